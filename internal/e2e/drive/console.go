@@ -1,5 +1,3 @@
-//go:build e2e
-
 // Package drive runs the real console, and uses it in Chromium as a person would.
 package drive
 
