@@ -4,9 +4,9 @@ SHELL := bash
 PREFIX ?= /usr/local
 TOOLS := $(CURDIR)/bin/tools
 COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)
-VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/buildinfo/buildinfo.go)
+VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/system/buildinfo/buildinfo.go)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X mcpscope/internal/buildinfo.commit=$(COMMIT)'
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X mcpscope/internal/system/buildinfo.commit=$(COMMIT)'
 
 # The race detector needs a C compiler. CI always has one.
 RACE ?= $(if $(or $(CI),$(shell command -v $$(go env CC))),-race)

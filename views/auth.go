@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
-	"mcpscope/internal/workspace"
 )
 
 // Auth is a connection's authorization page.

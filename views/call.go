@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/content"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/transport"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/mcp/content"
+	"mcpscope/internal/mcp/transport"
 )
 
 // Call is a call with what its page shows around it.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"mcpscope/internal/limit"
+	"mcpscope/internal/wire/limit"
 )
 
 // How much of a text a page shows at first, and at most.

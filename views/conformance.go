@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"mcpscope/internal/conformance"
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
 )
 

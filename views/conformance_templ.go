@@ -14,10 +14,10 @@ import (
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/conformance"
+	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
 )
 
 // ConformancePage starts a check, follows it, and shows its report.

@@ -16,8 +16,8 @@ import (
 
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/revision"
-	"mcpscope/internal/store"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/revision"
 )
 
 // ConnectForm is the choices for a connection, as text under the names of their fields.

@@ -13,11 +13,11 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Overview is a connection's first page.

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // EventsShown is how many of an entry's events one page holds.

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
-	"mcpscope/internal/form"
+	"mcpscope/internal/schema/form"
 )
 
 func isGroup(f *form.Field) bool {

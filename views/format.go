@@ -10,11 +10,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/limit"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/limit"
 )
 
 // Tone is the colour of a badge or a notice. Its text always says the same in words.

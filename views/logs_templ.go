@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strconv"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/workspace"
 )
 
 // Logs is a connection's notifications and stderr.

@@ -7,10 +7,10 @@ import (
 	"net/url"
 	"strings"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/transcript/store"
 )
 
 // Page is the frame around every page.

@@ -14,10 +14,10 @@ import (
 	"strings"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 const exportWarning = "Secrets in headers, URLs and OAuth exchanges are masked. MCP bodies are verbatim: check them before you share the file."

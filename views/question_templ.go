@@ -13,10 +13,10 @@ import (
 	"net/url"
 	"strings"
 
-	"mcpscope/internal/content"
-	"mcpscope/internal/form"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/mcp/content"
+	"mcpscope/internal/schema/form"
 )
 
 // Question is a request from the server, with the form that answers it.

@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/wire/rawjson"
 )
 
 func recordingTabs(c workspace.Status) []Tab {

@@ -10,9 +10,9 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"mcpscope/internal/store"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
 )
 
 // ExampleServer is the server whose config entry is shown until the user types their own.

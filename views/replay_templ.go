@@ -14,10 +14,10 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/transcript/store"
 )
 
 // Replay is the page that sends a recording again.

@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"context"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
 )
 
 // saveCall is the part of a call's page that gives it a name.

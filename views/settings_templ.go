@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"mcpscope/internal/config"
-	"mcpscope/internal/revision"
-	"mcpscope/internal/store"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/revision"
 )
 
 // Settings is the settings page.

@@ -16,8 +16,8 @@ import (
 	"strconv"
 	"time"
 
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
 )
 
 // Transcript is one page of the filtered transcript.

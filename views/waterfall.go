@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
 )
 
 type phase struct {

@@ -5,10 +5,10 @@ import (
 	"context"
 	"strconv"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/form"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/schema/form"
 )
 
 // Workbench is the page of tools, resources or prompts: the list, the chosen item's form, and a call's result.

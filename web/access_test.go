@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"mcpscope/internal/jsonrpc"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 func TestOnlyTheTokenEarnsASession(t *testing.T) {

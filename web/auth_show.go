@@ -4,11 +4,11 @@ import (
 	"net/http"
 	"strings"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
 	"mcpscope/views"
 )
 

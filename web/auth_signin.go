@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"net/url"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
-	"mcpscope/internal/workspace"
 	"mcpscope/views"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"mcpscope/internal/demo/demoauth"
-	"mcpscope/internal/har"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/store"
 )
 
 func TestRecordingIsDiagnosedWithItsServerGone(t *testing.T) {

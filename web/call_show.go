@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/content"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/mcp/content"
 	"mcpscope/views"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 func TestThreeKindsOfFailureAreLabelled(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"mcpscope/internal/conformance"
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
 	"mcpscope/views"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/views"
 )
 

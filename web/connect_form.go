@@ -11,9 +11,9 @@ import (
 
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/profile"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // readProfile reads the connect form. Of its fields a script need send only target.

@@ -3,11 +3,11 @@ package web
 import (
 	"net/http"
 
-	"mcpscope/internal/content"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/mcp/content"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/views"
 )
 

@@ -16,9 +16,9 @@ import (
 	"testing"
 
 	"mcpscope/internal/config"
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/store"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/web"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/console/workspace"
 )
 
 // writePatience is how long a viewer may take to accept an update before its stream is dropped.

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"mcpscope/internal/jsonrpc"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // withTool starts a server whose one tool is t, and counts its calls.

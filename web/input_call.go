@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/views"
 )
 

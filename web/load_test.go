@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/target"
 )
 

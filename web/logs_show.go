@@ -1,8 +1,8 @@
 package web
 
 import (
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/workspace"
 	"mcpscope/views"
 )
 

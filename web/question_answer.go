@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"slices"
 
-	"mcpscope/internal/form"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/schema"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/schema/form"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/views"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"mcpscope/internal/config"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
 	"mcpscope/views"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/jsonrpc"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 func (b *browser) upload(text string) page {

@@ -9,9 +9,9 @@ import (
 	"os"
 	"strings"
 
-	"mcpscope/internal/store"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
 	"mcpscope/views"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/store"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/transcript/store"
 	"mcpscope/views"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"net/url"
 
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/views"
 )
 

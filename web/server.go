@@ -10,8 +10,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/gorilla/sessions"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/oauth/signin"
-	"mcpscope/internal/workspace"
 	"mcpscope/static"
 	"mcpscope/views"
 )

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"mcpscope/internal/store"
+	"mcpscope/internal/transcript/store"
 	"mcpscope/views"
 )
 

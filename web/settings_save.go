@@ -4,8 +4,8 @@ import (
 	"errors"
 	"net/http"
 
-	"mcpscope/internal/buildinfo"
 	"mcpscope/internal/config"
+	"mcpscope/internal/system/buildinfo"
 	"mcpscope/internal/transcript"
 	"mcpscope/views"
 )

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/form"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/schema"
+	"mcpscope/internal/schema/form"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/views"
 )
 

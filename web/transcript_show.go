@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"mcpscope/internal/har"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/store"
 	"mcpscope/views"
 )
 

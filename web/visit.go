@@ -16,10 +16,10 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"mcpscope/internal/limit"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/store"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/limit"
 	"mcpscope/views"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/views"
 )
 

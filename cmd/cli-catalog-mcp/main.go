@@ -10,10 +10,10 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"mcpscope/internal/buildinfo"
 	"mcpscope/internal/catalog"
 	"mcpscope/internal/catalog/server"
 	"mcpscope/internal/catalog/settings"
+	"mcpscope/internal/system/buildinfo"
 )
 
 const usage = `cli-catalog-mcp is an MCP server that knows this machine's command-line tools.

@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/limit"
-	"mcpscope/internal/peer"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/schema"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 func TestTheToolIsShortReadOnlyAndTrueToItsSchema(t *testing.T) {

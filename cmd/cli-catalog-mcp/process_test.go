@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/peer"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // process is the real binary, spoken to line by line.

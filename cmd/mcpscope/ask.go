@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"mcpscope/internal/config/serverlist"
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/text/terminal"
 )
 
 // keyboard returns stdin if a person is at a terminal to be asked, and else nil.

@@ -8,12 +8,12 @@ import (
 	"os"
 	"strings"
 
-	"mcpscope/internal/browser"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/internal/oauth/vault"
+	"mcpscope/internal/system/browser"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transport"
 )
 
 // useStoredToken lets a run send the token from login. The user's own Authorization header wins.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"mcpscope/internal/demo/demoauth"
-	"mcpscope/internal/peer"
-	"mcpscope/internal/peer/script"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/e2e/peer/script"
 )
 
 func TestOAuthScripts(t *testing.T) {

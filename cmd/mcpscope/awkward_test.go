@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const awkwardTools = `{"tools":[

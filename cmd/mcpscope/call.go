@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/callexpr"
+	"mcpscope/internal/cli/callexpr"
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/present"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // expressionMaxBytes keeps a large result out of the context of a model that calls by expression.

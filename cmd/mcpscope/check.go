@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/config"
-	"mcpscope/internal/conformance"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/suggest"
+	"mcpscope/internal/text/suggest"
 )
 
 // checkFlags are the flags that only check has.

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/revision"
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/revision"
 )
 
 // addCompletion teaches the shell the servers' names and the flags' values. It never connects.

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/present"
 	"mcpscope/internal/transcript"
 )
 

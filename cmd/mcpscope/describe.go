@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/contract"
+	"mcpscope/internal/check/contract"
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/present"
-	"mcpscope/internal/suggest"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/suggest"
 )
 
 func (a *app) describeCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/contract"
+	"mcpscope/internal/check/contract"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
 )
 
 func (a *app) diffCommand() *cobra.Command {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"strconv"
 
-	"mcpscope/internal/jsonrpc"
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/present"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // The exit codes.

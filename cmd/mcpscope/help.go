@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"mcpscope/internal/suggest"
 	"mcpscope/internal/target"
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/text/suggest"
+	"mcpscope/internal/text/terminal"
 )
 
 const rootHelp = `Debug MCP servers in a browser, a shell or CI.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/present"
+	"mcpscope/internal/cli/present"
 )
 
 func (a *app) listCommand() *cobra.Command {

@@ -13,8 +13,8 @@ import (
 
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
-	"mcpscope/internal/terminal"
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/text/textfile"
 )
 
 // loginFlags are the user's choices for a sign-in.

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/replay"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/check/replay"
+	"mcpscope/internal/wire/revision"
 )
 
 func (a *app) mockCommand() *cobra.Command {

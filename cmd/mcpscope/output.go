@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mcpscope/internal/atomicfile"
-	"mcpscope/internal/limit"
-	"mcpscope/internal/present"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/cli/present"
+	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // previewBytes is how much is shown of a result that is past --max-bytes.

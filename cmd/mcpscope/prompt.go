@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/present"
 )
 
 func (a *app) promptCommand() *cobra.Command {

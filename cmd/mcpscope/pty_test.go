@@ -16,8 +16,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"mcpscope/internal/peer"
-	"mcpscope/internal/peer/script"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/e2e/peer/script"
 )
 
 // typist runs mcpscope on a pseudo-terminal.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/present"
 )
 
 func (a *app) readCommand() *cobra.Command {

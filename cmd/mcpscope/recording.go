@@ -5,8 +5,8 @@ import (
 	"os"
 	"strings"
 
-	"mcpscope/internal/har"
-	"mcpscope/internal/replay"
+	"mcpscope/internal/check/replay"
+	"mcpscope/internal/transcript/har"
 )
 
 const fromUsage = "of a file with several servers, use the one with this `TEXT` in its URL or command line"

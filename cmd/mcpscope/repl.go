@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpscope/internal/cli/repl"
 	"mcpscope/internal/config"
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/profile"
-	"mcpscope/internal/repl"
 	"mcpscope/internal/transcript"
 )
 

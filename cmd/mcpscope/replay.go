@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/replay"
+	"mcpscope/internal/check/replay"
 )
 
 func (a *app) replayCommand() *cobra.Command {

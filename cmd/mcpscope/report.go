@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/atomicfile"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/text/terminal"
 )
 
 // reportFlags are the flags of every command that writes a report.

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/callexpr"
+	"mcpscope/internal/cli/callexpr"
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/present"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/text/textfile"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // requestFlags are the flags of call, read and prompt.

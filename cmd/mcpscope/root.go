@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/buildinfo"
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/present"
+	"mcpscope/internal/system/buildinfo"
 )
 
 // app holds the streams and the flags that every command has.

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"time"
 
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/config"
-	"mcpscope/internal/conformance"
-	"mcpscope/internal/har"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/internal/profile"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/transcript/har"
 )
 
 // oneShot is what a command needs to talk to its target once.

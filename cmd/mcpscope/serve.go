@@ -14,13 +14,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/browser"
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/config"
-	"mcpscope/internal/conformance"
-	"mcpscope/internal/store"
+	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/system/browser"
 	"mcpscope/internal/target"
-	"mcpscope/internal/terminal"
-	"mcpscope/internal/workspace"
+	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/transcript/store"
 	"mcpscope/web"
 )
 

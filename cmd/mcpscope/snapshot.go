@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/atomicfile"
-	"mcpscope/internal/contract"
+	"mcpscope/internal/check/contract"
+	"mcpscope/internal/system/atomicfile"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {

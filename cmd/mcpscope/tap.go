@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/config"
-	"mcpscope/internal/conformance"
-	"mcpscope/internal/store"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/target"
+	"mcpscope/internal/transcript/store"
 )
 
 type tapFlags struct {

@@ -15,9 +15,9 @@ import (
 	"mcpscope/internal/config"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/profile"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // targetFlags are the flags of every command that connects.

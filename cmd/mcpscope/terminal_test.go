@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"mcpscope/internal/peer"
-	"mcpscope/internal/peer/script"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/e2e/peer/script"
 )
 
 func TestTerminalScripts(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"mcpscope/internal/catalog/owner"
 	"mcpscope/internal/catalog/probe"
 	"mcpscope/internal/catalog/scan"
-	"mcpscope/internal/limit"
+	"mcpscope/internal/wire/limit"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"mcpscope/internal/catalog/online"
 	"mcpscope/internal/catalog/probe"
 	"mcpscope/internal/catalog/scan"
-	"mcpscope/internal/suggest"
+	"mcpscope/internal/text/suggest"
 )
 
 const (

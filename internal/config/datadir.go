@@ -11,8 +11,8 @@ import (
 	"runtime"
 	"strings"
 
-	"mcpscope/internal/atomicfile"
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/text/textfile"
 )
 
 // defaultDataDir returns the platform's usual place, or "" for a user with no home.

@@ -13,8 +13,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"mcpscope/internal/config/serverlist"
-	"mcpscope/internal/suggest"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/suggest"
 )
 
 // formatVersion is the version of a settings file's format.

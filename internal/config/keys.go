@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"mcpscope/internal/revision"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/revision"
 )
 
 type trait uint8

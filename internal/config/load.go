@@ -14,7 +14,7 @@ import (
 
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/target"
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/text/textfile"
 )
 
 // Options are what the command line says about the settings.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"mcpscope/internal/config/serverlist"
-	"mcpscope/internal/limit"
+	"mcpscope/internal/wire/limit"
 )
 
 // sandbox gives the test an empty home, current folder and set of variables.

@@ -14,8 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"mcpscope/internal/atomicfile"
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/text/textfile"
 )
 
 // ErrReadOnly is Save's answer on a shared console.

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
 )
 
 // For returns the configured headers, in a map of the caller's own, and whether to check the

@@ -10,7 +10,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"mcpscope/internal/limit"
+	"mcpscope/internal/wire/limit"
 )
 
 // Settings are the values in force. config.sample.yaml describes each.

@@ -17,8 +17,8 @@ import (
 
 	"mcpscope/internal/demo"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/limit"
 	"mcpscope/internal/schema"
+	"mcpscope/internal/wire/limit"
 )
 
 type visitor struct {

@@ -14,10 +14,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
-	"mcpscope/internal/stdioguard"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+	"mcpscope/internal/wire/stdioguard"
 )
 
 // firstStateless is the first revision without initialize. Revisions are dates, so they sort as text.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"mcpscope/internal/buildinfo"
-	"mcpscope/internal/limit"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/schema"
-	"mcpscope/internal/stdioguard"
+	"mcpscope/internal/system/buildinfo"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/stdioguard"
 )
 
 const instructions = `You keep the Gull Rock lighthouse. It is all make-believe: no tool touches a file or the network.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"mcpscope/internal/revision"
+	"mcpscope/internal/wire/revision"
 )
 
 func (l *lighthouse) addChoreTools() {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const voyageSchema = `{"type":"object","required":["vessel","destination"],"additionalProperties":false,"properties":{

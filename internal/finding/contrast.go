@@ -3,7 +3,7 @@ package finding
 import (
 	"strings"
 
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Contrast returns two values as a Finding's Expected and Found. Long ones are cut to about n bytes

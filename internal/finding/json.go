@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/text/textfile"
 )
 
 // FormatVersion is the version of a report's JSON form.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/text/terminal"
 )
 
 // junit writes one suite with a test case for each finding. JUnit has no warnings, so one is a

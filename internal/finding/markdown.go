@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"mcpscope/internal/buildinfo"
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/system/buildinfo"
+	"mcpscope/internal/text/terminal"
 )
 
 // maxPerCode keeps the report on a large server within the 1 MiB of a job summary.

@@ -3,7 +3,7 @@ package finding
 import (
 	"strings"
 
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/text/terminal"
 )
 
 // indent lines up a finding's details under its title.

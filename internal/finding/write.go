@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/text/terminal"
 )
 
 // Format is a way to write a report.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/text/terminal"
 )
 
 func write(t *testing.T, r *Report, format Format, options Options) string {

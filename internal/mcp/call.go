@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/limit"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/limit"
 )
 
 // maxExtra bounds the messages that a Result keeps. The transcript has them all.

@@ -3,8 +3,8 @@ package mcp
 import (
 	"slices"
 
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // Capability is something that the client can offer a server.

@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/limit"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // Options configure a connection. Only Target is needed.

@@ -1,6 +1,6 @@
 package mcp
 
-import "mcpscope/internal/rawjson"
+import "mcpscope/internal/wire/rawjson"
 
 // Cost is how much of a model's context a definition takes, in bytes.
 type Cost int

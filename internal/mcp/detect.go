@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/revision"
 )
 
 // How long server/discover may go unanswered before initialize is sent beside it.

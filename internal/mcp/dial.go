@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"slices"
 
-	"mcpscope/internal/revision"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/revision"
 )
 
 func (c *Client) use(conn transport.Conn) {

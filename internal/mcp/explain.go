@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"mcpscope/internal/jsonrpc"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // IsMethodNotFound reports whether a server said that it does not implement a method.

@@ -13,11 +13,11 @@ import (
 	"testing"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 const (

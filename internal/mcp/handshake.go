@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // greeting is the outcome of server/discover or initialize.

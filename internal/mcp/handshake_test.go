@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/limit"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/peer"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 func TestProbeFallsBackToInitialize(t *testing.T) {

@@ -11,12 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/limit"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
 )
 
 func limits(change func(*limit.Limits)) func(*mcp.Options) {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/limit"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Kind is one of the lists that a server offers.

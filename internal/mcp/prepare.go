@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"mcpscope/internal/buildinfo"
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/system/buildinfo"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // The keys of _meta that 2026-07-28 reserves.

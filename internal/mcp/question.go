@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Question is an elicitation or a sampling request, from either era.

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/limit"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const elicitation = `"method":"elicitation/create","params":{"message":"Who?","requestedSchema":{"type":"object","properties":{"name":{"type":"string"},"age":{"type":"integer","default":30}}}}`

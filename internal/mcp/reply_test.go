@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"testing"
 
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transport"
 )
 
 func replyWithID(format string) func(exchange) {

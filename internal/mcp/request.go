@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Request is something to ask of the server.

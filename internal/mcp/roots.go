@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Root is a folder in which a server may work.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // maxOpenQuestions bounds the requests from a server that are being answered at once.

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // openSession finishes the older revisions' handshake, and restores what an earlier session had.

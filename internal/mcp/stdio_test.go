@@ -17,13 +17,13 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/limit"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // TestMain makes the test binary a stdio server with the quirk that FAKE_QUIRK names.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Subscriptions returns the URIs of the resources that are subscribed to.

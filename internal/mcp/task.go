@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // Task is the state of work that a server does in the background.

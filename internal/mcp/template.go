@@ -7,7 +7,7 @@ import (
 
 	"github.com/yosida95/uritemplate/v3"
 
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Variables returns the names in a resource template, or none if it is no valid one.

@@ -6,12 +6,12 @@ import (
 	"fmt"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // Hints are what a tool says about its behaviour, with the spec's defaults applied.

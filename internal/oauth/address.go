@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transport"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	"net/http"
 	"strings"
 
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/terminal"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Answer is what a request drew.

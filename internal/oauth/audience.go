@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/wire/revision"
 )
 
 // Verdict says how far one kind of client gets. It is a note, and changes no status.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Claims is the payload of a JWT. Nothing in it is verified: it explains a refusal, and grants nothing.

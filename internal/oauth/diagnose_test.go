@@ -15,8 +15,8 @@ import (
 	"mcpscope/internal/demo"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/wire/revision"
 )
 
 // ErrNotNeeded is Discover's answer for a server that refuses nothing and publishes no metadata.

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // DefaultTimeout is how long a host may stay silent.

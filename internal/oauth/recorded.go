@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
 )
 
 // recording is a transcript as a source. It sends nothing.

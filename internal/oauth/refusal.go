@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
 )
 
 // TokenFault explains an answer of the token endpoint that holds no token.

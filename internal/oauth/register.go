@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/buildinfo"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/system/buildinfo"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transport"
 )
 
 // The ways to authenticate at the token endpoint.

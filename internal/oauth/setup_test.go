@@ -12,13 +12,13 @@ import (
 	"testing"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/limit"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // setup is a merge patch on a healthy server, with the verdict that it should get.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
 )
 
 // judgeRequest judges the answer to a request without a token. It reports whether there is a server

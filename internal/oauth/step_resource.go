@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // findResource looks for the protected-resource metadata as a client would, and then wherever else

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Server is an authorization server, as its metadata describes it.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/mcp/transport"
 )
 
 // clockSkew is how far past exp a server may fairly accept a token.

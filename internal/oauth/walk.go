@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transport"
 )
 
 // walk is one pass along the chain.

@@ -14,10 +14,10 @@ import (
 	"mcpscope/internal/config"
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Profile says how to connect.

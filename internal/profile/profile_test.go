@@ -13,8 +13,8 @@ import (
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/profile"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/rawjson"
 )
 
 func remote() profile.Profile {

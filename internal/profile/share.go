@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"mcpscope/internal/config/serverlist"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // masked returns the profile as it is stored, with a demo standing as the command that runs it.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // version is that of the stored form.

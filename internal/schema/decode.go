@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/limit"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const (

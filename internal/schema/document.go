@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/limit"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const maxSubschemas = 20_000

@@ -10,7 +10,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
-	"mcpscope/internal/limit"
+	"mcpscope/internal/wire/limit"
 )
 
 // notAllowed is the library's message for a false schema, which has no keyword to tell it by.

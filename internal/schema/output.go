@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/limit"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // The codes of Output's findings.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Child returns the JSON pointer to a member or element of the value at pointer.

@@ -15,7 +15,7 @@ import (
 	"github.com/dlclark/regexp2/v2"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
-	"mcpscope/internal/limit"
+	"mcpscope/internal/wire/limit"
 )
 
 const (

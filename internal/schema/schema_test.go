@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/limit"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/schema"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 type v = rawjson.Value

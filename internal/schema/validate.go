@@ -9,8 +9,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
-	"mcpscope/internal/limit"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // maxFaults bounds a result's list; Result.Omitted counts the rest.

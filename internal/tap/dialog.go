@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // maxWaiting bounds the requests that are never answered, or whose replies fell into a gap.

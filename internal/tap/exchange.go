@@ -12,12 +12,12 @@ import (
 	"sync"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/limit"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/sse"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/sse"
 )
 
 // headerCost is about what the header of a request or a response holds in the journal.

@@ -10,8 +10,8 @@ import (
 	"net/url"
 	"strings"
 
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
 )
 
 // Upstream is the server behind an HTTP tap.

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
 )
 
 // lingering is how long a silent stdout stays open after the exit, if a child of the server holds it.

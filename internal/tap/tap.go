@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/limit"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
 )
 
 // Options configure a Tap.

@@ -15,12 +15,12 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/conformance"
-	"mcpscope/internal/limit"
-	"mcpscope/internal/store"
+	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/limit"
 )
 
 func must[T any](value T, err error) T {

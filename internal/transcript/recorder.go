@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/jsonrpc"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // Inspector judges traffic as it is recorded. Its findings are stored on the entry. It must not

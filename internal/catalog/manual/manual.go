@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unicode"
 
-	"mcpscope/internal/limit"
+	"mcpscope/internal/wire/limit"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"mcpscope/internal/catalog/probe"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"mcpscope/internal/catalog/inspect"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const maxRecord = 1 << 20

@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcpscope/internal/catalog"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/wire/revision"
 )
 
 // samplingTimeout leaves a person time to approve the request, yet ends before clients give up on the call.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"mcpscope/internal/buildinfo"
 	"mcpscope/internal/catalog"
-	"mcpscope/internal/stdioguard"
+	"mcpscope/internal/system/buildinfo"
+	"mcpscope/internal/wire/stdioguard"
 )
 
 const (

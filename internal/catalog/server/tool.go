@@ -11,8 +11,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcpscope/internal/catalog"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/suggest"
+	"mcpscope/internal/text/suggest"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // The definition stays in a model's context all the time, so every word here has a cost.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"mcpscope/internal/catalog/probe"
-	"mcpscope/internal/suggest"
+	"mcpscope/internal/text/suggest"
 )
 
 const prefix = "CLICATALOG_"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // editor changes a JSON list's entries and leaves every other byte as it is.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // FromTarget makes an entry of what was typed. It holds the headers and variables as they are,

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"mcpscope/internal/atomicfile"
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/text/textfile"
 )
 
 // ImportOptions are the flags of an import.

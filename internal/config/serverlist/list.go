@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"mcpscope/internal/suggest"
+	"mcpscope/internal/text/suggest"
 )
 
 // List is the configured servers.

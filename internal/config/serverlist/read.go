@@ -11,9 +11,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/suggest"
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/text/suggest"
+	"mcpscope/internal/text/textfile"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // SyntaxError locates a fault in a file's text.

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"mcpscope/internal/target"
-	"mcpscope/internal/terminal"
-	"mcpscope/internal/textfile"
+	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/text/textfile"
 )
 
 // Input is a value that an entry wants from the user, as ${input:ID}.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Server is one entry of a list as it is written, with its placeholders. Resolve makes it usable.

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
 )
 
 func BenchmarkConsoleCall(b *testing.B) {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 // work is one job that both programs can do from the command line.

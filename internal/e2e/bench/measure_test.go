@@ -17,7 +17,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 const rounds = 7

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/jsonrpc"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // load is how much a prepared server has to say.

@@ -19,8 +19,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"mcpscope/internal/demo"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/peer"
 	"mcpscope/internal/target"
 )
 

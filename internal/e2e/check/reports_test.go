@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/conformance"
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/revision"
+	"mcpscope/internal/wire/revision"
 )
 
 const (

@@ -5,11 +5,11 @@ package check_test
 import (
 	"testing"
 
-	"mcpscope/internal/conformance"
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/rawjson"
-	"mcpscope/internal/revision"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 func TestEachRevisionCallsAToolOverEachTransport(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/target"
 )
 

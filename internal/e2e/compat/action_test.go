@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 func TestReleasedActionInputsAndOutputsExist(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/peer"
-	"mcpscope/internal/peer/script"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/e2e/peer/script"
 )
 
 // eachRelease runs a test with the folder of each release.

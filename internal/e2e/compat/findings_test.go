@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 // No command lists every finding code, so this test looks for them in the source.

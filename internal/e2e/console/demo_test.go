@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 func openDemo(t *testing.T) (b *drive.Browser, connection string) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/target"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 // patience bounds each wait. It is long because CI machines are slow; no test relies on it for speed.

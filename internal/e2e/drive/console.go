@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 // Token is the access token of every Console.

@@ -10,7 +10,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 // Look checks the open page in light and dark, wide and narrow: axe-core finds no serious fault,

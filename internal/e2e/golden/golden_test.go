@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 func TestEverySourceGivesTheSameCallsAndOutcomes(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/peer"
-	"mcpscope/internal/store"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/transcript/store"
 )
 
 // post sends a form, and returns the page that it leads to, once any call on it has ended.

@@ -16,8 +16,8 @@ import (
 	"sync"
 	"testing"
 
-	"mcpscope/internal/jsonrpc"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // excessive starts a stateless server whose path says which limit it crosses.

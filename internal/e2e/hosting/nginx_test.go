@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 func write(t *testing.T, path, text string) string {

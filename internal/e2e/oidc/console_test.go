@@ -16,7 +16,7 @@ import (
 
 	"mcpscope/internal/demo/demoauth"
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 // page is where a request led.

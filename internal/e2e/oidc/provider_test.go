@@ -24,8 +24,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"mcpscope/internal/demo"
-	"mcpscope/internal/peer"
-	"mcpscope/internal/rawjson"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // provider is oidc-provider behind a proxy that notes every secret that passes.

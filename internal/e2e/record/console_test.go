@@ -18,7 +18,7 @@ import (
 
 	"mcpscope/internal/demo"
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/target"
 )
 
@@ -93,7 +93,7 @@ func TestADroppedHARIsShownAsIfLive(t *testing.T) {
 
 	b.Open("/recordings")
 	b.Load(func() {
-		b.Do(chromedp.SetUploadFiles(chromedp.CSS("#import input"), []string{filepath.Join(peer.Root(), "internal/har/testdata/chrome.har")}))
+		b.Do(chromedp.SetUploadFiles(chromedp.CSS("#import input"), []string{filepath.Join(peer.Root(), "internal/transcript/har/testdata/chrome.har")}))
 	})
 	b.See("#recording", "chrome.har", "WebInspector")
 }

@@ -14,8 +14,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/peer"
 	"mcpscope/internal/target"
 )
 

@@ -17,8 +17,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcpscope/internal/e2e/drive"
-	"mcpscope/internal/store"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
 )
 
 func TestOneOfFourTapsIsKilledAndTheOthersLoseNothing(t *testing.T) {

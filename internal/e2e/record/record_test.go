@@ -17,10 +17,10 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"mcpscope/internal/har"
-	"mcpscope/internal/peer"
-	"mcpscope/internal/store"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/store"
 )
 
 func check(t testing.TB, err error) {

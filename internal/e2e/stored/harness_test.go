@@ -18,7 +18,7 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 // folder is a copy of the release's files, in which the binary runs.

@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"strings"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 )
 
 // proxyToDemo starts a demo server, and returns a handler that passes requests on to it.

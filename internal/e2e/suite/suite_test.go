@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/peer"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/target"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/peer"
-	"mcpscope/internal/peer/script"
+	"mcpscope/internal/e2e/peer"
+	"mcpscope/internal/e2e/peer/script"
 	"mcpscope/internal/target"
 )
 

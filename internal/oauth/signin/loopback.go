@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transport"
 )
 
 // LoopbackOrigin is where the command line takes the callback, if that port is free. A fixed one

@@ -10,15 +10,15 @@ import (
 
 	"mcpscope/internal/config"
 	"mcpscope/internal/demo/demoauth"
-	"mcpscope/internal/limit"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/internal/oauth/vault"
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // rig is the protected demo, a data folder and an account.

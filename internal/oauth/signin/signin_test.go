@@ -24,11 +24,11 @@ import (
 	"mcpscope/internal/demo"
 	"mcpscope/internal/demo/demoauth"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/har"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/internal/oauth/vault"
-	"mcpscope/internal/transport"
+	"mcpscope/internal/transcript/har"
 )
 
 func TestEachBreakOfTheDemoIsNamed(t *testing.T) {

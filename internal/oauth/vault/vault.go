@@ -19,8 +19,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"mcpscope/internal/atomicfile"
 	"mcpscope/internal/config"
+	"mcpscope/internal/system/atomicfile"
 )
 
 const (

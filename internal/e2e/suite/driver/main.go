@@ -18,8 +18,8 @@ import (
 	"os/exec"
 	"strings"
 
-	"mcpscope/internal/rawjson"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // scenario is what the suite tells a client.

@@ -1,0 +1,258 @@
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/revision"
+)
+
+// Options choose what a check does. The zero value checks everything.
+type Options struct {
+	// Without names the groups among Lists whose items are not judged.
+	Without []string
+	// Wait is how long to keep trying an HTTP server that is still starting.
+	Wait time.Duration
+	// Patience is how long a probe waits for its answer. If zero, it follows the server's pace.
+	Patience time.Duration
+	// NoExcerpts keeps a process's stderr and the bodies of failures out of the report.
+	NoExcerpts bool
+	// Progress hears of each step before it begins. It may be nil.
+	Progress func(Progress)
+}
+
+// Progress says how far a check has got.
+type Progress struct {
+	Done, Total int
+	Doing       string
+}
+
+// DefaultTimeout is the time that a check gives a request, unless the user has set another.
+const DefaultTimeout = 30 * time.Second
+
+// foldAfter is how many findings of one rule are shown singly to a reader.
+const foldAfter = 5
+
+// run is one check.
+type run struct {
+	Options
+	ctx    context.Context
+	target mcp.Options
+
+	client *mcp.Client // nil between connections
+	info   mcp.Info    // of the first connection
+	lists  map[mcp.Kind]*listing
+	// fence is a method that the server is known to answer, and ordinary one that it must treat
+	// like any other. Both are harmless.
+	fence, ordinary string
+	stopped         string // why the remaining rules are skipped
+
+	findings  map[string][]finding.Finding // by code
+	seen      map[[3]string]bool
+	diagnosis *finding.Report // nil unless the check was locked out
+	progress  Progress
+
+	mu      sync.Mutex
+	events  []mcp.Event
+	slowest time.Duration // of the answers so far
+}
+
+// Check grades the server that target names, over connections of its own. It calls no tool that the
+// server lists, and always returns a report: for a dead server, or when ctx ends, one that fails.
+func Check(ctx context.Context, target mcp.Options, opts Options) *finding.Report {
+	r := &run{Options: opts, ctx: transcript.WithPurpose(transcript.WithCall(ctx, ""), transcript.Check),
+		lists: map[mcp.Kind]*listing{}, findings: map[string][]finding.Finding{}, seen: map[[3]string]bool{}}
+	r.target = mcp.Options{Target: target.Target, Label: target.Label, Revision: target.Revision, Limits: target.Limits, Recorder: target.Recorder,
+		HTTP: target.HTTP, Auth: target.Auth, Answers: target.Answers, Decline: true, NoStream: true, OnEvent: r.hear}
+	if r.target.Limits == (limit.Limits{}) {
+		r.target.Limits = limit.Default()
+	}
+	if r.target.Limits.RequestTimeout == limit.Default().RequestTimeout {
+		r.target.Limits.RequestTimeout = DefaultTimeout
+	}
+	if target.Recorder == nil && target.HTTP != nil {
+		r.target.Recorder = target.HTTP.Recorder()
+	} else if target.Recorder == nil {
+		r.target.Recorder = transcript.NewRecorder(nil, transcript.RecorderOptions{})
+	}
+	if target.HTTP == nil && target.Target.URL != "" {
+		var err error
+		r.target.HTTP, err = transport.NewClient(transport.ClientOptions{Home: target.Target.URL, Limits: r.target.Limits, Recorder: r.target.Recorder})
+		if err != nil {
+			r.failToConnect(err, nil)
+			return r.report()
+		}
+		defer r.target.HTTP.Close()
+	}
+	r.walk()
+	return r.report()
+}
+
+func (r *run) walk() {
+	probes := slices.DeleteFunc(slices.Clone(table()), func(rule *Rule) bool { return rule.probe == nil })
+	slices.SortStableFunc(probes, func(a, b *Rule) int { return cmp.Compare(a.stage, b.stage) })
+	r.progress.Total = 1 + len(mcp.Kinds()) + len(probes)
+
+	r.step("Connecting")
+	if !r.connect() {
+		return
+	}
+	for _, kind := range mcp.Kinds() {
+		r.step("Listing " + kind.Noun)
+		r.list(kind)
+	}
+	for _, rule := range probes {
+		if !rule.appliesTo(r.info.Revision, r.info.Transport) {
+			r.progress.Done++
+			continue
+		}
+		r.step("Probing: " + rule.Holds)
+		r.try(rule)
+	}
+	r.disconnect()
+	r.judgeEvents()
+}
+
+func (r *run) step(doing string) {
+	if r.progress.Doing = doing; r.Progress != nil {
+		r.Progress(r.progress)
+	}
+	r.progress.Done++
+}
+
+// scene returns a scene for the rule with the given code, if any.
+func (r *run) scene(code string, entries []string) *scene {
+	return &scene{rev: r.info.Revision, over: r.info.Transport, limits: r.target.Limits, scrub: r.target.Recorder.Scrub,
+		rule: ruleOf(code), entries: entries}
+}
+
+// keep moves a scene's findings to the report, each once.
+func (r *run) keep(s *scene) {
+	for _, f := range s.found {
+		if identity := [3]string{f.Code, f.Subject, f.Pointer}; f.Faulty() {
+			if r.seen[identity] {
+				continue
+			}
+			r.seen[identity] = true
+		}
+		r.findings[f.Code] = append(r.findings[f.Code], f)
+	}
+	s.found = nil
+}
+
+// maxEvents bounds what is kept from a server that never stops talking.
+const maxEvents = 1000
+
+func (r *run) hear(e mcp.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e.Kind == mcp.Warned || e.Message != nil && len(r.events) < maxEvents {
+		r.events = append(r.events, e)
+	}
+}
+
+// judgeEvents grades what happened outside the probes' own answers.
+func (r *run) judgeEvents() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, e := range r.events {
+		if e.Kind == mcp.Warned {
+			r.adopt(e.Finding)
+			continue
+		}
+		s := r.scene("", r.info.Entries)
+		judgeMessage(s, nil, e.Message)
+		r.keep(s)
+	}
+}
+
+// adopt gives one of the client's warnings the level and the words of its rule.
+func (r *run) adopt(w finding.Finding) {
+	if w.Entries == nil {
+		w.Entries = r.info.Entries
+	}
+	s := r.scene(w.Code, w.Entries)
+	if s.rule == nil || !s.turnTo(s.rule) || slices.ContainsFunc(r.findings[w.Code], finding.Finding.Faulty) {
+		return
+	}
+	if w.Code == codeRevisionUnknown && r.seen[[3]string{codeVersionMissing, "", "/protocolVersion"}] {
+		return
+	}
+	if w.Title == s.rule.Broken {
+		w.Title = ""
+	}
+	s.fault("%s", strings.TrimSpace(w.Title+" "+w.Detail))
+	r.keep(s)
+}
+
+func (r *run) report() *finding.Report {
+	t := r.target.Target
+	report := &finding.Report{Title: "Conformance check", Revision: r.info.Revision.Name, Transport: string(r.info.Transport), FoldAfter: foldAfter}
+	if report.Target = transcript.MaskURL(t.URL); t.URL == "" {
+		report.Target = transcript.MaskCommand(r.target.Endpoint())
+	}
+	report.Target = r.target.Recorder.Scrub(report.Target)
+	if r.connected() {
+		report.Counts = &finding.Counts{Tools: r.count(mcp.Tools), Resources: r.count(mcp.Resources), Prompts: r.count(mcp.Prompts)}
+		if older := r.olderRevisions(); len(older) > 0 {
+			report.Notes = []string{fmt.Sprintf("The server also speaks %s. Pin a revision to check it in that one.", strings.Join(older, ", "))}
+		}
+	}
+	for _, rule := range table() {
+		report.Findings = append(report.Findings, r.conclude(rule)...)
+	}
+	if d := r.diagnosis; d != nil {
+		report.Steps, report.RootCause, report.Notes = d.Steps, d.RootCause, append(report.Notes, d.Notes...)
+		for _, f := range d.Findings {
+			f.Group = Authorization
+			report.Findings = append(report.Findings, f)
+		}
+	}
+	report.Tally()
+	return report
+}
+
+func (r *run) connected() bool { return r.info.Revision.Name != "" }
+
+func (r *run) olderRevisions() []string {
+	return slices.DeleteFunc(revision.Names(), func(name string) bool {
+		return name >= r.info.Revision.Name || !slices.Contains(r.info.Supported, name)
+	})
+}
+
+// conclude returns a rule's faults, or else the one finding that says how it fared.
+func (r *run) conclude(rule *Rule) []finding.Finding {
+	found := r.findings[rule.Code]
+	if slices.ContainsFunc(found, finding.Finding.Faulty) {
+		return slices.DeleteFunc(found, func(f finding.Finding) bool { return !f.Faulty() })
+	}
+	if len(found) > 0 {
+		return found[:1]
+	}
+	s := r.scene(rule.Code, nil)
+	switch {
+	case rule.Group == Session || rule.Group == Connection:
+	case !r.connected():
+		s.skip("%s", r.stopped)
+	case !rule.appliesTo(s.rev, s.over):
+		s.skip("%s", rule.exemption(s.rev, s.over))
+	case rule.item != nil:
+		r.concludeItems(s)
+	case rule.probe != nil:
+		s.skip("%s", r.stopped)
+	default:
+		s.entries = r.info.Entries
+		s.pass("")
+	}
+	return s.found
+}

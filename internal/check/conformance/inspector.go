@@ -1,0 +1,147 @@
+package conformance
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/revision"
+)
+
+// Inspector applies the passive rules to traffic as it is recorded. It keeps no state, so one
+// serves all connections.
+type Inspector struct{}
+
+// findingsPerMessage bounds the work on a message that repeats one fault in thousands of places.
+const findingsPerMessage = 20
+
+// Message implements transcript.Inspector.
+func (Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
+	if e.FromServer {
+		sent = nil
+	}
+	if !judged(e, sent) || !m.Version.Exists() && (e.Response != nil && e.Response.Status >= 400 || sent == nil && e.Source == transcript.Import) {
+		return nil
+	}
+	rev := revisionOf(e, sent)
+	if sent != nil && (!sent.IsRequest() || !m.IsResponse() || jsonrpc.Key(sent.ID) != jsonrpc.Key(m.ID)) {
+		sent = nil
+	}
+	if sent == nil && e.Request.Method == http.MethodGet {
+		sent = likelyRequest(m)
+	}
+	switch {
+	case e.Method == methodDiscover:
+		// An older server may say anything to server/discover.
+		if sent == nil || !slices.Contains(m.Result.Get("supportedVersions").Texts(), rev.Name) {
+			return nil
+		}
+	case sent != nil && sent.Method == methodInitialize:
+		rev = revision.LatestWithHandshake()
+		if named, known := revision.Lookup(m.Result.Get("protocolVersion").Text()); known && !named.Stateless {
+			rev = named
+		}
+	}
+	s := scene{rev: rev, over: e.Transport, live: true}
+	judgeMessage(&s, sent, m)
+	return s.found
+}
+
+// likelyRequest tells by a result's shape what it answers. Over HTTP+SSE, and on a resumed stream,
+// the request is in another entry.
+func likelyRequest(m *jsonrpc.Message) *jsonrpc.Message {
+	for key := range m.Result.Members() {
+		method := ""
+		switch key {
+		case "protocolVersion":
+			method = methodInitialize
+		case "content":
+			method = "tools/call"
+		case "contents":
+			method = "resources/read"
+		case "messages":
+			method = "prompts/get"
+		case "tools", "resources", "prompts":
+			method = key + "/list"
+		case mcp.Templates.Field:
+			method = mcp.Templates.Method
+		default:
+			continue
+		}
+		return &jsonrpc.Message{ID: m.ID, Method: method}
+	}
+	return nil
+}
+
+// Exchange implements transcript.Inspector.
+func (Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
+	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil || e.Purpose != "" || e.Method == methodDiscover || !judged(e, sent) {
+		return nil
+	}
+	s := scene{rev: revisionOf(e, sent), over: e.Transport, live: true}
+	if s.rev.Name == "" && e.Request.Header.Get("Mcp-Session-Id")+e.Response.Header.Get("Mcp-Session-Id") != "" {
+		s.rev, _ = revision.Lookup(revision.V20250326) // the first with sessions, and the only one with no header to name it
+	}
+	judgeExchange(&s, &exchange{sent: sent, batch: isBatch(e.Request.Body), status: e.Response.Status, header: e.Response.Header, body: e.Response.Body})
+	return s.found
+}
+
+// judged is false for what is faulty on purpose, and for what is not MCP. An HTTP+SSE stream that
+// began as a probe carries the whole session.
+func judged(e *transcript.Entry, sent *jsonrpc.Message) bool {
+	if e.Purpose != "" && e.Purpose != transcript.Probe {
+		return false
+	}
+	if e.Transport == transcript.Stdio {
+		return true
+	}
+	if sent == nil {
+		return e.Request.Method == http.MethodGet
+	}
+	return sent.Version.Exists() && (sent.IsResponse() || sent.Method == methodInitialize || sent.Method == methodPing || strings.Contains(sent.Method, "/"))
+}
+
+// revisionOf returns the zero Revision if neither the entry nor its request names one.
+func revisionOf(e *transcript.Entry, sent *jsonrpc.Message) revision.Revision {
+	name := e.Revision
+	if sent != nil && (name == "" || sent.Method == methodDiscover) {
+		name = sent.Params.Get("_meta").Get(mcp.MetaProtocolVersion).Text()
+	}
+	if name == "" {
+		name = e.Request.Header.Get(versionHeader)
+	}
+	rev, _ := revision.Lookup(name)
+	return rev
+}
+
+// Inspect applies the passive rules to a whole entry, such as an imported one, and adds the
+// findings that it does not have yet. A response that the file holds only in part is not judged.
+func Inspect(e *transcript.Entry) {
+	if har.Partial(e) {
+		return
+	}
+	add := func(found []finding.Finding) {
+		for _, f := range found {
+			known := slices.ContainsFunc(e.Findings, func(old finding.Finding) bool { return old.Code == f.Code && old.Subject == f.Subject })
+			if !known && len(e.Findings) < findingsPerMessage {
+				f.Entries = []string{e.ID}
+				e.Findings = append(e.Findings, f)
+			}
+		}
+	}
+	var inspector Inspector
+	sent := e.Sent()
+	if e.FromServer && sent != nil {
+		add(inspector.Message(e, sent, sent))
+	} else if !e.FromServer && judged(e, sent) {
+		for m := range e.Received() {
+			add(inspector.Message(e, sent, m))
+		}
+		add(inspector.Exchange(e, sent))
+	}
+}

@@ -1,0 +1,191 @@
+// Package conformance grades a server. Check probes one over connections of its own; Inspector and
+// Inspect judge traffic that happens anyway. All three read one table of rules.
+package conformance
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/revision"
+)
+
+//go:generate go run ./rulesdoc ../../../docs/rules.md
+
+// The groups of rules, as Finding.Group names them.
+const (
+	Health     = "health"
+	Handshake  = "handshake"
+	Tools      = "tools"
+	Resources  = "resources"
+	Prompts    = "prompts"
+	Probes     = "probes"
+	Transport  = "transport"
+	Messages   = "messages"
+	Session    = "session"    // what only a real call can show, so a check leaves it out
+	Connection = "connection" // what the client gets past; a check reports it only if it happens
+	// Authorization holds the findings of the OAuth diagnosis, and no rules.
+	Authorization = "authorization"
+)
+
+// Lists returns the groups that a check can leave out.
+func Lists() []string { return []string{Tools, Resources, Prompts} }
+
+// Rule is one thing that a server can get wrong.
+type Rule struct {
+	Code  string // names the fault
+	Group string
+	Level finding.Status
+	// MustFrom is the first revision in which a Level of Fail holds. Before it the fault is a warning.
+	MustFrom string
+	Remark   string // on the cases that get another level, or pass unexpectedly
+
+	Since, Before string                 // the revisions to which it applies; "" is no bound
+	Over          []transcript.Transport // nil is all
+
+	Holds, Broken string // the finding's title when it passes, and when it does not
+	Fix           string
+	Page          string // in the specification
+	StatelessPage string // where the stateless revisions have moved it
+	Source        string // the URL of the report, for what a client rejects although the specification allows it
+
+	// A rule has the judges of the things that it looks at. With none, the check or the client raises it.
+	greeting func(*scene, greeting)
+	item     func(*scene, *item)
+	message  func(*scene, *message)
+	exchange func(*scene, *exchange)
+	probe    func(*probe)
+
+	stage     stage
+	malformed bool // its probe sends what a client must not
+	costly    bool // too slow for live traffic
+}
+
+// stage orders the probes by what they do to the connection.
+type stage int
+
+const (
+	keepsConnection stage = iota
+	endsConnection
+	ownConnection
+)
+
+var (
+	overStdio      = []transcript.Transport{transcript.Stdio}
+	overStreamable = []transcript.Transport{transcript.HTTP}
+	overAnyHTTP    = []transcript.Transport{transcript.HTTP, transcript.SSE}
+	overOneStream  = []transcript.Transport{transcript.Stdio, transcript.SSE}
+)
+
+// built is no sync.OnceValue, whose initializer could not refer to judges that read the table.
+var built struct {
+	sync.Once
+	all, ofMessages []*Rule
+}
+
+func table() []*Rule {
+	built.Do(func() {
+		built.all = buildTable()
+		built.ofMessages = slices.DeleteFunc(slices.Clone(built.all), func(r *Rule) bool { return r.message == nil })
+	})
+	return built.all
+}
+
+func messageJudges() []*Rule {
+	table()
+	return built.ofMessages
+}
+
+func buildTable() []*Rule {
+	var all []*Rule
+	add := func(group string, rules ...[]Rule) {
+		for _, r := range slices.Concat(rules...) {
+			r.Group = group
+			all = append(all, &r)
+		}
+	}
+	add(Health, healthRules())
+	add(Handshake, handshakeRules())
+	add(Tools, toolRules(), schemaRules())
+	add(Resources, resourceRules())
+	add(Prompts, promptRules())
+	add(Probes, capabilityRules(), errorRules())
+	add(Transport, transportRules(), sessionIDRules(), headerRules())
+	add(Messages, messageRules())
+	add(Session, contentRules())
+	add(Connection, clientRules())
+	return all
+}
+
+// Rules returns all rules, in the order of a report. Do not change them.
+func Rules() []*Rule { return table() }
+
+// ruleOf returns nil for a code that is no rule's.
+func ruleOf(code string) *Rule {
+	if i := slices.IndexFunc(table(), func(r *Rule) bool { return r.Code == code }); i >= 0 {
+		return table()[i]
+	}
+	return nil
+}
+
+// appliesTo is false for a rule that depends on the revision if that is not known.
+func (r *Rule) appliesTo(rev revision.Revision, over transcript.Transport) bool {
+	if r.Over != nil && !slices.Contains(r.Over, over) {
+		return false
+	}
+	if rev.Name == "" {
+		return r.Since == "" && r.Before == ""
+	}
+	return rev.AtLeast(r.Since) && (r.Before == "" || !rev.AtLeast(r.Before))
+}
+
+// exemption says why a rule does not apply.
+func (r *Rule) exemption(rev revision.Revision, over transcript.Transport) string {
+	if r.Over != nil && !slices.Contains(r.Over, over) {
+		return fmt.Sprintf("This does not apply over %s.", transportName(over))
+	}
+	return fmt.Sprintf("This does not apply in revision %s.", rev.Name)
+}
+
+func transportName(t transcript.Transport) string {
+	switch t {
+	case transcript.HTTP:
+		return "Streamable HTTP"
+	case transcript.SSE:
+		return "HTTP+SSE"
+	}
+	return string(t)
+}
+
+func (r *Rule) level(rev revision.Revision) finding.Status {
+	if r.Level == finding.Fail && !rev.AtLeast(r.MustFrom) {
+		return finding.Warn
+	}
+	return r.Level
+}
+
+// link returns the URL of the rule's section in the given revision, or in the nearest that has it.
+func (r *Rule) link(rev revision.Revision, over transcript.Transport) string {
+	name, page := rev.Name, r.Page
+	if name == "" || r.Before != "" && name >= r.Before {
+		name = revision.LatestWithHandshake().Name
+	}
+	name = max(name, r.Since)
+	if strings.HasPrefix(page, "basic/transports") && over == transcript.SSE && r.Since == "" && slices.Contains(r.Over, over) {
+		name = revision.V20241105
+	} else if slices.Equal(r.Over, overStreamable) || page == "basic/authorization" {
+		// A server may agree on the oldest revision, and use what only the next one describes.
+		name = max(name, revision.V20250326)
+	}
+	rev, _ = revision.Lookup(name)
+	if rev.Stateless && r.StatelessPage != "" {
+		page = r.StatelessPage
+	}
+	if name == revision.V20241105 {
+		page = strings.Replace(page, "basic/index#", "basic/messages#", 1)
+	}
+	return rev.Spec(page)
+}

@@ -1,0 +1,163 @@
+package conformance
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"sync/atomic"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+const (
+	codeCursorRepeated = "cursor-repeated"
+	codeEndless        = "paging-endless"
+)
+
+func capabilityRules() []Rule {
+	const negotiation, paging = "basic/lifecycle#capability-negotiation", "server/utilities/pagination"
+	return []Rule{{
+		Code: "ping-unanswered", Level: finding.Fail, Before: revision.V20260728, Page: "basic/utilities/ping#behavior-requirements",
+		Holds: "ping is answered.", Broken: "ping does not get an empty result.", Fix: "Answer ping with {}.", probe: probePing,
+	}, {
+		Code: "capability-unbacked", Level: finding.Fail, Page: negotiation, StatelessPage: "server/tools#capabilities",
+		Remark: "A warning for templates, logging, completions, subscriptions and tasks, where no MUST demands the method. A server with no templates may answer their list with -32601.",
+		Holds:  "Every declared capability has a working method.", Broken: "A declared capability has no working method.",
+		Fix: "Implement the method, or stop declaring the capability.", probe: probeDeclared,
+	}, {
+		Code: "capability-undeclared", Level: finding.Fail, Page: "server/tools#capabilities",
+		Holds: "The server declares what it offers.", Broken: "The server offers what it does not declare, so clients never ask for it.",
+		Fix: "Add the feature to the server's capabilities.", probe: probeUndeclared,
+	}, {
+		Code: codeCursorRepeated, Level: finding.Warn, Page: paging + "#implementation-guidelines",
+		Holds: "No list repeats a cursor.", Broken: "A list repeats a cursor, so clients page for ever.", Fix: "Leave nextCursor out on the last page.",
+	}, {
+		Code: codeEndless, Level: finding.Warn, Page: paging + "#implementation-guidelines",
+		Holds: "Paging ends.", Broken: "A list does not end.", Fix: "Leave nextCursor out on the last page.",
+	}}
+}
+
+func probePing(p *probe) {
+	a := p.call(methodPing, nil)
+	if a.Reply != nil {
+		p.run.fence = methodPing
+	}
+	if !a.result().Exists() {
+		p.fault("ping got %s.", p.tell(a))
+	}
+}
+
+func probeDeclared(p *probe) {
+	for _, kind := range mcp.Kinds() {
+		l := p.run.lists[kind]
+		if l == nil || l.err == nil {
+			continue
+		}
+		s := p.run.scene(p.rule.Code, l.Entries[max(0, len(l.Entries)-1):])
+		s.subject = kind.Method
+		switch failure, _ := asFailure(l.err); {
+		case failure != nil && (failure.Kind == transport.Unauthorized || failure.Kind == transport.Exited):
+			p.skip("%s could not be tried in full.", kind.Method)
+		case kind == mcp.Templates && p.run.lists[mcp.Resources] != nil && p.run.lists[mcp.Resources].err != nil:
+		case kind == mcp.Templates && mcp.IsMethodNotFound(l.err):
+			// Templates have no capability of their own, so this is how a server says that it has none.
+		default:
+			f := s.fault("The server declares %s, but %s failed. %s", kind.Capability, kind.Method, p.run.describe(l.err))
+			if kind == mcp.Templates || failure != nil && (failure.Kind == transport.Limit || failure.Status == http.StatusTooManyRequests) {
+				f.Status = finding.Warn
+			}
+			if p.rev.Stateless {
+				f.Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
+			}
+		}
+		p.run.keep(s)
+	}
+	probeLesserCapabilities(p)
+}
+
+// probeLesserCapabilities asks about things that do not exist. Any answer but "method not found" shows a handler.
+func probeLesserCapabilities(p *probe) {
+	info := p.run.info
+	try := func(declared, method string, params rawjson.Value) answer {
+		if p.unanswered != nil {
+			return answer{}
+		}
+		a := p.call(method, params)
+		if p.subject = method; a.is(jsonrpc.CodeMethodNotFound) || a.Reply == nil {
+			p.risk("The server declares %s, but %s got %s.", declared, method, p.tell(a))
+		}
+		return a
+	}
+	if info.Offers("completions") {
+		try("completions", "completion/complete", rawjson.Object(
+			rawjson.M("ref", one("type", "ref/prompt").With("name", rawjson.String(p.unlisted(mcp.Prompts, noSuchPrompt)))),
+			rawjson.M("argument", one("name", "none").With("value", rawjson.String("")))))
+	}
+	subscribes := info.Capabilities.Get("resources").Get("subscribe").IsTrue()
+	if p.rev.Stateless {
+		probeListen(p, subscribes)
+		return
+	}
+	if info.Offers("logging") {
+		try("logging", "logging/setLevel", one("level", "info"))
+	}
+	if uri := one("uri", noSuchResource); subscribes && try("resources.subscribe", "resources/subscribe", uri).result().Exists() {
+		try("resources.subscribe", "resources/unsubscribe", uri)
+	}
+	if p.rev.Tasks == revision.CoreTasks && info.Capabilities.Get("tasks").Get("list").IsObject() {
+		try("tasks.list", "tasks/list", nil)
+	}
+}
+
+func probeListen(p *probe, subscribes bool) {
+	const method = "subscriptions/listen"
+	filter := rawjson.Object()
+	for _, name := range Lists() {
+		if p.run.info.Capabilities.Get(name).Get("listChanged").IsTrue() {
+			filter = filter.With(name+"ListChanged", rawjson.Bool(true))
+		}
+	}
+	if filter.Len() == 0 && !subscribes || p.unanswered != nil {
+		return
+	}
+	ctx, cancel := p.run.withPatience(p.run.ctx)
+	defer cancel()
+	var acknowledged atomic.Bool
+	result, err := p.run.client.Do(ctx, mcp.Request{Method: method, Params: rawjson.Object(rawjson.M("notifications", filter)), Observe: func(e mcp.Event) {
+		if e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged" {
+			acknowledged.Store(true)
+			cancel()
+		}
+	}})
+	p.subject, p.entries = method, append(slices.Clip(p.entries), result.Entries...)
+	if acknowledged.Load() || transport.KindOf(err) == transport.Unauthorized {
+		return
+	}
+	if err == nil {
+		err = errors.New("it ended at once")
+	}
+	p.unanswered = &answer{err: err}
+	p.risk("The server declares notices of changes, but %s was not acknowledged: %s", method, p.run.describe(err))
+}
+
+func probeUndeclared(p *probe) {
+	if !p.run.info.Capabilities.IsObject() {
+		p.skip("The server sent no capabilities.")
+		return
+	}
+	for _, kind := range []mcp.Kind{mcp.Tools, mcp.Resources, mcp.Prompts} {
+		if p.run.info.Offers(kind.Capability) || p.unanswered != nil {
+			continue
+		}
+		m, _ := p.run.client.Prepare(kind.Method, nil)
+		if n := p.offer(transport.RawRequest{Body: m.Raw}, longGrace).result().Get(kind.Field).Len(); n > 0 {
+			p.subject = kind.Method
+			p.fault("%s returned %d, but the capabilities lack %s.", kind.Method, n, kind.Capability).Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
+		}
+	}
+}

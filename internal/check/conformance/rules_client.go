@@ -1,0 +1,43 @@
+package conformance
+
+import (
+	"mcpscope/internal/finding"
+	"mcpscope/internal/wire/revision"
+)
+
+// clientRules describe the warnings that only the client and the transports raise.
+func clientRules() []Rule {
+	const lifecycle = "basic/lifecycle#initialization"
+	rules := []Rule{{
+		Code: "endpoint-redirects", Over: overStreamable, Page: "basic/transports#streamable-http", StatelessPage: streamablePage,
+		Broken: "The URL redirects.", Fix: "Give clients the final URL.",
+	}, {
+		Code: "revision-not-pinned", Page: "basic/lifecycle#version-negotiation", StatelessPage: "basic/versioning",
+		Broken: "The server chose another revision than the pinned one.", Fix: "Support the pinned revision, or pin another.",
+	}, {
+		Code: "initialized-refused", Page: lifecycle, StatelessPage: "basic/versioning",
+		Broken: "The server refused notifications/initialized.", Fix: "Accept it with 202.",
+	}, {
+		Code: "setup-refused", Page: "basic/lifecycle#capability-negotiation", StatelessPage: "basic/versioning",
+		Broken: "The log level or a subscription could not be set.", Fix: "Implement the method, or stop declaring the capability.",
+	}, {
+		Code: "session-reopened", Over: overStreamable, Page: "basic/transports#session-management", StatelessPage: streamablePage,
+		Broken: "The session expired, and a new one was opened.", Fix: "Behind a load balancer, route each session to one instance.",
+	}, {
+		Code: "get-stream-lost", Over: overStreamable, Page: "basic/transports#listening-for-messages-from-the-server", StatelessPage: streamablePage,
+		Broken: "The standalone GET stream is not open.", Fix: "Keep the stream open, or answer GET with 405.",
+	}, {
+		Code: "listen-lost", Since: revision.V20260728, Page: "basic/patterns/subscriptions",
+		Broken: "subscriptions/listen is not open.", Fix: "Acknowledge it and keep it open, or declare neither listChanged nor subscribe.",
+	}, {
+		Code: "response-refused", Over: overAnyHTTP, Page: "basic/transports",
+		Broken: "The server refused the answer to its own request.", Fix: "Accept a response with 202.",
+	}, {
+		Code: "server-request-flood", Page: "basic/index#requests",
+		Broken: "The server has too many requests open.", Fix: "Wait for the client's answers before asking more.",
+	}}
+	for i := range rules {
+		rules[i].Level = finding.Warn
+	}
+	return rules
+}

@@ -1,0 +1,225 @@
+package conformance
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/system/buildinfo"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+const (
+	methodInitialize = "initialize"
+	methodDiscover   = "server/discover"
+	methodPing       = "ping"
+
+	codeVersionMissing  = "protocol-version-missing"
+	codeRevisionUnknown = "revision-unknown"
+	codeDiscover        = "discover-broken"
+
+	// Neither will become real. A server of both eras may take an early date for an old client's.
+	noSuchRevision, noSuchStatelessRevision = "1999-01-01", "2999-01-01"
+)
+
+// greeting is the result of initialize or server/discover.
+type greeting = members
+
+func handshakeRules() []Rule {
+	const initialization, negotiation = "basic/lifecycle#initialization", "basic/lifecycle#version-negotiation"
+	return []Rule{{
+		Code: codeVersionMissing, Level: finding.Fail, Before: revision.V20260728, Page: negotiation,
+		Holds: "The answer to initialize names a revision.", Broken: "The answer to initialize has no protocolVersion.",
+		Fix:      "Return the revision that was asked for, or the newest that the server supports.",
+		greeting: func(s *scene, g greeting) { s.need("/protocolVersion", g.get("protocolVersion"), rawjson.StringKind) },
+	}, {
+		Code: codeRevisionUnknown, Level: finding.Warn, Before: revision.V20260728, Page: negotiation,
+		Holds: "The agreed revision is a published one.", Broken: "The server chose a revision that has no handshake, or does not exist.",
+		Fix: "Return the revision that was asked for, or the newest that the server supports.",
+	}, {
+		Code: codeDiscover, Level: finding.Fail, Since: revision.V20260728, Page: "server/discover",
+		Holds: "server/discover lists the supported revisions.", Broken: "server/discover is missing or malformed.",
+		Fix: "Answer server/discover with supportedVersions, an array of revisions.", greeting: judgeDiscover,
+	}, {
+		Code: "capabilities-malformed", Level: finding.Fail, Page: "basic/lifecycle#capability-negotiation", StatelessPage: "server/discover#discoverresult",
+		Holds: "The capabilities are well-formed.", Broken: "The capabilities are missing or malformed.",
+		Fix: `Send an object with an object for each feature, such as {"tools": {}}. Leave out what the server lacks.`, greeting: judgeCapabilities,
+	}, {
+		Code: "server-info-missing", Level: finding.Fail, Page: initialization, StatelessPage: "server/discover#discoverresult",
+		Remark: "A warning in 2026-07-28, where it is a SHOULD and belongs in _meta.",
+		Holds:  "The server gives its name and version.", Broken: "serverInfo lacks a name or a version.",
+		Fix: `Send {"name": …, "version": …} as serverInfo; from 2026-07-28, in _meta as "io.modelcontextprotocol/serverInfo".`, greeting: judgeServerInfo,
+	}, {
+		Code: "revision-not-negotiated", Level: finding.Fail, Before: revision.V20260728, Page: negotiation,
+		Remark: "A warning if the server answers with an error, as an example in the specification does.",
+		Holds:  "Asked for an unknown revision, the server offers one of its own.", Broken: "The server does not negotiate an unknown revision.",
+		Fix:   "If the revision that initialize asks for is not supported, answer with the newest that is.",
+		probe: probeNegotiation, stage: ownConnection,
+	}, {
+		Code: "revision-not-refused", Level: finding.Fail, Since: revision.V20260728, Page: "basic/versioning#protocol-version-negotiation",
+		Holds: "An unknown revision is refused with -32022.", Broken: "An unknown revision is not refused with -32022.",
+		Fix: `Answer with error -32022, over HTTP with status 400, and list the server's revisions in data.supported.`, probe: probeUnsupportedRevision,
+	}}
+}
+
+func judgeGreeting(s *scene, result rawjson.Value) {
+	g := membersOf(result)
+	s.subject = ""
+	for _, rule := range table() {
+		if rule.greeting != nil && s.turnTo(rule) {
+			rule.greeting(s, g)
+		}
+	}
+}
+
+func judgeDiscover(s *scene, g greeting) {
+	versions := g.get("supportedVersions")
+	if s.need("/supportedVersions", versions, rawjson.ArrayKind) && len(versions.Texts()) < versions.Len() {
+		s.faultAt("/supportedVersions", "supportedVersions is %s, where only strings are due.", s.show(versions))
+	}
+}
+
+// blameDiscover recognises a stateless server that could not be reached for want of server/discover.
+func (r *run) blameDiscover(s *scene, err error) {
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	if !ok {
+		return
+	}
+	pinned, _ := revision.Lookup(r.target.Revision)
+	offered, _ := revision.Newest(refusal.Data.Get("supported").Texts())
+	s.rule = ruleOf(codeDiscover)
+	if pinned.Stateless && refusal.Code == jsonrpc.CodeMethodNotFound {
+		s.fault("The server does not know the method, which every server of %s must implement.", pinned.Name)
+	} else if pinned.Name == "" && offered.Stateless {
+		s.fault("The server says that it speaks %s, but server/discover did not work.", offered.Name)
+	}
+}
+
+func judgeCapabilities(s *scene, g greeting) {
+	capabilities := g.get("capabilities")
+	if !s.need("/capabilities", capabilities, rawjson.ObjectKind) {
+		return
+	}
+	for _, name := range []string{"tools", "resources", "prompts", "logging", "completions"} {
+		at, feature := "/capabilities/"+name, capabilities.Get(name)
+		if s.allow(at, feature, rawjson.ObjectKind) {
+			s.allow(at+"/listChanged", feature.Get("listChanged"), rawjson.BoolKind)
+			s.allow(at+"/subscribe", feature.Get("subscribe"), rawjson.BoolKind)
+		}
+	}
+}
+
+func judgeServerInfo(s *scene, g greeting) {
+	at, info := "/serverInfo", g.get("serverInfo")
+	if s.rev.Stateless {
+		at, info = "/_meta/io.modelcontextprotocol~1serverInfo", g.get("_meta").Get(mcp.MetaServerInfo)
+		if !info.Exists() {
+			s.risk("The result's _meta has no io.modelcontextprotocol/serverInfo.")
+			return
+		}
+	}
+	before := len(s.found)
+	if s.need(at, info, rawjson.ObjectKind) {
+		s.need(at+"/name", info.Get("name"), rawjson.StringKind)
+		s.need(at+"/version", info.Get("version"), rawjson.StringKind)
+	}
+	for i := before; i < len(s.found) && s.rev.Stateless; i++ {
+		s.found[i].Status = finding.Warn
+	}
+}
+
+func probeNegotiation(p *probe) {
+	a := p.initialize(noSuchRevision)
+	named := a.result().Get("protocolVersion")
+	switch {
+	case named.Text() == noSuchRevision:
+		p.fault("Asked for %s, which does not exist, the server agreed to it. It will also agree to future revisions that it does not speak.", noSuchRevision)
+	case named.IsString():
+		p.pass("Asked for %s, it offered %s.", noSuchRevision, p.show(named))
+	case a.result().Exists():
+		p.skip("The answer names no revision.")
+	case p.run.ctx.Err() != nil:
+		p.unanswered = &a
+	default:
+		p.refusedNegotiation(a)
+	}
+}
+
+// refusedNegotiation first makes sure that the revision was the cause: some servers take only one
+// initialize in their life.
+func (p *probe) refusedNegotiation(a answer) {
+	evidence := p.entries
+	control := p.initialize(p.rev.Name)
+	switch {
+	case transport.KindOf(control.err) == transport.Refused && transport.KindOf(a.err) != transport.Refused:
+		p.run.casualty(p.rule.Code, p.entries, control.err, false)
+		p.skip("The server did not survive this probe.")
+		return
+	case !control.result().Exists():
+		p.skip("The server took no further initialize, not even in %s.", p.rev.Name)
+		return
+	}
+	if p.entries = evidence; a.Reply != nil {
+		p.risk("Asked for %s, the server gave %s. A newer client cannot connect at all.", noSuchRevision, p.tell(a))
+	} else {
+		p.fault("Asked for %s, the server gave no JSON-RPC answer. %s", noSuchRevision, p.run.describe(a.err))
+	}
+}
+
+// initialize asks for a revision on a link of its own, and closes that again.
+func (p *probe) initialize(asked string) (a answer) {
+	ctx, cancel := context.WithTimeout(p.run.ctx, p.run.patience()+p.run.startPatience())
+	defer cancel()
+	ctx, trail := transcript.WithTrail(ctx)
+	defer func() { p.entries = append(slices.Clip(p.entries), trail.IDs()...) }()
+	conn, err := p.run.dial(ctx)
+	if err != nil {
+		return answer{err: err}
+	}
+	defer conn.Close()
+	params := rawjson.Object(rawjson.M("protocolVersion", rawjson.String(asked)), rawjson.M("capabilities", rawjson.Object()),
+		rawjson.M("clientInfo", one("name", "mcpscope").With("version", rawjson.String(buildinfo.Version))))
+	a.Reply, a.err = conn.Call(ctx, transport.Request{Message: jsonrpc.NewRequest(rawjson.Int(1), methodInitialize, params)})
+	if streamable, ok := conn.(*transport.Streamable); ok {
+		ending, cancel := p.run.withPatience(p.run.ctx)
+		defer cancel()
+		// A session that cannot be ended expires by itself.
+		_ = streamable.EndSession(ending, nil)
+	}
+	return a
+}
+
+func (r *run) dial(ctx context.Context) (transport.Conn, error) {
+	t := r.target.Target
+	overHTTP := transport.HTTPOptions{URL: t.URL, Header: t.Header, Client: r.target.HTTP, Auth: r.target.Auth}
+	switch r.info.Transport {
+	case transcript.HTTP:
+		return transport.NewStreamable(overHTTP), nil
+	case transcript.SSE:
+		return transport.DialSSE(ctx, overHTTP)
+	}
+	return transport.StartStdio(transport.StdioOptions{Command: t.Command, Env: t.Env, Dir: t.Dir, Label: r.target.Endpoint(),
+		Limits: r.target.Limits, Recorder: r.target.Recorder})
+}
+
+// withMeta returns a request in whose _meta a key has another value, or none.
+func withMeta(m *jsonrpc.Message, key string, value rawjson.Value) []byte {
+	return m.Raw.With("params", m.Params.With("_meta", m.Params.Get("_meta").With(key, value)))
+}
+
+func probeUnsupportedRevision(p *probe) {
+	a := p.send(transport.RawRequest{Header: http.Header{versionHeader: {noSuchStatelessRevision}},
+		Body: withMeta(p.ordinary(), mcp.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
+	if !a.is(jsonrpc.CodeUnsupportedVersion) || !a.has(http.StatusBadRequest) {
+		p.fault("A request in revision %s got %s.", noSuchStatelessRevision, p.tell(a))
+	} else if supported := a.Reply.Error.Data.Get("supported"); len(supported.Texts()) == 0 {
+		p.fault("The error's data.supported is %s, so a client cannot choose another revision.", p.show(supported))
+	}
+}

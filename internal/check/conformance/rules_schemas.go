@@ -1,0 +1,242 @@
+package conformance
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/schema"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+func schemaRules() []Rule {
+	return []Rule{{
+		Code: "tool-input-schema", Level: finding.Fail, Page: toolPage,
+		Holds: "Every inputSchema has the type object.", Broken: "A tool's inputSchema is missing or not of type object.",
+		Fix:  `Give it "type": "object". For a tool with no parameters send {"type": "object", "properties": {}}.`,
+		item: func(s *scene, it *item) { judgeRootType(s, "/inputSchema", it.get("inputSchema")) },
+	}, {
+		Code: "tool-output-schema", Level: finding.Fail, Since: revision.V20250618, Page: "server/tools#output-schema",
+		Remark: "From 2026-07-28 an outputSchema may describe any value.",
+		Holds:  "Every outputSchema has a type that the revision allows.", Broken: "A tool's outputSchema is not of type object.",
+		Fix: `Describe an object, with "type": "object", or leave outputSchema out.`,
+		item: func(s *scene, it *item) {
+			if output := it.get("outputSchema"); s.rev.AnyStructured {
+				s.allow("/outputSchema", output, rawjson.ObjectKind)
+			} else if output.Exists() {
+				judgeRootType(s, "/outputSchema", output)
+			}
+		},
+	}, {
+		Code: "tool-schema-invalid", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#schema-validation", costly: true,
+		Remark: "A warning for an unknown dialect, for a pattern that is not ECMAScript, and before 2025-11-25 for a schema with no $schema that an older draft allows.",
+		Holds:  "The schemas of tools are valid.", Broken: "A tool's schema is not valid JSON Schema.",
+		Fix: "Correct the keyword, or name the schema's dialect in $schema.", item: judgeValidity,
+	}, {
+		Code: "tool-schema-ref", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#ref-resolution", costly: true,
+		Remark: "A warning for a reference to another document.",
+		Holds:  "The references in schemas resolve.", Broken: "A reference in a tool's schema does not resolve.",
+		Fix: "Put the definition in the schema's own $defs.", item: judgeReferences,
+	}, {
+		Code: "tool-required-unknown", Level: finding.Warn, Page: toolPage,
+		Holds: "required names real properties.", Broken: "required names a property that the schema does not describe.",
+		Fix: "Describe the property, or remove it from required.", item: judgeRequired,
+	}, {
+		Code: "tool-schema-root-union", Level: finding.Warn, Page: toolPage, Source: "https://github.com/makenotion/notion-mcp-server/issues/340",
+		Holds: "No inputSchema has oneOf, anyOf or allOf at its root.", Broken: "An inputSchema has oneOf, anyOf or allOf at its root.",
+		Fix: "Move the choice into a property, or list all properties as optional and check them in the tool.",
+		item: func(s *scene, it *item) {
+			for keyword := range it.get("inputSchema").Members() {
+				if keyword == "oneOf" || keyword == "anyOf" || keyword == "allOf" {
+					s.faultAt("/inputSchema/"+keyword, "The Anthropic and OpenAI APIs reject every request that offers this tool.")
+				}
+			}
+		},
+	}, {
+		Code: "tool-schema-array-items", Level: finding.Warn, Page: toolPage, Source: "https://github.com/microsoft/vscode/issues/244467",
+		Holds: "Every array in an inputSchema has items.", Broken: "An array in an inputSchema has no items.",
+		Fix: `Describe the elements. "items": {} allows any.`,
+		item: func(s *scene, it *item) {
+			for _, n := range it.inputNodes() {
+				if n.get("type").Text() == "array" && !n.inPlace && !n.composed() && !n.get("items").Exists() && !n.get("prefixItems").Exists() {
+					s.faultAt(n.pointer, `VS Code refuses such a tool with "array type must have items".`)
+				}
+			}
+		},
+	}, {
+		Code: "tool-property-name", Level: finding.Warn, Page: toolPage, Source: "https://github.com/twilio-labs/mcp/issues/56",
+		Holds: "The names of parameters are portable.", Broken: "A parameter's name is too long or has special characters.",
+		Fix: "Use 1 to 64 of the characters A-Z, a-z, 0-9, _, - and the dot.",
+		item: func(s *scene, it *item) {
+			for name := range it.get("inputSchema").Get("properties").Members() {
+				if _, stray := strayInName(name); stray || name == "" || len(name) > 64 {
+					s.faultAt(schema.Child("/inputSchema/properties", name), "The Anthropic API rejects every request that offers this tool.")
+				}
+			}
+		},
+	}}
+}
+
+func judgeRootType(s *scene, pointer string, root rawjson.Value) {
+	if kind := root.Get("type"); s.need(pointer, root, rawjson.ObjectKind) && kind.Text() != "object" {
+		s.faultAt(pointer+"/type", `Its type is %s, where "object" is due.`, s.show(kind))
+	}
+}
+
+// toolSchema is a tool's inputSchema or outputSchema. Several rules share its walk and its check.
+type toolSchema struct {
+	pointer string
+	raw     rawjson.Value
+	walked  []node
+	checked *schema.Result
+}
+
+// node is a subschema.
+type node struct {
+	members
+	pointer string
+	inPlace bool // it is a branch that adds to another schema, which may hold what it lacks
+}
+
+func (n node) composed() bool {
+	return slices.ContainsFunc(n.members, func(m rawjson.Member) bool {
+		return slices.Contains([]string{"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "patternProperties"}, m.Key)
+	})
+}
+
+func (it *item) readSchemas() []*toolSchema {
+	if it.schemas == nil {
+		it.schemas = []*toolSchema{{pointer: "/inputSchema", raw: it.get("inputSchema")}, {pointer: "/outputSchema", raw: it.get("outputSchema")}}
+	}
+	return it.schemas
+}
+
+func (it *item) inputNodes() []node { return it.readSchemas()[0].nodes() }
+
+func (t *toolSchema) nodes() []node {
+	if t.walked == nil {
+		t.walk(t.raw, t.pointer, false, 0)
+	}
+	return t.walked
+}
+
+// The bounds of a walk, in which each level reads again all that lies below it.
+const (
+	maxDepth = 32
+	maxNodes = 5000
+)
+
+func (t *toolSchema) walk(v rawjson.Value, pointer string, inPlace bool, depth int) {
+	if !v.IsObject() || depth > maxDepth || len(t.walked) == maxNodes {
+		return
+	}
+	n := node{members: membersOf(v), pointer: pointer, inPlace: inPlace}
+	t.walked = append(t.walked, n)
+	for _, m := range n.members {
+		switch m.Key {
+		case "properties", "patternProperties", "$defs", "definitions":
+			for name, sub := range m.Value.Members() {
+				t.walk(sub, schema.Child(pointer+"/"+m.Key, name), inPlace && m.Key == "properties", depth+1)
+			}
+		case "items", "prefixItems", "additionalProperties", "oneOf", "anyOf", "allOf", "not", "if", "then", "else":
+			t.walk(m.Value, pointer+"/"+m.Key, inPlace || m.Key != "items" && m.Key != "additionalProperties", depth+1)
+			// The branches of a plain union stand for themselves.
+			alone := m.Key == "items" || m.Key == "prefixItems" || (m.Key == "oneOf" || m.Key == "anyOf") && !n.get("type").Exists() && !n.get("properties").Exists()
+			i := 0
+			for sub := range m.Value.Elements() {
+				t.walk(sub, pointer+"/"+m.Key+"/"+strconv.Itoa(i), inPlace || !alone, depth+1)
+				i++
+			}
+		}
+	}
+}
+
+// faultsShown bounds the findings about one schema.
+const faultsShown = 10
+
+func (t *toolSchema) check(s *scene) *schema.Result {
+	if t.checked == nil {
+		// Before outputSchema existed, the name was free for any use.
+		if t.checked = new(schema.Result); t.raw.IsObject() && (t.pointer == "/inputSchema" || s.rev.AtLeast(revision.V20250618)) {
+			*t.checked = schema.Check(t.raw, s.limits)
+			t.checked.Faults = t.checked.Faults[:min(len(t.checked.Faults), faultsShown)]
+		}
+	}
+	return t.checked
+}
+
+func judgeValidity(s *scene, it *item) {
+	for _, t := range it.readSchemas() {
+		result := t.check(s)
+		switch result.Obstacle {
+		case schema.UnknownDialect:
+			s.risk("It was not checked: %s. Clients need only know 2020-12.", result.NotChecked).Pointer = t.pointer + "/$schema"
+		case schema.OverLimit:
+			s.risk("It was not checked: %s. Clients may refuse it too.", result.NotChecked).Pointer = t.pointer
+		}
+		older := len(result.Faults) > 0 && !s.rev.AtLeast(revision.V20251125) && validInOlderDraft(s, t.raw)
+		for _, fault := range result.Faults {
+			if isReference(fault) {
+				continue
+			}
+			f := s.faultAt(t.pointer+fault.Pointer, "%s.", sentence(fault.Message))
+			if older {
+				f.Detail += " An older draft allows this, but clients assume 2020-12 where $schema is missing."
+			}
+			// JSON Schema asks for ECMAScript with a SHOULD.
+			if older || fault.Warning || fault.BadPattern {
+				f.Status = finding.Warn
+			}
+		}
+	}
+}
+
+func isReference(fault schema.Fault) bool { return fault.Rule == "$ref" }
+
+func validInOlderDraft(s *scene, raw rawjson.Value) bool {
+	return !raw.Get("$schema").Exists() && slices.ContainsFunc([]string{"07", "04"}, func(draft string) bool {
+		return schema.Check(raw.With("$schema", rawjson.String("http://json-schema.org/draft-"+draft+"/schema#")), s.limits).Valid()
+	})
+}
+
+func sentence(clause string) string {
+	if clause == "" || clause[0] < 'a' || clause[0] > 'z' {
+		return clause
+	}
+	return strings.ToUpper(clause[:1]) + clause[1:]
+}
+
+func judgeReferences(s *scene, it *item) {
+	for _, t := range it.readSchemas() {
+		result := t.check(s)
+		if result.Obstacle == schema.ExternalRef {
+			s.risk("%s. Clients do not fetch it either.", sentence(result.NotChecked)).Pointer = t.pointer
+		}
+		for _, fault := range result.Faults {
+			if isReference(fault) {
+				s.faultAt(t.pointer+fault.Pointer, "%s.", sentence(fault.Message))
+			}
+		}
+	}
+}
+
+func judgeRequired(s *scene, it *item) {
+	for _, t := range it.readSchemas() {
+		for _, n := range t.nodes() {
+			required, properties := n.get("required"), n.get("properties")
+			open := n.get("additionalProperties").IsObject() || !properties.Exists() && n.pointer != "/inputSchema"
+			if !required.Exists() || n.inPlace || n.composed() || open {
+				continue
+			}
+			described := map[string]bool{}
+			for name := range properties.Members() {
+				described[name] = true
+			}
+			if unknown := slices.DeleteFunc(required.Texts(), func(name string) bool { return described[name] }); len(unknown) > 0 {
+				s.faultAt(n.pointer+"/required", "properties lacks %s.", s.show(rawjson.Strings(unknown)))
+			}
+		}
+	}
+}

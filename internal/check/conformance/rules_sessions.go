@@ -1,0 +1,108 @@
+package conformance
+
+import (
+	"net/http"
+	"strings"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/revision"
+)
+
+func sessionIDRules() []Rule {
+	rules := []Rule{{
+		Code: "session-id-characters", Level: finding.Fail,
+		Holds: "The session id is visible ASCII.", Broken: "The session id has characters other than visible ASCII.",
+		Fix:   "Use only the characters from 0x21 to 0x7E, as a UUID does.",
+		probe: inSession(func(p *probe) { p.entries = p.run.info.Entries; judgeSessionID(p.scene, p.run.client.Info().SessionID) }),
+		exchange: func(s *scene, x *exchange) {
+			if x.sent != nil && x.sent.Method == methodInitialize {
+				judgeSessionID(s, x.header.Get(transport.SessionHeader))
+			}
+		},
+	}, {
+		Code: "session-missing", Level: finding.Warn, malformed: true,
+		Holds: "A request without the session id gets 400.", Broken: "A request without the session id does not get 400.",
+		Fix: "Answer 400 if Mcp-Session-Id is missing, or hand out no session ids.",
+		probe: inSession(func(p *probe) {
+			if a := p.sendOrdinary(transport.SessionHeader, ""); a.Status != http.StatusBadRequest {
+				p.fault("It got %s.", p.tell(a))
+			}
+		}),
+	}, {
+		Code: "session-unknown", Level: finding.Warn,
+		Remark: "The MUST covers only sessions that the server has ended, as all are after a restart.",
+		Holds:  "An unknown session id gets 404.", Broken: "An unknown session id does not get 404.",
+		Fix: "Answer 404: only that makes a client open a new session after a restart.",
+		probe: inSession(func(p *probe) {
+			if a := p.sendOrdinary(transport.SessionHeader, lookalike(p.run.client.Info().SessionID)); a.Status != http.StatusNotFound {
+				p.fault("It got %s.", p.tell(a))
+			}
+		}),
+	}, {
+		Code: "session-deleted", Level: finding.Fail, stage: endsConnection,
+		Remark: "DELETE may get 405. Any other error to it is a warning.",
+		Holds:  "A deleted session gets 404.", Broken: "A deleted session does not get 404.",
+		Fix: "End the session on DELETE, and answer 404 to its id from then on. Or answer DELETE with 405.", probe: inSession(probeDelete),
+	}}
+	for i := range rules {
+		rules[i].Over, rules[i].Before, rules[i].Page = overStreamable, revision.V20260728, "basic/transports#session-management"
+	}
+	return rules
+}
+
+func inSession(run func(*probe)) func(*probe) {
+	return func(p *probe) {
+		if p.run.client.Info().SessionID == "" {
+			p.skip("The server hands out no session id.")
+			return
+		}
+		run(p)
+	}
+}
+
+// judgeSessionID does not quote the id, which may be all that a stranger needs to use the session.
+func judgeSessionID(s *scene, id string) {
+	for _, r := range id {
+		if (r <= ' ' || r > '~') && id != transcript.Masked {
+			s.fault("It has the character %q.", r)
+			return
+		}
+	}
+}
+
+// lookalike returns an id of the same form that nobody has, since a server may refuse one of
+// another form with 400 before it looks it up.
+func lookalike(id string) string {
+	const kept = "4189ab" // a UUID's version and variant
+	other := strings.Map(func(r rune) rune {
+		switch {
+		case strings.ContainsRune(kept, r):
+			return r
+		case r == '0':
+			return '7'
+		case r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z':
+			return '0'
+		}
+		return r
+	}, id)
+	// A short id is likely a counter, whose neighbours are real.
+	if other == id || len(id) < 16 {
+		return "00000000-0000-4000-8000-000000000000"
+	}
+	return other
+}
+
+func probeDelete(p *probe) {
+	switch deleted := p.send(transport.RawRequest{Method: http.MethodDelete, HeadOnly: true}); {
+	case deleted.Status == http.StatusMethodNotAllowed:
+		p.skip("The server does not let clients end sessions.")
+	case deleted.Status/100 != 2:
+		p.risk("It got %s.", p.tell(deleted)).Title = "DELETE neither ends the session nor gets 405."
+	default:
+		if a := p.send(transport.RawRequest{Body: p.ordinary().Raw}); a.Status != http.StatusNotFound {
+			p.fault("After DELETE had got HTTP %d, a request in that session got %s.", deleted.Status, p.tell(a))
+		}
+	}
+}

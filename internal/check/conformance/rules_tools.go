@@ -1,0 +1,184 @@
+package conformance
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+const toolPage = "server/tools#tool"
+
+func toolRules() []Rule {
+	return []Rule{{
+		Code: "tool-name-missing", Level: finding.Fail, Page: toolPage,
+		Holds: "Every tool has a name.", Broken: "A tool has no name.", Fix: "Give the tool a name.", item: judgeName,
+	}, {
+		Code: "tool-name-format", Level: finding.Warn, Since: revision.V20251125, Page: "server/tools#tool-names",
+		Holds: "Tool names are well-formed.", Broken: "A tool's name is too long or has special characters.",
+		Fix: "Use at most 128 of the characters A-Z, a-z, 0-9, _, - and the dot.", item: judgeToolName,
+	}, {
+		Code: "tool-name-duplicate", Level: finding.Warn, Page: toolPage,
+		Holds: "Tool names are unique.", Broken: "Two tools have the same name.", Fix: "Rename one, since only one of them can be called.", item: judgeUnique,
+	}, {
+		Code: "tool-description-missing", Level: finding.Warn, Page: toolPage,
+		Holds: "Every tool has a description.", Broken: "A tool has no description.",
+		Fix: "Say what the tool does and when to use it.",
+		item: func(s *scene, it *item) {
+			if d := it.get("description"); !d.Exists() || d.IsString() && strings.TrimSpace(d.Text()) == "" {
+				s.fault("A model has only the name to choose it by.")
+			}
+		},
+	}, {
+		Code: "tool-malformed", Level: finding.Fail, Page: toolPage,
+		Holds: "The fields of tools have their types.", Broken: "A field of a tool has the wrong type.", Fix: wrongTypeFix, item: judgeToolFields,
+	}, {
+		Code: "tool-hints-conflict", Level: finding.Warn, Since: revision.V20250326, Page: toolPage,
+		Holds: "The hints of tools agree with each other.", Broken: "A tool says that it is both read-only and destructive.",
+		Fix: "Correct the hint that is wrong. Leave destructiveHint out of a read-only tool.",
+		item: func(s *scene, it *item) {
+			if hints := it.get("annotations"); hints.Get("readOnlyHint").IsTrue() && hints.Get("destructiveHint").IsTrue() {
+				s.faultAt("/annotations", "A client that trusts readOnlyHint runs it without asking.")
+			}
+		},
+	}, {
+		Code: "tool-header-invalid", Level: finding.Fail, Since: revision.V20260728, Page: "server/tools#x-mcp-header", costly: true,
+		Holds: "The x-mcp-header annotations are valid.", Broken: "A tool has an invalid x-mcp-header, so HTTP clients drop it.",
+		Fix: "Put a unique header name on a string, integer or boolean that is reached through properties alone.",
+		item: func(s *scene, it *item) {
+			if _, err := mcp.HeaderParams(it.get("inputSchema")); err != nil {
+				s.faultAt("/inputSchema", "%v.", err)
+			}
+		},
+	}, {
+		Code: "tool-invisible-text", Level: finding.Warn, Page: "server/tools#security-considerations",
+		Holds: "Descriptions hold no invisible characters.", Broken: "A description holds characters that a model reads and a person cannot see.",
+		Fix: "Remove them, and find out how they got there.", item: judgeInvisible,
+	}}
+}
+
+const wrongTypeFix = "Correct the value. Leave an optional field out instead of sending null: strict clients reject the whole list."
+
+func judgeName(s *scene, it *item) {
+	if name := it.get("name"); s.need("/name", name, rawjson.StringKind) && name.Text() == "" {
+		s.faultAt("/name", "name is empty.")
+	}
+}
+
+func judgeUnique(s *scene, it *item) {
+	if it.repeated {
+		s.fault("It is listed more than once.")
+	}
+}
+
+// judgeLabels covers the fields that all items have.
+func judgeLabels(s *scene, it *item) {
+	s.allow("/description", it.get("description"), rawjson.StringKind)
+	if s.rev.AtLeast(revision.V20250618) {
+		s.allow("/title", it.get("title"), rawjson.StringKind)
+	}
+	if s.rev.AtLeast(revision.V20251125) {
+		s.allow("/icons", it.get("icons"), rawjson.ArrayKind)
+	}
+}
+
+func judgeToolFields(s *scene, it *item) {
+	judgeLabels(s, it)
+	if hints := it.get("annotations"); s.rev.AtLeast(revision.V20250326) && s.allow("/annotations", hints, rawjson.ObjectKind) {
+		for name, value := range hints.Members() {
+			if slices.Contains([]string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}, name) {
+				s.need("/annotations/"+name, value, rawjson.BoolKind)
+			}
+		}
+	}
+}
+
+// strayInName returns the first character that is none of A-Z, a-z, 0-9, _, - and the dot.
+func strayInName(name string) (rune, bool) {
+	for _, r := range name {
+		if r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r) {
+			return r, true
+		}
+	}
+	return 0, false
+}
+
+func judgeToolName(s *scene, it *item) {
+	if r, found := strayInName(it.key); found {
+		s.faultAt("/name", "It has the character %q.", r)
+	} else if len(it.key) > 128 {
+		s.faultAt("/name", "It has %d characters.", len(it.key))
+	}
+}
+
+func judgeInvisible(s *scene, it *item) {
+	look := func(pointer string, fields members) {
+		for _, name := range []string{"title", "description"} {
+			if found := invisible(fields.get(name).Text()); len(found) > 0 {
+				s.faultAt(pointer+"/"+name, "%s", describeInvisible(found))
+			}
+		}
+	}
+	look("", it.members)
+	for _, schema := range it.readSchemas() {
+		for _, n := range schema.nodes() {
+			look(n.pointer, n.members)
+		}
+	}
+}
+
+// The tag characters mirror ASCII, and have one visible use: the flags of regions.
+const (
+	firstTag, lastTag = 0xE0000, 0xE007F
+	blackFlag         = 0x1F3F4
+	longestFlag       = 7
+)
+
+// invisible returns the characters that show as nothing. Joiners, direction marks and variation
+// selectors are part of many scripts and of emoji, so one counts only where it has no such neighbour.
+func invisible(text string) (found []rune) {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' }) {
+		return nil
+	}
+	runes := []rune(text)
+	blank := func(r rune) bool { return unicode.In(r, unicode.Cf, unicode.Variation_Selector) }
+	shapes := func(i int) bool { return i >= 0 && i < len(runes) && runes[i] >= utf8.RuneSelf && !blank(runes[i]) }
+	for i, r := range runes {
+		switch {
+		case r == '\t' || r == '\n' || r == '\r' || r == '\u00ad':
+		case r >= firstTag && r <= lastTag:
+			if !slices.Contains(runes[max(0, i-longestFlag):i], blackFlag) {
+				found = append(found, r)
+			}
+		case unicode.IsControl(r) || r == '\u202d' || r == '\u202e':
+			found = append(found, r)
+		case blank(r) && !shapes(i-1) && !shapes(i+1):
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+func describeInvisible(found []rune) string {
+	var names []string
+	var spelled strings.Builder
+	for _, r := range found {
+		if name := fmt.Sprintf("%U", r); len(names) < 5 && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		if r >= firstTag+' ' && r < lastTag {
+			spelled.WriteRune(r - firstTag)
+		}
+	}
+	text := fmt.Sprintf("It has %d of them, such as %s.", len(found), strings.Join(names, ", "))
+	if spelled.Len() > 0 {
+		text += fmt.Sprintf(" They spell %q.", spelled.String())
+	}
+	return text
+}

@@ -1,0 +1,150 @@
+package conformance
+
+import (
+	"context"
+	"mime"
+	"net/http"
+	"time"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+const (
+	streamablePage = "basic/transports/streamable-http"
+	sendingPage    = "basic/transports#sending-messages-to-the-server"
+	eventStream    = "text/event-stream"
+	// foreignOrigin is in a domain that is reserved never to exist.
+	foreignOrigin = "https://mcpscope.invalid"
+)
+
+func transportRules() []Rule {
+	return []Rule{{
+		Code: "stdout-not-json-rpc", Level: finding.Fail, Over: overStdio, Page: "basic/transports#stdio", StatelessPage: "basic/transports/stdio",
+		Holds: "Nothing but JSON-RPC is written to stdout.", Broken: "The server wrote something other than JSON-RPC to stdout.",
+		Fix: "Write logs and banners to stderr.",
+	}, {
+		Code: "stdin-end-ignored", Level: finding.Warn, Over: overStdio, Since: revision.V20260728, Page: "basic/transports/stdio#shutdown",
+		Holds: "The server exits when stdin ends.", Broken: "The server does not exit when stdin ends.",
+		Fix: "Exit at the end of stdin, and stop the timers and threads that keep the process alive.", stage: endsConnection,
+		probe: func(p *probe) {
+			p.entries = p.run.client.Info().Entries
+			if patience := p.run.patience(); !p.run.client.Conn().(*transport.Stdio).EndInput(patience) {
+				p.fault("It was still running after %s, so a client has to kill it.", patience.Round(time.Millisecond))
+			}
+		},
+	}, {
+		Code: "notification-answered", Level: finding.Fail, Over: overOneStream, Page: "basic/index#notifications",
+		Holds: "A notification gets no reply.", Broken: "The server replies to a notification.", Fix: "Send nothing for a message that has no id.",
+		probe: func(p *probe) {
+			if a := p.offer(harmlessNotification(), shortGrace); a.Reply != nil {
+				p.fault("notifications/cancelled got %s.", p.tell(a))
+			}
+		},
+	}, {
+		Code: "notification-status", Level: finding.Fail, Over: overStreamable, Before: revision.V20260728, Page: sendingPage,
+		Remark: "A status from 400 to 499 passes: a server may refuse a notification.",
+		Holds:  "A notification gets 202 with no body.", Broken: "A notification does not get 202 with no body.",
+		Fix: "Answer notifications and responses with 202 Accepted, and no body.", exchange: judgeAcknowledgement,
+		probe: func(p *probe) {
+			r := harmlessNotification()
+			r.HeadOnly = true
+			if a := p.send(r); a.Status/100 != 4 && (a.Status != http.StatusAccepted || len(a.Body) > 0) {
+				p.fault("notifications/cancelled got %s.", p.tell(a))
+			}
+		},
+	}, {
+		Code: "content-type", Level: finding.Fail, Over: overStreamable, Page: sendingPage, StatelessPage: streamablePage + "#sending-messages",
+		Holds: "Replies come as JSON or as an event stream.", Broken: "A reply has the wrong Content-Type.",
+		Fix: "Send application/json or text/event-stream.",
+		exchange: func(s *scene, x *exchange) {
+			if x.sent == nil || !x.sent.IsRequest() || x.status != http.StatusOK {
+				return
+			}
+			if kind := mediaType(x.header.Get("Content-Type")); kind != "application/json" && kind != eventStream {
+				s.fault("The Content-Type is %q.", x.header.Get("Content-Type"))
+			}
+		},
+	}, {
+		Code: "event-not-json-rpc", Level: finding.Warn, Over: overAnyHTTP, Page: "basic/transports", StatelessPage: streamablePage + "#receiving-messages",
+		Holds: "Every event holds a JSON-RPC message.", Broken: "An event on the stream is not a JSON-RPC message.",
+		Fix: `Send one whole message in each event, and use comments (": ping") to keep a stream alive.`,
+	}, {
+		Code: "origin-accepted", Level: finding.Fail, Over: overAnyHTTP, Page: "basic/transports#security-warning", StatelessPage: streamablePage + "#security--endpoint",
+		Remark: "Any error status passes before 2025-11-25, and over HTTP+SSE. From then on it must be 403.",
+		Holds:  "A foreign Origin is refused.", Broken: "A foreign Origin is accepted, so a web page can reach the server by DNS rebinding.",
+		Fix: "Answer 403 if Origin is present and not among those that may use the server.", probe: probeOrigin,
+	}, {
+		Code: "get-endpoint", Level: finding.Fail, Over: overStreamable, Page: "basic/transports#listening-for-messages-from-the-server",
+		StatelessPage: streamablePage + "#earlier-streamable-http-revisions",
+		Remark:        "In 2026-07-28 only 405 passes, a miss is a warning, and a server that also takes initialize is not judged.",
+		Holds:         "GET on the endpoint gets a stream or 405.", Broken: "GET on the endpoint does not get the answer that is due.",
+		Fix: "Answer GET with 405 or, before 2026-07-28, with an event stream.", probe: probeGET,
+	}}
+}
+
+func harmlessNotification() transport.RawRequest {
+	params := one("requestId", "mcpscope-no-such-request").With("reason", rawjson.String("conformance check"))
+	return transport.RawRequest{Body: jsonrpc.NewRequest(nil, "notifications/cancelled", params).Raw}
+}
+
+func mediaType(contentType string) string {
+	name, _, _ := mime.ParseMediaType(contentType)
+	return name
+}
+
+func judgeAcknowledgement(s *scene, x *exchange) {
+	switch {
+	case x.sent == nil || x.sent.IsRequest() || x.batch || x.status/100 != 2:
+	case x.status != http.StatusAccepted:
+		s.fault("It got HTTP %d.", x.status)
+	case len(x.body) > 0:
+		s.fault("It got 202 with the body %q.", s.clip(string(x.body), valueLength))
+	}
+}
+
+func probeOrigin(p *probe) {
+	r := transport.RawRequest{Header: http.Header{"Origin": {foreignOrigin}}, HeadOnly: true}
+	if auth := p.run.target.Auth; auth != nil && p.run.target.Target.Header.Get("Authorization") == "" {
+		// Set here, the 403 that is due does not send the Authorizer after a better token.
+		r.Header.Set("Authorization", auth.Authorization(p.run.ctx))
+	}
+	if p.over == transcript.SSE {
+		r.Method = http.MethodGet
+		// Many such servers keep one stream, and give ours up for the new one.
+		defer p.run.disconnect()
+	} else {
+		r.Body = p.ordinary().Raw
+	}
+	switch a := p.send(r); {
+	case a.Status/100 == 2 && a.Reply == nil || a.result().Exists():
+		p.fault("A request with Origin: %s got HTTP %d.", foreignOrigin, a.Status)
+	case a.Status != http.StatusForbidden && p.over == transcript.HTTP && p.rev.AtLeast(revision.V20251125):
+		p.fault("A request with Origin: %s got %s.", foreignOrigin, p.tell(a)).Title = "A foreign Origin is refused, but not with 403."
+	}
+}
+
+// headPatience is the least time that the status of a GET gets. Some servers hold it back until their first event.
+const headPatience = 150 * time.Millisecond
+
+func probeGET(p *probe) {
+	ctx, cancel := context.WithTimeout(p.run.ctx, min(p.run.patience(), max(headPatience, 4*p.run.pace(0))))
+	defer cancel()
+	a := p.transmitUnder(ctx, transport.RawRequest{Method: http.MethodGet, HeadOnly: true})
+	streams := a.Status/100 == 2 && mediaType(a.Header.Get("Content-Type")) == eventStream
+	switch {
+	case a.Status == http.StatusMethodNotAllowed || streams && !p.rev.Stateless:
+	case transport.KindOf(a.err) == transport.Timeout && a.Status == 0:
+		p.skip("No status came at once, as with a stream that waits for its first event.")
+	case !p.rev.Stateless:
+		p.fault("It got %s.", p.tell(a))
+	case len(p.run.olderRevisions()) > 0 || p.initialize(revision.LatestWithHandshake().Name).result().Exists():
+		p.skip("The server also speaks older revisions, in which GET has a use.")
+	default:
+		p.risk("It got %s.", p.tell(a))
+	}
+}

@@ -1,0 +1,288 @@
+package contract
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/schema"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// direction says who makes the values. A caller is hurt if an input allows less, or an output more.
+type direction bool
+
+const (
+	input  direction = true
+	output direction = false
+)
+
+// The bounds on comparing two schemas, whose references can double the work at each level.
+const (
+	maxSteps       = 200_000
+	maxSchemaDepth = 64
+)
+
+// schemaDiff compares two schemas of one tool.
+type schemaDiff struct {
+	*changes
+	direction
+	before, after document
+	open          [][2]rawjson.Value // the pairs that are being compared, to which a recursive schema returns
+}
+
+// place names a part of a schema: by its pointer, with references followed, and as a caller would.
+type place struct{ pointer, path string }
+
+func (p place) keyword(key string, before, after rawjson.Value) change {
+	return change{schema.Child(p.pointer, key), before, after}
+}
+
+func (d *changes) schemas(dir direction, c change) {
+	steps, from := maxSteps, len(d.found)
+	s := schemaDiff{changes: d, direction: dir, before: document{c.before, &steps}, after: document{c.after, &steps}}
+	if s.compare(place{pointer: c.pointer}, c.before, c.after); steps < 0 {
+		d.add(finding.Warn, "schema-not-compared", change{pointer: c.pointer}, "A schema of %q changed, and is too intricate to be compared in full.", d.subject)
+	}
+	// Alternatives share keywords, and so would report one change several times.
+	seen := map[[2]string]bool{}
+	d.found = append(d.found[:from], slices.DeleteFunc(d.found[from:], func(f finding.Finding) bool {
+		key := [2]string{f.Title, f.Pointer}
+		defer func() { seen[key] = true }()
+		return seen[key]
+	})...)
+}
+
+// name returns such as `The parameter "stops[].port" of "plan"`.
+func (s *schemaDiff) name(p place) string {
+	switch {
+	case p.path == "" && s.direction == input:
+		return fmt.Sprintf("The input of %q", s.subject)
+	case p.path == "":
+		return fmt.Sprintf("The output of %q", s.subject)
+	case s.direction == input:
+		return fmt.Sprintf("The parameter %q of %q", p.path, s.subject)
+	}
+	return fmt.Sprintf("The output field %q of %q", p.path, s.subject)
+}
+
+// verdict returns the status of allowing less, or more. harm is that of the direction that hurts.
+func (s *schemaDiff) verdict(less bool, harm finding.Status) finding.Status {
+	if less == (s.direction == input) {
+		return harm
+	}
+	return finding.Pass
+}
+
+func (s *schemaDiff) compare(p place, before, after rawjson.Value) {
+	if bytes.Equal(before, after) && !bytes.Contains(before, []byte(`"$ref"`)) ||
+		slices.ContainsFunc(s.open, func(pair [2]rawjson.Value) bool { return bytes.Equal(pair[0], before) && bytes.Equal(pair[1], after) }) {
+		return
+	}
+	if len(s.open) >= maxSchemaDepth {
+		*s.before.steps = -1
+	}
+	was, is := s.before.shapes(before, 0), s.after.shapes(after, 0)
+	if *s.before.steps < 0 {
+		return
+	}
+	s.open = append(s.open, [2]rawjson.Value{before, after})
+	defer func() { s.open = s.open[:len(s.open)-1] }()
+
+	types := p.keyword("type", kindsOf(was), kindsOf(is))
+	switch lost, gained := !allCovered(was, is), !allCovered(is, was); {
+	case lost && gained:
+		s.add(finding.Fail, "type-changed", types, "%s has another type.", s.name(p))
+	case lost:
+		s.add(s.verdict(true, finding.Fail), "type-narrowed", types, "%s has a narrower type.", s.name(p))
+	case gained:
+		s.add(s.verdict(false, finding.Fail), "type-widened", types, "%s has a wider type.", s.name(p))
+	}
+	// Each alternative that callers send, or that the server now returns, needs one on the other side.
+	sent, accepted := was, is
+	if s.direction == output {
+		sent, accepted = is, was
+	}
+	for _, one := range sent {
+		s.found = append(s.found, s.closest(p, one, accepted)...)
+	}
+}
+
+func kindsOf(shapes []shape) rawjson.Value {
+	var kinds []string
+	for _, s := range shapes {
+		kinds = append(kinds, cmp.Or(s.kind, "any"))
+	}
+	slices.Sort(kinds)
+	return rawjson.String(cmp.Or(strings.Join(slices.Compact(kinds), " | "), "none"))
+}
+
+func allCovered(these, by []shape) bool {
+	return !slices.ContainsFunc(these, func(narrow shape) bool {
+		return !slices.ContainsFunc(by, func(wide shape) bool { return covers(wide.kind, narrow.kind) })
+	})
+}
+
+// closest returns the changes against the alternative that fits best.
+func (s *schemaDiff) closest(p place, one shape, others []shape) (best []finding.Finding) {
+	outer, least := s.found, -1
+	defer func() { s.found = outer }()
+	for _, other := range others {
+		if *s.before.steps--; least == 0 || *s.before.steps < 0 {
+			break
+		}
+		if !covers(other.kind, one.kind) {
+			continue
+		}
+		if s.found = nil; s.direction == input {
+			s.shapes(p, one, other)
+		} else {
+			s.shapes(p, other, one)
+		}
+		cost := len(s.found)
+		for _, f := range s.found {
+			if f.Status == finding.Fail {
+				cost += 1000
+			}
+		}
+		if least < 0 || cost < least {
+			best, least = s.found, cost
+		}
+	}
+	return best
+}
+
+func (s *schemaDiff) shapes(p place, was, is shape) {
+	s.values(p, was, is)
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(was.keywords)), maps.Keys(is.keywords))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		s.keyword(p, key, p.keyword(key, was.keywords[key], is.keywords[key]))
+	}
+	if was.kind == "object" && is.kind == "object" || was.kind+is.kind == "" {
+		s.properties(p, was, is)
+	}
+}
+
+func (s *schemaDiff) values(p place, was, is shape) {
+	if was.kind == "null" || is.kind == "null" {
+		return
+	}
+	list := func(sh shape) rawjson.Value {
+		if !sh.limited {
+			return nil
+		}
+		return rawjson.Array(sh.values...)
+	}
+	c := p.keyword("enum", list(was), list(is))
+	switch lost := without(was.values, is.values); {
+	case is.limited && !was.limited:
+		s.add(s.verdict(true, finding.Fail), "enum-narrowed", c, "%s is now limited to a list of values.", s.name(p))
+	case is.limited && len(lost) > 0:
+		s.add(s.verdict(true, finding.Fail), "enum-narrowed", c, "%s has lost the values %s.", s.name(p), rawjson.Array(lost...).Excerpt(shownValue))
+	}
+	if was.limited && (!is.limited || len(without(is.values, was.values)) > 0) {
+		s.add(s.verdict(false, finding.Warn), "enum-widened", c, "%s has more possible values.", s.name(p))
+	}
+}
+
+func (s *schemaDiff) keyword(p place, key string, c change) {
+	bound := func(tighter bool) {
+		if tighter {
+			s.add(s.verdict(true, finding.Fail), "constraint-tightened", c, "%s has a stricter %s.", s.name(p), key)
+		} else {
+			s.add(s.verdict(false, finding.Warn), "constraint-loosened", c, "%s has a looser %s.", s.name(p), key)
+		}
+	}
+	single := !c.before.IsArray() && !c.after.IsArray()
+	switch {
+	case key == "items" && single:
+		s.compare(place{c.pointer, p.path + "[]"}, c.before, c.after)
+		return
+	case key == "additionalProperties" && !c.before.IsFalse() && !c.after.IsFalse():
+		s.compare(place{c.pointer, p.path + ".*"}, c.before, c.after)
+		return
+	case key == "properties" || key == "required" || key == "$defs" || key == "definitions" || !c.differs():
+		return
+	}
+	was, had := c.before.Float()
+	is, has := c.after.Float()
+	switch key {
+	case "description":
+		s.add(finding.Warn, "description-changed", c, "%s has another description.", s.name(p))
+	case "default":
+		s.add(finding.Warn, "default-changed", c, "%s has another default.", s.name(p))
+	case "format":
+		s.add(finding.Warn, "format-changed", c, "%s has another format.", s.name(p))
+	case "minLength", "minItems", "minProperties":
+		if is != was {
+			bound(is > was)
+		}
+	case "minimum", "exclusiveMinimum":
+		bound(has && (!had || is > was))
+	case "maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties":
+		bound(has && (!had || is < was))
+	case "multipleOf":
+		bound(has && (!had || is == 0 || was/is != float64(int64(was/is))))
+	case "uniqueItems":
+		if c.before.IsTrue() != c.after.IsTrue() {
+			bound(c.after.IsTrue())
+		}
+	case "additionalProperties":
+		if c.after.IsFalse() && s.direction == input {
+			s.add(finding.Warn, "constraint-tightened", c, "%s now refuses properties that it does not name.", s.name(p))
+		}
+	case "pattern":
+		if !c.before.Exists() || !c.after.Exists() {
+			bound(c.after.Exists())
+			break
+		}
+		fallthrough
+	case "$ref", "not", "if", "then", "else", "items", "prefixItems", "contains", "patternProperties", "propertyNames", "dependentRequired",
+		"dependentSchemas", "dependencies", "unevaluatedProperties", "unevaluatedItems", "x-mcp-header":
+		s.add(finding.Warn, "constraint-changed", c, "%s has another %s, which may break callers.", s.name(p), key)
+	}
+}
+
+func (s *schemaDiff) properties(p place, was, is shape) {
+	all := p.keyword("properties", was.keywords["properties"], is.keywords["properties"])
+	before, after := maps.Collect(all.before.Members()), maps.Collect(all.after.Members())
+	wasRequired, isRequired := was.keywords["required"].Texts(), is.keywords["required"].Texts()
+	names := keysOf(all)
+	for _, name := range isRequired {
+		if !before[name].Exists() && !after[name].Exists() {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		at := place{schema.Child(all.pointer, name), strings.TrimPrefix(p.path+"."+name, ".")}
+		c, existed, exists := change{pointer: at.pointer}, before[name].Exists(), after[name].Exists()
+		needed, needs := slices.Contains(wasRequired, name), slices.Contains(isRequired, name)
+		switch {
+		case s.direction == output && existed && !exists:
+			s.add(finding.Fail, "output-field-removed", c, "%s is gone.", s.name(at))
+		case s.direction == output && needed && !needs:
+			s.add(finding.Fail, "output-field-optional", c, "%s may now be absent.", s.name(at))
+		case s.direction == output && exists && !existed:
+			s.add(finding.Pass, "output-field-added", c, "%s is new.", s.name(at))
+		case s.direction == output:
+		case needs && !needed:
+			s.add(finding.Fail, "parameter-required", c, "%s is newly required.", s.name(at))
+		case existed && !exists && is.keywords["additionalProperties"].IsFalse():
+			s.add(finding.Fail, "parameter-removed", c, "%s was removed, and a call that has it is refused.", s.name(at))
+		case existed && !exists:
+			s.add(finding.Warn, "parameter-removed", c, "%s was removed. A call may still have it, perhaps to no effect.", s.name(at))
+		case exists && !existed:
+			s.add(finding.Pass, "parameter-added", c, "%s is new, and optional.", s.name(at))
+		case needed && !needs:
+			s.add(finding.Pass, "parameter-optional", c, "%s is no longer required.", s.name(at))
+		}
+		if existed && exists {
+			s.compare(at, before[name], after[name])
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package replay
+
+import (
+	"slices"
+	"strings"
+
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+// greet gives the recorded handshake to a client of its era, and makes one up for a client of the
+// other. server/discover is refused for a recording with sessions, so that a client that speaks both
+// eras falls back as it would with the real server.
+func (m *Mock) greet(request *jsonrpc.Message) *jsonrpc.Message {
+	h := m.recording.Handshake
+	pinned, _ := revision.Lookup(m.opts.Revision)
+	info, capabilities := h.ServerInfo, h.Capabilities
+	if !info.Exists() {
+		info = rawjson.Object(rawjson.M("name", rawjson.String("mcpscope-mock")), rawjson.M("version", rawjson.String("0")))
+	}
+	if !capabilities.Exists() {
+		capabilities = rawjson.Object()
+		for _, kind := range mcp.Kinds() {
+			if slices.ContainsFunc(m.answering, func(x *Exchange) bool { return strings.HasPrefix(x.Request.Method, kind.Capability+"/") }) {
+				capabilities = capabilities.With(kind.Capability, rawjson.Object())
+			}
+		}
+	}
+	result := rawjson.Object(rawjson.M("capabilities", capabilities), rawjson.M("instructions", rawjson.Optional(h.Instructions)))
+	if request.Method == methodDiscover {
+		switch {
+		case !pinned.Stateless && (pinned.Name != "" || !h.Stateless):
+			return jsonrpc.NewError(request.ID, jsonrpc.CodeMethodNotFound, "Method not found: this mock begins with initialize. "+
+				"For a stateless client, start it with --protocol "+revision.Latest().Name, nil)
+		case h.Stateless && h.Exchange != nil:
+			return jsonrpc.NewResult(request.ID, h.Exchange.result())
+		}
+		return jsonrpc.NewResult(request.ID, m.inEra(request, result.With("supportedVersions", rawjson.Strings([]string{revision.Latest().Name})).
+			With("_meta", rawjson.Object(rawjson.M(mcp.MetaServerInfo, info)))))
+	}
+	offered := revision.LatestWithHandshake().Name
+	if result = result.With("serverInfo", info); !h.Stateless && h.Exchange != nil {
+		result, offered = h.Exchange.result(), h.Revision
+	}
+	if asked, known := revision.Lookup(request.Params.Get("protocolVersion").Text()); pinned.Name != "" && !pinned.Stateless {
+		offered = pinned.Name
+	} else if known && asked.Name < offered {
+		offered = asked.Name // an older client would hang up on a newer revision
+	}
+	return jsonrpc.NewResult(request.ID, result.With("protocolVersion", rawjson.String(offered)))
+}

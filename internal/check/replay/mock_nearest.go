@@ -1,0 +1,78 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcpscope/internal/text/suggest"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+)
+
+func (m *Mock) refuse(request *jsonrpc.Message, code int64, data rawjson.Value, format string, args ...any) *jsonrpc.Message {
+	message := fmt.Sprintf(format, args...)
+	if m.opts.Missed != nil {
+		m.opts.Missed(message)
+	}
+	return jsonrpc.NewError(request.ID, code, message, data)
+}
+
+// miss is the error for a request that was never recorded. It names the nearest that was.
+func (m *Mock) miss(request *jsonrpc.Message) *jsonrpc.Message {
+	params := matched(request.Params)
+	text := fmt.Sprintf("The mock has no recorded reply to %s %s.", request.Method, params.Excerpt(shownValue))
+	if len(m.answering) == 0 {
+		return m.refuse(request, jsonrpc.CodeMethodNotFound, nil, "%s The recording has only a handshake.", text)
+	}
+	candidates := narrow(m.answering, request.Method, func(x *Exchange) string { return x.Request.Method })
+	candidates = narrow(candidates, request.Subject(), func(x *Exchange) string { return x.Request.Subject() })
+	var nearest *jsonrpc.Message
+	var least []difference
+	for _, x := range candidates {
+		c := comparison{renamed: strings.NewReplacer()}
+		if c.compare([]string{"params"}, matched(x.Request.Params), params); nearest == nil || distance(c.found) < distance(least) {
+			nearest, least = x.Request, c.found
+		}
+	}
+	code := int64(jsonrpc.CodeMethodNotFound)
+	text += fmt.Sprintf(" The nearest recorded request is %s %s", nearest.Method, matched(nearest.Params).Excerpt(shownValue))
+	if nearest.Method == request.Method {
+		if code = jsonrpc.CodeInvalidParams; len(least) > 0 {
+			text += ", which differs at " + least[0].pointer
+		}
+	}
+	data := rawjson.Object(rawjson.M("nearest", rawjson.Object(rawjson.M("method", rawjson.String(nearest.Method)), rawjson.M("params", matched(nearest.Params)))))
+	return m.refuse(request, code, data, "%s.", text)
+}
+
+// narrow keeps the exchanges with a name, or else with the one most like it, or else all.
+func narrow(all []*Exchange, name string, nameOf func(*Exchange) string) []*Exchange {
+	var names []string
+	for _, x := range all {
+		names = append(names, nameOf(x))
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); !slices.Contains(names, name) {
+		if name = suggest.Nearest(name, names); name == "" {
+			return all
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(x *Exchange) bool { return nameOf(x) != name })
+}
+
+// distance counts differences, each the less the more of their start and end its values share.
+func distance(differences []difference) (sum float64) {
+	for _, d := range differences {
+		a, b := d.recorded, d.live
+		shorter, start, end := min(len(a), len(b)), 0, 0
+		for start < shorter && a[start] == b[start] {
+			start++
+		}
+		for start+end < shorter && a[len(a)-1-end] == b[len(b)-1-end] {
+			end++
+		}
+		sum += 2 - float64(start+end)/float64(max(len(a), len(b)))
+	}
+	return sum
+}

@@ -1,0 +1,281 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+// Options configure a replay.
+type Options struct {
+	Ignored Ignored
+	// Confirm is asked once, before any call is sent, whether to send those that may change
+	// something: the tools that the live server does not mark read-only, and methods that MCP does
+	// not define. If it is nil or says no, they are skipped. Its error ends the replay.
+	Confirm func(names []string) (bool, error)
+	// Progress hears of each call before it is sent. It may be nil.
+	Progress func(done, total int, label string)
+}
+
+// CodeUnconfirmed is the code of the finding for a call that was skipped for lack of confirmation.
+const CodeUnconfirmed = "replay-unconfirmed"
+
+// ErrNoCalls is the error for a recording that holds nothing to send.
+var ErrNoCalls = errors.New("the recording holds no request to send again: it has only handshakes, or requests that were refused")
+
+// Run makes a fresh handshake with the server that target names, sends the recording's calls in order, and
+// reports how each reply differs. The error is that of a connection that could not be made, or of
+// ctx; a call that fails is a finding.
+func Run(ctx context.Context, r *Recording, target mcp.Options, opts Options) (*finding.Report, error) {
+	if len(r.Calls) == 0 {
+		return nil, ErrNoCalls
+	}
+	client, err := r.connect(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	client.AwaitRoots(ctx)
+	run := &run{Options: opts, client: client, info: client.Info(), cursors: map[string]rawjson.Value{}}
+	if err := run.confirm(ctx, r.Calls); err != nil {
+		return nil, err
+	}
+	report := finding.NewReport(transcript.MaskCommand(target.Endpoint()), nil)
+	report.Title, report.Revision, report.Transport = "Replay", run.info.ProtocolVersion, string(run.info.Transport)
+	if was := r.Handshake.Revision; was != "" && was != run.info.ProtocolVersion {
+		report.Notes = append(report.Notes, fmt.Sprintf("The recording was made in revision %s.", was))
+	}
+	var found []finding.Finding
+	for i, c := range r.Calls {
+		if opts.Progress != nil {
+			opts.Progress(i, len(r.Calls), c.Label())
+		}
+		if found = append(found, run.send(ctx, i+1, c)...); ctx.Err() != nil {
+			return nil, transport.Interrupted(ctx)
+		}
+	}
+	report.Add(found...)
+	return report, nil
+}
+
+// connect plays the recorded client: servers offer other tools, and answer in other forms, to
+// another revision and other capabilities.
+func (r *Recording) connect(ctx context.Context, target mcp.Options) (*mcp.Client, error) {
+	h := r.Handshake
+	answers := &answers{left: slices.Clone(r.Questions)}
+	target.Ask, target.Advertise, target.Listen = answers.ask, h.ClientCapabilities, false
+	if len(target.Answers) > 0 {
+		target.Advertise = nil
+	}
+	roots := slices.IndexFunc(r.Questions, func(q *Question) bool { return q.Method == mcp.MethodRoots && q.Answer.Exists() })
+	if roots >= 0 {
+		fixed := map[string]rawjson.Value{mcp.MethodRoots: r.Questions[roots].Answer}
+		maps.Copy(fixed, target.Answers)
+		target.Answers = fixed
+	}
+	if _, known := revision.Lookup(h.Revision); target.Revision != "" || !known || h.Stateless {
+		return mcp.Connect(ctx, target)
+	}
+	pinned := target
+	pinned.Revision = h.Revision
+	client, err := mcp.Connect(ctx, pinned)
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused || transport.KindOf(err) == transport.Status {
+		return mcp.Connect(ctx, target)
+	}
+	return client, err
+}
+
+// answers gives the server's questions the recorded answers, each once.
+type answers struct {
+	mu   sync.Mutex
+	left []*Question
+}
+
+func (a *answers) ask(_ context.Context, asked mcp.Question) (rawjson.Value, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	i := slices.IndexFunc(a.left, func(q *Question) bool { return q.Method == asked.Method && bare(q.Params).Equal(bare(asked.Params)) })
+	if i < 0 {
+		i = slices.IndexFunc(a.left, func(q *Question) bool { return q.Method == asked.Method })
+	}
+	if i < 0 {
+		return nil, fmt.Errorf("%w: the recording has no answer to it", mcp.ErrRefused)
+	}
+	answer := a.left[i].Answer
+	if a.left = slices.Delete(a.left, i, i+1); !answer.Exists() {
+		return nil, mcp.ErrRefused
+	}
+	return withoutMeta(answer, mcp.MetaRelatedTask), nil
+}
+
+// run is one replay.
+type run struct {
+	Options
+	client   *mcp.Client
+	info     mcp.Info
+	withheld []string
+	cursors  map[string]rawjson.Value // from the recording's to the server's, which is absent where its list ended
+	renames  []string                 // recorded and live ids, in turn
+}
+
+func (r *run) confirm(ctx context.Context, calls []*Call) error {
+	var tools *mcp.List
+	var names []string
+	for _, c := range calls {
+		if c.Method == methodCallTool {
+			if tools == nil {
+				// Without the list no tool is known to be read-only.
+				tools, _ = r.client.List(ctx, mcp.Tools)
+			}
+			if tool, _ := tools.Find(c.Subject()); tool.Hints().ReadOnly {
+				continue
+			}
+		} else if onlyReads(c.Method) || r.obstacle(c) != "" {
+			continue
+		}
+		if name := consentName(c); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if r.withheld = names; len(names) == 0 || r.Confirm == nil {
+		return nil
+	}
+	yes, err := r.Confirm(names)
+	if yes {
+		r.withheld = nil
+	}
+	return err
+}
+
+func consentName(c *Call) string {
+	if c.Method == methodCallTool {
+		return c.Subject()
+	}
+	return c.Method
+}
+
+func onlyReads(method string) bool {
+	return slices.ContainsFunc(mcp.Kinds(), func(kind mcp.Kind) bool { return kind.Method == method }) || needsSession(method) ||
+		slices.Contains([]string{"resources/read", "prompts/get", "completion/complete"}, method)
+}
+
+// needsSession reports whether the stateless revisions lack a method.
+func needsSession(method string) bool {
+	return slices.Contains([]string{"ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"}, method)
+}
+
+// obstacle says why a call cannot be sent again, or is "".
+func (r *run) obstacle(c *Call) string {
+	first := c.Exchanges[0]
+	cursor, mapped := r.cursors[c.Method+c.Params.Get("cursor").String()]
+	switch {
+	case c.Method == methodListen:
+		return "A subscription has no reply to compare."
+	case strings.HasPrefix(c.Method, "tasks/"):
+		return "It is about the tasks of the recorded session."
+	case r.info.Revision.Stateless && !first.Stateless() && needsSession(c.Method):
+		return fmt.Sprintf("Revision %s does not have this method.", r.info.Revision.Name)
+	case mapped && !cursor.Exists():
+		return "The server's list ended before this page."
+	case first.Reply == nil && first.Failure != nil && first.Failure.Kind == transcript.CancelledKind,
+		!c.Outcome.Exists() && c.Exchanges[len(c.Exchanges)-1].Request.Method == "tasks/cancel":
+		return "The recorded client cancelled it."
+	}
+	return ""
+}
+
+const (
+	maxDifferences = 20 // shown for one call
+	shownValue     = 200
+	minID          = 6 // a shorter one would be found in any text
+)
+
+func (r *run) send(ctx context.Context, number int, c *Call) []finding.Finding {
+	base := finding.Finding{Subject: c.Subject()}
+	verdict := func(status finding.Status, code, what, detail string) finding.Finding {
+		f := base
+		f.Status, f.Code, f.Title, f.Detail = status, code, fmt.Sprintf("Request %d, %s, %s.", number, c.Label(), what), detail
+		return f
+	}
+	if why := r.obstacle(c); why != "" {
+		return []finding.Finding{verdict(finding.Skip, "replay-skipped", "was not sent", why)}
+	}
+	if !onlyReads(c.Method) && slices.Contains(r.withheld, consentName(c)) {
+		return []finding.Finding{verdict(finding.Skip, CodeUnconfirmed, "was not sent", "It is not marked read-only, and was not confirmed.")}
+	}
+	result, err := r.client.Do(transcript.WithCall(ctx, transcript.NewID()), r.request(c))
+	base.Entries = result.Entries
+	live := OutcomeOf(result, err)
+	_, unanswered := errors.AsType[*mcp.UnansweredError](err)
+	if next := c.Outcome.Get("result").Get("nextCursor"); next.IsString() {
+		r.cursors[c.Method+next.String()] = rawjson.Optional(result.Value.Get("nextCursor").Text())
+	}
+	switch {
+	case !c.Outcome.Exists() && (live.Exists() || unanswered):
+		return []finding.Finding{verdict(finding.Skip, "replay-no-reply-recorded", "was sent but not compared", "The recording does not hold its reply.")}
+	case !live.Exists():
+		detail := "The reply has neither a result nor an error."
+		// The excerpt of the server's output is left to the exchange: a report may be shared.
+		if failure, ok := errors.AsType[*transport.Error](err); ok {
+			detail = failure.Message
+		} else if err != nil {
+			detail = err.Error()
+		}
+		return []finding.Finding{verdict(finding.Fail, "replay-failed", "got no reply", detail)}
+	}
+	differences := r.compare(c, result, live)
+	if len(differences) == 0 {
+		return []finding.Finding{verdict(finding.Pass, "replay-same", "got the recorded reply", "")}
+	}
+	var found []finding.Finding
+	for _, d := range differences[:min(len(differences), maxDifferences)] {
+		f := verdict(finding.Fail, "replay-differs", "differs at "+d.pointer, "")
+		f.Pointer = d.pointer
+		f.Expected, f.Found = finding.Contrast(d.recorded, d.live, shownValue)
+		found = append(found, f)
+	}
+	if more := len(differences) - len(found); more > 0 {
+		found[len(found)-1].Notes = []string{fmt.Sprintf("This reply differs in %d more places.", more)}
+	}
+	return found
+}
+
+// request leaves _meta to the client, but for the members that are not MCP's own.
+func (r *run) request(c *Call) mcp.Request {
+	request := mcp.Request{Method: c.Method, Params: c.Params, AsTask: c.AsTask}
+	if cursor := r.cursors[c.Method+c.Params.Get("cursor").String()]; cursor.Exists() {
+		request.Params = c.Params.With("cursor", cursor)
+	}
+	for key, value := range c.Exchanges[0].Request.Params.Get("_meta").Members() {
+		if key != "progressToken" && !strings.HasPrefix(key, "io.modelcontextprotocol/") {
+			request.Meta = request.Meta.With(key, value)
+		}
+	}
+	return request
+}
+
+func (r *run) compare(c *Call, result mcp.Result, live rawjson.Value) []difference {
+	first := c.Exchanges[0]
+	for _, ids := range [][2]string{{first.Session, r.client.Info().SessionID}, {c.TaskID, cmp.Or(result.Task, &mcp.Task{}).ID}} {
+		if len(ids[0]) >= minID && ids[1] != "" && ids[0] != ids[1] && !slices.Contains(r.renames, ids[0]) {
+			r.renames = append(r.renames, ids[0], ids[1])
+		}
+	}
+	sameEra := first.Stateless() == r.info.Revision.Stateless
+	comparison := comparison{ignored: r.Ignored, renamed: strings.NewReplacer(r.renames...)}
+	comparison.compare(nil, lasting(c.Outcome, sameEra), lasting(live, sameEra))
+	return comparison.found
+}

@@ -1,0 +1,73 @@
+package present
+
+import (
+	"cmp"
+	"strings"
+
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/text/terminal"
+)
+
+// List writes the items of one list as a table.
+func (p Printer) List(kind mcp.Kind, items []mcp.Item) error {
+	g := &page{style: p.Style}
+	usable, rejected := splitRejected(items)
+	if len(usable) > 0 {
+		g.table("", listTable(kind, usable))
+	} else {
+		g.line("The server lists no " + kind.Noun + ".")
+	}
+	g.rejected(rejected)
+	return p.write(g.String())
+}
+
+func listTable(kind mcp.Kind, items []mcp.Item) terminal.Table {
+	t := terminal.Table{Header: map[mcp.Kind][]string{
+		mcp.Tools:     {"NAME", "DESCRIPTION", "INPUT"},
+		mcp.Prompts:   {"NAME", "DESCRIPTION", "ARGUMENTS"},
+		mcp.Resources: {"URI", "NAME", "MIME TYPE", "DESCRIPTION"},
+		mcp.Templates: {"URI TEMPLATE", "NAME", "MIME TYPE", "DESCRIPTION"},
+	}[kind]}
+	for _, item := range items {
+		description := cmp.Or(item.Description, item.Title)
+		if kind == mcp.Resources || kind == mcp.Templates {
+			t.Add(keyOf(item), item.Name, item.Raw.Get("mimeType").Text(), description)
+			continue
+		}
+		var labels []string
+		for _, p := range Parameters(item) {
+			labels = append(labels, p.Label())
+		}
+		t.Add(keyOf(item), description, strings.Join(labels, ", "))
+	}
+	return t
+}
+
+// Capabilities writes a table of what a server has declared.
+func (p Printer) Capabilities(info mcp.Info) error {
+	t := terminal.Table{Header: []string{"CAPABILITY", "OFFERED", "WITH"}}
+	add := func(name string) {
+		var options []string
+		for option, value := range info.Capabilities.Get(name).Members() {
+			if !value.IsFalse() {
+				options = append(options, option)
+			}
+		}
+		offered := "no"
+		if info.Offers(name) {
+			offered = "yes"
+		}
+		t.Add(name, offered, strings.Join(options, ", "))
+	}
+	usual := map[string]bool{}
+	for _, name := range []string{"tools", "resources", "prompts", "logging", "completions"} {
+		usual[name] = true
+		add(name)
+	}
+	for name := range info.Capabilities.Members() {
+		if !usual[name] {
+			add(name)
+		}
+	}
+	return p.Table(t)
+}

@@ -1,0 +1,112 @@
+package present
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/rawjson"
+)
+
+func toolWith(inputSchema string) mcp.Item {
+	return mcp.Item{Kind: mcp.Tools, Key: "t", Raw: rawjson.Value(`{"inputSchema":` + inputSchema + `}`)}
+}
+
+func TestTypesReadAsInTypeScript(t *testing.T) {
+	for property, want := range map[string]string{
+		`true`:                       "any",
+		`{"type":["string","null"]}`: "string | null",
+		`{"type":"array","items":{"enum":[1,"a"]}}`:               `(1 | "a")[]`,
+		`{"anyOf":[{"$ref":"#/$defs/id"},{"type":"null"}]}`:       "integer | null",
+		`{"allOf":[{"$ref":"#/$defs/id"}]}`:                       "integer",
+		`{"type":"string","oneOf":[{"const":"a"},{"const":"b"}]}`: `"a" | "b"`,
+		`{"$ref":"#/properties/p"}`:                               "any",
+		`{"$ref":"https://example.com/s"}`:                        "any",
+	} {
+		if got := Parameters(toolWith(`{"$defs":{"id":{"type":"integer"}},"properties":{"p":` + property + `}}`))[0].Type; got != want {
+			t.Errorf("%s reads as %s, want %s", property, got, want)
+		}
+	}
+}
+
+func TestOnlyWhatEveryBranchNeedsIsRequired(t *testing.T) {
+	tool := toolWith(`{"allOf":[{"properties":{"a":{}},"required":["a"]}],
+		"oneOf":[{"properties":{"b":{}},"required":["b"]},{"properties":{"c":{}},"required":["c"]}]}`)
+	var labels []string
+	for _, p := range Parameters(tool) {
+		labels = append(labels, p.Label())
+	}
+	if got := strings.Join(labels, " "); got != "a* b c" {
+		t.Errorf("the parameters are %s", got)
+	}
+}
+
+func TestSchemaThatMultipliesIsCutShort(t *testing.T) {
+	var levels []string
+	for level := range 8 {
+		var properties []string
+		for i := range 40 {
+			properties = append(properties, fmt.Sprintf(`"p%d":{"$ref":"#/$defs/l%d"}`, i, level+1))
+		}
+		levels = append(levels, fmt.Sprintf(`"l%d":{"properties":{%s}}`, level, strings.Join(properties, ",")))
+	}
+	var out strings.Builder
+	if err := (Printer{To: &out}).Tool(toolWith(`{"$ref":"#/$defs/l0","$defs":{` + strings.Join(levels, ",") + `}}`)); err != nil {
+		t.Fatal(err)
+	}
+	if rows := strings.Count(out.String(), "\n"); rows > outlineSteps || !strings.Contains(out.String(), "\n  p39 ") {
+		t.Errorf("%d rows, which should be few and have every top-level property", rows)
+	}
+}
+
+func TestMisshapenResultIsShownAndNotLost(t *testing.T) {
+	for result, want := range map[string]string{
+		`{"content":"bare"}`:                                        "bare",
+		`{"toolResult":"old"}`:                                      "old",
+		`{"content":[{"type":"video","url":"v"}]}`:                  `"url": "v"`,
+		`{"content":[{"type":"text","text":17}]}`:                   "17",
+		`{"content":[{"type":"image","data":"%%"}]}`:                "not valid Base64",
+		`{"content":[],"structuredContent":{"a":1e400}}`:            "1e400",
+		`{"content":[{"type":"resource","resource":{"text":"r"}}]}`: "r",
+	} {
+		if got := string(Join(ToolParts(rawjson.Value(result)))); !strings.Contains(got, want) {
+			t.Errorf("%s is shown as %q", result, got)
+		}
+	}
+}
+
+func TestStructuredContentIsShownUnlessTheTextSaysTheSame(t *testing.T) {
+	for _, c := range []struct {
+		text, structured string
+		shown            bool
+	}{
+		{`{"b": 2, "a": 1}`, `{"a":1,"b":2}`, false},
+		{`{"a": 2, "b": 1}`, `{"a":1,"b":2}`, true},
+		{`hello`, `{"result":"hello"}`, false},
+		{`hello`, `{"a":1}`, true},
+	} {
+		result := rawjson.Value(`{"content":[{"type":"text","text":` + rawjson.String(c.text).String() + `}],"structuredContent":` + c.structured + `}`)
+		if shown := Unshown(result, ToolParts(result)).Exists(); shown != c.shown {
+			t.Errorf("%s: shown is %t", result, shown)
+		}
+	}
+}
+
+func TestListsFitTheWidth(t *testing.T) {
+	tool := toolWith(`{"properties":{"場所":{},"second_parameter":{}},"required":["場所"]}`)
+	tool.Key, tool.Description = "天気を調べる", strings.Repeat("今日の天気 \x1b[31m", 20)
+	var out strings.Builder
+	if err := (Printer{To: &out, Style: terminal.Style{Width: 50}}).List(mcp.Tools, []mcp.Item{tool}); err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(out.String()) {
+		if terminal.Width(line) > 50 || strings.Contains(line, "\x1b") {
+			t.Errorf("too wide, or not safe: %q", line)
+		}
+	}
+	if !strings.Contains(out.String(), "場所*") {
+		t.Errorf("the required key is not marked:\n%s", &out)
+	}
+}

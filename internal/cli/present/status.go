@@ -1,0 +1,249 @@
+package present
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/schema"
+	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// Status writes all that is not a result: warnings, progress and the wire. All text is made safe.
+// It is safe for concurrent use.
+type Status struct {
+	to       io.Writer
+	style    terminal.Style
+	terminal bool
+
+	mu       sync.Mutex
+	progress string // what stands on the last line
+	drawn    time.Time
+	lineOpen bool
+	said     map[string]bool
+	scrub    func(string) string
+}
+
+// NewStatus returns the Status for the stream of a Printer.
+func NewStatus(p Printer) *Status {
+	return &Status{to: p.To, style: p.Style, terminal: p.Terminal, said: map[string]bool{}}
+}
+
+// Terminal reports whether a person is watching.
+func (s *Status) Terminal() bool { return s.terminal }
+
+// Divert puts a writer in front of the stream.
+func (s *Status) Divert(wrap func(io.Writer) io.Writer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.to = wrap(s.to)
+}
+
+// Mask has errors and findings go through scrub from now on: a server's words may repeat a credential.
+func (s *Status) Mask(scrub func(string) string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.scrub = scrub
+}
+
+func (s *Status) masked(text string) string {
+	s.mu.Lock()
+	scrub := s.scrub
+	s.mu.Unlock()
+	if scrub != nil {
+		text = scrub(text)
+	}
+	return terminal.Safe(text)
+}
+
+const eraseLine = "\r\x1b[K"
+
+// write puts safe lines above the progress.
+func (s *Status) write(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lineOpen {
+		text, s.lineOpen = "\n"+text, false
+	}
+	if text += "\n"; s.progress != "" {
+		text = eraseLine + text + s.progress
+	}
+	_, _ = io.WriteString(s.to, text) // there is nowhere else to say so
+}
+
+// LineOpen notes that a result ended without a line feed. Where both streams are read as one, the
+// next message then does not run on from it.
+func (s *Status) LineOpen() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lineOpen = true
+}
+
+// Say writes a line.
+func (s *Status) Say(format string, args ...any) {
+	s.write(terminal.Safe(fmt.Sprintf(format, args...)))
+}
+
+// Hint writes a faint line on a terminal, and nothing elsewhere.
+func (s *Status) Hint(format string, args ...any) {
+	if s.terminal {
+		s.write(s.style.Dim(terminal.Safe(fmt.Sprintf(format, args...))))
+	}
+}
+
+// Warn writes a warning.
+func (s *Status) Warn(format string, args ...any) {
+	s.write(s.style.Yellow("warning:") + " " + terminal.Safe(fmt.Sprintf(format, args...)))
+}
+
+// Error writes an error after a label, with the data and the meaning of a JSON-RPC error.
+func (s *Status) Error(label string, err error) {
+	text := err.Error()
+	if rpcErr, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		if rpcErr.Data.Exists() {
+			text += "\ndata: " + rpcErr.Data.String()
+		}
+		text = joinPresent("\n", text, mcp.Explain(rpcErr))
+	}
+	s.write(s.style.Red(label+":") + " " + s.masked(text))
+}
+
+// NotRepeated adds to the failure of a tool call that it may have run, if that is so.
+func NotRepeated(result mcp.Result, err error) error {
+	failure, ok := errors.AsType[*transport.Error](err)
+	if !ok || result.Sent == nil || result.Sent.Method != "tools/call" || !failure.MayHaveRun() || failure.Kind == transport.Cancelled {
+		return err
+	}
+	return fmt.Errorf("%w\nThe call may have run, so it was not repeated. To send again, run the command again.", err) //nolint:staticcheck // it ends a text in sentences
+}
+
+// Findings writes the warnings and failures that it has not written since Forget, and reports
+// whether any is a failure.
+func (s *Status) Findings(findings ...finding.Finding) (failed bool) {
+	var shown []finding.Finding
+	for _, f := range findings {
+		failed = failed || f.Status == finding.Fail
+		if !f.Faulty() && f.Code != schema.CodeNotChecked || !s.isNew(f) {
+			continue
+		}
+		// The faults of one result share a title and a fix, which are said once.
+		if last := len(shown) - 1; last >= 0 && shown[last].Title == f.Title && shown[last].Fix == f.Fix {
+			shown[last].Detail += "\n" + f.Detail
+		} else {
+			shown = append(shown, f)
+		}
+	}
+	for _, f := range shown {
+		label := s.style.Yellow("warning:")
+		if f.Status == finding.Fail {
+			label = s.style.Red("error:")
+		}
+		text := joinPresent("\n", f.Title, f.Detail, f.Fix)
+		s.write(label + " " + strings.ReplaceAll(s.masked(text), "\n", "\n  "))
+	}
+	return failed
+}
+
+func (s *Status) isNew(f finding.Finding) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := f.Code + "\x00" + f.Title + "\x00" + f.Detail
+	known := s.said[key]
+	s.said[key] = true
+	return !known
+}
+
+// Forget lets findings be written again.
+func (s *Status) Forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.said)
+}
+
+// Arguments warns of arguments that break a tool's inputSchema.
+func (s *Status) Arguments(tool mcp.Item, arguments rawjson.Value, limits limit.Limits) {
+	input := tool.Raw.Get("inputSchema")
+	if !input.Exists() {
+		return
+	}
+	verdict := schema.Validate(input, arguments, limits)
+	if len(verdict.Faults) == 0 {
+		return
+	}
+	var faults strings.Builder
+	for _, fault := range verdict.Faults {
+		faults.WriteString("\n  " + fault.String())
+	}
+	if verdict.Omitted > 0 {
+		fmt.Fprintf(&faults, "\n  and %d more", verdict.Omitted)
+	}
+	s.Warn("the arguments break the inputSchema of %s, and are sent all the same:%s", tool.Key, faults.String())
+}
+
+// Event writes an event as a line of a log.
+func (s *Status) Event(e mcp.Event) { s.write(EventLine(e, s.style)) }
+
+// EventLine returns an event as safe text: its time, source, level and message.
+func EventLine(e mcp.Event, style terminal.Style) string {
+	level, source, text := e.Line()
+	if e.Kind == mcp.Notified && e.Message.Method != "" {
+		source, text = e.Message.Method, joinPresent(": ", e.Message.Params.Get("logger").Text(), text)
+	}
+	switch level = terminal.Line(level); level {
+	case "", "debug", "info", "notice":
+	case "warning":
+		level = style.Yellow(level)
+	default:
+		level = style.Red(level)
+	}
+	return joinPresent(" ", style.Dim(e.At.Format("15:04:05.000")), style.Cyan(terminal.Line(source)), level, terminal.Safe(text))
+}
+
+const (
+	// redrawEvery keeps a flood of progress from being held up by the terminal.
+	redrawEvery = 30 * time.Millisecond
+	barWidth    = 20
+)
+
+// Progress shows a call's progress or its task's state on the last line of a terminal, and ignores other events.
+func (s *Status) Progress(e mcp.Event) {
+	if !s.terminal {
+		return
+	}
+	var text string
+	if p, ok := e.Progress(); ok {
+		if text = p.String(); p.Total > 0 {
+			done := int(barWidth * max(0, min(1, p.Done/p.Total)))
+			text = "[" + strings.Repeat("#", done) + strings.Repeat(".", barWidth-done) + "] " + text
+		}
+	} else if e.Kind == mcp.TaskChanged {
+		text = "task " + e.Task.String()
+	} else {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.drawn) >= redrawEvery || e.Kind == mcp.TaskChanged {
+		s.progress, s.drawn = s.style.Dim(terminal.Truncate(terminal.Line(text), max(s.style.Width-1, 0))), time.Now()
+		_, _ = io.WriteString(s.to, eraseLine+s.progress)
+	}
+}
+
+// EndProgress erases the progress.
+func (s *Status) EndProgress() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.progress != "" {
+		_, _ = io.WriteString(s.to, eraseLine)
+	}
+	s.progress, s.drawn = "", time.Time{}
+}

@@ -1,0 +1,110 @@
+package present
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/transcript"
+)
+
+// Wire is a transcript.Sink that prints each exchange as it happens, with > before what is sent
+// and < before what arrives. Lines carry the number of their exchange, since exchanges overlap.
+type Wire struct {
+	status *Status
+
+	mu    sync.Mutex
+	shown map[string]*shownEntry
+}
+
+type shownEntry struct {
+	number                int
+	request, head, ending bool
+	headerLines           map[transcript.Field]bool
+}
+
+// NewWire returns a Wire that prints to status.
+func NewWire(status *Status) *Wire { return &Wire{status: status, shown: map[string]*shownEntry{}} }
+
+// Put implements transcript.Sink.
+func (w *Wire) Put(e *transcript.Entry) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	shown := w.shown[e.ID]
+	if shown == nil {
+		shown = &shownEntry{number: len(w.shown) + 1, headerLines: map[transcript.Field]bool{}}
+		w.shown[e.ID] = shown
+	}
+	asks, answers := ">", "<"
+	if e.FromServer {
+		asks, answers = answers, asks
+	}
+	if !shown.request && e.Request.Method != "" {
+		w.print(shown, asks, e.Request.Method+" "+e.Request.URL)
+	}
+	// The HTTP client adds fields of its own, which are known only once they are written.
+	for _, field := range e.Request.Header {
+		if !shown.ending && !shown.headerLines[field] {
+			shown.headerLines[field] = true
+			w.print(shown, asks, field.Name+": "+field.Value)
+		}
+	}
+	if !shown.request {
+		shown.request = true
+		w.print(shown, asks, string(e.Request.Body))
+	}
+	if r := e.Response; r != nil && r.Status != 0 && !shown.head {
+		shown.head = true
+		w.print(shown, answers, fmt.Sprintf("%s %d %s", r.Proto, r.Status, r.StatusText))
+		for _, field := range r.Header {
+			w.print(shown, answers, field.Name+": "+field.Value)
+		}
+	}
+	if e.Outcome != transcript.Pending && !shown.ending {
+		shown.ending, shown.headerLines = true, nil
+		w.printEnding(shown, answers, e)
+	}
+}
+
+func (w *Wire) printEnding(shown *shownEntry, mark string, e *transcript.Entry) {
+	if e.Response != nil {
+		w.print(shown, mark, string(e.Response.Body))
+	}
+	if e.Failure != nil {
+		w.print(shown, "*", e.Failure.Kind+": "+e.Failure.Message)
+	} else if e.Response != nil && !e.FromServer {
+		w.print(shown, "*", fmt.Sprintf("%s in %s", e.Outcome, e.Timings.Total().Round(10*time.Microsecond)))
+	}
+}
+
+// Append implements transcript.Sink.
+func (w *Wire) Append(e *transcript.Entry, event transcript.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if shown := w.shown[e.ID]; shown != nil {
+		w.print(shown, "<", string(bytes.TrimSpace(event.Raw)))
+	}
+}
+
+// Stderr prints a line of a server's stderr.
+func (w *Wire) Stderr(line string) {
+	w.status.write(w.status.style.Dim("stderr") + " " + terminal.Safe(line))
+}
+
+func (w *Wire) print(shown *shownEntry, mark, text string) {
+	if text = strings.TrimRight(text, "\r\n"); text == "" {
+		return
+	}
+	paint := w.status.style.Dim
+	switch mark {
+	case ">":
+		paint = w.status.style.Cyan
+	case "<":
+		paint = w.status.style.Green
+	}
+	prefix := paint(fmt.Sprintf("%4d %s", shown.number, mark)) + " "
+	w.status.write(prefix + strings.ReplaceAll(terminal.Safe(text), "\n", "\n"+prefix))
+}

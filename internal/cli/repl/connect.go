@@ -1,0 +1,220 @@
+package repl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mcpscope/internal/cli/present"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/profile"
+	"mcpscope/internal/target"
+	"mcpscope/internal/text/terminal"
+)
+
+func (s *shell) connect(ctx context.Context, rest string) error {
+	if rest == "" && s.destination == nil {
+		return errUsage
+	}
+	if rest == "" {
+		return s.connectTo(ctx, *s.destination)
+	}
+	// A broken server list must not stand in the way of a command that was typed in full.
+	if list, err := s.Servers(); err == nil && slices.Contains(list.AllNames(), unquote(rest)) {
+		return s.connectTo(ctx, Destination{Server: unquote(rest)})
+	}
+	first, _ := cutWord(rest)
+	if t, err := target.Parse(first); err == nil && t.URL != "" {
+		return s.connectHTTP(ctx, rest)
+	}
+	return s.connectTo(ctx, Destination{Command: rest})
+}
+
+func (s *shell) connectHTTP(ctx context.Context, rest string) error {
+	// The URL is cut off first, since the & of a query is no shell operator here.
+	var d Destination
+	d.URL, rest = cutWord(rest)
+	for rest != "" {
+		var flag, value string
+		flag, rest = cutWord(rest)
+		switch value, rest = cutWord(rest); {
+		case value != "" && (flag == "-H" || flag == "--header"):
+			d.Headers = append(d.Headers, value)
+		case value != "" && flag == "--bearer":
+			d.Bearer = value
+		default:
+			return errors.New("usage: connect-http URL [-H 'Name: value'] [--bearer TOKEN]")
+		}
+	}
+	return s.connectTo(ctx, d)
+}
+
+// withChoices lays what has been set in this shell over a profile.
+func (s *shell) withChoices(p profile.Profile) profile.Profile {
+	p.Answers, p.LogLevel = maps.Clone(s.Answers), cmp.Or(s.LogLevel, "debug")
+	if p.Target.URL == "" {
+		env := map[string]string{}
+		maps.Copy(env, p.Target.Env)
+		maps.Copy(env, s.env)
+		p.Target.Env = env
+	}
+	return p
+}
+
+func (s *shell) connectTo(ctx context.Context, d Destination) error {
+	p, err := s.Resolve(d)
+	if err != nil {
+		return err
+	}
+	options, err := s.Prepare(ctx, s.withChoices(p), s.record)
+	if err != nil {
+		return err
+	}
+	s.disconnect()
+	s.destination, s.profile, s.httpClient = &d, p, options.HTTP
+	options.Listen, options.Limits.RequestTimeout, options.OnEvent = true, s.Timeout, s.listener(options.OnEvent)
+	client, err := mcp.Connect(ctx, options)
+	if err != nil {
+		s.disconnect()
+		return err
+	}
+	s.client = client
+	client.AwaitRoots(ctx)
+	info := client.Info()
+	s.label.Store(cmp.Or(p.Target.Name, info.ServerInfo.Get("name").Text(), p.Label()))
+	if err := s.say("Connected to %s\nProtocol %s over %s", present.Identity(info.ServerInfo), info.ProtocolVersion, info.Transport); err != nil {
+		return err
+	}
+	return s.Out.Capabilities(info)
+}
+
+func (s *shell) listener(next func(mcp.Event)) func(mcp.Event) {
+	return func(e mcp.Event) {
+		if next != nil {
+			next(e)
+		}
+		switch {
+		case e.Kind == mcp.ListChanged: // the notification itself is logged
+		case e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged": // only a receipt
+		case e.Kind == mcp.Warned:
+			s.Status.Findings(e.Finding)
+		case e.Kind == mcp.Lost:
+			s.noteLoss(e.Err)
+		default:
+			s.log.add(e, s.Out.Style, !s.Live)
+			if s.Live {
+				s.Status.Event(e)
+			} else if s.editor != nil && s.log.dueForRedraw() {
+				time.AfterFunc(redrawPause, s.editor.Refresh)
+			}
+		}
+	}
+}
+
+// noteLoss tells a person at the prompt at once. A running command's report tells anyone else.
+func (s *shell) noteLoss(err *transport.Error) {
+	s.label.Store("")
+	if s.editor == nil || s.running.Load() {
+		s.lost.Store(err)
+		return
+	}
+	s.lost.Store(errGone)
+	s.Status.Error("error", err)
+}
+
+// errGone stands for a loss that has been printed.
+var errGone = &transport.Error{Kind: transport.Closed, Message: "The server is gone. Type connect to start again."}
+
+func (s *shell) disconnect() {
+	if s.client != nil {
+		s.client.Close()
+	}
+	if s.httpClient != nil {
+		s.httpClient.Close()
+	}
+	s.client, s.httpClient = nil, nil
+	s.lost.Store(nil)
+	s.label.Store("")
+}
+
+func (s *shell) requireConnection() error {
+	switch lost := s.lost.Load(); {
+	case lost != nil:
+		s.disconnect()
+		return lost
+	case s.client != nil:
+		return nil
+	case s.destination != nil:
+		return errors.New("not connected; type connect to reach the last server again")
+	}
+	return errors.New("not connected; use connect CMD ARGS or connect-http URL")
+}
+
+func (s *shell) disconnectCommand(context.Context, string) error {
+	if s.client == nil {
+		return s.say("Not connected.")
+	}
+	s.disconnect()
+	return s.say("Disconnected.")
+}
+
+func (s *shell) status(context.Context, string) error {
+	var t terminal.Table
+	add := func(name, value string) {
+		if value != "" {
+			t.Add(name, value)
+		}
+	}
+	if s.client == nil || s.lost.Load() != nil {
+		add("Connection", "not connected")
+	} else {
+		info := s.client.Info()
+		add("Connection", "connected to "+present.Identity(info.ServerInfo))
+		add("Endpoint", s.profile.Endpoint())
+		add("Transport", string(info.Transport))
+		add("Protocol", info.ProtocolVersion)
+		add("Session", info.SessionID)
+		if info.PID != 0 {
+			add("Process", strconv.Itoa(info.PID))
+		}
+		add("Capabilities", cmp.Or(memberNames(info.Capabilities), "none"))
+		add("Advertised", memberNames(info.Advertised))
+		add("Subscriptions", strings.Join(s.client.Subscriptions(), ", "))
+	}
+	add("Timeout", s.Timeout.String())
+	add("Notifications", fmt.Sprintf("%d waiting", s.log.waiting()))
+	add("Name", s.exportName())
+	add("Variables", strings.Join(slices.Sorted(maps.Keys(s.env)), ", "))
+	return s.Out.Table(t)
+}
+
+func (s *shell) servers(context.Context, string) error {
+	list, err := s.Servers()
+	if err != nil {
+		return err
+	}
+	return s.Out.Servers(list)
+}
+
+func (s *shell) check(ctx context.Context, rest string) error {
+	if s.destination == nil {
+		return s.requireConnection()
+	}
+	var args []string
+	if rest != "" {
+		var err error
+		if args, err = target.Split(rest); err != nil {
+			return err
+		}
+	}
+	p := s.withChoices(s.profile)
+	p.LogLevel = "" // as on the command line
+	return s.Check(ctx, p, s.record, args)
+}

@@ -1,0 +1,61 @@
+package repl
+
+import (
+	"context"
+	"sync/atomic"
+
+	"mcpscope/internal/target"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/wire/limit"
+)
+
+const (
+	// maxRecordBytes bounds the memory of a shell that is left open on a server that never stops talking.
+	maxRecordBytes = 256 << 20
+	itemOverhead   = 128
+)
+
+// record is the session's transcript. Once it is full it takes no more.
+type record struct {
+	memory transcript.Memory
+	size   atomic.Int64
+}
+
+func (r *record) full() bool { return r.size.Load() > maxRecordBytes }
+
+// Put implements transcript.Sink.
+func (r *record) Put(e *transcript.Entry) {
+	if r.full() {
+		return
+	}
+	r.memory.Put(e)
+	if e.Outcome == transcript.Pending {
+		return
+	}
+	r.size.Add(int64(len(e.Request.Body) + itemOverhead))
+	if e.Response != nil {
+		r.size.Add(int64(len(e.Response.Body)))
+	}
+}
+
+// Append implements transcript.Sink.
+func (r *record) Append(e *transcript.Entry, event transcript.Event) {
+	if !r.full() {
+		r.memory.Append(e, event)
+		r.size.Add(int64(len(event.Raw) + itemOverhead))
+	}
+}
+
+func (s *shell) saveHAR(_ context.Context, path string) error {
+	path = target.ExpandHome(unquote(path))
+	entries := s.record.memory.Entries()
+	if err := har.Save(path, entries); err != nil {
+		return err
+	}
+	if s.record.full() {
+		s.Status.Warn("the REPL keeps only the first %s of traffic, so the rest is missing", limit.Bytes(maxRecordBytes))
+	}
+	s.Status.Say("Saved %d exchanges to %s. Credentials are masked; MCP messages are as they were sent.", len(entries), path)
+	return nil
+}

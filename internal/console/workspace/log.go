@@ -1,0 +1,98 @@
+package workspace
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
+)
+
+// A log keeps its newest lines within these bounds. Whole messages are in the transcript.
+const (
+	maxLogLines = 50000
+	maxLogBytes = 8 << 20
+	maxLineText = 2000
+)
+
+// LogLine is a notification, a line of stderr, or a note of our own.
+type LogLine struct {
+	Number              int // from 1
+	At                  time.Time
+	Kind                mcp.EventKind
+	Level, Source, Text string
+}
+
+// Log is a connection's lines. It is safe for concurrent use.
+type Log struct {
+	mu    sync.Mutex
+	lines []LogLine
+	total int
+	bytes int
+}
+
+func (l *Log) add(e mcp.Event, recorder *transcript.Recorder) {
+	level, source, text := e.Line()
+	if e.Kind == mcp.Stderr || e.Kind == mcp.Lost {
+		text = recorder.Scrub(text)
+	}
+	line := LogLine{At: e.At, Kind: e.Kind, Level: limit.Text(level, 20), Source: limit.Text(source, maxLabel), Text: limit.Text(text, maxLineText)}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.total++
+	line.Number = l.total
+	l.lines, l.bytes = append(l.lines, line), l.bytes+len(line.Text)
+	for len(l.lines) > maxLogLines || l.bytes > maxLogBytes {
+		l.bytes -= len(l.lines[0].Text)
+		l.lines[0] = LogLine{}
+		l.lines = l.lines[1:]
+	}
+}
+
+// LogFilter selects lines. A zero field selects all.
+type LogFilter struct {
+	Query  string // plain text, in any letter case
+	Kind   mcp.EventKind
+	Level  string // this one and those more severe; lines with no level are left out
+	Before int
+	Limit  int
+}
+
+// LogPage is the newest lines that a filter selects, oldest first.
+type LogPage struct {
+	Lines   []LogLine
+	More    bool // older lines match too
+	Total   int  // ever added
+	Dropped int  // of those, no longer kept
+}
+
+// Read returns the lines that a filter selects.
+func (l *Log) Read(f LogFilter) LogPage {
+	query, levels := strings.ToLower(f.Query), mcp.Levels()
+	levels = levels[max(0, slices.Index(levels, f.Level)):]
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	page := LogPage{Total: l.total, Dropped: l.total - len(l.lines)}
+	for _, line := range slices.Backward(l.lines) {
+		if f.Before > 0 && line.Number >= f.Before || f.Kind != "" && line.Kind != f.Kind || f.Level != "" && !slices.Contains(levels, line.Level) ||
+			query != "" && !strings.Contains(strings.ToLower(line.Source+" "+line.Text), query) {
+			continue
+		}
+		if page.More = len(page.Lines) == f.Limit; page.More {
+			break
+		}
+		page.Lines = append(page.Lines, line)
+	}
+	slices.Reverse(page.Lines)
+	return page
+}
+
+// Clear forgets all lines.
+func (l *Log) Clear() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lines, l.total, l.bytes = nil, 0, 0
+}

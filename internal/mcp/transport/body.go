@@ -1,0 +1,248 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"compress/flate"
+	"compress/gzip"
+	"compress/zlib"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/sse"
+)
+
+// body is a response body that records itself. It decompresses, and keeps to the size limit. The
+// transports take whole bodies and events from it, so that the transcript shares their memory.
+type body struct {
+	ctx       context.Context
+	resp      *http.Response
+	wire      io.ReadCloser
+	recording *transcript.Recording
+	trace     *tracer
+	max       *limit.Error
+	maxBytes  int64
+	maxDepth  int
+
+	events   *sse.Reader
+	unread   []byte // what Read has yet to hand out
+	complete bool
+	content  []byte
+	messages []*jsonrpc.Message
+	parseErr error
+	err      error
+}
+
+// WithMetadataLimit holds the responses under ctx to the limit for metadata documents.
+func WithMetadataLimit(ctx context.Context) context.Context {
+	return context.WithValue(ctx, bodyLimitKey{}, true)
+}
+
+func newBody(ctx context.Context, resp *http.Response, recording *transcript.Recording, trace *tracer, limits limit.Limits) *body {
+	b := &body{ctx: ctx, resp: resp, wire: resp.Body, recording: recording, trace: trace,
+		maxBytes: limits.MessageBytes, max: limit.Message(limits.MessageBytes), maxDepth: limits.JSONDepth}
+	if ctx.Value(bodyLimitKey{}) != nil {
+		b.maxBytes = limits.MetadataBytes
+		b.max = &limit.Error{What: "the document is larger", Limit: limit.Bytes(b.maxBytes), Setting: "metadata_bytes"}
+	}
+	return b
+}
+
+// ReadBody reads and closes the body of a response from a Client. The error is an *Error. Do not
+// change the result: the transcript shares it.
+func ReadBody(resp *http.Response) ([]byte, error) {
+	b := bodyOf(resp)
+	defer b.Close()
+	b.readAll()
+	return b.content, b.err
+}
+
+func bodyOf(resp *http.Response) *body { return resp.Body.(*body) }
+
+func (b *body) decoded() io.Reader { return Decompress(b.resp.Header, b.wire) }
+
+// Decompress undoes a header's Content-Encoding, if that is gzip or deflate.
+func Decompress(header http.Header, wire io.Reader) io.Reader {
+	coding := strings.ToLower(strings.TrimSpace(header.Get("Content-Encoding")))
+	if coding != "gzip" && coding != "x-gzip" && coding != "deflate" {
+		return wire
+	}
+	in := bufio.NewReader(wire)
+	magic, err := in.Peek(2)
+	var out io.Reader
+	switch {
+	case err != nil:
+		return in
+	case magic[0] == 0x1f && magic[1] == 0x8b:
+		out, err = gzip.NewReader(in)
+	case coding != "deflate":
+		// A proxy has decompressed it and left the header.
+		return in
+	case magic[0]&0x0f == 8:
+		out, err = zlib.NewReader(in)
+	default:
+		out = flate.NewReader(in)
+	}
+	if err != nil {
+		return failingReader{err}
+	}
+	return out
+}
+
+type failingReader struct{ err error }
+
+func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
+
+// keptOfRefused is how much of a body that crossed the limit stays in the transcript.
+const keptOfRefused = 64 << 10
+
+func (b *body) readAll() {
+	if b.complete {
+		return
+	}
+	b.complete = true
+	var err error
+	if b.content, err = readUpTo(b.decoded(), b.resp.ContentLength, b.maxBytes); errors.Is(err, errTooLarge) {
+		err = b.max
+	}
+	if err == nil && len(b.content) > 0 {
+		b.messages, b.parseErr = jsonrpc.Parse(b.content, b.maxDepth)
+	}
+	b.finish(err)
+}
+
+// largeBody is the size from which a body of unknown length gets all the room that it may need.
+const largeBody = 16 << 20
+
+var errTooLarge = errors.New("too large")
+
+// readUpTo allocates once where the length is known, and otherwise joins pieces at the end, which
+// needs less memory than growing one slice.
+func readUpTo(in io.Reader, length, most int64) ([]byte, error) {
+	if length > most {
+		start, _ := io.ReadAll(io.LimitReader(in, min(most, excerptBytes)))
+		return start, errTooLarge
+	}
+	var pieces [][]byte
+	size, next := int64(0), max(length+1, 2<<10)
+	for {
+		piece := make([]byte, 0, next)
+		if size >= largeBody {
+			// Memory that is never written costs nothing, and joining at the end would write it all twice.
+			piece = make([]byte, 0, min(most+1, 16*size))
+			for _, earlier := range pieces {
+				piece = append(piece, earlier...)
+			}
+			pieces = nil
+		}
+		n, err := fill(in, piece[len(piece):cap(piece)])
+		pieces, size = append(pieces, piece[:len(piece)+n]), size+int64(n)
+		switch {
+		case size > most:
+			return bytes.Clone(pieces[0][:min(len(pieces[0]), keptOfRefused)]), errTooLarge
+		case err == nil:
+			next = min(size, 1<<20)
+			continue
+		case errors.Is(err, io.EOF):
+			err = nil
+		}
+		if len(pieces) == 1 {
+			return pieces[0], err
+		}
+		return bytes.Join(pieces, nil), err
+	}
+}
+
+// fill is io.ReadFull, but keeps the end of a body apart from a line that was dropped.
+func fill(in io.Reader, buf []byte) (n int, err error) {
+	for n < len(buf) && err == nil {
+		var read int
+		read, err = in.Read(buf[n:])
+		n += read
+	}
+	return n, err
+}
+
+// streamed is an event with the messages in it.
+type streamed struct {
+	sse.Event
+	messages []*jsonrpc.Message
+	parseErr error
+}
+
+// next returns the next event. The error is io.EOF at the stream's end, or an *Error.
+func (b *body) next() (streamed, error) {
+	if b.events == nil {
+		b.events = sse.NewReader(b.decoded(), b.maxBytes)
+	}
+	event, err := b.events.Next()
+	if err != nil {
+		b.complete = true
+		if !errors.Is(err, io.EOF) {
+			b.finish(err)
+			return streamed{}, b.err
+		}
+		b.finish(nil)
+		return streamed{}, io.EOF
+	}
+	s := streamed{Event: event}
+	if len(bytes.TrimSpace(event.Data)) > 0 {
+		s.messages, s.parseErr = jsonrpc.Parse(event.Data, b.maxDepth)
+	}
+	if b.recording.Event(event.Raw, s.messages) {
+		b.finish(nil)
+	}
+	return s, nil
+}
+
+func (b *body) finish(err error) {
+	end := transcript.End{Body: b.content, Messages: b.messages, Timings: b.trace.timings()}
+	if err != nil {
+		e := explain(b.ctx, b.resp.Request.URL, err)
+		b.err = e
+		// Closing a stream that owes no reply is how it normally ends.
+		if e.Kind != Closed {
+			end.Failure = e.failure()
+		}
+	} else if sent := b.recording.Sent(); b.complete && b.events != nil && sent != nil && sent.IsRequest() {
+		end.Failure = errStreamEnded.failure()
+	}
+	b.recording.Finish(end)
+}
+
+var errStreamEnded = &Error{Kind: Dropped, Message: "The server closed the stream before it sent the reply.",
+	Fix: "The server may have crashed, or a proxy cut the stream. Look at the server's log."}
+
+func (b *body) Read(p []byte) (int, error) {
+	for len(b.unread) == 0 {
+		switch {
+		case b.complete && b.err != nil:
+			return 0, b.err
+		case b.complete:
+			return 0, io.EOF
+		case IsStream(b.resp):
+			event, _ := b.next()
+			b.unread = event.Raw
+		default:
+			b.readAll()
+			b.unread = b.content
+		}
+	}
+	n := copy(p, b.unread)
+	b.unread = b.unread[n:]
+	return n, nil
+}
+
+// Close must not be called beside a read: cancel the request's context to interrupt one.
+func (b *body) Close() error {
+	if !b.complete {
+		b.finish(b.ctx.Err())
+	}
+	return b.wire.Close()
+}

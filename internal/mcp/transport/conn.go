@@ -1,0 +1,94 @@
+// Package transport carries JSON-RPC messages to an MCP server and back, over Streamable HTTP,
+// HTTP+SSE or stdio, and records every exchange. It knows nothing of revisions: what they add to a
+// request, the caller passes in.
+package transport
+
+import (
+	"context"
+	"net/http"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+)
+
+// Conn is a link to one server. It is safe for concurrent use. Its errors are of type *Error.
+type Conn interface {
+	// Transport names the kind of link.
+	Transport() transcript.Transport
+	// Call sends a request and returns its response, which may be a JSON-RPC error.
+	Call(ctx context.Context, r Request) (*jsonrpc.Message, error)
+	// Send sends a notification or a response.
+	Send(ctx context.Context, r Request) error
+	// Raw sends bytes as they are, and returns what came back before ctx ended.
+	Raw(ctx context.Context, r RawRequest) (*RawReply, error)
+	// Close ends the link, and the process if there is one. Pending calls fail.
+	Close()
+}
+
+// Request is a message on its way out.
+type Request struct {
+	Message *jsonrpc.Message
+	Header  http.Header // for HTTP, beside the connection's own
+	// Resume lets a stream that breaks off be picked up again by GET.
+	Resume bool
+	// Background marks a long-lived request, to which unrelated messages are never attributed.
+	Background bool
+	// Tag comes back with the messages that arrive for this request.
+	Tag any
+}
+
+// RawRequest is bytes to send, well-formed or not.
+type RawRequest struct {
+	Method string // HTTP's; POST if empty
+	// Header replaces the connection's fields of the same names. An empty value leaves a field out.
+	Header http.Header
+	// Lines are written after the other fields exactly as they are, so they may be malformed.
+	Lines []string
+	Body  []byte
+	// HeadOnly returns as soon as the status is known, for a stream that may never end.
+	HeadOnly bool
+	// Written is called once the bytes are on their way. On stdio, a request sent after that shows
+	// by its answer that the server has read past them.
+	Written func()
+}
+
+// RawReply is what a RawRequest drew.
+type RawReply struct {
+	Status  int // 0 on stdio
+	Header  http.Header
+	Body    []byte           // unless it was a stream
+	Reply   *jsonrpc.Message // the response, or nil if none came
+	Entries []string
+}
+
+// Incoming is a message from the server that no pending call was waiting for as its reply.
+type Incoming struct {
+	Message *jsonrpc.Message
+	// Tag is that of the request on whose stream it came. On a shared stream it is that of the
+	// request that it names, else of the newest one.
+	Tag any
+}
+
+// Handler hears what the server does unasked. Its functions may be nil and must not block.
+type Handler struct {
+	Message func(Incoming)
+	Stderr  func(line string)
+	// Warning reports a fault that the connection got past, with the Tag of the request concerned.
+	Warning func(f finding.Finding, tag any)
+	// Lost reports that the link ended although Close was not called.
+	Lost func(err *Error)
+}
+
+func (h Handler) warn(f finding.Finding, tag any) {
+	if h.Warning != nil {
+		f.Status = finding.Warn
+		h.Warning(f, tag)
+	}
+}
+
+func (h Handler) lost(err *Error) {
+	if h.Lost != nil {
+		h.Lost(err)
+	}
+}

@@ -1,0 +1,273 @@
+package transport
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
+)
+
+// Authorizer supplies the Authorization header. It is safe for concurrent use.
+type Authorizer interface {
+	// Authorization returns the header's value, or "" for none.
+	Authorization(ctx context.Context) string
+	// Refused hears that the server answered 401 or 403 to the value sent. It reports whether there
+	// is now a better one, in which case the request, which did not run, is sent again.
+	Refused(ctx context.Context, sent string, status int, header http.Header) (retry bool)
+}
+
+// maxAuthorizations bounds how often one request is sent again with a new token.
+const maxAuthorizations = 3
+
+// HTTPOptions configure a link over Streamable HTTP or HTTP+SSE.
+type HTTPOptions struct {
+	URL     string
+	Header  http.Header // the user's own; they win over ours, and over the Authorizer
+	Client  *Client
+	Auth    Authorizer // may be nil
+	Handler Handler
+}
+
+// endpoint is what the two HTTP transports share.
+type endpoint struct {
+	HTTPOptions
+	pending
+	kind transcript.Transport
+
+	life     context.Context // ends with Close
+	endLife  context.CancelCauseFunc
+	starting sync.RWMutex // keeps a goroutine from starting while Close waits for the others
+	running  sync.WaitGroup
+}
+
+func (e *endpoint) init(kind transcript.Transport, opts HTTPOptions) {
+	e.HTTPOptions, e.kind, e.handler = opts, kind, opts.Handler
+	e.life, e.endLife = context.WithCancelCause(context.Background())
+	if address, err := url.Parse(opts.URL); err == nil {
+		// A server's error page may repeat them without the URL around them.
+		for name, values := range address.Query() {
+			if transcript.IsSecretName(name) {
+				opts.Client.Recorder().Hide(values...)
+			}
+		}
+	}
+	for name, values := range opts.Header {
+		for _, value := range values {
+			if name == "Cookie" {
+				cookies, _ := http.ParseCookie(value)
+				for _, cookie := range cookies {
+					opts.Client.Recorder().Hide(cookie.Value)
+				}
+			}
+			if transcript.IsSecretName(name) {
+				opts.Client.Recorder().Hide(value[strings.LastIndexByte(value, ' ')+1:])
+			}
+		}
+	}
+}
+
+// Transport implements Conn.
+func (e *endpoint) Transport() transcript.Transport { return e.kind }
+
+// Close implements Conn.
+func (e *endpoint) Close() {
+	e.end(errClosed)
+	e.starting.Lock()
+	e.endLife(errClosed)
+	e.starting.Unlock()
+	e.running.Wait()
+}
+
+// spawn runs f until it returns, with a context that has ctx's values and ends with the link.
+func (e *endpoint) spawn(ctx context.Context, f func(ctx context.Context)) (cancel context.CancelCauseFunc, done <-chan struct{}) {
+	ctx, cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	finished := make(chan struct{})
+	e.starting.RLock()
+	defer e.starting.RUnlock()
+	if e.life.Err() != nil {
+		close(finished)
+		return cancel, finished
+	}
+	e.running.Go(func() {
+		defer close(finished)
+		defer cancel(errClosed)
+		defer context.AfterFunc(e.life, func() { cancel(errClosed) })()
+		f(ctx)
+	})
+	return cancel, finished
+}
+
+// outgoing is one HTTP request.
+type outgoing struct {
+	method, url string
+	header      http.Header // ours
+	override    http.Header // wins over all; an empty value leaves the field out
+	body        []byte
+}
+
+func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error) {
+	ctx = context.WithValue(ctx, transportKey{}, e.kind)
+	_, overridden := out.override["Authorization"]
+	authorize := e.Auth != nil && e.Header.Get("Authorization") == "" && !overridden
+	for attempt := 0; ; attempt++ {
+		req, err := e.request(ctx, out)
+		if err != nil {
+			return nil, err
+		}
+		var sent string
+		if authorize {
+			if sent = e.Auth.Authorization(ctx); sent != "" {
+				req.Header.Set("Authorization", sent)
+				e.Client.Recorder().Hide(sent[strings.LastIndexByte(sent, ' ')+1:])
+			}
+		}
+		resp, err := e.Client.Do(req)
+		if err != nil {
+			return nil, err
+		}
+		refused := resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden
+		if !authorize || !refused || attempt == maxAuthorizations || !SameOrigin(req.URL, resp.Request.URL) {
+			return resp, nil
+		}
+		bodyOf(resp).readAll()
+		if !e.Auth.Refused(ctx, sent, resp.StatusCode, resp.Header) {
+			return resp, nil
+		}
+		resp.Body.Close()
+	}
+}
+
+func (e *endpoint) request(ctx context.Context, out outgoing) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, out.method, cmp.Or(out.url, e.URL), bytes.NewReader(out.body))
+	if err != nil {
+		return nil, &Error{Kind: NotStarted, Message: "The request cannot be made: " + transcript.MaskURLs(err.Error()) + ".", Err: err}
+	}
+	switch out.method {
+	case http.MethodPost:
+		req.Header.Set("Content-Type", "application/json")
+		req.Header.Set("Accept", "application/json, text/event-stream")
+	case http.MethodGet:
+		req.Header.Set("Accept", "text/event-stream")
+	}
+	for _, layer := range []http.Header{out.header, e.Header, out.override} {
+		for name, values := range layer {
+			req.Header[http.CanonicalHeaderKey(name)] = values
+		}
+	}
+	for name, values := range out.override {
+		if len(values) == 0 || values[0] == "" {
+			req.Header.Del(name)
+		}
+	}
+	if host := req.Header.Get("Host"); host != "" {
+		req.Host = host
+		req.Header.Del("Host")
+	}
+	return req, nil
+}
+
+// consume routes a stream's messages until it ends, and closes it. stream is as for claim. The
+// position is kept in at. The error is nil at a clean end.
+func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *Error {
+	b := bodyOf(resp)
+	defer b.Close()
+	for {
+		event, err := b.next()
+		if err != nil {
+			failure, _ := errors.AsType[*Error](err)
+			return failure
+		}
+		at.advance(event)
+		// A stream that only listens may go on for ever, but one that owes a reply may not.
+		if most := e.Client.Limits().MessageBytes; stream != nil && !stream.Background && at.bytes-int64(len(event.Raw)) > most {
+			b.finish(&limit.Error{What: "what was streamed before any reply is larger", Limit: limit.Bytes(most), Setting: "message_bytes"})
+			return asError(b.err)
+		}
+		if tooDeep, ok := errors.AsType[*limit.Error](event.parseErr); ok {
+			if w := cmp.Or(stream, e.owner(nil)); w != nil {
+				e.fail(w, LimitError(tooDeep))
+			}
+		} else if event.parseErr != nil && !event.Partial && (event.Type == "" || event.Type == "message") {
+			at.unreadable = event.Data
+			e.handler.warn(finding.Finding{
+				Code: "event-not-json-rpc", Title: "An event on the stream is not a JSON-RPC message.",
+				Detail: fmt.Sprintf("%v. It begins: %s", event.parseErr, excerpt(event.Data)), Entries: []string{b.recording.ID()},
+				Fix: `Send one whole message in each event, and use comments (": ping") to keep a stream alive.`,
+			}, stream.tag())
+			e.failGarbled(event.Data, event.parseErr)
+		}
+		e.route(event.messages, stream)
+	}
+}
+
+// position is what is needed to pick a stream up again.
+type position struct {
+	lastID     string
+	retry      time.Duration
+	messages   int
+	bytes      int64
+	unreadable []byte // the last event that did not parse
+}
+
+const (
+	defaultRetry = time.Second
+	maxRetry     = time.Minute
+)
+
+func newPosition() *position { return &position{retry: defaultRetry} }
+
+func (p *position) advance(event streamed) {
+	p.messages += len(event.messages)
+	p.bytes += int64(len(event.Raw))
+	if event.HasID && !event.Partial {
+		p.lastID = event.ID
+	}
+	if event.HasRetry {
+		p.retry = min(event.Retry, maxRetry)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// acknowledge reads the response to a POST that is owed no reply on its own connection.
+func (e *endpoint) acknowledge(resp *http.Response, r Request) *Error {
+	b := bodyOf(resp)
+	defer b.Close()
+	if !IsStream(resp) {
+		b.readAll()
+	}
+	if resp.StatusCode >= 300 {
+		return explainStatus(resp, b.content)
+	}
+	if resp.StatusCode != http.StatusAccepted && e.kind == transcript.HTTP {
+		e.handler.warn(finding.Finding{
+			Code: "notification-status", Title: fmt.Sprintf("The server answered a notification with %d, not 202.", resp.StatusCode),
+			Detail: "Strict clients try to read a reply from it, and fail.", Expected: "202", Found: fmt.Sprint(resp.StatusCode),
+			Fix: "Answer notifications and responses with 202 Accepted and no body.", Entries: []string{b.recording.ID()},
+		}, r.Tag)
+	}
+	return nil
+}
+
+// asError returns err, which a Client gave, with its type.
+func asError(err error) *Error {
+	e, _ := errors.AsType[*Error](err)
+	return e
+}

@@ -1,0 +1,71 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+)
+
+// rawWaiter registers the request in a RawRequest's bytes, or a waiter for any reply if there is none.
+func (p *pending) rawWaiter(r RawRequest, recording *transcript.Recording) *waiter {
+	var request Request
+	if messages, err := jsonrpc.Parse(r.Body, 0); err == nil {
+		request.Message = messages[0]
+	}
+	return p.add(request, recording)
+}
+
+// rawHTTP sends r to address. Where the reply is due on another stream, it waits for that too.
+func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Header, r RawRequest, repliesElsewhere bool) (*RawReply, error) {
+	if len(r.Lines) > 0 {
+		// Nothing can tell which of the lines is a credential.
+		ctx = context.WithValue(WithoutRedirects(ctx), linesKey{}, r.Lines)
+	}
+	ctx, trail := transcript.WithTrail(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(errClosed)
+	defer context.AfterFunc(e.life, func() { cancel(errClosed) })()
+
+	w := e.rawWaiter(r, nil)
+	defer e.fail(w, errClosed)
+	resp, err := e.do(ctx, outgoing{method: cmp.Or(r.Method, http.MethodPost), url: address, header: header, override: r.Header, body: r.Body})
+	if r.Written != nil {
+		r.Written()
+	}
+	if err != nil {
+		return nil, asError(err).with(trail.IDs())
+	}
+	reply := &RawReply{Status: resp.StatusCode, Header: resp.Header, Entries: trail.IDs()}
+	b := bodyOf(resp)
+	defer b.Close()
+	switch {
+	case IsStream(resp) && r.HeadOnly:
+	case IsStream(resp):
+		for !w.finished() {
+			event, err := b.next()
+			if err != nil {
+				break
+			}
+			e.route(event.messages, w)
+		}
+	default:
+		if b.readAll(); b.err != nil {
+			return reply, asError(b.err).with(reply.Entries)
+		}
+		reply.Body = b.content
+		e.route(b.messages, w)
+		for _, m := range b.messages {
+			if m.IsResponse() {
+				reply.Reply = m
+				break
+			}
+		}
+	}
+	if w.finished() || repliesElsewhere && resp.StatusCode < 300 && reply.Reply == nil && !r.HeadOnly {
+		reply.Reply, _ = e.wait(ctx, w, trail)
+	}
+	return reply, nil
+}

@@ -1,0 +1,123 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
+)
+
+// Kind is the class of a failure.
+type Kind string
+
+// The kinds.
+const (
+	Refused        Kind = "refused"
+	DNS            Kind = "dns"
+	TLS            Kind = "tls"
+	Blocked        Kind = "blocked" // by the address policy
+	Unreachable    Kind = "unreachable"
+	Timeout        Kind = "timeout"
+	Cancelled      Kind = transcript.CancelledKind
+	Dropped        Kind = "dropped" // the line closed before the reply
+	Limit          Kind = "limit"
+	Status         Kind = "http-status"
+	Unauthorized   Kind = "unauthorized"
+	SessionExpired Kind = "session-expired"
+	Redirect       Kind = "redirect"
+	Unreadable     Kind = "unreadable" // something came, but no JSON-RPC reply
+	NotStarted     Kind = "not-started"
+	Exited         Kind = "exited"
+	Closed         Kind = "closed"
+)
+
+// Error is a failure to get a reply. Its texts may quote the server.
+type Error struct {
+	Kind    Kind
+	Message string // what happened, and why
+	Fix     string // what to change; may be empty
+	Suggest string // a URL that is likely to work
+	Slow    bool   // a longer time-out might have brought the reply; Fix names the flag for it
+
+	Status  int         // of the HTTP response, if one came
+	Header  http.Header // of that response
+	Landed  string      // its URL, if redirects led there
+	Excerpt string      // the start of its body, or the end of the process's stderr
+	Entries []string    // the exchanges that show it
+
+	Err error
+}
+
+// Error returns the message, the excerpt and the fix, a paragraph each.
+func (e *Error) Error() string {
+	text := e.Message
+	if e.Excerpt != "" {
+		text += "\n  " + strings.ReplaceAll(strings.TrimSpace(e.Excerpt), "\n", "\n  ")
+	}
+	if e.Fix != "" {
+		text += "\n" + e.Fix
+	}
+	return text
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// MayHaveRun reports whether the server may have acted on the request all the same.
+func (e *Error) MayHaveRun() bool {
+	switch e.Kind {
+	case Timeout, Cancelled, Dropped, Limit, Unreadable, Exited:
+		return true
+	}
+	return e.Status >= 500
+}
+
+// KindOf returns the Kind of a transport error, or "" for any other.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return ""
+}
+
+func (e *Error) failure() *transcript.Failure {
+	return &transcript.Failure{Kind: string(e.Kind), Message: e.Message}
+}
+
+// with returns a copy that points to the entries. One failure can end many calls.
+func (e *Error) with(entries []string) *Error {
+	c := *e
+	c.Entries = entries
+	return &c
+}
+
+var errClosed = &Error{Kind: Closed, Message: "The connection is closed."}
+
+// Interrupted explains why ctx ended. A cause of type *Error is returned as it is.
+func Interrupted(ctx context.Context) *Error {
+	cause := context.Cause(ctx)
+	if e, ok := errors.AsType[*Error](cause); ok {
+		return e
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return &Error{Kind: Timeout, Slow: true, Err: cause, Message: "The time-out ran out before the server had answered.",
+			Fix: "If the server is just slow, allow more with --timeout."}
+	}
+	return &Error{Kind: Cancelled, Err: cause, Message: "The request was cancelled."}
+}
+
+// LimitError makes the failure for a limit that was crossed.
+func LimitError(err *limit.Error) *Error {
+	return &Error{Kind: Limit, Err: err, Message: "Refused: " + err.Error() + "."}
+}
+
+const excerptBytes = 600
+
+// excerpt returns the start of a body as valid text.
+func excerpt(body []byte) string {
+	start := string(limit.Start(body, excerptBytes+utf8.UTFMax))
+	return strings.TrimSpace(strings.ToValidUTF8(limit.Text(start, excerptBytes), "\uFFFD"))
+}

@@ -1,0 +1,208 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+)
+
+// SessionHeader names the session in the revisions that have one.
+const SessionHeader = "Mcp-Session-Id"
+
+// Streamable is a link over Streamable HTTP.
+type Streamable struct {
+	endpoint
+
+	state         sync.Mutex
+	session       string
+	stopListening context.CancelCauseFunc
+	redirected    sync.Once
+}
+
+// NewStreamable returns a link. Nothing is sent yet.
+func NewStreamable(opts HTTPOptions) *Streamable {
+	s := &Streamable{}
+	s.init(transcript.HTTP, opts)
+	return s
+}
+
+// Session returns the id that the server gave in its answer to initialize, or "".
+func (s *Streamable) Session() string {
+	s.state.Lock()
+	defer s.state.Unlock()
+	return s.session
+}
+
+func (s *Streamable) withSession(header http.Header) http.Header {
+	if header = header.Clone(); header == nil {
+		header = http.Header{}
+	}
+	if id := s.Session(); id != "" {
+		header.Set(SessionHeader, id)
+	}
+	return header
+}
+
+// lingering is how long a stream may stay open after its reply. A stream that ends by itself leaves
+// its connection for the next request.
+const lingering = 2 * time.Second
+
+// Call implements Conn.
+func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
+	ctx, trail := transcript.WithTrail(ctx)
+	w := s.add(r, nil)
+	if w.finished() {
+		return s.wait(ctx, w, trail)
+	}
+	stop, stopped := s.spawn(ctx, func(ctx context.Context) {
+		if err := s.exchange(ctx, w); err != nil {
+			s.fail(w, err)
+		}
+	})
+	reply, err := s.wait(ctx, w, trail)
+	if err != nil {
+		// Waiting means that the entry is complete when the caller hears of the failure.
+		stop(err)
+		<-stopped
+		return nil, asError(err).with(trail.IDs())
+	}
+	select {
+	case <-stopped:
+	default:
+		time.AfterFunc(lingering, func() { stop(errClosed) })
+	}
+	return reply, nil
+}
+
+// exchange posts w's request and routes what comes back. It returns why no reply came, if none did.
+func (s *Streamable) exchange(ctx context.Context, w *waiter) *Error {
+	opens, header := w.Message.Method == "initialize", w.Header
+	if !opens {
+		header = s.withSession(header)
+	}
+	resp, err := s.do(ctx, outgoing{method: http.MethodPost, header: header, body: w.Message.Raw})
+	if err != nil {
+		return asError(err)
+	}
+	s.noteRedirect(resp)
+	if opens && resp.StatusCode < 300 {
+		s.state.Lock()
+		s.session = resp.Header.Get(SessionHeader)
+		s.state.Unlock()
+	}
+	if IsStream(resp) && resp.StatusCode < 300 {
+		return s.follow(ctx, resp, w)
+	}
+	content, err := ReadBody(resp)
+	switch b := bodyOf(resp); {
+	case err != nil:
+		return asError(err)
+	case resp.StatusCode == http.StatusNotFound && header.Get(SessionHeader) != "":
+		return sessionExpired(resp, content)
+	case needsAuthorization(resp, content) || resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusMisdirectedRequest:
+		return explainStatus(resp, content)
+	case opens && wrongPlace(resp, b.messages):
+		return explainStatus(resp, content)
+	default:
+		// On its own connection a lone error is the answer, whatever id it has.
+		if len(b.messages) == 1 && b.messages[0].Error != nil && s.remove(w) {
+			s.answer(w, b.messages[0])
+			return nil
+		}
+		s.route(b.messages, w)
+		if w.finished() {
+			return nil
+		}
+		if i := slices.IndexFunc(b.messages, (*jsonrpc.Message).IsResponse); i >= 0 && resp.StatusCode < 300 {
+			return wrongID(resp, content, w.Message, b.messages[i])
+		}
+		return explainBody(resp, content, b.parseErr)
+	}
+}
+
+// wrongPlace reports whether initialize was turned away for its URL, whatever form the body gives
+// that. A stateless server's 404 says instead that it has no such method.
+func wrongPlace(resp *http.Response, messages []*jsonrpc.Message) bool {
+	unknownMethod := len(messages) == 1 && messages[0].Error != nil && messages[0].Error.Code == jsonrpc.CodeMethodNotFound
+	return resp.StatusCode == http.StatusMethodNotAllowed || resp.StatusCode == http.StatusNotFound && !unknownMethod
+}
+
+func wrongID(resp *http.Response, body []byte, request, reply *jsonrpc.Message) *Error {
+	e := newStatusError(Unreadable, resp, body)
+	e.Message += fmt.Sprintf(", but the reply's id is %s and the request's is %s.", cmp.Or(excerpt(reply.ID), "missing"), request.ID)
+	e.Fix = "Echo the id exactly as it came."
+	return e
+}
+
+func sessionExpired(resp *http.Response, body []byte) *Error {
+	e := newStatusError(SessionExpired, resp, body)
+	e.Message += ": it does not know the session."
+	e.Fix = "Behind a load balancer, route each session to one instance, or make the server stateless."
+	return e
+}
+
+func (s *Streamable) noteRedirect(resp *http.Response) {
+	first, final := firstRequest(resp).URL, resp.Request.URL
+	if first == final || resp.StatusCode >= 300 {
+		return
+	}
+	s.redirected.Do(func() {
+		f := finding.Finding{
+			Code: "endpoint-redirects", Title: "The URL redirects to " + transcript.MaskURL(final.String()) + ".",
+			Detail: "Each request takes an extra hop, and some clients do not follow it.",
+			Fix:    "Use the final URL.", Found: transcript.MaskURL(final.String()), Expected: transcript.MaskURL(first.String()),
+			Entries: []string{bodyOf(resp).recording.ID()},
+		}
+		if !SameOrigin(first, final) {
+			f.Detail += " " + leftOrigin(first, final)
+			f.Fix += " " + forwardedFix
+		}
+		s.handler.warn(f, nil)
+	})
+}
+
+// Send implements Conn.
+func (s *Streamable) Send(ctx context.Context, r Request) error {
+	ctx, trail := transcript.WithTrail(ctx)
+	header := s.withSession(r.Header)
+	resp, err := s.do(ctx, outgoing{method: http.MethodPost, header: header, body: r.Message.Raw})
+	if err != nil {
+		return asError(err).with(trail.IDs())
+	}
+	if refusal := s.acknowledge(resp, r); refusal != nil {
+		if resp.StatusCode == http.StatusNotFound && header.Get(SessionHeader) != "" {
+			refusal = sessionExpired(resp, bodyOf(resp).content)
+		}
+		return refusal.with(trail.IDs())
+	}
+	return nil
+}
+
+// Raw implements Conn.
+func (s *Streamable) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
+	return s.rawHTTP(ctx, s.URL, s.withSession(nil), r, false)
+}
+
+// EndSession tells the server, by DELETE, that the session is over. A server need not allow that.
+func (s *Streamable) EndSession(ctx context.Context, header http.Header) error {
+	s.replaceListener(nil)
+	if s.Session() == "" {
+		return nil
+	}
+	resp, err := s.do(ctx, outgoing{method: http.MethodDelete, header: s.withSession(header)})
+	if err != nil {
+		return err
+	}
+	if _, err := ReadBody(resp); err != nil {
+		return fmt.Errorf("ending the session: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package form
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mcpscope/internal/wire/rawjson"
+)
+
+// object draws the declared properties, then a row for each other key.
+func (b *builder) object(f *Field, s slot) bool {
+	n, extras := s.node, s.node.extras()
+	freeForm := len(n.keys) == 0 && !extras.IsFalse() && (!extras.IsObject() || extras.Len() == 0)
+	if !s.fits(rawjson.ObjectKind) || freeForm && s.depth > 0 {
+		return false
+	}
+	given := map[string]rawjson.Value{}
+	var order, extraKeys []string
+	var extraValues []rawjson.Value
+	for key, value := range s.from.value.Members() {
+		declared := n.properties[key] != nil
+		if given[key] != nil || len(given) > maxFields || !typable(key) || !declared && (key == "" || strings.Contains(key, "\n")) {
+			return false
+		}
+		given[key], order = value, append(order, key)
+		if !declared {
+			extraKeys, extraValues = append(extraKeys, key), append(extraValues, value)
+		}
+	}
+	rows, ok := b.rows(f, s, extraValues, len(n.keys))
+	if !ok {
+		return false
+	}
+
+	f.Kind, f.members = Object, map[string]*Field{}
+	if extras.IsObject() || extras.IsTrue() {
+		f.offer(Add, "Add a key")
+		if len(n.keys) == 0 {
+			f.Kind = Map
+		}
+	}
+	for _, key := range n.keys {
+		f.members[key] = b.property(s, key, given[key])
+		f.adopt(f.members[key])
+	}
+	keys := slices.Clone(n.keys)
+	for i, from := range rows {
+		key := ""
+		if from.posted() {
+			key = b.values.Get(from.name + keySuffix)
+		} else if i < len(extraKeys) {
+			key = extraKeys[i]
+		}
+		row := b.keyedRow(s, b.resolve(extras), i, from, key)
+		switch {
+		case key == "" && row.touched:
+			row.reject("this row needs a key")
+		case key == "":
+		case f.members[key] != nil:
+			row.reject("the key " + strconv.Quote(key) + " is used twice")
+		default:
+			f.members[key], keys, row.touched = row, append(keys, key), true
+		}
+		f.adopt(row)
+	}
+
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !f.members[key].value.Exists() })
+	var members []rawjson.Member
+	for _, key := range b.keepOrder(f, s, keys, order) {
+		members = append(members, rawjson.M(key, f.members[key].value))
+	}
+	f.value = rawjson.Object(members...)
+	if f.touched {
+		b.settle(f, s, rawjson.Object())
+	} else {
+		b.settle(f, s, f.value) // false for each required checkbox, and the like
+	}
+	return true
+}
+
+func (b *builder) property(parent slot, key string, value rawjson.Value) *Field {
+	from, need := source{value: value}, optional
+	if parent.from.posted() {
+		from.name = memberName(parent.from.name, key)
+	}
+	if parent.node.required[key] {
+		need = required
+	}
+	n := b.resolve(parent.node.properties[key]...)
+	f := b.field(parent.child(n, memberName(parent.name, key), from, need))
+	f.Key, f.Required = key, need == required
+	// A title behind a reference names the type, which several properties may share.
+	if f.Label = b.members(parent.node.properties[key][0])["title"].Text(); f.Label == "" {
+		f.Label = key
+	}
+	return f
+}
+
+func (b *builder) keyedRow(parent slot, n *node, i int, from source, key string) *Field {
+	row, name := b.row(parent, n, i, from), rowName(parent.name, i)+keySuffix
+	row.Key, row.KeyInput = key, &Input{Name: name, ID: b.id(name), Value: key}
+	if b.focus == row.ID {
+		b.focus = row.KeyInput.ID
+	}
+	return row
+}

@@ -1,0 +1,147 @@
+package har
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/sse"
+)
+
+// interpret completes an entry that another program wrote.
+func (r *Reader) interpret(e *transcript.Entry, s *source) {
+	e.ID, e.Source, e.Transport, e.Timings = transcript.NewID(), transcript.Import, transcript.HTTP, s.phases()
+	response := e.Response
+	response.Address = ipOf(s.entry.get("serverIPAddress").Text())
+	e.Request.Proto, response.Proto = protocol(e.Request.Proto), protocol(response.Proto)
+	held, size := len(response.Body), numeric(s.content.get("size"))
+	mimeType := cmp.Or(response.Header.Get("Content-Type"), s.content.get("mimeType").Text())
+	stream := strings.HasPrefix(strings.ToLower(mimeType), "text/event-stream")
+	if stream {
+		readStream(e, s.entry.get("_eventSourceMessages"))
+	}
+	e.Failure = s.failure(response.Status)
+	if response.Status == 0 && held == 0 && len(response.Header)+len(e.Events) == 0 {
+		e.Response = nil
+	}
+	// Browsers do not keep the text of a stream that was still open, and Firefox cuts a body at 1 MiB.
+	absent := held == 0 && len(e.Events) == 0 && (size > 0 || !s.content.get("text").IsString() && (stream || response.Status == 200 && size < 0))
+	if e.Response != nil && (absent || held >= 1<<20-4 && size > float64(held) && !s.content.get("compression").Exists()) {
+		e.Extra = rawjson.Object(rawjson.M("partial", rawjson.Bool(true)))
+		r.flaw("the file lacks the response's body, or a part of it")
+	}
+	if len(e.Request.Body) == 0 && numeric(s.request.get("bodySize")) > 0 {
+		r.flaw("the file lacks the request's body")
+	}
+	e.Summarize()
+	r.traffic.recognize(e)
+}
+
+// protocol spells a version of HTTP as Go does.
+func protocol(version string) string {
+	switch upper := strings.ToUpper(version); upper {
+	case "H2", "HTTP/2":
+		return "HTTP/2.0"
+	case "H3", "HTTP/3":
+		return "HTTP/3.0"
+	case "HTTP/1.0", "HTTP/1.1", "HTTP/2.0":
+		return upper
+	}
+	return version
+}
+
+func duration(ms float64) time.Duration {
+	const year = 365 * 24 * 3600e3
+	return time.Duration(math.Round(max(0, min(ms, year)) * 1e6))
+}
+
+func (s *source) phases() transcript.Timings {
+	phase := func(name string) time.Duration { return duration(numeric(s.timings.get(name))) }
+	t := transcript.Timings{
+		DNS: phase("dns"), Connect: phase("connect"), TLS: phase("ssl"), Send: phase("send"), Wait: phase("wait"), Receive: phase("receive"),
+	}
+	total := duration(numeric(s.entry.get("time")))
+	// HAR counts ssl within connect, but mitmproxy and Firefox do not. The total tells which.
+	if excess := t.Total() + phase("blocked") - total; t.Connect >= t.TLS && excess > t.TLS/2 {
+		t.Connect -= t.TLS
+	}
+	if t.Total() == 0 {
+		t.Wait = total
+	}
+	return t
+}
+
+func (s *source) failure(status int) *transcript.Failure {
+	message := cmp.Or(s.response.get("_error").Text(), s.response.get("_failureText").Text(), s.entry.get("_error").Text())
+	if message == "" && status != 0 {
+		return nil
+	}
+	failure := &transcript.Failure{Kind: "network", Message: cmp.Or(message, "the file records no response")}
+	lower := strings.ToLower(message)
+	for _, sign := range [...]struct{ word, kind string }{
+		{"err_aborted", transcript.CancelledKind}, {"binding_aborted", transcript.CancelledKind}, {"client disconnected", transcript.CancelledKind},
+		{"refused", "refused"}, {"timed", "timeout"}, {"cert", "tls"}, {"ssl", "tls"}, {"tls", "tls"},
+	} {
+		if strings.Contains(lower, sign.word) {
+			failure.Kind = sign.kind
+			break
+		}
+	}
+	return failure
+}
+
+func splitStream(stream []byte) (events []transcript.Event) {
+	for _, event := range sse.Split(stream) {
+		events = append(events, transcript.Event{Raw: event.Raw})
+	}
+	return events
+}
+
+// readStream turns an SSE body into events. Chrome lists the messages of a stream with their times,
+// at times in place of its text; other events count as arriving with the headers.
+func readStream(e *transcript.Entry, messages rawjson.Value) {
+	at := e.Timings.Total() - e.Timings.Receive
+	var listed []transcript.Event
+	for element := range messages.Elements() {
+		m := split(element)
+		seconds := numeric(m.get("time")) - float64(e.Started.UnixMicro())/1e6
+		listed = append(listed, transcript.Event{At: duration(seconds * 1e3).Round(time.Microsecond), Raw: block(m)})
+	}
+	e.Events, e.Response.Body = splitStream(e.Response.Body), nil
+	if len(e.Events) == 0 {
+		for _, event := range listed {
+			if event.Raw != nil {
+				e.Events = append(e.Events, event)
+			}
+		}
+		return
+	}
+	for i, event := range e.Events {
+		if len(listed) > 0 && len(sse.Parse(event.Raw).Data) > 0 {
+			at, listed = listed[0].At, listed[1:]
+		}
+		e.Events[i].At = at
+	}
+}
+
+// block rebuilds the text of one of Chrome's messages. A sanitized export has no data.
+func block(message object) (raw []byte) {
+	data := message.get("data")
+	if !data.IsString() {
+		return nil
+	}
+	for _, f := range [...]struct{ name, key string }{{"event", "eventName"}, {"id", "eventId"}} {
+		if value := message.get(f.key).Text(); value != "" {
+			raw = fmt.Appendf(raw, "%s: %s\n", f.name, value)
+		}
+	}
+	for line := range bytes.SplitSeq(data.TextBytes(), []byte{'\n'}) {
+		raw = fmt.Appendf(raw, "data: %s\n", line)
+	}
+	return append(raw, '\n')
+}

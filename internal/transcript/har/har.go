@@ -1,0 +1,127 @@
+// Package har writes transcripts as HAR 1.2 or as JSON, and reads HAR files: ours, and those of
+// browsers and proxies. All of it streams, holding one entry at a time.
+//
+// What HAR has no field for is under "_mcpscope" in each entry. What Entry has no field for is in
+// Entry.Extra, an object of:
+//
+//	har      the imported entry, less what Entry holds, with secrets masked
+//	log      on a file's last entry, the fields around the entries
+//	partial  true if the file lacks some or all of the response's body
+//
+// Other members of Extra pass through unchanged.
+package har
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// Version is the version of our extension to HAR.
+const Version = 1
+
+const extensionKey = "_mcpscope"
+
+// extension is what an entry holds under extensionKey, but for its events.
+type extension struct {
+	Version    int                  `json:"version"`
+	ID         string               `json:"id"`
+	Source     transcript.Source    `json:"source"`
+	Connection string               `json:"connection"`
+	Call       string               `json:"call,omitempty"`
+	Transport  transcript.Transport `json:"transport"`
+	Revision   string               `json:"revision,omitempty"`
+	Purpose    transcript.Purpose   `json:"purpose,omitempty"`
+	FromServer bool                 `json:"fromServer,omitempty"`
+	Method     string               `json:"method,omitempty"`
+	Name       string               `json:"name,omitempty"`
+	Outcome    transcript.Outcome   `json:"outcome"`
+	URL        *string              `json:"url,omitempty"` // where it is no valid URI
+	NoResponse bool                 `json:"noResponse,omitempty"`
+	Address    string               `json:"address,omitempty"`
+	Timings    transcript.Timings   `json:"timings"`
+	Failure    *transcript.Failure  `json:"failure,omitempty"`
+	Findings   []finding.Finding    `json:"findings,omitempty"`
+	Bytes      map[string][]byte    `json:"bytes,omitempty"`   // those of looseTexts that are not UTF-8
+	Foreign    bool                 `json:"foreign,omitempty"` // another program recorded it
+	Extra      rawjson.Value        `json:"extra,omitempty"`
+}
+
+// looseTexts returns the strings of an entry that may hold any bytes.
+func looseTexts(e *transcript.Entry) map[string]*string {
+	texts := map[string]*string{"url": &e.Request.URL, "name": &e.Name}
+	if e.Response != nil {
+		texts["statusText"] = &e.Response.StatusText
+	}
+	if e.Failure != nil {
+		texts["failure"] = &e.Failure.Message
+	}
+	return texts
+}
+
+// Partial reports whether the file that an entry came from lacked some or all of its response's
+// body, so that nothing can be concluded from the body.
+func Partial(e *transcript.Entry) bool { return e.Extra.Get("partial").IsTrue() }
+
+// All adapts a list of entries for Write and WriteJSON.
+func All(entries []*transcript.Entry) iter.Seq2[*transcript.Entry, error] {
+	return func(yield func(*transcript.Entry, error) bool) {
+		for _, e := range entries {
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// FormatError says why a file cannot be read as HAR.
+type FormatError struct{ Cause string }
+
+func (e *FormatError) Error() string { return "not a usable HAR file: " + e.Cause }
+
+// VersionError is the error for a file that a newer mcpscope wrote.
+type VersionError struct{ Version string }
+
+func (e *VersionError) Error() string {
+	return fmt.Sprintf("a newer mcpscope wrote this file (format %s; this one reads up to %d): upgrade to open it", e.Version, Version)
+}
+
+// object is a JSON object taken apart once, since each Get on a Value passes over all of it.
+type object []rawjson.Member
+
+func split(v rawjson.Value) object {
+	if !v.IsObject() {
+		return nil
+	}
+	var room [16]rawjson.Member
+	return slices.Clone(object(room[:0]).add(v))
+}
+
+// add appends the members of v.
+func (o object) add(v rawjson.Value) object {
+	for key, value := range v.Members() {
+		o = append(o, rawjson.M(key, value))
+	}
+	return o
+}
+
+func (o object) get(key string) rawjson.Value {
+	for i := len(o) - 1; i >= 0; i-- {
+		if o[i].Key == key {
+			return o[i].Value
+		}
+	}
+	return nil
+}
+
+// value is absent for an object with no members.
+func (o object) value() rawjson.Value {
+	if !slices.ContainsFunc(o, func(m rawjson.Member) bool { return m.Value.Exists() }) {
+		return nil
+	}
+	return rawjson.Object(o...)
+}

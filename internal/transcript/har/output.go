@@ -1,0 +1,173 @@
+package har
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"io"
+	"iter"
+	"slices"
+	"unicode/utf8"
+
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// output writes JSON without holding a copy of a body. Like its buffer, it keeps the first error.
+type output struct {
+	*bufio.Writer
+	err error
+}
+
+func newOutput(w io.Writer) *output { return &output{Writer: bufio.NewWriterSize(w, 64<<10)} }
+
+func (o *output) raw(s string) {
+	if _, err := o.WriteString(s); o.err == nil {
+		o.err = err
+	}
+}
+
+func (o *output) bytes(b []byte) { _, _ = o.Write(b) } // the next raw sees the error
+
+// field is a member to write: a value, or a function that writes one. With neither it is left out.
+type field struct {
+	key   string
+	value rawjson.Value
+	write func()
+}
+
+func value(key string, v rawjson.Value) field { return field{key: key, value: v} }
+func text(key, s string) field                { return value(key, rawjson.String(s)) }
+func number(key string, n int) field          { return value(key, rawjson.Int(int64(n))) }
+func nested(key string, write func()) field   { return field{key: key, write: write} }
+
+// object writes fields, then the other members of kept. A member of kept replaces a plain value.
+func (o *output) object(kept object, fields ...field) {
+	own := len(fields)
+	for _, m := range kept {
+		if i := slices.IndexFunc(fields[:own], func(f field) bool { return f.key == m.Key }); i >= 0 {
+			fields[i].value = m.Value
+		} else {
+			fields = append(fields, value(m.Key, m.Value))
+		}
+	}
+	o.raw("{")
+	separator := ""
+	for _, f := range fields {
+		if f.write == nil && !f.value.Exists() {
+			continue
+		}
+		o.raw(separator)
+		o.bytes(rawjson.String(f.key))
+		o.raw(":")
+		if separator = ","; f.write != nil {
+			f.write()
+		} else {
+			o.bytes(f.value)
+		}
+	}
+	o.raw("}")
+}
+
+// body returns the fields for the joined pieces: text, or base64 where they are not UTF-8.
+func (o *output) body(key, encodingKey string, pieces ...[]byte) []field {
+	if !slices.ContainsFunc(pieces, func(piece []byte) bool { return !utf8.Valid(piece) }) {
+		return []field{nested(key, func() {
+			o.raw(`"`)
+			for _, piece := range pieces {
+				o.escape(piece)
+			}
+			o.raw(`"`)
+		})}
+	}
+	return []field{nested(key, func() {
+		o.raw(`"`)
+		encoder := base64.NewEncoder(base64.StdEncoding, o)
+		for _, piece := range pieces {
+			_, _ = encoder.Write(piece)
+		}
+		_ = encoder.Close()
+		o.raw(`"`)
+	}), text(encodingKey, "base64")}
+}
+
+func (o *output) escape(piece []byte) {
+	for chunk := range slices.Chunk(piece, 8<<10) {
+		out := o.AvailableBuffer()
+		for _, b := range chunk {
+			switch {
+			case b == '"' || b == '\\':
+				out = append(out, '\\', b)
+			case b >= ' ':
+				out = append(out, b)
+			case b == '\n':
+				out = append(out, `\n`...)
+			default:
+				quoted := rawjson.String(string(rune(b)))
+				out = append(out, quoted[1:len(quoted)-1]...)
+			}
+		}
+		o.bytes(out)
+	}
+}
+
+// fields returns a struct's JSON members, with <, > and & as they are.
+func (o *output) fields(v any) []field {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); o.err == nil {
+		o.err = err
+	}
+	return fieldsOf(split(b.Bytes()))
+}
+
+func fieldsOf(members object) []field {
+	fields := make([]field, len(members))
+	for i, m := range members {
+		fields[i] = value(m.Key, m.Value)
+	}
+	return fields
+}
+
+// events returns the field for a list of events: with their bytes, or with only their sizes.
+func (o *output) events(events []transcript.Event, withBytes bool) field {
+	if len(events) == 0 {
+		return field{}
+	}
+	return nested("events", func() {
+		separator := "["
+		for _, event := range events {
+			o.raw(separator)
+			separator = ","
+			at := value("atNs", rawjson.Int(int64(event.At)))
+			if withBytes {
+				o.object(nil, append([]field{at}, o.body("text", "encoding", event.Raw)...)...)
+			} else {
+				o.object(nil, at, number("size", len(event.Raw)))
+			}
+		}
+		o.raw("]")
+	})
+}
+
+// entries writes an array with one entry a line. After an error it stays open, so that no reader
+// takes the file for whole.
+func (o *output) entries(entries iter.Seq2[*transcript.Entry, error], write func(*transcript.Entry)) error {
+	o.raw("[")
+	separator := "\n"
+	for e, err := range entries {
+		if err != nil {
+			_ = o.Flush()
+			return err
+		}
+		o.raw(separator)
+		separator = ",\n"
+		if write(e); o.err != nil {
+			return o.err
+		}
+	}
+	o.raw("\n]")
+	return o.err
+}

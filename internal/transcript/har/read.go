@@ -1,0 +1,261 @@
+package har
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// Options configure a Reader.
+type Options struct {
+	// Limits gives ImportBytes and JSONDepth. Zero means the default.
+	Limits limit.Limits
+}
+
+// Summary describes a file that has been read.
+type Summary struct {
+	Creator  string // the program that wrote it, with its version
+	Entries  int
+	MCP      int // of the entries
+	OAuth    int
+	Warnings []string // whole sentences, one for each kind of flaw
+}
+
+// Reader reads one HAR file.
+type Reader struct {
+	file     *meter
+	options  Options
+	scanner  scanner
+	traffic  traffic
+	masker   masker
+	summary  Summary
+	flaws    []flaw
+	position int // of the current entry in the file, from 1
+	started  time.Time
+	log      object
+	held     *transcript.Entry // the latest entry: the last one takes the fields around the entries
+}
+
+// flaw counts the entries that have one kind of fault.
+type flaw struct {
+	what         string
+	first, count int
+}
+
+// NewReader reads from in, which may be UTF-8 or UTF-16, and compressed with gzip or zlib.
+func NewReader(in io.Reader, options Options) *Reader {
+	most := cmp.Or(options.Limits.ImportBytes, limit.Default().ImportBytes)
+	file := &meter{in: in, most: most}
+	// A file whose size is known is refused at its first read, not after all that the limit allows.
+	if sized, ok := in.(interface{ Stat() (fs.FileInfo, error) }); ok {
+		if info, err := sized.Stat(); err == nil && info.Size() > most {
+			file.read = most
+		}
+	}
+	return &Reader{file: file, options: options, traffic: newTraffic()}
+}
+
+// ReadAll returns all entries of a file.
+func ReadAll(in io.Reader, options Options) ([]*transcript.Entry, Summary, error) {
+	r := NewReader(in, options)
+	var entries []*transcript.Entry
+	for e, err := range r.Entries() {
+		if err != nil {
+			return nil, r.Summary(), err
+		}
+		entries = append(entries, e)
+	}
+	return entries, r.Summary(), nil
+}
+
+var errStopped = errors.New("the caller stopped reading")
+
+// Entries iterates, once, over the file's entries with their secrets masked. Ours come back as they
+// were written; those of other programs get a new ID, the source Import and no connection. An error
+// ends it, and means that the file is refused: a *FormatError, a *VersionError, a *limit.Error or
+// the error of the input. A file that is cut short gives its whole entries and a warning.
+func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
+	return func(yield func(*transcript.Entry, error) bool) {
+		err := r.read(yield)
+		if errors.Is(err, errCutShort) {
+			err = &FormatError{"it is cut short before the end of its first entry"}
+			if r.held != nil {
+				err = nil
+				r.warn("The file is cut short; it was read up to the end of entry %d.", r.position)
+			}
+		}
+		switch {
+		case errors.Is(err, errStopped):
+		case err != nil:
+			yield(nil, err)
+		case r.held != nil:
+			if log := r.masker.mask(r.log.value()); log.Exists() {
+				r.held.Extra = r.held.Extra.With("log", log)
+			}
+			yield(r.held, nil)
+		case r.position > 0:
+			yield(nil, &FormatError{"none of its entries has a request with a URL"})
+		default:
+			r.warn("The file has no entries.")
+		}
+	}
+}
+
+// Summary is complete once Entries has ended.
+func (r *Reader) Summary() Summary {
+	s := r.summary
+	s.Warnings = slices.Clone(s.Warnings)
+	for _, f := range r.flaws {
+		where := fmt.Sprintf("Entry %d", f.first)
+		if f.count > 1 {
+			where += fmt.Sprintf(" and %d more", f.count-1)
+		}
+		s.Warnings = append(s.Warnings, where+": "+f.what+".")
+	}
+	return s
+}
+
+func (r *Reader) warn(format string, args ...any) {
+	r.summary.Warnings = append(r.summary.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (r *Reader) flaw(what string) {
+	if i := slices.IndexFunc(r.flaws, func(f flaw) bool { return f.what == what }); i >= 0 {
+		r.flaws[i].count++
+		return
+	}
+	r.flaws = append(r.flaws, flaw{what, r.position, 1})
+}
+
+func (r *Reader) read(yield func(*transcript.Entry, error) bool) error {
+	if err := r.begin(); err != nil {
+		return err
+	}
+	s := &r.scanner
+	found := false
+	err := s.members(func(key string) error {
+		if next, _ := s.peek(); key == "log" && next == '{' {
+			return s.members(func(key string) error {
+				if next, _ := s.peek(); key == "entries" && next == '[' {
+					found = true
+					return s.each('[', ']', func() error { return r.next(yield) })
+				}
+				return r.logMember(key)
+			})
+		}
+		v, err := s.value()
+		if key == "format" && v.Text() == jsonFormat {
+			return &FormatError{"it is a transcript exported as JSON; export it as HAR to open it again"}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if !found {
+		return &FormatError{`it is JSON, but has no "log" object with a list of "entries"`}
+	}
+	if _, err = s.peek(); err == nil {
+		r.warn("Text after the end of the HAR, from line %d, was ignored.", s.line)
+	} else if !errors.Is(err, errCutShort) {
+		return err
+	}
+	return nil
+}
+
+// begin moves to the file's opening brace.
+func (r *Reader) begin() error {
+	in, err := asUTF8(r.file, r.file.most)
+	if err != nil {
+		return err
+	}
+	r.scanner = scanner{in: in, depth: r.options.Limits.JSONDepth, line: 1}
+	first, err := r.scanner.peek()
+	for err == nil && first == 0xef {
+		if mark, _ := in.Peek(3); string(mark) != "\ufeff" {
+			break
+		}
+		_, _ = in.Discard(3)
+		first, err = r.scanner.peek()
+	}
+	switch {
+	case errors.Is(err, errCutShort):
+		return &FormatError{"it is empty"}
+	case err != nil:
+		return err
+	case first == '[':
+		return &FormatError{`it is a JSON array, not an object with a "log"`}
+	case first != '{':
+		start, _ := in.Peek(24)
+		return &FormatError{fmt.Sprintf("it is not a JSON object; it begins with %q", start)}
+	}
+	return nil
+}
+
+func (r *Reader) logMember(key string) error {
+	v, err := r.scanner.value()
+	if err != nil {
+		return err
+	}
+	switch key {
+	case extensionKey:
+		return checkVersion(v)
+	case "version", "entries":
+		return nil
+	case "creator":
+		name := v.Get("name").Text()
+		if r.summary.Creator = strings.TrimSpace(name + " " + v.Get("version").Text()); name == "mcpscope" {
+			return nil
+		}
+		key = "_importedFrom"
+	}
+	if v = repairLogMember(key, v); v.Exists() {
+		r.log = append(r.log, rawjson.M(key, bytes.Clone(v)))
+	}
+	return nil
+}
+
+func checkVersion(extension rawjson.Value) error {
+	if n, _ := extension.Get("version").Float(); n > Version {
+		return &VersionError{fmt.Sprint(n)}
+	}
+	return nil
+}
+
+func (r *Reader) next(yield func(*transcript.Entry, error) bool) error {
+	v, err := r.scanner.value()
+	if err != nil {
+		return err
+	}
+	r.position++
+	if !utf8.Valid(v) {
+		r.flaw("the text is not UTF-8, so some characters may be wrong; save the file as UTF-8")
+	}
+	e, err := r.entry(v)
+	if e == nil {
+		return err
+	}
+	r.summary.Entries++
+	if e.Purpose == transcript.OAuth {
+		r.summary.OAuth++
+	} else if e.Method != "" || e.Revision != "" || e.Transport != transcript.HTTP {
+		r.summary.MCP++
+	}
+	if r.held != nil && !yield(r.held, nil) {
+		return errStopped
+	}
+	r.held = e
+	return nil
+}

@@ -1,0 +1,265 @@
+package har
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"iter"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/system/buildinfo"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
+)
+
+func creator() rawjson.Value {
+	return rawjson.Object(rawjson.M("name", rawjson.String("mcpscope")), rawjson.M("version", rawjson.String(buildinfo.Version)))
+}
+
+// Write writes entries as HAR 1.2. It masks nothing: entries are masked when they are recorded.
+// An exchange on stdio has the method STDIO, and its command line in a stdio: URL.
+func Write(w io.Writer, entries iter.Seq2[*transcript.Entry, error]) error {
+	o := newOutput(w)
+	o.raw(fmt.Sprintf(`{"log":{"version":"1.2","creator":%s,%q:{"version":%d},"entries":`, creator(), extensionKey, Version))
+	var log logFields
+	err := o.entries(entries, func(e *transcript.Entry) {
+		extra := split(e.Extra)
+		log.add(extra.get("log"))
+		o.entry(e, extra)
+	})
+	if err != nil {
+		return err
+	}
+	for _, m := range log.members() {
+		o.raw(fmt.Sprintf(",%s:%s", rawjson.String(m.Key), m.Value))
+	}
+	o.raw("}}\n")
+	return o.Flush()
+}
+
+// Save writes entries to a file that a user has named, for its owner alone.
+func Save(path string, entries []*transcript.Entry) error {
+	var file bytes.Buffer
+	if err := Write(&file, All(entries)); err != nil {
+		return err
+	}
+	return atomicfile.Save(path, file.Bytes(), 0o600)
+}
+
+// logFields joins the fields around the entries of imported files. The first file's win, but pages add up.
+type logFields struct {
+	fields object
+	pages  []rawjson.Value
+	seen   map[string]bool
+}
+
+func (l *logFields) first(name string) bool {
+	if l.seen == nil {
+		l.seen = map[string]bool{}
+	}
+	seen := l.seen[name]
+	l.seen[name] = true
+	return !seen
+}
+
+func (l *logFields) add(log rawjson.Value) {
+	for key, member := range log.Members() {
+		if key != "pages" {
+			if l.first("field " + key) {
+				l.fields = append(l.fields, rawjson.M(key, member))
+			}
+			continue
+		}
+		for page := range member.Elements() {
+			if l.first("page " + page.Get("id").Text()) {
+				l.pages = append(l.pages, page)
+			}
+		}
+	}
+}
+
+func (l *logFields) members() object {
+	if len(l.pages) == 0 {
+		return l.fields
+	}
+	return append(l.fields, rawjson.M("pages", rawjson.Array(l.pages...)))
+}
+
+func milliseconds(d time.Duration) rawjson.Value {
+	return strconv.AppendFloat(nil, float64(max(d, 0))/1e6, 'f', -1, 64)
+}
+
+// optional is for a phase that need not take place.
+func optional(d time.Duration) rawjson.Value {
+	if d <= 0 {
+		return rawjson.Int(-1)
+	}
+	return milliseconds(d)
+}
+
+func (o *output) entry(e *transcript.Entry, extra object) {
+	kept := split(extra.get("har"))
+	address := validURI(e)
+	x := extension{
+		Version: Version, ID: e.ID, Source: e.Source, Connection: e.Connection, Call: e.Call, Transport: e.Transport,
+		Revision: e.Revision, Purpose: e.Purpose, FromServer: e.FromServer, Method: e.Method, Name: e.Name, Outcome: e.Outcome,
+		NoResponse: e.Response == nil, Timings: e.Timings, Failure: e.Failure, Findings: e.Findings, Foreign: kept != nil,
+		Bytes: map[string][]byte{}, Extra: without(extra, "har", "log").value(),
+	}
+	if address != e.Request.URL {
+		x.URL = &e.Request.URL
+	}
+	for name, s := range looseTexts(e) {
+		if !utf8.ValidString(*s) {
+			x.Bytes[name] = []byte(*s)
+		}
+	}
+	var ip rawjson.Value
+	if e.Response != nil {
+		x.Address, ip = e.Response.Address, rawjson.Optional(ipOf(e.Response.Address))
+	}
+	// The events of a stream are its content. Others have no place in HAR.
+	streamed := e.Transport != transcript.Stdio && e.Response != nil && len(e.Response.Body) == 0
+	t := e.Timings
+	o.object(kept,
+		text("startedDateTime", e.Started.Format("2006-01-02T15:04:05.000000000Z07:00")),
+		value("time", milliseconds(t.Total())),
+		nested("request", func() { o.request(e, address, split(kept.get("request"))) }),
+		nested("response", func() { o.response(e, streamed, split(kept.get("response"))) }),
+		value("cache", rawjson.Object()),
+		nested("timings", func() {
+			o.object(split(kept.get("timings")), number("blocked", -1), value("dns", optional(t.DNS)),
+				value("connect", optional(t.Connect+t.TLS)), value("ssl", optional(t.TLS)),
+				value("send", milliseconds(t.Send)), value("wait", milliseconds(t.Wait)), value("receive", milliseconds(t.Receive)))
+		}),
+		value("serverIPAddress", ip),
+		nested(extensionKey, func() { o.object(nil, append(o.fields(x), o.events(e.Events, !streamed))...) }))
+}
+
+func (o *output) request(e *transcript.Entry, address string, kept object) {
+	r := e.Request
+	mimeType := r.Header.Get("Content-Type")
+	if e.Transport == transcript.Stdio {
+		r.Method, r.Proto, mimeType = "STDIO", "stdio", "application/json"
+	}
+	var postData field
+	if keptData := kept.get("postData"); len(r.Body) > 0 || keptData.Exists() {
+		postData = nested("postData", func() {
+			o.object(split(keptData), append([]field{text("mimeType", mimeType)}, o.body("text", "_encoding", r.Body)...)...)
+		})
+	}
+	o.object(kept, text("method", r.Method), text("url", address), text("httpVersion", r.Proto), value("cookies", rawjson.Array()),
+		value("headers", pairs(r.Header)), value("queryString", pairs(query(address))), postData,
+		number("headersSize", -1), number("bodySize", len(r.Body)))
+}
+
+func (o *output) response(e *transcript.Entry, streamed bool, kept object) {
+	var r transcript.Response
+	if e.Response != nil {
+		r = *e.Response
+	}
+	mimeType := cmp.Or(r.Header.Get("Content-Type"), "x-unknown")
+	// Viewers show status 0 as a failure.
+	if e.Transport == transcript.Stdio && e.Response != nil {
+		r.Status, r.StatusText, r.Proto, mimeType = 200, "OK", "stdio", "application/json"
+	} else if e.Transport == transcript.Stdio && e.Failure == nil {
+		r.Status, r.StatusText, r.Proto = 202, "No reply", "stdio"
+	}
+	pieces, size := [][]byte{r.Body}, len(r.Body)
+	if streamed {
+		for _, event := range e.Events {
+			pieces, size = append(pieces, event.Raw), size+len(event.Raw)
+		}
+	}
+	content := []field{number("size", size), text("mimeType", mimeType)}
+	if size > 0 || e.Response != nil && !Partial(e) {
+		content = append(content, o.body("text", "encoding", pieces...)...)
+	}
+	if r.Header.Get("Content-Encoding") != "" {
+		size = -1 // the compressed size is not known
+	}
+	var failure field
+	if e.Failure != nil {
+		failure = text("_error", e.Failure.Message)
+	}
+	o.object(kept, number("status", r.Status), text("statusText", r.StatusText), text("httpVersion", r.Proto),
+		value("cookies", rawjson.Array()), value("headers", pairs(r.Header)),
+		nested("content", func() { o.object(split(kept.get("content")), content...) }),
+		text("redirectURL", r.Header.Get("Location")), number("headersSize", -1), number("bodySize", size), failure)
+}
+
+func pairs(h transcript.Header) rawjson.Value {
+	elements := make([]rawjson.Value, len(h))
+	for i, f := range h {
+		var exact rawjson.Value
+		if !utf8.ValidString(f.Value) {
+			exact = rawjson.String(base64.StdEncoding.EncodeToString([]byte(f.Value)))
+		}
+		elements[i] = rawjson.Object(rawjson.M("name", rawjson.String(f.Name)), rawjson.M("value", rawjson.String(f.Value)), rawjson.M("_base64", exact))
+	}
+	return rawjson.Array(elements...)
+}
+
+// query returns a URL's parameters in order.
+func query(address string) (h transcript.Header) {
+	address, _, _ = strings.Cut(address, "#")
+	_, encoded, _ := strings.Cut(address, "?")
+	decode := func(s string) string {
+		if decoded, err := url.QueryUnescape(s); err == nil {
+			return decoded
+		}
+		return s
+	}
+	for pair := range strings.SplitSeq(encoded, "&") {
+		if name, value, _ := strings.Cut(pair, "="); pair != "" {
+			h = append(h, transcript.Field{Name: decode(name), Value: decode(value)})
+		}
+	}
+	return h
+}
+
+// validURI returns an entry's URL as HAR demands it: absolute, and with odd bytes escaped.
+func validURI(e *transcript.Entry) string {
+	const letters, digits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+	address, prefix, allowed := e.Request.URL, "", "-._~!$&'()*+,;=:@/"
+	scheme, _, absolute := strings.Cut(address, ":")
+	switch {
+	case e.Transport == transcript.Stdio:
+		prefix = "stdio:"
+	case !absolute || scheme == "" || !strings.Contains(letters, scheme[:1]) || strings.Trim(scheme, letters+digits+"+-.") != "":
+		prefix = "invalid:"
+	default:
+		allowed += "?#[]%"
+	}
+	if address == "" {
+		return prefix + "-"
+	}
+	out := append(make([]byte, 0, len(address)+16), prefix...)
+	for _, b := range []byte(address) {
+		if strings.IndexByte(letters+digits, b) >= 0 || strings.IndexByte(allowed, b) >= 0 {
+			out = append(out, b)
+		} else {
+			out = fmt.Appendf(out, "%%%02X", b)
+		}
+	}
+	return string(out)
+}
+
+// ipOf returns the IP address in "address" or "address:port", or "".
+func ipOf(peer string) string {
+	if both, err := netip.ParseAddrPort(peer); err == nil {
+		return both.Addr().WithZone("").String()
+	}
+	if address, err := netip.ParseAddr(strings.Trim(peer, "[]")); err == nil {
+		return address.WithZone("").String()
+	}
+	return ""
+}

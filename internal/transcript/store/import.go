@@ -1,0 +1,162 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
+)
+
+const importBatchBytes = 4 << 20
+
+// Import stores masked entries as one new connection of the given owner and label, all or none, and
+// returns its record and their number. They stay hidden until the last is written, and other
+// writers get their turns meanwhile. An error from entries is returned as it is.
+//
+// Entries and calls get new ids, so that a file can be opened twice. An entry that names its
+// connection keeps its old identity under "origin" in Extra. Import changes the entries.
+func (s *Store) Import(ctx context.Context, record Connection, entries iter.Seq2[*transcript.Entry, error]) (Connection, int, error) {
+	record.ID, record.Source, record.Started = transcript.NewID(), transcript.Import, time.Now()
+	record.Ended = record.Started
+	if err := s.change(ctx, "INSERT INTO imports VALUES (?, ?)", record.ID, s.self.name); err != nil {
+		return Connection{}, 0, err
+	}
+	job := importJob{record: record, ids: map[string]string{}, taken: map[string]bool{}}
+	err := s.fill(ctx, &job, entries)
+	if err == nil {
+		err = s.write(ctx, func(c *conn) error {
+			return errors.Join(s.putConnection(c, job.record), c.exec("DELETE FROM imports WHERE connection = ?", record.ID))
+		})
+	}
+	if err != nil {
+		// If this fails too, the entries stay hidden until a later process sweeps them.
+		_ = s.discardImport(context.WithoutCancel(ctx), record.ID)
+		return Connection{}, 0, err
+	}
+	return job.record, job.count, nil
+}
+
+// fill writes each batch while the next is being read.
+func (s *Store) fill(ctx context.Context, job *importJob, entries iter.Seq2[*transcript.Entry, error]) error {
+	written := make(chan error, 1)
+	written <- nil
+	var batch []*transcript.Entry
+	size := 0
+	for e, err := range entries {
+		if err != nil {
+			return cmp.Or(err, <-written)
+		}
+		job.adopt(e)
+		batch, size = append(batch, e), size+wholeCost(e)
+		if size >= importBatchBytes {
+			if err := <-written; err != nil {
+				return err
+			}
+			go func(batch []*transcript.Entry) {
+				err := s.insertAll(ctx, batch)
+				time.Sleep(turnPause / 2)
+				written <- err
+			}(batch)
+			batch, size = nil, 0
+		}
+	}
+	if err := <-written; err != nil {
+		return err
+	}
+	return s.insertAll(ctx, batch)
+}
+
+func (s *Store) insertAll(ctx context.Context, entries []*transcript.Entry) error {
+	return s.exclusive(ctx, func(c *conn) error {
+		return c.transact("BEGIN IMMEDIATE", func(c *conn) error {
+			w := entryWriter{c: c}
+			for _, e := range entries {
+				if err := w.write(row{}, e, e.Events); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+type importJob struct {
+	record Connection
+	count  int
+	ids    map[string]string // from the file's to ours
+	taken  map[string]bool   // the file's entry ids so far
+	sawMCP bool
+}
+
+func (j *importJob) rename(id string) string {
+	if id != "" && j.ids[id] == "" {
+		j.ids[id] = transcript.NewID()
+	}
+	return j.ids[id]
+}
+
+func (j *importJob) adopt(e *transcript.Entry) {
+	if j.count++; j.count == 1 || !j.sawMCP && e.Method != "" {
+		j.record.Transport, j.record.Endpoint, j.sawMCP = e.Transport, clip(e.Request.URL), e.Method != ""
+	}
+	id := transcript.NewID()
+	if e.Connection != "" {
+		if !e.Extra.Get("origin").Exists() {
+			e.Extra = e.Extra.With("origin", rawjson.Object(
+				rawjson.M("id", rawjson.String(e.ID)), rawjson.M("source", rawjson.String(string(e.Source))),
+				rawjson.M("connection", rawjson.String(e.Connection)), rawjson.M("call", rawjson.Optional(e.Call))))
+		}
+	}
+	// Findings name their entries by id.
+	if (e.Connection != "" || len(e.Findings) > 0) && e.ID != "" && !j.taken[e.ID] {
+		id, j.taken[e.ID] = j.rename(e.ID), true
+	}
+	e.ID, e.Call = id, j.rename(e.Call)
+	e.Owner, e.Source, e.Connection = j.record.Owner, transcript.Import, j.record.ID
+	e.Findings = slices.Clone(e.Findings)
+	for i := range e.Findings {
+		evidence := slices.Clone(e.Findings[i].Entries)
+		for k := range evidence {
+			evidence[k] = j.rename(evidence[k])
+		}
+		e.Findings[i].Entries = evidence
+	}
+	if e.Outcome == transcript.Pending {
+		e.Outcome = transcript.Cancelled
+		e.Failure = &transcript.Failure{Kind: transcript.CancelledKind, Message: "this was still running when the file was saved"}
+	}
+}
+
+func (s *Store) discardImport(ctx context.Context, connection string) error {
+	if err := s.removeWhere(ctx, "connection = ?", connection); err != nil {
+		return err
+	}
+	if err := s.change(ctx, "DELETE FROM imports WHERE connection = ?", connection); err != nil {
+		return err
+	}
+	return s.wipe(ctx)
+}
+
+// sweepImports removes the imports of processes that ended before they did.
+func (s *Store) sweepImports(ctx context.Context) error {
+	type job struct{ connection, writer string }
+	query := "SELECT connection, writer FROM imports"
+	fields := func(j *job) []any { return []any{&j.connection, &j.writer} }
+	jobs, err := list(ctx, s, query, nil, fields)
+	for _, j := range jobs {
+		if err != nil || !s.self.gone(j.writer) {
+			continue
+		}
+		// It may have finished its import, and then ended, since the list was read.
+		var left []job
+		if left, err = list(ctx, s, query+" WHERE connection = ?", []any{j.connection}, fields); len(left) > 0 {
+			err = s.discardImport(ctx, j.connection)
+		}
+	}
+	return err
+}

@@ -1,0 +1,193 @@
+// Package store keeps transcripts, sessions, connections and saved calls in one SQLite file that
+// several processes share. A Store is a transcript.Sink, and is safe for concurrent use.
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
+)
+
+// FileName is the database's name in the data folder.
+const FileName = "mcpscope.db"
+
+// Options configure a Store. The zero value suits the console and trims nothing.
+type Options struct {
+	// Limits gives StoreBytes and StoreAge. Zero means no bound.
+	Limits limit.Limits
+	// QueueBytes bounds what waits to be written; one entry may overshoot it. Past it, Put and Append
+	// wait for room. The default is 8 MiB.
+	QueueBytes int
+}
+
+// Store is an open database.
+type Store struct {
+	path    string // "" in memory
+	limits  limit.Limits
+	writer  *pool
+	readers *pool
+	self    *presence
+	queue   *queue
+	watch   watchers
+
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	close   func() error
+
+	mu     sync.Mutex
+	health error
+	damage error
+}
+
+// Open opens the database at path, creating it and its folder if need be. The error is an *Error.
+func Open(path string, options Options) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = create(path)
+	}
+	if err != nil {
+		return nil, explain(path, err)
+	}
+	return open(path, options)
+}
+
+// OpenMemory opens a store that ends with the process, for when Open fails. It holds 64 MiB at most.
+func OpenMemory(options Options) (*Store, error) {
+	const most = 64 << 20
+	if options.Limits.StoreBytes <= 0 || options.Limits.StoreBytes > most {
+		options.Limits.StoreBytes = most
+	}
+	return open("", options)
+}
+
+// create makes the file, since SQLite would make it readable by all. SQLite gives the files beside
+// it the same mode.
+func create(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	// Closing any descriptor of a database drops the process's locks on it, so never open an old one.
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+func open(path string, options Options) (*Store, error) {
+	s := &Store{path: path, limits: options.Limits, writer: newPool(path, 1), queue: newQueue(options)}
+	s.readers = s.writer
+	if path != "" {
+		s.readers = newPool(path, 4)
+	}
+	s.watch.started = make(chan struct{}, 1)
+	err := s.writer.use(context.Background(), func(c *conn) error {
+		if err := prepare(c); err != nil {
+			return err
+		}
+		return c.get("PRAGMA data_version", nil, &s.watch.version)
+	})
+	if err == nil {
+		s.self, err = announce(path)
+	}
+	if err == nil {
+		// A full disk must not keep anyone from reading what is there.
+		if err = s.failAbandoned(context.Background()); errors.Is(err, ErrFull) {
+			err = nil
+		}
+	}
+	if err != nil {
+		_ = s.release()
+		return nil, explain(path, err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop, s.close = stop, sync.OnceValue(s.shutDown)
+	s.workers.Go(s.writeQueue)
+	s.workers.Go(func() { s.maintain(ctx) })
+	s.workers.Go(func() { s.poll(ctx) })
+	return s, nil
+}
+
+// Path returns the database's file, or "" for a store in memory.
+func (s *Store) Path() string { return s.path }
+
+// Close writes what is queued and closes the database. Later entries are discarded.
+func (s *Store) Close() error { return s.close() }
+
+func (s *Store) shutDown() error {
+	s.queue.close()
+	s.stop()
+	s.workers.Wait()
+	return errors.Join(s.queue.flush(context.Background()), s.release())
+}
+
+func (s *Store) release() error {
+	err := errors.Join(s.readers.close(), s.writer.close())
+	s.self.withdraw()
+	return err
+}
+
+// Health returns why recording last failed, or nil if it has worked since. Damage, once seen, stays.
+func (s *Store) Health() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.damage != nil {
+		return s.damage
+	}
+	return s.health
+}
+
+// Put implements transcript.Sink.
+func (s *Store) Put(e *transcript.Entry) { s.queue.put(e) }
+
+// Append implements transcript.Sink.
+func (s *Store) Append(e *transcript.Entry, event transcript.Event) { s.queue.append(e, event) }
+
+// Flush returns once all that was enqueued before it is committed, and so outlives the process.
+func (s *Store) Flush(ctx context.Context) error { return s.queue.flush(ctx) }
+
+// read runs f on one snapshot of the database.
+func (s *Store) read(ctx context.Context, f func(*conn) error) error {
+	return s.note(s.readers.use(ctx, func(c *conn) error { return c.transact("BEGIN", f) }))
+}
+
+// write runs f as one transaction and tells the watchers.
+func (s *Store) write(ctx context.Context, f func(*conn) error) error {
+	err := s.exclusive(ctx, func(c *conn) error { return c.transact("BEGIN IMMEDIATE", f) })
+	if err == nil {
+		s.watch.signal()
+	}
+	return err
+}
+
+// exclusive lends out the writing connection, unless the file is damaged: writing would make it worse.
+func (s *Store) exclusive(ctx context.Context, f func(*conn) error) error {
+	if err := s.Health(); errors.Is(err, ErrDamaged) {
+		return err
+	}
+	return s.note(s.writer.use(ctx, f))
+}
+
+// change runs one statement as a transaction.
+func (s *Store) change(ctx context.Context, query string, args ...any) error {
+	return s.write(ctx, func(c *conn) error { return c.exec(query, args...) })
+}
+
+func (s *Store) note(err error) error {
+	err = explain(s.path, err)
+	if errors.Is(err, ErrDamaged) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.damage = err
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+// Package jsonrpc reads and writes JSON-RPC 2.0 messages. A message keeps its bytes, and reading is
+// lenient: judging a message is for the conformance rules.
+package jsonrpc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"mcpscope/internal/wire/rawjson"
+)
+
+// The error codes of JSON-RPC and MCP.
+const (
+	CodeParseError             = -32700
+	CodeInvalidRequest         = -32600
+	CodeMethodNotFound         = -32601
+	CodeInvalidParams          = -32602
+	CodeInternalError          = -32603
+	CodeResourceNotFound       = -32002 // before 2026-07-28
+	CodeHeaderMismatch         = -32020
+	CodeMissingCapability      = -32021
+	CodeUnsupportedVersion     = -32022
+	CodeURLElicitationRequired = -32042 // 2025-11-25 only
+)
+
+// ErrNotMessage is the error for JSON that has no method, result or error.
+var ErrNotMessage = errors.New(`it is JSON, but no JSON-RPC message: it has no "method", "result" or "error"`)
+
+// Message is a request, a notification or a response. Its values share Raw's memory.
+type Message struct {
+	Raw     rawjson.Value
+	Version rawjson.Value
+	ID      rawjson.Value
+	Method  string
+	Params  rawjson.Value
+	Result  rawjson.Value
+	Error   *Error
+}
+
+// Error is the error member of a response.
+type Error struct {
+	Code    int64
+	Message string
+	Data    rawjson.Value
+	Raw     rawjson.Value
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("JSON-RPC error %d: %s", e.Code, e.Message) }
+
+// ReadError reads an error member, however misshapen.
+func ReadError(v rawjson.Value) *Error {
+	e := &Error{Raw: v, Message: v.Get("message").Text(), Data: v.Get("data")}
+	e.Code, _ = v.Get("code").Int()
+	if !v.IsObject() {
+		e.Message = v.String()
+	}
+	return e
+}
+
+// IsRequest reports whether m awaits a response.
+func (m *Message) IsRequest() bool { return m.Method != "" && m.ID.Exists() }
+
+// IsNotification reports whether m has a method and no id.
+func (m *Message) IsNotification() bool { return m.Method != "" && !m.ID.Exists() }
+
+// IsResponse reports whether m is a result or an error.
+func (m *Message) IsResponse() bool { return m.Method == "" }
+
+// Subject returns what a request is about: a tool's or prompt's name, a URI or a task's id.
+func (m *Message) Subject() string {
+	for _, key := range [...]string{"name", "uri", "taskId"} {
+		if v := m.Params.Get(key); v.IsString() {
+			return v.Text()
+		}
+	}
+	return ""
+}
+
+// Key returns the form of an id under which a response is matched with its request. It is the same
+// for 7, 7.0 and "7", since servers confuse them, and "" for an id that is null or absent.
+func Key(id rawjson.Value) string {
+	switch id.Kind() {
+	case rawjson.StringKind:
+		return "=" + id.Text()
+	case rawjson.Absent, rawjson.NullKind:
+		return ""
+	}
+	return "=" + string(bytes.TrimSuffix(id, []byte(".0")))
+}
+
+// Parse reads one message, or each message of a batch. A leading BOM is skipped. maxDepth is as
+// for rawjson.Parse.
+func Parse(text []byte, maxDepth int) ([]*Message, error) {
+	v, err := rawjson.Parse(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), maxDepth)
+	if err != nil {
+		return nil, err
+	}
+	var messages []*Message
+	if m := read(v); m != nil {
+		messages = append(messages, m)
+	}
+	for element := range v.Elements() {
+		if m := read(element); m != nil {
+			messages = append(messages, m)
+		}
+	}
+	if len(messages) == 0 {
+		return nil, ErrNotMessage
+	}
+	return messages, nil
+}
+
+func read(v rawjson.Value) *Message {
+	m := &Message{Raw: v}
+	for key, member := range v.Members() {
+		switch key {
+		case "jsonrpc":
+			m.Version = member
+		case "id":
+			m.ID = member
+		case "method":
+			m.Method = member.Text()
+		case "params":
+			m.Params = member
+		case "result":
+			m.Result = member
+		case "error":
+			// JSON-RPC 1.0 habits put "error": null beside a result.
+			if !member.IsNull() {
+				m.Error = ReadError(member)
+			}
+		}
+	}
+	// An OAuth or framework error body, {"error": "..."}, is not JSON-RPC.
+	bareError := m.Error != nil && !m.Version.Exists() && !m.ID.Exists()
+	if m.Method == "" && !m.Result.Exists() && (m.Error == nil || bareError) {
+		return nil
+	}
+	return m
+}
+
+var version = rawjson.M("jsonrpc", rawjson.String("2.0"))
+
+// NewRequest makes a request, or a notification when id is absent.
+func NewRequest(id rawjson.Value, method string, params rawjson.Value) *Message {
+	raw := rawjson.Object(version, rawjson.M("id", id), rawjson.M("method", rawjson.String(method)), rawjson.M("params", params))
+	return &Message{Raw: raw, Version: version.Value, ID: id, Method: method, Params: params}
+}
+
+// NewResult makes a response that carries a result.
+func NewResult(id, result rawjson.Value) *Message {
+	return read(rawjson.Object(version, rawjson.M("id", id), rawjson.M("result", result)))
+}
+
+// NewError makes a response that carries an error. An absent id is sent as null.
+func NewError(id rawjson.Value, code int64, message string, data rawjson.Value) *Message {
+	if !id.Exists() {
+		id = rawjson.Value("null")
+	}
+	body := rawjson.Object(rawjson.M("code", rawjson.Int(code)), rawjson.M("message", rawjson.String(message)), rawjson.M("data", data))
+	return read(rawjson.Object(version, rawjson.M("id", id), rawjson.M("error", body)))
+}

@@ -1,0 +1,189 @@
+// Package sse reads server-sent events as the HTML standard frames them, and keeps their bytes.
+package sse
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"strconv"
+	"time"
+
+	"mcpscope/internal/wire/limit"
+)
+
+// Event is one block of a stream, up to and including its blank line. A block of comments alone is
+// an Event too, so that the Raw of all events, joined, is the stream.
+type Event struct {
+	Raw      []byte
+	Type     string // "" where the block names none, which means "message"
+	ID       string
+	HasID    bool
+	Data     []byte // shares Raw's memory where it stands on one line
+	Retry    time.Duration
+	HasRetry bool
+	// Partial marks bytes that the stream ended in. The standard discards such an event.
+	Partial bool
+}
+
+// Reader splits a stream into events.
+type Reader struct {
+	in      *bufio.Reader
+	max     int64
+	afterCR bool
+	err     error
+}
+
+// NewReader reads events of up to max bytes from in.
+func NewReader(in io.Reader, max int64) *Reader {
+	return &Reader{in: bufio.NewReaderSize(in, 16<<10), max: max}
+}
+
+// Next returns the next event as soon as its blank line has arrived. Where the stream ends or
+// fails inside a block, that block comes first, marked Partial. The error is io.EOF at the end,
+// and a *limit.Error for an event that is too large.
+func (r *Reader) Next() (Event, error) {
+	var block blockBuffer
+	for lineEmpty := true; r.err == nil; {
+		if _, r.err = r.in.Peek(1); r.err != nil {
+			break
+		}
+		chunk, _ := r.in.Peek(r.in.Buffered())
+		n, complete := r.scan(chunk, &lineEmpty)
+		block.add(chunk[:n])
+		_, _ = r.in.Discard(n)
+		if int64(block.size) > r.max {
+			r.err = limit.Message(r.max)
+			block.keepStart()
+			break
+		}
+		if complete {
+			return Parse(block.bytes()), nil
+		}
+	}
+	if block.size == 0 {
+		return Event{}, r.err
+	}
+	event := Parse(block.bytes())
+	event.Partial = true
+	return event, nil
+}
+
+// scan returns how much of chunk belongs to the current block, and whether that ends it.
+func (r *Reader) scan(chunk []byte, lineEmpty *bool) (int, bool) {
+	for i := 0; i < len(chunk); {
+		// A CR ends its line at once: waiting to see whether LF follows would hold the event back.
+		if r.afterCR && chunk[i] == '\n' {
+			r.afterCR = false
+			i++
+			continue
+		}
+		r.afterCR = false
+		n := lineEnd(chunk[i:])
+		if n < 0 {
+			*lineEmpty = false
+			break
+		}
+		blank := *lineEmpty && n == 0
+		r.afterCR, *lineEmpty = chunk[i+n] == '\r', true
+		i += n + 1
+		if blank {
+			if r.afterCR && i < len(chunk) && chunk[i] == '\n' {
+				r.afterCR = false
+				i++
+			}
+			return i, true
+		}
+	}
+	return len(chunk), false
+}
+
+func lineEnd(b []byte) int {
+	// Searching in windows keeps a stream that has only one kind of line end linear.
+	for start, window := 0, 256; start < len(b); start, window = start+window, window*2 {
+		part := b[start:min(len(b), start+window)]
+		lf := bytes.IndexByte(part, '\n')
+		if lf >= 0 {
+			part = part[:lf]
+		}
+		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
+			return start + cr
+		}
+		if lf >= 0 {
+			return start + lf
+		}
+	}
+	return -1
+}
+
+// blockBuffer collects pieces and joins them once, which costs a large event less than append's doubling.
+type blockBuffer struct {
+	pieces [][]byte
+	size   int
+}
+
+func (b *blockBuffer) add(piece []byte) {
+	b.size += len(piece)
+	if n := len(b.pieces); n > 0 && len(b.pieces[n-1]) < 1024 {
+		b.pieces[n-1] = append(b.pieces[n-1], piece...)
+		return
+	}
+	b.pieces = append(b.pieces, bytes.Clone(piece))
+}
+
+func (b *blockBuffer) keepStart() { b.pieces = b.pieces[:1] }
+
+func (b *blockBuffer) bytes() []byte {
+	if len(b.pieces) == 1 {
+		return b.pieces[0]
+	}
+	return bytes.Join(b.pieces, nil)
+}
+
+// Parse reads the fields of one block.
+func Parse(raw []byte) Event {
+	event := Event{Raw: raw}
+	dataLines := 0
+	for rest := bytes.TrimPrefix(raw, []byte("\xef\xbb\xbf")); len(rest) > 0; {
+		line := rest
+		if n := lineEnd(rest); n >= 0 {
+			line, rest = rest[:n], rest[n+1:]
+		} else {
+			rest = nil
+		}
+		name, value, _ := bytes.Cut(line, []byte{':'})
+		value = bytes.TrimPrefix(value, []byte{' '})
+		switch string(name) {
+		case "data":
+			if dataLines++; dataLines == 1 {
+				event.Data = value[:len(value):len(value)]
+			} else {
+				event.Data = append(append(event.Data, '\n'), value...)
+			}
+		case "event":
+			event.Type = string(value)
+		case "id":
+			if bytes.IndexByte(value, 0) < 0 {
+				event.ID, event.HasID = string(value), true
+			}
+		case "retry":
+			if ms, err := strconv.ParseUint(string(value), 10, 32); err == nil {
+				event.Retry, event.HasRetry = time.Duration(ms)*time.Millisecond, true
+			}
+		}
+	}
+	return event
+}
+
+// Split returns all events of a stream that is already in memory. They share its memory.
+func Split(stream []byte) []Event {
+	var events []Event
+	var r Reader
+	for len(stream) > 0 {
+		lineEmpty := true
+		n, complete := r.scan(stream, &lineEmpty)
+		event := Parse(stream[:n:n])
+		event.Partial = !complete
+		events, stream = append(events, event), stream[n:]
+	}
+	return events
+}
