@@ -93,7 +93,7 @@ func (s *Store) wipe(ctx context.Context) error {
 	}
 	return s.exclusive(ctx, func(c *conn) error {
 		// Waiting for a reader holds writers up; if one outstays this, the log is overwritten later.
-		err := c.script("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")
-		return errors.Join(err, c.script("PRAGMA busy_timeout = "+busyMilliseconds))
+		err := c.exec("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")
+		return errors.Join(err, c.exec("PRAGMA busy_timeout = "+busyMilliseconds))
 	})
 }

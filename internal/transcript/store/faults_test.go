@@ -146,7 +146,7 @@ func TestFourProcessesShareANewFileAndOutliveOne(t *testing.T) {
 }
 
 func pragma(t *testing.T, s *Store, text string) {
-	check(t, s.writer.use(t.Context(), func(c *conn) error { return c.script("PRAGMA " + text) }))
+	check(t, s.writer.use(t.Context(), func(c *conn) error { return c.exec("PRAGMA " + text) }))
 }
 
 func TestFullDiskIsReportedAndLeavesAGap(t *testing.T) {

@@ -122,11 +122,11 @@ func migrate(c *conn) error {
 		return err
 	}
 	if had == 0 {
-		if err := c.script("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL"); err != nil {
+		if err := c.exec("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL"); err != nil {
 			return err
 		}
 	}
-	if err := c.script("PRAGMA journal_mode = WAL"); err != nil || had == len(migrations) {
+	if err := c.exec("PRAGMA journal_mode = WAL"); err != nil || had == len(migrations) {
 		return err
 	}
 	return c.transact("BEGIN IMMEDIATE", func(c *conn) error {
@@ -135,11 +135,11 @@ func migrate(c *conn) error {
 			return err
 		}
 		for _, migration := range migrations[had:] {
-			if err := c.script(migration); err != nil {
+			if err := c.exec(migration); err != nil {
 				return err
 			}
 		}
-		return c.script(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations)))
+		return c.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations)))
 	})
 }
 
@@ -162,11 +162,10 @@ func version(c *conn) (int, error) {
 
 // checkWritable catches a file that SQLite has quietly opened for reading only.
 func checkWritable(c *conn) error {
-	return c.raw.Raw(func(driver any) error {
-		if d, ok := driver.(interface{ IsReadOnly(string) (bool, error) }); ok {
-			if readOnly, _ := d.IsReadOnly("main"); readOnly {
-				return &Error{Cause: ErrReadOnly, Err: errors.New("the file is read-only")}
-			}
+	return c.raw.Raw(func(raw any) error {
+		readOnly, _ := raw.(*cachingConn).Conn.(interface{ IsReadOnly(string) (bool, error) }).IsReadOnly("main")
+		if readOnly {
+			return &Error{Cause: ErrReadOnly, Err: errors.New("the file is read-only")}
 		}
 		return nil
 	})

@@ -3,11 +3,12 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"net/url"
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"modernc.org/sqlite"
 )
 
 // busyMilliseconds is how long a write waits for another process.
@@ -18,145 +19,59 @@ const busyMilliseconds = "15000"
 const settings = "?_pragma=busy_timeout(" + busyMilliseconds + ")&_pragma=synchronous(NORMAL)&_pragma=secure_delete(ON)" +
 	"&_pragma=cache_size(-1024)&_pragma=journal_size_limit(16777216)&_pragma=temp_store(MEMORY)"
 
-// pool lends out connections that keep their prepared statements, which database/sql's own pool
-// cannot promise within a transaction. It opens them on demand.
+// pool is database/sql's pool of connections.
 type pool struct {
-	name  string
-	slots chan struct{}
+	db *sql.DB
 
-	mu     sync.Mutex
-	db     *sql.DB
-	idle   []*conn
+	inUse  sync.RWMutex // read-locked while a connection is in use, since DB.Close does not wait for it
 	closed bool
 }
 
-func newPool(path string, size int) *pool {
+// newPool opens its connections when they are first needed. An empty path is a database in memory.
+func newPool(path string, size int) (*pool, error) {
 	name := ":memory:"
 	if path != "" {
 		// A Windows path begins with its drive.
 		name = (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 	}
-	return &pool{name: name + settings, slots: make(chan struct{}, size)}
+	connector, err := sqlite.NewConnector(name + settings)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(cachingConnector{connector})
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	return &pool{db: db}, nil
 }
 
+// use runs f on one connection. ctx bounds only the wait for it.
 func (p *pool) use(ctx context.Context, f func(*conn) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	select {
-	case p.slots <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	defer func() { <-p.slots }()
-	c, err := p.take()
-	if err != nil {
-		return err
-	}
-	defer func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.idle = append(p.idle, c)
-	}()
-	return f(c)
-}
-
-func (p *pool) take() (*conn, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	p.inUse.RLock()
+	defer p.inUse.RUnlock()
 	if p.closed {
-		return nil, ErrClosed
+		return ErrClosed
 	}
-	if n := len(p.idle); n > 0 {
-		c := p.idle[n-1]
-		p.idle = p.idle[:n-1]
-		return c, nil
-	}
-	if err := registerSearch(); err != nil {
-		return nil, err
-	}
-	if p.db == nil {
-		db, err := sql.Open("sqlite", p.name)
-		if err != nil {
-			return nil, err
-		}
-		db.SetMaxIdleConns(0)
-		p.db = db
-	}
-	raw, err := p.db.Conn(context.Background())
+	raw, err := p.db.Conn(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &conn{raw: raw, statements: map[string]*sql.Stmt{}}, nil
+	defer raw.Close()
+	return f(&conn{raw})
 }
 
-// shrink closes all idle connections but one.
-func (p *pool) shrink() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for ; len(p.idle) > 1; p.idle = p.idle[1:] {
-		_ = p.idle[0].close()
-	}
-}
-
-// close waits for the connections that are in use.
 func (p *pool) close() error {
-	for range cap(p.slots) {
-		p.slots <- struct{}{}
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var err error
-	for _, c := range p.idle {
-		err = errors.Join(err, c.close())
-	}
-	if p.db != nil {
-		err = errors.Join(err, p.db.Close())
-	}
-	p.idle, p.db, p.closed = nil, nil, true
-	for range cap(p.slots) {
-		<-p.slots
-	}
-	return err
+	p.inUse.Lock()
+	defer p.inUse.Unlock()
+	p.closed = true
+	return p.db.Close()
 }
 
-// conn is one connection. Its statements run to their end: each is short, and an interrupted
-// connection is of no further use.
-type conn struct {
-	raw        *sql.Conn
-	statements map[string]*sql.Stmt
-}
-
-func (c *conn) close() error {
-	for _, statement := range c.statements {
-		_ = statement.Close()
-	}
-	return c.raw.Close()
-}
-
-func (c *conn) statement(query string) (*sql.Stmt, error) {
-	if statement, ok := c.statements[query]; ok {
-		return statement, nil
-	}
-	statement, err := c.raw.PrepareContext(context.Background(), query)
-	if err == nil {
-		c.statements[query] = statement
-	}
-	return statement, err
-}
-
-// script runs statements that are not worth keeping.
-func (c *conn) script(text string) error {
-	_, err := c.raw.ExecContext(context.Background(), text)
-	return err
-}
+// conn is one connection. Its statements cannot be cancelled: each is short, and SQLite cannot use
+// a connection again after it was interrupted.
+type conn struct{ raw *sql.Conn }
 
 func (c *conn) result(query string, args ...any) (sql.Result, error) {
-	statement, err := c.statement(query)
-	if err != nil {
-		return nil, err
-	}
-	return statement.Exec(args...)
+	return c.raw.ExecContext(context.Background(), query, args...)
 }
 
 func (c *conn) exec(query string, args ...any) error {
@@ -170,26 +85,19 @@ func (c *conn) execFound(query string, args ...any) error {
 	if err != nil {
 		return err
 	}
-	if n, _ := result.RowsAffected(); n == 0 {
+	n, _ := result.RowsAffected()
+	if n == 0 {
 		return ErrNotFound
 	}
 	return nil
 }
 
 func (c *conn) get(query string, args []any, into ...any) error {
-	statement, err := c.statement(query)
-	if err != nil {
-		return err
-	}
-	return statement.QueryRow(args...).Scan(into...)
+	return c.raw.QueryRowContext(context.Background(), query, args...).Scan(into...)
 }
 
 func (c *conn) each(query string, args []any, f func(*sql.Rows) error) error {
-	statement, err := c.statement(query)
-	if err != nil {
-		return err
-	}
-	rows, err := statement.Query(args...)
+	rows, err := c.raw.QueryContext(context.Background(), query, args...)
 	if err != nil {
 		return err
 	}

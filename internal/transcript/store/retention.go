@@ -63,7 +63,6 @@ func (s *Store) maintain(ctx context.Context) {
 		_ = s.failAbandoned(ctx)
 		if tick%30 == 0 {
 			s.self.tidy()
-			s.readers.shrink()
 			_ = s.Trim(ctx)
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
@@ -84,12 +85,11 @@ func create(path string) error {
 }
 
 func open(path string, options Options) (*Store, error) {
-	s := &Store{path: path, limits: options.Limits, writer: newPool(path, 1), queue: newQueue(options)}
-	s.readers = s.writer
-	if path != "" {
-		s.readers = newPool(path, 4)
-	}
+	s := &Store{path: path, limits: options.Limits, queue: newQueue(options)}
 	s.watch.started = make(chan struct{}, 1)
+	if err := s.openPools(); err != nil {
+		return nil, explain(path, err)
+	}
 	err := s.writer.use(context.Background(), func(c *conn) error {
 		if err := prepare(c); err != nil {
 			return err
@@ -115,6 +115,25 @@ func open(path string, options Options) (*Store, error) {
 	s.workers.Go(func() { s.maintain(ctx) })
 	s.workers.Go(func() { s.poll(ctx) })
 	return s, nil
+}
+
+func (s *Store) openPools() (err error) {
+	if err := registerSearch(); err != nil {
+		return err
+	}
+	// This connection never expires: SQLite counts data_version for each connection, and in memory
+	// the connection is the database.
+	s.writer, err = newPool(s.path, 1)
+	s.readers = s.writer
+	if err != nil || s.path == "" {
+		return err
+	}
+	s.readers, err = newPool(s.path, 4)
+	if err != nil {
+		return errors.Join(err, s.writer.close())
+	}
+	s.readers.db.SetConnMaxIdleTime(time.Minute)
+	return nil
 }
 
 // Path returns the database's file, or "" for a store in memory.
