@@ -3,24 +3,26 @@
 package atomicfile
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/moby/sys/atomicwriter"
 )
 
 // Write replaces or creates the file, with exactly the mode perm. A symbolic link is followed, not
-// replaced. The folder must exist.
+// replaced. The folder must exist. A folder, a device or a pipe at path is refused.
 func Write(path string, data []byte, perm fs.FileMode) error {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	resolved, err := filepath.EvalSymlinks(path)
+	if err == nil {
 		path = resolved
+	} else if _, err := os.Readlink(path); err == nil {
+		_ = os.Remove(path) // a link to nothing is replaced
 	}
-	// Renaming over /dev/null or a pipe would destroy it.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it is not a regular file", path)
-	}
-	return place(path, data, perm, os.Rename)
+	return finish(path, atomicwriter.WriteFile(path, data, perm))
 }
 
 // Save is Write for a path that a user names as output. That may be a stream, such as a named pipe
@@ -34,7 +36,7 @@ func Save(path string, data []byte, perm fs.FileMode) error {
 	}
 	stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
-		return failure(path, err)
+		return finish(path, err)
 	}
 	_, err = stream.Write(data)
 	return errors.Join(err, stream.Close())
@@ -43,49 +45,36 @@ func Save(path string, data []byte, perm fs.FileMode) error {
 // Create is Write for a file that must be new. Of several processes that try at once, one wins
 // and the others get an error that is fs.ErrExist.
 func Create(path string, data []byte, perm fs.FileMode) error {
-	return place(path, data, perm, func(temporary, path string) error {
-		err := os.Link(temporary, path)
-		if err == nil || errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		// Some file systems have no hard links.
-		if _, err := os.Lstat(path); err == nil {
-			return fs.ErrExist
-		}
-		return os.Rename(temporary, path)
-	})
+	temporary := filepath.Join(filepath.Dir(path), ".mcpscope-"+rand.Text())
+	if err := atomicwriter.WriteFile(temporary, data, perm); err != nil {
+		return finish(path, err)
+	}
+	defer os.Remove(temporary)
+	err := os.Link(temporary, path)
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		return finish(path, err)
+	}
+	// Some file systems have no hard links.
+	if _, err := os.Lstat(path); err == nil {
+		return finish(path, fs.ErrExist)
+	}
+	return finish(path, os.Rename(temporary, path))
 }
 
-func place(path string, data []byte, perm fs.FileMode, publish func(temporary, path string) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".mcpscope-*.tmp")
+// finish makes the file's new name durable. After a failure it returns an error that names the file
+// that was asked for, not the temporary one.
+func finish(path string, err error) error {
 	if err != nil {
-		return failure(path, err)
+		for errors.Unwrap(err) != nil {
+			err = errors.Unwrap(err)
+		}
+		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	defer os.Remove(file.Name())
-	if _, err = file.Write(data); err == nil {
-		err = errors.Join(file.Chmod(perm), file.Sync())
-	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
+	// Not every system can sync a folder, and the file is whole either way.
+	dir, err := os.Open(filepath.Dir(path))
 	if err == nil {
-		err = publish(file.Name(), path)
-	}
-	if err != nil {
-		return failure(path, err)
-	}
-	// Syncing the folder makes the new name durable. Not every system can, and the file is whole either way.
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()
 	}
 	return nil
-}
-
-// failure names the file that was asked for, in place of the temporary one.
-func failure(path string, err error) error {
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
-	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
 }

@@ -2,7 +2,10 @@ package atomicfile
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -30,7 +33,9 @@ func TestWriteFollowsALinkAndLeavesNothingBehind(t *testing.T) {
 func TestCreateKeepsAFileThatExists(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "key")
 	first, second := Create(path, []byte("first"), 0o600), Create(path, []byte("second"), 0o600)
-	if text, _ := os.ReadFile(path); first != nil || !errors.Is(second, fs.ErrExist) || string(text) != "first" {
+	text, _ := os.ReadFile(path)
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	if first != nil || !errors.Is(second, fs.ErrExist) || string(text) != "first" || len(entries) != 1 {
 		t.Errorf("got %v, %v, %q", first, second, text)
 	}
 }
@@ -40,5 +45,46 @@ func TestErrorsNameTheFileAskedFor(t *testing.T) {
 		if err := Write(path, nil, 0o600); err == nil || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), ".tmp") {
 			t.Errorf("%s: %v", path, err)
 		}
+	}
+}
+
+func TestWriteReplacesALinkToNothing(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs links")
+	}
+	link := filepath.Join(t.TempDir(), "link")
+	if err := errors.Join(os.Symlink("missing", link), Write(link, nil, 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	info, err := os.Lstat(link)
+	if err != nil || info.Mode() != 0o666 || info.Size() != 0 {
+		t.Errorf("got %v, %v", info, err)
+	}
+}
+
+func TestStreamIsWrittenToBySaveAndRefusedByWrite(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs /dev/fd")
+	}
+	from, to, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer from.Close()
+	if err := errors.Join(Save(fmt.Sprint("/dev/fd/", to.Fd()), []byte("text"), 0o600), to.Close()); err != nil {
+		t.Fatal(err)
+	}
+	got, _ := io.ReadAll(from)
+	if string(got) != "text" {
+		t.Errorf("the pipe got %q", got)
+	}
+	socket := filepath.Join(t.TempDir(), "socket")
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	if Write(socket, nil, 0o600) == nil {
+		t.Error("a socket was replaced")
 	}
 }
