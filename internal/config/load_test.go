@@ -144,7 +144,10 @@ func TestAWrongSettingNamesItsFileLineAndKey(t *testing.T) {
 }
 
 func TestSizesAndTimesAreReadInTheirUsualForms(t *testing.T) {
-	for text, want := range map[string]int64{"51200": 51200, "64MiB": 64 << 20, "1.5 kib": 1536, "2GB": 2e9, "1M": 1 << 20, "1_000": 1000, "0": 0, "-1": 0, "1XB": 0, "1,5MB": 0, "9999999TB": 0} {
+	for text, want := range map[string]int64{
+		"51200": 51200, "7 B": 7, "64MiB": 64 << 20, "1.5 kib": 1536, "3Gi": 3 << 30, "2GB": 2e9, "2.01KB": 2010, "1k": 1 << 10, "1M": 1 << 20, "1T": 1 << 40, "1_000": 1000,
+		"0": 0, "-1": 0, "1XB": 0, "1,5MB": 0, "1 5MB": 0, "1e": 0, "1PB": 0, "9999999TB": 0,
+	} {
 		if got, err := ParseSize(text); got != want || (err == nil) != (want > 0) {
 			t.Errorf("%s: got %d, %v", text, got, err)
 		}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // cutNumber splits text into the decimal number that it starts with and the rest.
@@ -18,20 +20,20 @@ func cutNumber(text string) (n float64, rest string, ok bool) {
 // ParseSize reads a size above zero: plain bytes, or with a unit. KiB and K are 1024; KB is 1000.
 func ParseSize(text string) (int64, error) {
 	n, unit, ok := cutNumber(strings.TrimSpace(text))
-	if unit = strings.ToLower(strings.TrimSpace(unit)); unit != "" && unit != "b" {
-		power, base := strings.IndexByte("kmgt", unit[0])+1, 1024.0
-		if unit[1:] == "b" {
-			base = 1000
-		}
-		ok = ok && power > 0 && (unit[1:] == "" || unit[1:] == "b" || unit[1:] == "i" || unit[1:] == "ib")
-		n *= math.Pow(base, float64(power))
+	unit = strings.ToLower(strings.TrimSpace(unit))
+	if len(unit) == 1 && unit != "b" {
+		unit += "ib" // humanize takes K for 1000
 	}
-	if !ok || n < 1 || n > 1<<60 {
+	// It gets only the unit, since it would read 1,5 as 15, and 2.01KB as 2009.
+	factor, err := humanize.ParseBytes("1 " + unit)
+	n *= float64(factor)
+	if !ok || err != nil || factor > humanize.TiByte || n < 1 || n > 1<<60 {
 		return 0, fmt.Errorf("%q is not a size above zero, such as 64MiB or 51200", text)
 	}
 	return int64(math.Round(n)), nil
 }
 
+// formatSize is exact, unlike limit.Bytes, because its text is saved and read again.
 func formatSize(n int64) string {
 	unit := ""
 	for _, next := range []string{"KiB", "MiB", "GiB", "TiB"} {

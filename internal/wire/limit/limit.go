@@ -4,7 +4,10 @@ package limit
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Limits are the bounds. Each has a setting under "limits", named in its comment.
@@ -73,13 +76,4 @@ func Depth(n int) *Error {
 }
 
 // Bytes formats a size in binary units: "812 B", "1.5 KiB", "64 MiB".
-func Bytes(n int64) string {
-	if n < 1024 {
-		return strconv.FormatInt(n, 10) + " B"
-	}
-	size, units := float64(n)/1024, []string{"KiB", "MiB", "GiB", "TiB"}
-	for size >= 1023.95 && len(units) > 1 { // which would round to 1024
-		size, units = size/1024, units[1:]
-	}
-	return strconv.FormatFloat(float64(int64(size*10+0.5))/10, 'f', -1, 64) + " " + units[0]
-}
+func Bytes(n int64) string { return strings.Replace(humanize.IBytes(uint64(max(n, 0))), ".0 ", " ", 1) }
