@@ -4,13 +4,17 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"mcpscope/internal/limit"
 )
 
 // maxBytes bounds Read, whose path may name a device that never ends.
@@ -18,13 +22,14 @@ const maxBytes = 64 << 20
 
 // Form is the way in which a text was saved. The zero value is UTF-8 with LF.
 type Form struct {
-	bom, crlf bool
-	utf16     byteOrder
+	encoding encoding.Encoding // nil without a byte order mark
+	crlf     bool
 }
 
-type byteOrder interface {
-	binary.ByteOrder
-	binary.AppendByteOrder
+// NewReader returns the text of in as UTF-8, without its byte order mark. Only that mark selects
+// another encoding: a wrong guess would change a path or a password. Without one, all bytes pass unchanged.
+func NewReader(in io.Reader) io.Reader {
+	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 }
 
 // Read returns a file's text as Decode does. Errors name the file.
@@ -39,7 +44,7 @@ func Read(path string) ([]byte, Form, error) {
 		return nil, Form{}, err
 	}
 	if len(data) > maxBytes {
-		return nil, Form{}, fmt.Errorf("%s: the file is larger than %d MiB", path, maxBytes>>20)
+		return nil, Form{}, fmt.Errorf("%s: the file is larger than %s", path, limit.Bytes(maxBytes))
 	}
 	text, form, err := Decode(data)
 	if err != nil {
@@ -48,29 +53,18 @@ func Read(path string) ([]byte, Form, error) {
 	return text, form, nil
 }
 
-// Decode returns data as UTF-8 with LF line ends and no byte order mark. It does not guess at
-// other encodings, where a wrong guess would change a path or a password.
+// Decode returns data as NewReader does, with LF line ends. It refuses what is not valid text.
 func Decode(data []byte) ([]byte, Form, error) {
-	var form Form
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		form.utf16 = binary.LittleEndian
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		form.utf16 = binary.BigEndian
+	form := Form{encoding: markedEncoding(data)}
+	if form.encoding != nil && form.encoding != unicode.UTF8BOM && len(data)%2 != 0 {
+		return nil, form, errors.New("the text is UTF-16 and ends in half a character: save it as UTF-8")
 	}
-	if form.utf16 != nil {
-		if len(data)%2 != 0 {
-			return nil, form, errors.New("the text is UTF-16 and ends in half a character: save it as UTF-8")
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = form.utf16.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
+	data, err := io.ReadAll(NewReader(bytes.NewReader(data)))
+	if err != nil {
+		return nil, form, err
 	}
-	data, form.bom = bytes.CutPrefix(data, []byte("\uFEFF"))
-	if form.crlf = bytes.Contains(data, []byte("\r\n")); form.crlf {
+	form.crlf = bytes.Contains(data, []byte("\r\n"))
+	if form.crlf {
 		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	} else if !bytes.Contains(data, []byte("\n")) {
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
@@ -90,15 +84,21 @@ func (f Form) Encode(text []byte) []byte {
 	if f.crlf {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
-	if f.bom {
-		text = append([]byte("\uFEFF"), text...)
+	if f.encoding != nil {
+		text, _ = f.encoding.NewEncoder().Bytes(text) // these encodings have every character
 	}
-	if f.utf16 == nil {
-		return text
+	return text
+}
+
+// markedEncoding returns the encoding that writes the byte order mark that data starts with, or nil.
+func markedEncoding(data []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(data, []byte("\uFEFF")):
+		return unicode.UTF8BOM
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	}
-	var data []byte
-	for _, unit := range utf16.Encode([]rune(string(text))) {
-		data = f.utf16.AppendUint16(data, unit)
-	}
-	return data
+	return nil
 }
