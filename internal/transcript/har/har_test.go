@@ -198,8 +198,8 @@ func TestEachWayOfSavingReadsTheSame(t *testing.T) {
 	must(0, w.Close())
 	for name, saved := range map[string][]byte{
 		"BOM": append([]byte("\ufeff"), file...), "CRLF": bytes.ReplaceAll(file, []byte("\n"), []byte("\r\n")), "gzip": packed.Bytes(),
-		"UTF-16LE":      must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(file)),
-		"bare UTF-16BE": must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().Bytes(file)),
+		"UTF-16LE": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(file)),
+		"UTF-16BE": must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(file)),
 	} {
 		got, _, err := ReadAll(iotest.OneByteReader(bytes.NewReader(saved)), Options{})
 		if err != nil || describe(got) != describe(want) {
@@ -230,9 +230,14 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		`{"log":{"entries":7}}`: `no "log"`,
 		`{"format":"mcpscope-transcript","entries":[]}`:                       "export it as HAR",
 		`{"log":{"entries":[1,{}]}}`:                                          "none of its entries",
-		"{\"log\":{\"entries\":[\n{\n\"a\":nope}]}}":                          "line 3: expected a value",
-		"{\"log\":{\"entries\":[\n{\"a:1,\n\"bcdef\":2}]}}":                   "line 2: expected a closing quote",
-		`{"log":{"entries":[{},]}}`:                                           "expected a value",
+		"{\"log\":{\"entries\":[\n{\n\"a\":nope}]}}":                          "line 3: invalid character 'o' in literal null",
+		"{\"log\":{\"entries\":[\n{\"a:1,\n\"bcdef\":2}]}}":                   `line 2: invalid character '\n' in string`,
+		`{"log":{"entries":[{},]}}`:                                           "line 1: invalid character ',' at start of value",
+		"{\x00\"\x00l\x00":                                                    "UTF-16, save it as UTF-8",
+		"\x00{\x00\"\x00l":                                                    "UTF-16, save it as UTF-8",
+		`{"log":{"entries":[{}}}`:                                             "line 1: invalid character '}'",
+		`{"log":{"entries":[{} {}]}}`:                                         "expecting ',' or ']'",
+		`{"log":` + strings.Repeat("[", 20000):                                "limits.json_depth",
 		`{"log":{"_mcpscope":{"version":2},"entries":[]}}`:                    "a newer mcpscope",
 		`{"log":{"entries":[{"_mcpscope":{"version":2}}]}}`:                   "a newer mcpscope",
 		`{"log":` + strings.Repeat("[", 600) + strings.Repeat("]", 600) + "}": "limits.json_depth",
@@ -244,6 +249,52 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	_, _, err := ReadAll(bytes.NewReader(sample("chrome")), Options{Limits: limit.Limits{ImportBytes: 1024}})
 	if past, ok := errors.AsType[*limit.Error](err); !ok || past.Setting != "import_bytes" {
 		t.Errorf("past the limit: %v", err)
+	}
+}
+
+func TestFaultFarIntoAFileHasItsLine(t *testing.T) {
+	entry := "{\"request\":\n{\"url\":\"http://a.example/\"}},\n"
+	file := "{\"log\":{\"entries\":[\n" + strings.Repeat(entry, 5000) + "{\n\"a\" 1},\n" + strings.Repeat(entry, 5000)
+	_, _, err := ReadAll(strings.NewReader(file), Options{})
+	if err == nil || !strings.Contains(err.Error(), "line 10003: invalid character '1'") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWhatSurroundsTheEntriesIsAWarning(t *testing.T) {
+	const start = `{"log":{"entries":[{"startedDateTime":"2026-01-02T03:04:05Z","request":{"url":"http://a.example/"}}`
+	for end, want := range map[string]string{
+		"]}}\r\n\n":           "",
+		"]}}\n\n<html>\n":     "Text after the end of the HAR, from line 3, was ignored.",
+		"]}}\n{}":             "Text after the end of the HAR, from line 2, was ignored.",
+		",{\"request\r\n":     "The file is cut short; it was read up to the end of entry 1.",
+		",{\"request\":tru\n": "The file is cut short; it was read up to the end of entry 1.",
+	} {
+		entries, summary, err := ReadAll(strings.NewReader(start+end), Options{})
+		if err != nil || len(entries) != 1 || strings.Join(summary.Warnings, " ") != want {
+			t.Errorf("%q: %d entries, %v, %q", end, len(entries), err, summary.Warnings)
+		}
+	}
+}
+
+func TestErrorOfTheInputRefusesTheFile(t *testing.T) {
+	file := sample("chrome")
+	for _, n := range []int{0, 5, len(file) / 2, len(file)} {
+		_, _, err := ReadAll(io.MultiReader(bytes.NewReader(file[:n]), iotest.ErrReader(io.ErrUnexpectedEOF)), Options{})
+		if !errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "jsontext") {
+			t.Errorf("after %d bytes: %v", n, err)
+		}
+	}
+}
+
+func TestSizeLimitCountsTheUnpackedBytes(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	must(fmt.Fprintf(w, `{"log":{"comment":"%s","entries":[]}}`, strings.Repeat("x", 1<<20)))
+	must(0, w.Close())
+	_, _, err := ReadAll(&packed, Options{Limits: limit.Limits{ImportBytes: 64 << 10}})
+	if err == nil || err.Error() != "the file is larger than the limit of 64 KiB (setting limits.import_bytes)" {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -35,9 +35,9 @@ type Summary struct {
 
 // Reader reads one HAR file.
 type Reader struct {
-	file     *meter
+	file     *boundedReader
 	options  Options
-	scanner  scanner
+	decoder  *decoder
 	traffic  traffic
 	masker   masker
 	summary  Summary
@@ -54,10 +54,11 @@ type flaw struct {
 	first, count int
 }
 
-// NewReader reads from in, which may be UTF-8 or UTF-16, and compressed with gzip or zlib.
+// NewReader reads from in, which may be compressed with gzip or zlib. Its text is UTF-8, or UTF-16
+// with a byte order mark.
 func NewReader(in io.Reader, options Options) *Reader {
 	most := cmp.Or(options.Limits.ImportBytes, limit.Default().ImportBytes)
-	file := &meter{in: in, most: most}
+	file := &boundedReader{in: in, most: most}
 	// A file whose size is known is refused at its first read, not after all that the limit allows.
 	if sized, ok := in.(interface{ Stat() (fs.FileInfo, error) }); ok {
 		if info, err := sized.Stat(); err == nil && info.Size() > most {
@@ -143,19 +144,19 @@ func (r *Reader) read(yield func(*transcript.Entry, error) bool) error {
 	if err := r.begin(); err != nil {
 		return err
 	}
-	s := &r.scanner
+	d := r.decoder
 	found := false
-	err := s.members(func(key string) error {
-		if next, _ := s.peek(); key == "log" && next == '{' {
-			return s.members(func(key string) error {
-				if next, _ := s.peek(); key == "entries" && next == '[' {
+	err := d.members(func(key string) error {
+		if key == "log" && d.peek() == '{' {
+			return d.members(func(key string) error {
+				if key == "entries" && d.peek() == '[' {
 					found = true
-					return s.each('[', ']', func() error { return r.next(yield) })
+					return d.each(func() error { return r.next(yield) })
 				}
 				return r.logMember(key)
 			})
 		}
-		v, err := s.value()
+		v, err := d.value()
 		if key == "format" && v.Text() == jsonFormat {
 			return &FormatError{"it is a transcript exported as JSON; export it as HAR to open it again"}
 		}
@@ -167,45 +168,34 @@ func (r *Reader) read(yield func(*transcript.Entry, error) bool) error {
 	if !found {
 		return &FormatError{`it is JSON, but has no "log" object with a list of "entries"`}
 	}
-	if _, err = s.peek(); err == nil {
-		r.warn("Text after the end of the HAR, from line %d, was ignored.", s.line)
-	} else if !errors.Is(err, errCutShort) {
-		return err
+	rest := d.unread()
+	if len(rest) > 0 {
+		r.warn("Text after the end of the HAR, from line %d, was ignored.", d.lineOf(rest))
 	}
-	return nil
+	return d.input.err
 }
 
-// begin moves to the file's opening brace.
+// begin checks that the file starts as a JSON object.
 func (r *Reader) begin() error {
-	in, err := asUTF8(r.file, r.file.most)
+	in, err := decompress(r.file, r.file.most)
 	if err != nil {
 		return err
 	}
-	r.scanner = scanner{in: in, depth: r.options.Limits.JSONDepth, line: 1}
-	first, err := r.scanner.peek()
-	for err == nil && first == 0xef {
-		if mark, _ := in.Peek(3); string(mark) != "\ufeff" {
-			break
-		}
-		_, _ = in.Discard(3)
-		first, err = r.scanner.peek()
-	}
+	r.decoder = newDecoder(in, r.options.Limits.JSONDepth)
+	start := r.decoder.unread()
 	switch {
-	case errors.Is(err, errCutShort):
-		return &FormatError{"it is empty"}
-	case err != nil:
-		return err
-	case first == '[':
+	case len(start) == 0:
+		return cmp.Or[error](r.decoder.input.err, &FormatError{"it is empty"})
+	case start[0] == '[':
 		return &FormatError{`it is a JSON array, not an object with a "log"`}
-	case first != '{':
-		start, _ := in.Peek(24)
-		return &FormatError{fmt.Sprintf("it is not a JSON object; it begins with %q", start)}
+	case start[0] != '{':
+		return &FormatError{fmt.Sprintf("it is not a JSON object; it begins with %q%s", limit.Start(start, 24), encodingHint(start))}
 	}
 	return nil
 }
 
 func (r *Reader) logMember(key string) error {
-	v, err := r.scanner.value()
+	v, err := r.decoder.value()
 	if err != nil {
 		return err
 	}
@@ -235,7 +225,7 @@ func checkVersion(extension rawjson.Value) error {
 }
 
 func (r *Reader) next(yield func(*transcript.Entry, error) bool) error {
-	v, err := r.scanner.value()
+	v, err := r.decoder.value()
 	if err != nil {
 		return err
 	}

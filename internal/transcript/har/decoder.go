@@ -1,0 +1,114 @@
+package har
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"mcpscope/internal/text/textfile"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// errCutShort is the error for a file that ends inside its JSON.
+var errCutShort = errors.New("the file is cut short")
+
+const whiteSpace = " \t\r\n"
+
+// decoder reads the outer levels of a JSON text token by token, and the inner values whole.
+type decoder struct {
+	json     *jsontext.Decoder
+	input    *lineCounter
+	maxDepth int
+}
+
+func newDecoder(in io.Reader, maxDepth int) *decoder {
+	input := &lineCounter{in: textfile.NewReader(in)}
+	return &decoder{
+		json:  jsontext.NewDecoder(input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
+		input: input, maxDepth: cmp.Or(maxDepth, limit.Default().JSONDepth),
+	}
+}
+
+// peek returns the first byte of the next token, or 0 where the next read will fail.
+func (d *decoder) peek() jsontext.Kind { return d.json.PeekKind() }
+
+// unread returns the text that is buffered, from the next token on.
+func (d *decoder) unread() []byte {
+	d.peek()
+	return bytes.TrimLeft(d.json.UnreadBuffer(), whiteSpace)
+}
+
+// lineOf returns the number of the line on which rest, an end of the buffered text, starts.
+func (d *decoder) lineOf(rest []byte) int { return 1 + d.input.lines - bytes.Count(rest, []byte{'\n'}) }
+
+// each calls item at the start of each item of the array or object that comes next.
+func (d *decoder) each(item func() error) error {
+	if _, err := d.json.ReadToken(); err != nil {
+		return d.explain(err)
+	}
+	for d.peek() != ']' && d.peek() != '}' {
+		if err := item(); err != nil {
+			return err
+		}
+	}
+	_, err := d.json.ReadToken()
+	return d.explain(err)
+}
+
+// members calls member at the start of each value of the object that comes next.
+func (d *decoder) members(member func(key string) error) error {
+	return d.each(func() error {
+		key, err := d.json.ReadToken()
+		if err != nil {
+			return d.explain(err)
+		}
+		return member(key.String())
+	})
+}
+
+// value returns the next value. It is valid until the next call of any method.
+func (d *decoder) value() (rawjson.Value, error) {
+	v, err := d.json.ReadValue()
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	return rawjson.Parse(v, d.maxDepth) // jsontext has no setting for the depth
+}
+
+// explain turns an error of jsontext into one of those that Reader.Entries lists, or errCutShort.
+func (d *decoder) explain(err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok || d.input.err != nil {
+		return cmp.Or(d.input.err, err)
+	}
+	if strings.Count(string(syntax.JSONPointer), "/")-d.json.StackDepth() > d.maxDepth {
+		return limit.Depth(d.maxDepth)
+	}
+	buffered := d.json.UnreadBuffer()
+	rest := buffered[min(max(syntax.ByteOffset-d.json.InputOffset(), 0), int64(len(buffered))):]
+	cause := fmt.Sprintf("line %d: %v", d.lineOf(rest), syntax.Err)
+	if errors.Is(err, io.ErrUnexpectedEOF) || d.endsAfterLineEnd(rest) {
+		return errCutShort
+	}
+	return &FormatError{cause + encodingHint(rest)}
+}
+
+// endsAfterLineEnd reports whether rest is the line end that an editor adds to a file that was cut.
+func (d *decoder) endsAfterLineEnd(rest []byte) bool {
+	more, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(rest), d.input), 1<<10))
+	return err == nil && len(more) < 1<<10 && len(bytes.Trim(more, "\r\n")) == 0
+}
+
+// encodingHint explains a zero byte at the place of a fault: UTF-16 without a byte order mark has them.
+func encodingHint(rest []byte) string {
+	if bytes.HasPrefix(rest, []byte{0}) {
+		return "; if the file is UTF-16, save it as UTF-8"
+	}
+	return ""
+}
