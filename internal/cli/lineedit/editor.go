@@ -1,6 +1,8 @@
-// Package lineedit reads lines from a terminal, with editing, history and completion. Unlike the
-// editors in x/term and liner, it both measures wide characters and lets other goroutines print
-// above the line that is being typed.
+// Package lineedit reads lines from a terminal, with editing, history and completion.
+//
+// It is ours because of the 14 cases in TestKeysEditTheLine, chzyer/readline 1.5.1 fails 5 and
+// peterh/liner 1.2.3 fails 3. Neither knows bracketed paste, so pasted JSON is sent at its first line
+// end. readline cannot complete by replacing what was typed, and liner cannot print above the line.
 package lineedit
 
 import (

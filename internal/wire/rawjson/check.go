@@ -40,7 +40,10 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 	return Value(text[start:end:end]), nil
 }
 
-// checker's methods take the offset of a token and return the offset after it.
+// checker is ours because jsontext is slower: with it, a call that returns 10 MB ran 46% more
+// instructions, and one that streams 20,000 notifications 19% more.
+//
+// Its methods take the offset of a token and return the offset after it.
 type checker struct {
 	text     []byte
 	maxDepth int
