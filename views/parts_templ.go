@@ -16,7 +16,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
 )
 
@@ -1608,7 +1608,7 @@ func Failure(p Page, err error) templ.Component {
 				}
 			}
 			if e.Suggest != "" && IsWebLink(e.Suggest) && p.Connection.Profile.Target.Name == "" {
-				templ_7745c5c3_Err = PostButton(p.In(ctx, "/reconnect"), "primary small", "Connect to "+clip(transcript.MaskURL(e.Suggest), 100), "suggested", "true").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = PostButton(p.In(ctx, "/reconnect"), "primary small", "Connect to "+clip(redact.URL(e.Suggest), 100), "suggested", "true").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

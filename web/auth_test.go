@@ -8,7 +8,6 @@ import (
 
 	"mcpscope/internal/demo/demoauth"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/store"
 )
 
@@ -34,7 +33,7 @@ func TestRecordingIsDiagnosedWithItsServerGone(t *testing.T) {
 		}
 		entries = append(entries, e)
 	}
-	record, _, err := kept.Import(t.Context(), store.Connection{Owner: sessions[0].ID, Label: "file"}, har.All(entries))
+	record, _, err := kept.Import(t.Context(), store.Connection{Owner: sessions[0].ID, Label: "file"}, transcript.All(entries))
 	if err != nil {
 		t.Fatal(err)
 	}

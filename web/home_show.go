@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/views"
 )
 
@@ -16,7 +16,7 @@ func (v *visit) showHome() error {
 	home := views.Home{Form: v.connectForm(v.draft().Values)}
 	if home.Form.Values == nil {
 		home.Form.Values = url.Values{"target": {settings.ServerURL}, "protocol": {settings.ProtocolVersion}, "transport": {settings.Transport}}
-		if settings.Shared() && transcript.MaskURL(settings.ServerURL) != settings.ServerURL {
+		if settings.Shared() && redact.URL(settings.ServerURL) != settings.ServerURL {
 			// It holds a secret of the operator's.
 			home.Form.Values.Del("target")
 		}

@@ -7,6 +7,7 @@ import (
 
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/views"
 )
@@ -21,7 +22,7 @@ func (v *visit) showReplay() error {
 		}
 	}
 	// A file may be a stranger's, so only a tap's server is put in the form.
-	if c := p.Connection; typed == nil && c.Source == transcript.Tap && !p.Shared && !strings.Contains(c.Endpoint, transcript.Masked) {
+	if c := p.Connection; typed == nil && c.Source == transcript.Tap && !p.Shared && !strings.Contains(c.Endpoint, redact.Masked) {
 		r.Target = c.Endpoint
 	}
 	for _, c := range slices.Backward(v.ws.Connections()) {

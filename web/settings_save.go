@@ -6,7 +6,7 @@ import (
 
 	"mcpscope/internal/config"
 	"mcpscope/internal/system/buildinfo"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/views"
 )
 
@@ -16,7 +16,7 @@ func (v *visit) showSettings() error {
 		Version: buildinfo.Version + " (" + buildinfo.Commit() + ")"}
 	for i, value := range s.Values {
 		if settings.Shared() && value.Key == "server_url" {
-			s.Values[i].Text, s.Values[i].Saved = transcript.MaskURL(value.Text), transcript.MaskURL(value.Saved)
+			s.Values[i].Text, s.Values[i].Saved = redact.URL(value.Text), redact.URL(value.Saved)
 		}
 	}
 	return v.show(views.SettingsPage(v.page("Settings", "/settings"), s))

@@ -12,9 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/check/contract"
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -76,7 +75,7 @@ type diffSide struct {
 // diffSide reads an argument; "" stands for the server that the flags name.
 func (a *app) diffSide(f targetFlags, argument string) diffSide {
 	if argument == "" {
-		return diffSide{f, transcript.MaskCommand(cmp.Or(f.url, f.command, f.server)), true}
+		return diffSide{f, redact.Command(cmp.Or(f.url, f.command, f.server)), true}
 	}
 	f.url, f.command, f.server = "", "", ""
 	if _, err := os.Stat(argument); err == nil {
@@ -89,7 +88,7 @@ func (a *app) diffSide(f targetFlags, argument string) diffSide {
 			f.server = argument
 		}
 	}
-	return diffSide{f, transcript.MaskURL(argument), f.given()}
+	return diffSide{f, redact.URL(argument), f.given()}
 }
 
 func sameOrigin(a, b string) bool {
@@ -98,7 +97,7 @@ func sameOrigin(a, b string) bool {
 		u, _ := url.Parse(text)
 		return u
 	}
-	return a != "" && b != "" && transport.SameOrigin(parse(a), parse(b))
+	return a != "" && b != "" && target.SameOrigin(parse(a), parse(b))
 }
 
 func (a *app) contractOf(ctx context.Context, side diffSide) (*contract.Contract, error) {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"mcpscope/internal/check/replay"
+	"mcpscope/internal/mock"
 	"mcpscope/internal/wire/revision"
 )
 
@@ -22,7 +22,7 @@ A request that was never recorded gets an error that names the nearest one.`,
 			if err != nil {
 				return err
 			}
-			opts := replay.MockOptions{Limits: settings.Limits, Missed: func(message string) { a.status("%s", message) }}
+			opts := mock.Options{Limits: settings.Limits, Missed: func(message string) { a.status("%s", message) }}
 			if opts.Revision, err = revision.Pin(protocol); err != nil {
 				return err
 			}
@@ -30,17 +30,17 @@ A request that was never recorded gets an error that names the nearest one.`,
 			if err != nil {
 				return err
 			}
-			mock := replay.NewMock(recording, opts)
+			server := mock.New(recording, opts)
 			if address == "" {
-				mock.ServeStdio(cmd.Context(), a.stdin, a.stdout)
+				server.ServeStdio(cmd.Context(), a.stdin, a.stdout)
 				return nil
 			}
 			listener, err := listenLocally(address)
 			if err != nil {
 				return err
 			}
-			a.status("The mock of %s is at http://%s/mcp. Recorded replies: %d.", recording.Server, listener.Addr(), mock.Replies())
-			return serveHTTP(cmd.Context(), listener, guardLocal(mock.Handler(), true))
+			a.status("The mock of %s is at http://%s/mcp. Recorded replies: %d.", recording.Server, listener.Addr(), server.Replies())
+			return serveHTTP(cmd.Context(), listener, guardLocal(server.Handler(), true))
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", "", "serve HTTP on this loopback `ADDRESS`")

@@ -5,14 +5,14 @@ import (
 	"os"
 	"strings"
 
-	"mcpscope/internal/check/replay"
 	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/recording"
 )
 
 const fromUsage = "of a file with several servers, use the one with this `TEXT` in its URL or command line"
 
 // readRecording reads a HAR file, and says on stderr what is wrong with it or left out.
-func (a *app) readRecording(path, from string) (*replay.Recording, error) {
+func (a *app) readRecording(path, from string) (*recording.Recording, error) {
 	settings, err := a.settings(nil)
 	if err != nil {
 		return nil, err
@@ -23,13 +23,13 @@ func (a *app) readRecording(path, from string) (*replay.Recording, error) {
 	}
 	defer file.Close()
 	reader := har.NewReader(file, har.Options{Limits: settings.Limits})
-	recording, err := replay.Read(reader.Entries(), from)
+	recorded, err := recording.Read(reader.Entries(), from)
 	a.warn(reader.Summary().Warnings)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if len(recording.Others) > 0 && from == "" {
-		a.notes().Warn("%s holds several servers. This uses %s; --from chooses another: %s", path, recording.Server, strings.Join(recording.Others, ", "))
+	if len(recorded.Others) > 0 && from == "" {
+		a.notes().Warn("%s holds several servers. This uses %s; --from chooses another: %s", path, recorded.Server, strings.Join(recorded.Others, ", "))
 	}
-	return recording, nil
+	return recorded, nil
 }

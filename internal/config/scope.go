@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/target"
 )
 
 // For returns the configured headers, in a map of the caller's own, and whether to check the
@@ -57,5 +57,5 @@ func (c *Config) warnOfUnbound() {
 func sameOrigin(a, b string) bool {
 	first, errA := url.Parse(a)
 	second, errB := url.Parse(b)
-	return errA == nil && errB == nil && first.Host != "" && transport.SameOrigin(first, second)
+	return errA == nil && errB == nil && first.Host != "" && target.SameOrigin(first, second)
 }

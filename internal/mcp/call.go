@@ -11,6 +11,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -130,6 +131,12 @@ func (k *call) update(change func(*call)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	change(k)
+}
+
+func (k *call) lastSent() *jsonrpc.Message {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.result.Sent
 }
 
 func (k *call) hasToken(key string) bool {

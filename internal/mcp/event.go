@@ -8,6 +8,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -36,7 +37,7 @@ type Event struct {
 	Text    string
 	Finding finding.Finding
 	List    Kind
-	Task    Task
+	Task    transcript.Task
 	Err     *transport.Error
 }
 

@@ -126,7 +126,7 @@ func (c *Client) send(ctx context.Context, rev revision.Revision, r transport.Re
 
 // establish takes up the revision of a good greeting, and does what is due before the first call.
 func (c *Client) establish(ctx context.Context, g greeting) error {
-	rev, named, serverInfo := g.asked, g.asked.Name, g.result.Get("_meta").Get(MetaServerInfo)
+	rev, named, serverInfo := g.asked, g.asked.Name, g.result.Get("_meta").Get(revision.MetaServerInfo)
 	if rev.Stateless {
 		c.step("server/discover lists %s, which needs no session.", rev.Name)
 	} else {

@@ -102,7 +102,7 @@ func TestStatelessRequestsCarryMetaAndHeaders(t *testing.T) {
 		equal(t, name, sent.Request.Header.Get(name), want)
 	}
 	meta := sent.Params.Get("_meta")
-	equal(t, "log level", meta.Get(mcp.MetaLogLevel).Text(), "debug")
+	equal(t, "log level", meta.Get(revision.MetaLogLevel).Text(), "debug")
 	equal(t, "own member", meta.Get("mine").String(), "1")
 	equal(t, "GETs", len(s.requests("GET")), 0)
 

@@ -11,24 +11,11 @@ import (
 	"mcpscope/internal/system/buildinfo"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
-// The keys of _meta that 2026-07-28 reserves.
-const (
-	MetaProtocolVersion    = "io.modelcontextprotocol/protocolVersion"
-	MetaClientInfo         = "io.modelcontextprotocol/clientInfo"
-	MetaClientCapabilities = "io.modelcontextprotocol/clientCapabilities"
-	MetaLogLevel           = "io.modelcontextprotocol/logLevel"
-	MetaServerInfo         = "io.modelcontextprotocol/serverInfo"
-	MetaSubscriptionID     = "io.modelcontextprotocol/subscriptionId"
-)
-
-const (
-	// MetaRelatedTask is the key of _meta that ties a message to a task.
-	MetaRelatedTask = "io.modelcontextprotocol/related-task"
-	// TasksExtension is the key under which tasks are advertised from 2026-07-28.
-	TasksExtension = "io.modelcontextprotocol/tasks"
-)
+// TasksExtension is the key under which tasks are advertised from 2026-07-28.
+const TasksExtension = "io.modelcontextprotocol/tasks"
 
 func clientInfo() rawjson.Value {
 	return rawjson.Object(rawjson.M("name", rawjson.String("mcpscope")), rawjson.M("version", rawjson.String(buildinfo.Version)))
@@ -52,10 +39,10 @@ func (c *Client) prepare(info Info, method string, params, meta rawjson.Value) t
 	}
 	if info.Revision.Stateless {
 		ours = append(ours,
-			rawjson.M(MetaProtocolVersion, rawjson.String(info.ProtocolVersion)),
-			rawjson.M(MetaClientInfo, clientInfo()),
-			rawjson.M(MetaClientCapabilities, info.Advertised),
-			rawjson.M(MetaLogLevel, rawjson.Optional(c.LogLevel())))
+			rawjson.M(revision.MetaProtocolVersion, rawjson.String(info.ProtocolVersion)),
+			rawjson.M(revision.MetaClientInfo, clientInfo()),
+			rawjson.M(revision.MetaClientCapabilities, info.Advertised),
+			rawjson.M(revision.MetaLogLevel, rawjson.Optional(c.LogLevel())))
 	}
 	if len(ours) > 0 || meta.Len() > 0 {
 		merged := rawjson.Object(ours...)

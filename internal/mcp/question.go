@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -143,7 +144,7 @@ func (c *Client) answerAll(k *call, requests rawjson.Value, done map[string]bool
 		if done[key] {
 			continue
 		}
-		m := &jsonrpc.Message{Raw: request, Method: request.Get("method").Text(), Params: request.Get("params")}
+		m := transcript.InputRequest(request)
 		result, err := c.answer(k.ctx, m, k)
 		if k.ctx.Err() != nil {
 			return nil, transport.Interrupted(k.ctx)

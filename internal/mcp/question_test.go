@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 const elicitation = `"method":"elicitation/create","params":{"message":"Who?","requestedSchema":{"type":"object","properties":{"name":{"type":"string"},"age":{"type":"integer","default":30}}}}`
@@ -34,7 +35,7 @@ func TestInputRequiredIsAnsweredWithStateAndDefaults(t *testing.T) {
 	s := connect(t, inputRequired(2, elicitation), answers(mcp.MethodElicit, `{"action":"accept","content":{"name":"Ada"}}`))
 	s.mustCall(t)
 	calls := s.requests("tools/call")
-	equal(t, "advertised", calls[0].Params.Get("_meta").Get(mcp.MetaClientCapabilities).Get("elicitation").Exists(), true)
+	equal(t, "advertised", calls[0].Params.Get("_meta").Get(revision.MetaClientCapabilities).Get("elicitation").Exists(), true)
 	equal(t, "state", calls[2].Params.Get("requestState").String(), `"s\u0031-2"`)
 	equal(t, "answer", calls[2].Params.Get("inputResponses").String(), `{"who":{"action":"accept","content":{"name":"Ada","age":30}}}`)
 	equal(t, "same id", calls[1].ID.String() == calls[2].ID.String(), false)

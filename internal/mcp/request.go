@@ -40,13 +40,13 @@ type Result struct {
 	ExtraCount int
 	// Findings are warnings about the exchange, and for a tool the verdicts on its outputSchema.
 	Findings []finding.Finding
-	Task     *Task
+	Task     *transcript.Task
 	Entries  []string
 	Took     time.Duration
 }
 
 // IsError reports whether a tool said that it failed.
-func (r Result) IsError() bool { return r.Value.Get("isError").IsTrue() }
+func (r Result) IsError() bool { return EndingOf(r, nil).Outcome() == transcript.ToolError }
 
 // Do sends a request and sees it through: it answers input_required results, follows a task, and
 // opens a new session once if the old one has expired. tools/call gets its Mcp-Param headers and
@@ -76,17 +76,15 @@ func (c *Client) rounds(k *call, r Request) (rawjson.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		rev := c.revision()
-		if task, ok := taskHandle(rev, r, value); ok {
+		sent := k.lastSent()
+		if task, ok := transcript.TaskIn(sent, value); ok {
 			return c.followTask(k, task)
 		}
-		if !rev.Stateless {
-			return value, nil
-		}
-		if kind := value.Get("resultType").Text(); kind != "input_required" {
+		kind := transcript.ResultType(sent, value)
+		if kind != transcript.InputRequired {
 			if kind != "" && kind != "complete" {
 				c.warn(finding.Finding{Code: "result-type-unknown", Title: fmt.Sprintf("The result has the unknown resultType %q.", kind),
-					Detail: "Clients must treat it as invalid.", Spec: rev.Spec("basic/index#resulttype")}, k)
+					Detail: "Clients must treat it as invalid.", Spec: c.revision().Spec("basic/index#resulttype")}, k)
 			}
 			return value, nil
 		}

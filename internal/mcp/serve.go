@@ -10,6 +10,7 @@ import (
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // maxOpenQuestions bounds the requests from a server that are being answered at once.
@@ -88,8 +89,8 @@ func (c *Client) respond(request *jsonrpc.Message, result rawjson.Value, err err
 	var response *jsonrpc.Message
 	switch {
 	case err == nil:
-		if task := request.Params.Get("_meta").Get(MetaRelatedTask); task.Exists() && result.IsObject() {
-			result = result.With("_meta", result.Get("_meta").With(MetaRelatedTask, task))
+		if task := request.Params.Get("_meta").Get(revision.MetaRelatedTask); task.Exists() && result.IsObject() {
+			result = result.With("_meta", result.Get("_meta").With(revision.MetaRelatedTask, task))
 		}
 		response = jsonrpc.NewResult(request.ID, result)
 	case errors.Is(err, ErrRefused) || errors.Is(err, errWithdrawn):

@@ -108,7 +108,6 @@ func (c *Client) keepListening(ctx context.Context, filter rawjson.Value, opened
 	for drops := 0; ; drops++ {
 		began, info := time.Now(), c.Info()
 		r := c.prepare(info, "subscriptions/listen", rawjson.Object(rawjson.M("notifications", filter)), nil)
-		r.Background = true
 		r.Tag = &call{observer: func(e Event) {
 			if e.Kind == Notified && e.Message.Method == "notifications/subscriptions/acknowledged" {
 				report(nil)

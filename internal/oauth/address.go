@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 )
 
@@ -42,13 +41,13 @@ func Canonical(text string) string {
 		return text
 	}
 	if u.Path == "/" {
-		return transport.Origin(u)
+		return target.Origin(u)
 	}
-	return transport.Origin(u) + u.EscapedPath()
+	return target.Origin(u) + u.EscapedPath()
 }
 
 func split(u *url.URL) (origin, path string) {
-	return transport.Origin(u), strings.TrimSuffix(u.EscapedPath(), "/")
+	return target.Origin(u), strings.TrimSuffix(u.EscapedPath(), "/")
 }
 
 // resourceURLs are the places where clients look for an endpoint's metadata without a pointer.

@@ -10,7 +10,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 // Options configure a diagnosis.
@@ -160,7 +160,7 @@ func (w *walk) register(ctx context.Context, opts Options) {
 }
 
 func (w *walk) conclude(address string, cors *browserView, scrub func(string) string) *Diagnosis {
-	d := &Diagnosis{Report: finding.NewReport(scrub(transcript.MaskURL(address)), nil), Servers: w.servers, Scopes: w.scopes()}
+	d := &Diagnosis{Report: finding.NewReport(scrub(redact.URL(address)), nil), Servers: w.servers, Scopes: w.scopes()}
 	d.Report.Title, d.Report.Steps = "OAuth diagnosis", Steps()
 	if cors != nil {
 		cors.judge(w)

@@ -12,6 +12,7 @@ import (
 
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 )
@@ -120,7 +121,7 @@ func (l *live) fromBrowser(method, address string) pending {
 func (l *live) start(role, method, address string, header http.Header, body []byte) pending {
 	key, origin := role+method+address, ""
 	if u := webURL(address); u != nil {
-		origin = transport.Origin(u)
+		origin = target.Origin(u)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

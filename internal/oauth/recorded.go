@@ -3,11 +3,11 @@ package oauth
 import (
 	"net/http"
 	"slices"
-	"strings"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 // recording is a transcript as a source. It sends nothing.
@@ -21,14 +21,14 @@ type recording struct {
 // request was refused.
 func DiagnoseRecorded(entries []*transcript.Entry) *finding.Report {
 	i := slices.IndexFunc(entries, func(e *transcript.Entry) bool {
-		return isMCP(e) && webURL(e.Request.URL) != nil && answerIn(e).Refused()
+		return isAnsweredMCP(e) && webURL(e.Request.URL) != nil && answerIn(e).Refused()
 	})
 	if i < 0 {
 		return nil
 	}
 	r := &recording{entries: entries, endpoint: entries[i].Request.URL}
 	w := newWalk(r, webURL(r.endpoint), true)
-	bare, withToken := r.knock(""), r.knock(transcript.Masked)
+	bare, withToken := r.knock(""), r.knock(redact.Masked)
 	w.judgeRequest(bare)
 	if bare.unknown {
 		w.refusal = answerIn(entries[i])
@@ -47,14 +47,12 @@ func DiagnoseRecorded(entries []*transcript.Entry) *finding.Report {
 	if !withToken.unknown {
 		w.judgeToken("", nil, withToken)
 	}
-	return w.conclude(r.endpoint, cors, transcript.MaskURLs).Report
+	return w.conclude(r.endpoint, cors, redact.URLs).Report
 }
 
-func isMCP(e *transcript.Entry) bool {
-	if e.Transport == transcript.Stdio || e.Response == nil {
-		return false
-	}
-	return e.Sent() != nil || strings.Contains(e.Request.Header.Get("Accept"), "text/event-stream")
+// isAnsweredMCP reports whether an entry is an MCP request over HTTP that got a response.
+func isAnsweredMCP(e *transcript.Entry) bool {
+	return e.Transport != transcript.Stdio && e.Response != nil && e.IsMCP()
 }
 
 func answerIn(e *transcript.Entry) *Answer {
@@ -75,7 +73,7 @@ func answerIn(e *transcript.Entry) *Answer {
 func (r *recording) knock(authorization string) *Answer {
 	found := &Answer{URL: r.endpoint, unknown: true}
 	for _, e := range r.entries {
-		if e.Request.URL != r.endpoint || !isMCP(e) || (e.Request.Header.Get("Authorization") == "") != (authorization == "") {
+		if e.Request.URL != r.endpoint || !isAnsweredMCP(e) || (e.Request.Header.Get("Authorization") == "") != (authorization == "") {
 			continue
 		}
 		a := answerIn(e)

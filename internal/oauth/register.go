@@ -81,7 +81,7 @@ func (s *Server) Register(ctx context.Context, client *transport.Client, redirec
 	if !a.OK() || r.ID == "" {
 		return r, s.registrationFault(a)
 	}
-	client.Recorder().Hide(r.Secret)
+	client.Recorder().Secrets().Add(r.Secret)
 	r.Scopes = strings.Fields(cmp.Or(get("scope").Text(), m.Scope))
 	if seconds, _ := get("client_secret_expires_at").Int(); seconds > 0 {
 		r.Expires = time.Unix(min(seconds, lastTime), 0).UTC()

@@ -17,6 +17,7 @@ import (
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -44,12 +45,12 @@ type Profile struct {
 
 // Endpoint returns the URL or command line with its secrets masked.
 func (p Profile) Endpoint() string {
-	recorder := transcript.NewRecorder(nil, transcript.RecorderOptions{})
-	recorder.Hide(p.Hidden...)
+	var hidden redact.Secrets
+	hidden.Add(p.Hidden...)
 	if p.Target.URL != "" {
-		return recorder.Scrub(transcript.MaskURL(p.Target.URL))
+		return redact.URLs(hidden.Mask(redact.URL(p.Target.URL)))
 	}
-	return recorder.Scrub(transcript.MaskCommand(p.Target.Endpoint()))
+	return hidden.Mask(redact.Command(p.Target.Endpoint()))
 }
 
 // Label returns a short name: the configured server's, the URL's host, or the command line.
@@ -65,7 +66,7 @@ func (p Profile) Label() string {
 func (p Profile) MovedTo(address string) Profile {
 	from, fromErr := url.Parse(p.Target.URL)
 	to, toErr := url.Parse(address)
-	if fromErr != nil || toErr != nil || !transport.SameOrigin(from, to) && (from.Host != to.Host || to.Scheme != "https") {
+	if fromErr != nil || toErr != nil || !target.SameOrigin(from, to) && (from.Host != to.Host || to.Scheme != "https") {
 		p.Target.Header = nil
 	}
 	p.Target.Name, p.Demo, p.Target.URL = "", "", address
@@ -88,7 +89,7 @@ func (p Profile) Options(settings *config.Config, recorder *transcript.Recorder,
 		Target: p.Target, Revision: p.Revision, Limits: settings.Limits, Recorder: recorder,
 		Answers: p.Answers, Without: p.Without, Roots: p.Roots, LogLevel: p.LogLevel,
 	}
-	recorder.Hide(p.Hidden...)
+	recorder.Secrets().Add(p.Hidden...)
 	if visitor && p.Operators(settings) {
 		// A file server takes a client's roots as the folders that it may read.
 		opts.Without = append(slices.Clip(p.Without), mcp.RootsCapability)
@@ -142,7 +143,7 @@ func (p Profile) Options(settings *config.Config, recorder *transcript.Recorder,
 func (p *Profile) Use(server serverlist.Resolved) {
 	p.Target, p.Hidden = server.Target, nil
 	for name, value := range server.Values {
-		if transcript.IsSecretName(name) || strings.HasPrefix(name, "input:") {
+		if redact.IsSecretName(name) || strings.HasPrefix(name, "input:") {
 			p.Hidden = append(p.Hidden, value)
 		}
 	}

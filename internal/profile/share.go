@@ -8,7 +8,7 @@ import (
 
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -29,7 +29,7 @@ func (p Profile) ConfigEntry(name string) string {
 	// An export doubles each $, so the placeholders go in afterwards.
 	const open, shut = "\u27e6", "\u27e7"
 	place := func(text, name string) string {
-		return strings.ReplaceAll(text, transcript.Masked, open+variable(name)+shut)
+		return strings.ReplaceAll(text, redact.Masked, open+variable(name)+shut)
 	}
 	t.URL = place(t.URL, "URL_SECRET")
 	for i, word := range t.Command {
@@ -53,7 +53,7 @@ func (p Profile) CallCommand(tool string, arguments rawjson.Value) string {
 		if value == "" {
 			return
 		}
-		pieces := strings.Split(value, transcript.Masked)
+		pieces := strings.Split(value, redact.Masked)
 		for i, piece := range pieces {
 			if piece != "" {
 				pieces[i] = target.ShellQuote(piece)
@@ -95,7 +95,7 @@ func (p Profile) TLSFlags(insecure, ca, cert, key string, quote func(string) str
 		words = append(words, insecure)
 	}
 	for _, pair := range [][2]string{{ca, p.CACert}, {cert, p.ClientCert}, {key, p.ClientKey}} {
-		if file := pair[1]; file != "" && file != transcript.Masked && !strings.Contains(file, "\n") {
+		if file := pair[1]; file != "" && file != redact.Masked && !strings.Contains(file, "\n") {
 			words = append(words, pair[0], quote(file))
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -56,12 +56,12 @@ func (p Profile) Encode() []byte {
 		}
 		for name, values := range s.Header {
 			for i, value := range values {
-				values[i] = transcript.MaskHeaderValue(name, value)
+				values[i] = redact.HeaderValue(name, value)
 			}
 		}
 		for name, value := range s.Env {
-			if s.Env[name] = transcript.MaskURLs(value); transcript.IsSecretName(name) && value != "" {
-				s.Env[name] = transcript.Masked
+			if s.Env[name] = redact.URLs(value); redact.IsSecretName(name) && value != "" {
+				s.Env[name] = redact.Masked
 			}
 		}
 	}
@@ -72,7 +72,7 @@ func (p Profile) Encode() []byte {
 
 func maskKey(value string) string {
 	if transport.IsPEM(value) && strings.Contains(value, "PRIVATE KEY") {
-		return transcript.Masked
+		return redact.Masked
 	}
 	return value
 }
@@ -100,7 +100,7 @@ func Decode(text []byte) (Profile, error) {
 func (p Profile) Missing() []string {
 	var missing []string
 	check := func(what string, values ...string) {
-		if slices.ContainsFunc(values, func(v string) bool { return strings.Contains(v, transcript.Masked) }) {
+		if slices.ContainsFunc(values, func(v string) bool { return strings.Contains(v, redact.Masked) }) {
 			missing = append(missing, what)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
@@ -27,6 +26,9 @@ const headerCost = 1024
 // even if the server answers its header alone, and survives a kept connection that the server has closed.
 const wholeRequest = 16 << 10
 
+// maxPostPaths bounds the paths that are remembered from HTTP+SSE streams.
+const maxPostPaths = 4096
+
 // exchange copies one HTTP exchange to the journal as it passes.
 type exchange struct {
 	*proxy
@@ -39,7 +41,7 @@ type exchange struct {
 	begun    bool
 	admitted bool
 
-	recording *transcript.Recording // the recorder's
+	recording *transcript.Draft // the recorder's
 }
 
 func (p *proxy) watch(out *http.Request) *exchange {
@@ -102,16 +104,16 @@ func (x *exchange) recordRequest() {
 	r := x.request
 	e := transcript.Entry{Transport: transcript.HTTP, Started: x.started,
 		Request: transcript.Request{Method: r.Method, URL: r.URL.String(), Proto: r.Proto, Header: transport.Fields(r.Header), Body: x.body}}
-	revision, sent := r.Header.Get("Mcp-Protocol-Version"), e.Sent()
+	revision, sent := r.Header.Get(transcript.VersionHeader), e.Sent()
 	listens := r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/event-stream")
 	switch {
-	case x.postsTo[r.URL.Path], listens && revision+r.Header.Get(transport.SessionHeader) == "":
+	case x.postsTo[r.URL.Path], listens && revision+r.Header.Get(transcript.SessionHeader) == "":
 		e.Transport = transcript.SSE
-	case sent != nil:
-		e.Purpose, revision = purposeOf(sent), cmp.Or(revision, sent.Params.Get("_meta").Get(mcp.MetaProtocolVersion).Text())
-	case !listens && r.URL.Path != cmp.Or(x.URL.Path, "/") && r.Header.Get(transport.SessionHeader) == "":
-		// What is not MCP is taken for sign-in, so that its bodies are masked.
+	case r.URL.Path != cmp.Or(x.URL.Path, "/") && !e.IsMCP():
+		// Whatever is not MCP counts as OAuth, so that its bodies are masked.
 		e.Purpose = transcript.OAuth
+	case sent != nil:
+		e.Purpose, revision = transcript.PurposeOfMethod(sent.Method), cmp.Or(revision, transcript.RevisionOf(sent))
 	}
 	if revision == "" && e.Purpose == "" && !isHandshake(sent) {
 		revision = x.revision
@@ -184,12 +186,12 @@ func (x *exchange) readEvents(events *sse.Reader) error {
 
 func (x *exchange) recordEvent(at time.Time, event sse.Event) {
 	if event.Type == "endpoint" {
-		if to, err := x.request.URL.Parse(string(bytes.TrimSpace(event.Data))); err == nil && len(x.postsTo) < maxWaiting {
+		if to, err := x.request.URL.Parse(string(bytes.TrimSpace(event.Data))); err == nil && len(x.postsTo) < maxPostPaths {
 			x.postsTo[to.Path], x.record.Transport = true, transcript.SSE
 			x.save()
 		}
 	}
-	if x.recording.EventAt(at, event.Raw, x.messages(event.Data)) {
+	if x.recording.Event(at, event.Raw, x.messages(event.Data)) {
 		x.recording.Finish(transcript.End{Timings: x.timings(at)})
 	}
 }
@@ -200,7 +202,7 @@ func (x *exchange) messages(text []byte) []*jsonrpc.Message {
 	}
 	messages, _ := jsonrpc.Parse(text, x.opts.Limits.JSONDepth)
 	if len(messages) > 0 && (isHandshake(x.recording.Sent()) || x.request.Method == http.MethodGet) {
-		x.learn(messages[0])
+		x.readHandshake(messages[0])
 	}
 	return messages
 }
@@ -223,3 +225,5 @@ func (x *exchange) finish(body []byte, failure *transcript.Failure) {
 	}
 	x.journal.insist(0, func() { x.recording.Finish(transcript.End{Timings: timings, Failure: failure}) })
 }
+
+func isHandshake(m *jsonrpc.Message) bool { return m != nil && transcript.IsHandshake(m.Method) }

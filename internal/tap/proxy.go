@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 // Upstream is the server behind an HTTP tap.
@@ -33,7 +35,7 @@ type proxy struct {
 
 // Proxy returns the handler that passes requests on to a server.
 func (t *Tap) Proxy(upstream Upstream) http.Handler {
-	t.start(transcript.HTTP, transcript.MaskURL(upstream.URL.String()))
+	t.start(transcript.HTTP, redact.URL(upstream.URL.String()))
 	t.journal.insist(0, func() { t.recorder.HideHeaders(upstream.Header) })
 	return &proxy{Tap: t, Upstream: upstream, postsTo: map[string]bool{}}
 }
@@ -51,7 +53,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		failure, _ := errors.AsType[*transport.Error](err)
 		x.finish(nil, &transcript.Failure{Kind: string(failure.Kind), Message: failure.Message})
-		http.Error(w, "mcpscope tap: "+transcript.MaskURLs(err.Error()), http.StatusBadGateway)
+		http.Error(w, "mcpscope tap: "+redact.URLs(err.Error()), http.StatusBadGateway)
 		return
 	}
 	defer resp.Body.Close()
@@ -121,7 +123,7 @@ func (p *proxy) keepRedirectHere(header http.Header, status int, host string) {
 	if status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect {
 		return
 	}
-	if to, err := url.Parse(header.Get("Location")); err == nil && transport.SameOrigin(to, p.URL) {
+	if to, err := url.Parse(header.Get("Location")); err == nil && target.SameOrigin(to, p.URL) {
 		to.Scheme, to.Host = "http", host
 		header.Set("Location", to.String())
 	}

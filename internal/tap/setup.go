@@ -8,7 +8,7 @@ import (
 
 	"mcpscope/internal/profile"
 	"mcpscope/internal/target"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 // DefaultAddress is where an HTTP tap listens unless it is told otherwise.
@@ -37,7 +37,7 @@ func SetupFor(server, program, dataDir string) (Setup, error) {
 	if err != nil {
 		return Setup{}, err
 	}
-	command := target.Join(append(words, "--url", transcript.MaskURL(t.URL), "--listen", DefaultAddress))
+	command := target.Join(append(words, "--url", redact.URL(t.URL), "--listen", DefaultAddress))
 	t.URL = "http://" + DefaultAddress + u.EscapedPath()
 	return Setup{Command: command, Entry: profile.Profile{Target: t}.ConfigEntry(u.Hostname())}, nil
 }

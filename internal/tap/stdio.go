@@ -13,6 +13,7 @@ import (
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 // lingering is how long a silent stdout stays open after the exit, if a child of the server holds it.
@@ -21,8 +22,8 @@ const lingering = 200 * time.Millisecond
 // Run starts a server and passes its streams, and the signals that this process gets, until it
 // exits. The error says why it could not be started.
 func (t *Tap) Run(command []string, stdin io.Reader, stdout, stderr io.Writer) (*os.ProcessState, error) {
-	t.start(transcript.Stdio, transcript.MaskCommand(target.Join(command)))
-	dialog := newDialog(t)
+	t.start(transcript.Stdio, redact.Command(target.Join(command)))
+	t.journal.insist(0, t.startLines)
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, passedSignals()...)
 	defer signal.Stop(signals)
@@ -35,11 +36,11 @@ func (t *Tap) Run(command []string, stdin io.Reader, stdout, stderr io.Writer) (
 	toServer, fromServer, err := start(cmd)
 	if err != nil {
 		t.journal.insist(0, func() {
-			dialog.note(&transcript.Failure{Kind: string(transport.NotStarted), Message: "the server could not be started: " + err.Error()})
+			t.recordProcessFailure(transport.NotStarted, "the server could not be started: "+err.Error())
 		})
 		return nil, err
 	}
-	up, down := &pump{tap: t, hear: dialog.fromClient}, &pump{tap: t, hear: dialog.fromServer}
+	up, down := &pump{tap: t}, &pump{tap: t, fromServer: true}
 	drained, exited := make(chan struct{}), make(chan struct{})
 	go func() {
 		up.run(toServer, stdin)
@@ -71,7 +72,7 @@ func (t *Tap) Run(command []string, stdin io.Reader, stdout, stderr io.Writer) (
 	_ = cmd.Wait() // ProcessState says how it ended
 	close(exited)
 	down.await(drained, signals)
-	t.journal.insist(0, func() { dialog.end(cmd.ProcessState) })
+	t.journal.insist(0, func() { t.recordExit(cmd.ProcessState) })
 	return cmd.ProcessState, nil
 }
 
@@ -95,24 +96,21 @@ func start(cmd *exec.Cmd) (stdin io.WriteCloser, stdout *os.File, err error) {
 
 // pump passes one direction on, piece by piece, and gives the journal whole lines.
 type pump struct {
-	tap   *Tap
-	hear  func(line)
-	turns atomic.Int64 // odd while it waits for input
+	tap        *Tap
+	fromServer bool
+	turns      atomic.Int64 // odd while it waits for input
 
 	partial []byte
 	cut     bool
 }
 
-// line is a line of either stream, without its end.
-type line struct {
-	text []byte
-	at   time.Time
-	cut  bool // text is the start of one that is past the limit
-}
-
 func (p *pump) run(to io.Writer, from io.Reader) {
 	buffer := make([]byte, 64<<10)
-	defer p.emit()
+	defer func() {
+		if len(p.partial) > 0 {
+			p.emit()
+		}
+	}()
 	for {
 		p.turns.Add(1)
 		n, err := from.Read(buffer)
@@ -145,9 +143,11 @@ func (p *pump) split(piece []byte) {
 }
 
 func (p *pump) emit() {
-	l := line{text: bytes.TrimSuffix(p.partial, []byte("\r")), at: time.Now(), cut: p.cut}
-	if p.partial, p.cut = nil, false; len(l.text) > 0 {
-		p.tap.journal.offer(cap(l.text), func() { p.hear(l) })
+	l, cut := transcript.Line{Text: bytes.TrimSuffix(p.partial, []byte("\r")), At: time.Now(), FromServer: p.fromServer}, p.cut
+	p.partial, p.cut = nil, false
+	// An empty line from the server is recorded, since some clients fail at it.
+	if len(l.Text) > 0 || l.FromServer {
+		p.tap.journal.offer(cap(l.Text), func() { p.tap.recordLine(l, cut) })
 	}
 }
 

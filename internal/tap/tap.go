@@ -16,6 +16,7 @@ import (
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/revision"
 )
 
 // Options configure a Tap.
@@ -39,6 +40,7 @@ type Tap struct {
 	// These belong to the goroutine that records.
 	store    *store.Store
 	recorder *transcript.Recorder
+	lines    *transcript.StdioRecorder // on stdio
 	record   store.Connection
 	revision string // from the latest answer to initialize
 }
@@ -111,11 +113,12 @@ func (t *Tap) warn(err error) {
 func (t *Tap) markGap(lost int) {
 	t.warn(errors.New("recording fell behind, so the transcript has a gap"))
 	t.recorder.Add(context.Background(), transcript.Entry{Transport: t.record.Transport, Purpose: transcript.Gap,
-		Request: transcript.Request{URL: t.record.Endpoint}, Failure: gap(fmt.Sprintf("messages were not recorded here (up to %d): recording fell behind", lost))})
+		Request: transcript.Request{URL: t.record.Endpoint}},
+		transcript.End{Failure: gap(fmt.Sprintf("messages were not recorded here (up to %d): recording fell behind", lost))})
 }
 
 func gap(message string) *transcript.Failure {
-	return &transcript.Failure{Kind: string(transcript.Gap), Message: message}
+	return &transcript.Failure{Kind: transcript.GapKind, Message: message}
 }
 
 // closePatience is how long the end waits for a recording that makes no progress.
@@ -145,13 +148,13 @@ func (t *Tap) Close() {
 
 const maxLabel = 80
 
-// learn takes the revision and the server's name from an answer to a handshake.
-func (t *Tap) learn(m *jsonrpc.Message) {
+// readHandshake takes the revision and the server's name from an answer to a handshake.
+func (t *Tap) readHandshake(m *jsonrpc.Message) {
 	server := m.Result.Get("serverInfo")
 	if named := m.Result.Get("protocolVersion").Text(); named != "" {
 		t.revision = named
 	} else if m.Result.Get("supportedVersions").Exists() {
-		server = m.Result.Get("_meta").Get(mcp.MetaServerInfo)
+		server = m.Result.Get("_meta").Get(revision.MetaServerInfo)
 	} else {
 		return
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"mcpscope/internal/transcript/redact"
 )
 
 // maxArgument is the longest body that goes on the command line; Linux allows an argument 128 KiB.
@@ -59,7 +61,7 @@ type curlLine struct{ variables []string }
 
 // word quotes text, with a variable for each mask. name is given the text before the mask.
 func (c *curlLine) word(text string, name func(before string) string) string {
-	pieces := strings.Split(text, Masked)
+	pieces := strings.Split(text, redact.Masked)
 	word := quote(pieces[0])
 	for i, piece := range pieces[1:] {
 		variable := variableName(name(pieces[i]))

@@ -1,5 +1,12 @@
 // Package transcript records what crossed the wire. An Entry is one exchange; a Recorder makes
 // entries, masks their secrets and hands them to a Sink.
+//
+// It also holds the one answer to each of these questions, for live, tapped and imported traffic:
+//
+//	Is this exchange MCP?                   Entry.IsMCP
+//	Which request does this reply answer?   Matcher as messages pass, and Pair for recorded entries
+//	Which requests make up one call?        Calls
+//	How did the call end?                   Ending.Outcome
 package transcript
 
 import (
@@ -14,7 +21,7 @@ import (
 	"mcpscope/internal/wire/sse"
 )
 
-// Source says how an entry came to us.
+// Source says where an entry comes from.
 type Source string
 
 // The sources.
@@ -44,21 +51,6 @@ const (
 	Check Purpose = "check" // a conformance probe
 	Raw   Purpose = "raw"   // bytes that the user typed
 	Gap   Purpose = "gap"   // stands for traffic that could not be recorded; Failure says why
-)
-
-// Outcome is how an exchange ended, for its line in the transcript.
-type Outcome string
-
-// The outcomes.
-const (
-	Pending   Outcome = "pending"
-	OK        Outcome = "ok"
-	ToolError Outcome = "tool-error" // a result with isError
-	RPCError  Outcome = "rpc-error"
-	HTTPError Outcome = "http-error" // a status of 400 or more, with no JSON-RPC error
-	Failed    Outcome = "failed"     // see Entry.Failure
-	Cancelled Outcome = "cancelled"
-	Stray     Outcome = "stray" // a line on stdout that is not JSON-RPC
 )
 
 // Entry is one exchange: an HTTP request with its response, or on stdio a message with its reply.
@@ -131,15 +123,6 @@ type Timings struct {
 func (t Timings) Total() time.Duration {
 	return t.DNS + t.Connect + t.TLS + t.Send + t.Wait + t.Receive
 }
-
-// Failure says why an exchange broke off. An error response is not a failure.
-type Failure struct {
-	Kind    string `json:"kind"` // such as "refused", "tls", "timeout", "exited", or CancelledKind
-	Message string `json:"message"`
-}
-
-// CancelledKind is the Failure.Kind of an exchange that we gave up ourselves.
-const CancelledKind = "cancelled"
 
 // Header is a list of fields in order, with repeats.
 type Header []Field
@@ -220,58 +203,23 @@ func (e *Entry) Received() iter.Seq[*jsonrpc.Message] {
 
 // Reply returns the response to the entry's request, or nil. Over HTTP+SSE, and after a stream was
 // resumed, it is in the entry of the GET instead.
-func (e *Entry) Reply() *jsonrpc.Message {
-	key := ""
-	if sent := e.Sent(); sent != nil {
-		key = jsonrpc.Key(sent.ID)
+func (e *Entry) Reply() *jsonrpc.Message { return e.replyTo(e.Sent()) }
+
+func (e *Entry) replyTo(sent *jsonrpc.Message) *jsonrpc.Message {
+	if len(e.Request.Body) == 0 {
+		return nil
 	}
-	for m := range e.Received() {
-		if answers(m, key) {
-			return m
+	for _, event := range e.Events {
+		messages, _ := jsonrpc.Parse(e.Fields(event).Data, 0)
+		for _, m := range messages {
+			if Answers(m, sent) {
+				return m
+			}
 		}
 	}
-	return nil
-}
-
-// answers reports whether m replies to the request with the given id key. An error without an id does.
-func answers(m *jsonrpc.Message, key string) bool {
-	got := jsonrpc.Key(m.ID)
-	return m.IsResponse() && (got == key || got == "" && m.Error != nil)
-}
-
-// Summarize fills Method, Name and Outcome of a finished entry from its bodies.
-func (e *Entry) Summarize() {
-	if sent := e.Sent(); sent != nil {
-		e.Method, e.Name = sent.Method, sent.Subject()
+	if e.Response == nil {
+		return nil
 	}
-	e.Outcome = e.outcome(replyOutcome(e.Reply()))
-}
-
-// replyOutcome is "" for no reply.
-func replyOutcome(reply *jsonrpc.Message) Outcome {
-	switch {
-	case reply == nil:
-		return ""
-	case reply.Error != nil:
-		return RPCError
-	case reply.Result.Get("isError").IsTrue():
-		return ToolError
-	}
-	return OK
-}
-
-func (e *Entry) outcome(ofReply Outcome) Outcome {
-	switch {
-	case ofReply != "":
-		return ofReply
-	case e.Failure != nil && e.Failure.Kind == CancelledKind:
-		return Cancelled
-	case e.Failure != nil:
-		return Failed
-	case e.Response != nil && e.Response.Status >= 400:
-		return HTTPError
-	case e.Transport == Stdio && e.FromServer && e.Sent() == nil:
-		return Stray
-	}
-	return OK
+	messages, _ := jsonrpc.Parse(e.Response.Body, 0)
+	return ReplyIn(messages, sent)
 }

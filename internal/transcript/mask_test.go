@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 func TestMaskURLTouchesOnlySecrets(t *testing.T) {
@@ -21,7 +22,7 @@ func TestMaskURLTouchesOnlySecrets(t *testing.T) {
 		"http://h/cb?code=c&state=s#id_token=t": "http://h/cb?code=***&state=s#id_token=***",
 		"http://h/?%74oken=x&code_challenge=y":  "http://h/?%74oken=***&code_challenge=y",
 	} {
-		if got := transcript.MaskURL(address); got != want {
+		if got := redact.URL(address); got != want {
 			t.Errorf("%s: got %s, want %s", address, got, want)
 		}
 	}
@@ -36,7 +37,7 @@ func TestMaskCommand(t *testing.T) {
 		"srv postgres://me:pw@db/x":                      "srv postgres://me:***@db/x",
 		"node keycloak-server.js --no-auth tokens/a.txt": "node keycloak-server.js --no-auth tokens/a.txt",
 	} {
-		if got := transcript.MaskCommand(line); got != want {
+		if got := redact.Command(line); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -45,7 +46,7 @@ func TestMaskCommand(t *testing.T) {
 func record(ctx context.Context, hide []string, request transcript.Request, response transcript.Response) *transcript.Entry {
 	memory := &transcript.Memory{}
 	recorder := transcript.NewRecorder(memory, transcript.RecorderOptions{})
-	recorder.Hide(hide...)
+	recorder.Secrets().Add(hide...)
 	recording := recorder.Begin(ctx, transcript.Entry{Transport: transcript.HTTP, Request: request})
 	body := response.Body
 	response.Body = nil

@@ -13,6 +13,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/revision"
 )
@@ -198,8 +199,8 @@ func (r *run) adopt(w finding.Finding) {
 func (r *run) report() *finding.Report {
 	t := r.target.Target
 	report := &finding.Report{Title: "Conformance check", Revision: r.info.Revision.Name, Transport: string(r.info.Transport), FoldAfter: foldAfter}
-	if report.Target = transcript.MaskURL(t.URL); t.URL == "" {
-		report.Target = transcript.MaskCommand(r.target.Endpoint())
+	if report.Target = redact.URL(t.URL); t.URL == "" {
+		report.Target = redact.Command(r.target.Endpoint())
 	}
 	report.Target = r.target.Recorder.Scrub(report.Target)
 	if r.connected() {

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
@@ -84,7 +83,7 @@ func (f *fake) serveStateless(w http.ResponseWriter, r *http.Request, body strin
 	if messages, err := jsonrpc.Parse([]byte(body), 0); err == nil && messages[0].Method != "initialize" {
 		m := messages[0]
 		for name, want := range map[string]string{"Mcp-Method": m.Method, "Mcp-Name": m.Subject(),
-			"Mcp-Protocol-Version": m.Params.Get("_meta").Get(mcp.MetaProtocolVersion).Text()} {
+			"Mcp-Protocol-Version": m.Params.Get("_meta").Get(revision.MetaProtocolVersion).Text()} {
 			got := r.Header.Get(name)
 			excused := name != "Mcp-Protocol-Version" && (got == "" && f.Fault == "needs no headers" || got != "" && f.Fault == "any headers")
 			if got != want && !excused {

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
@@ -127,9 +126,9 @@ func (f *fake) serve(method string, params rawjson.Value) string {
 	meta, cursor := params.Get("_meta"), params.Get("cursor")
 	switch {
 	case !f.stateless():
-	case method == "initialize" || meta.Get(mcp.MetaProtocolVersion).Text() != f.Revision && f.Fault != "any revision":
+	case method == "initialize" || meta.Get(revision.MetaProtocolVersion).Text() != f.Revision && f.Fault != "any revision":
 		return `"error":{"code":-32022,"message":"no","data":{"supported":["2026-07-28"]}}`
-	case !meta.Get(mcp.MetaClientCapabilities).Exists() && f.Fault != "needs no meta":
+	case !meta.Get(revision.MetaClientCapabilities).Exists() && f.Fault != "needs no meta":
 		return failure(jsonrpc.CodeInvalidParams)
 	}
 	if method == "tools/call" {

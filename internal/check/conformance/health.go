@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
 )
 
@@ -119,7 +120,7 @@ func (r *run) failToConnect(err error, entries []string) {
 func (r *run) describe(err error) string {
 	if failure, ok := errors.AsType[*transport.Error](err); ok {
 		plain := *failure
-		plain.Fix, plain.Excerpt = "", transcript.MaskCommand(failure.Excerpt)
+		plain.Fix, plain.Excerpt = "", redact.Command(failure.Excerpt)
 		if r.NoExcerpts {
 			plain.Excerpt = ""
 		}

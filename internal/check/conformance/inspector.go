@@ -3,7 +3,6 @@ package conformance
 import (
 	"net/http"
 	"slices"
-	"strings"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -97,20 +96,14 @@ func judged(e *transcript.Entry, sent *jsonrpc.Message) bool {
 	if e.Purpose != "" && e.Purpose != transcript.Probe {
 		return false
 	}
-	if e.Transport == transcript.Stdio {
-		return true
-	}
-	if sent == nil {
-		return e.Request.Method == http.MethodGet
-	}
-	return sent.Version.Exists() && (sent.IsResponse() || sent.Method == methodInitialize || sent.Method == methodPing || strings.Contains(sent.Method, "/"))
+	return e.IsMCP() && (sent != nil || e.Transport == transcript.Stdio || e.Request.Method == http.MethodGet)
 }
 
 // revisionOf returns the zero Revision if neither the entry nor its request names one.
 func revisionOf(e *transcript.Entry, sent *jsonrpc.Message) revision.Revision {
 	name := e.Revision
 	if sent != nil && (name == "" || sent.Method == methodDiscover) {
-		name = sent.Params.Get("_meta").Get(mcp.MetaProtocolVersion).Text()
+		name = transcript.RevisionOf(sent)
 	}
 	if name == "" {
 		name = e.Request.Header.Get(versionHeader)

@@ -6,7 +6,7 @@ import (
 
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 // lockedOut notes a refusal of authorization, and diagnoses it. wholly says that not even the
@@ -34,11 +34,11 @@ func (r *run) lockedOut(refusal *transport.Error, wholly bool) {
 
 func (r *run) hasCredentials() bool {
 	for name, values := range r.target.Target.Header {
-		if transcript.IsSecretName(name) && slices.ContainsFunc(values, func(v string) bool { return v != "" }) {
+		if redact.IsSecretName(name) && slices.ContainsFunc(values, func(v string) bool { return v != "" }) {
 			return true
 		}
 	}
-	if address := r.target.Target.URL; transcript.MaskURL(address) != address {
+	if address := r.target.Target.URL; redact.URL(address) != address {
 		return true
 	}
 	return r.target.Auth != nil && r.target.Auth.Authorization(r.ctx) != ""

@@ -19,7 +19,7 @@ func TestThePageOfRulesIsUpToDate(t *testing.T) {
 
 func TestEveryWarningOfTheClientIsOnThePage(t *testing.T) {
 	page, code, seen := conformance.Reference(), regexp.MustCompile(`(?:\bCode: |f\.Code, f\.Title = |\bwarn\()"([a-z-]+)"`), 0
-	for _, folder := range []string{"../../mcp", "../../mcp/transport"} {
+	for _, folder := range []string{"../../mcp", "../../mcp/transport", "../../transcript"} {
 		files, _ := filepath.Glob(folder + "/*.go")
 		for _, file := range files {
 			source, err := os.ReadFile(file)

@@ -87,7 +87,7 @@ func errorRules() []Rule {
 		Fix: "Answer with error -32602, over HTTP with status 400.",
 		probe: func(p *probe) {
 			// With no _meta at all, a server of both eras could take it for an old request.
-			a := p.send(transport.RawRequest{Body: withMeta(p.ordinary(), mcp.MetaClientCapabilities, nil)})
+			a := p.send(transport.RawRequest{Body: withMeta(p.ordinary(), revision.MetaClientCapabilities, nil)})
 			if !a.is(jsonrpc.CodeInvalidParams) || !a.has(http.StatusBadRequest) {
 				p.fault("It got %s.", p.tell(a))
 			}

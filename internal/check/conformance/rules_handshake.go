@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/system/buildinfo"
 	"mcpscope/internal/transcript"
@@ -119,7 +118,7 @@ func judgeCapabilities(s *scene, g greeting) {
 func judgeServerInfo(s *scene, g greeting) {
 	at, info := "/serverInfo", g.get("serverInfo")
 	if s.rev.Stateless {
-		at, info = "/_meta/io.modelcontextprotocol~1serverInfo", g.get("_meta").Get(mcp.MetaServerInfo)
+		at, info = "/_meta/io.modelcontextprotocol~1serverInfo", g.get("_meta").Get(revision.MetaServerInfo)
 		if !info.Exists() {
 			s.risk("The result's _meta has no io.modelcontextprotocol/serverInfo.")
 			return
@@ -216,7 +215,7 @@ func withMeta(m *jsonrpc.Message, key string, value rawjson.Value) []byte {
 
 func probeUnsupportedRevision(p *probe) {
 	a := p.send(transport.RawRequest{Header: http.Header{versionHeader: {noSuchStatelessRevision}},
-		Body: withMeta(p.ordinary(), mcp.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
+		Body: withMeta(p.ordinary(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
 	if !a.is(jsonrpc.CodeUnsupportedVersion) || !a.has(http.StatusBadRequest) {
 		p.fault("A request in revision %s got %s.", noSuchStatelessRevision, p.tell(a))
 	} else if supported := a.Reply.Error.Data.Get("supported"); len(supported.Texts()) == 0 {

@@ -88,7 +88,7 @@ func probeMismatches(p *probe) {
 		return
 	}
 	// The body's revision is also unsupported, and the server may notice that first.
-	a := p.send(transport.RawRequest{Body: withMeta(p.ordinary(), mcp.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
+	a := p.send(transport.RawRequest{Body: withMeta(p.ordinary(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
 	if p.subject = "MCP-Protocol-Version"; a.Status != http.StatusBadRequest || !a.is(jsonrpc.CodeHeaderMismatch, jsonrpc.CodeUnsupportedVersion) {
 		p.fault("A request whose MCP-Protocol-Version differs from the body got %s.", p.tell(a))
 	}

@@ -7,6 +7,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/revision"
 )
 
@@ -18,7 +19,7 @@ func sessionIDRules() []Rule {
 		probe: inSession(func(p *probe) { p.entries = p.run.info.Entries; judgeSessionID(p.scene, p.run.client.Info().SessionID) }),
 		exchange: func(s *scene, x *exchange) {
 			if x.sent != nil && x.sent.Method == methodInitialize {
-				judgeSessionID(s, x.header.Get(transport.SessionHeader))
+				judgeSessionID(s, x.header.Get(transcript.SessionHeader))
 			}
 		},
 	}, {
@@ -26,7 +27,7 @@ func sessionIDRules() []Rule {
 		Holds: "A request without the session id gets 400.", Broken: "A request without the session id does not get 400.",
 		Fix: "Answer 400 if Mcp-Session-Id is missing, or hand out no session ids.",
 		probe: inSession(func(p *probe) {
-			if a := p.sendOrdinary(transport.SessionHeader, ""); a.Status != http.StatusBadRequest {
+			if a := p.sendOrdinary(transcript.SessionHeader, ""); a.Status != http.StatusBadRequest {
 				p.fault("It got %s.", p.tell(a))
 			}
 		}),
@@ -36,7 +37,7 @@ func sessionIDRules() []Rule {
 		Holds:  "An unknown session id gets 404.", Broken: "An unknown session id does not get 404.",
 		Fix: "Answer 404: only that makes a client open a new session after a restart.",
 		probe: inSession(func(p *probe) {
-			if a := p.sendOrdinary(transport.SessionHeader, lookalike(p.run.client.Info().SessionID)); a.Status != http.StatusNotFound {
+			if a := p.sendOrdinary(transcript.SessionHeader, lookalike(p.run.client.Info().SessionID)); a.Status != http.StatusNotFound {
 				p.fault("It got %s.", p.tell(a))
 			}
 		}),
@@ -65,7 +66,7 @@ func inSession(run func(*probe)) func(*probe) {
 // judgeSessionID does not quote the id, which may be all that a stranger needs to use the session.
 func judgeSessionID(s *scene, id string) {
 	for _, r := range id {
-		if (r <= ' ' || r > '~') && id != transcript.Masked {
+		if (r <= ' ' || r > '~') && id != redact.Masked {
 			s.fault("It has the character %q.", r)
 			return
 		}

@@ -11,6 +11,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 // Ignored is the JSON pointers at and under which differences do not count.
@@ -39,17 +40,17 @@ func (ig Ignored) has(path []string) bool {
 	})
 }
 
-// difference is a place at which two replies differ. An absent value is one that a side lacks.
-type difference struct {
-	pointer        string
-	recorded, live rawjson.Value
+// Difference is a place at which two replies differ. An absent value is one that a side lacks.
+type Difference struct {
+	Pointer        string
+	Recorded, Live rawjson.Value
 }
 
 // comparison finds the differences between two outcomes of a call.
 type comparison struct {
 	ignored Ignored
 	renamed *strings.Replacer // from the recording's session and task ids to the live ones
-	found   []difference
+	found   []Difference
 }
 
 func (c *comparison) compare(path []string, recorded, live rawjson.Value) {
@@ -75,7 +76,7 @@ func (c *comparison) compare(path []string, recorded, live rawjson.Value) {
 		for _, key := range path {
 			pointer = schema.Child(pointer, key)
 		}
-		c.found = append(c.found, difference{pointer, recorded, live})
+		c.found = append(c.found, Difference{pointer, recorded, live})
 	}
 }
 
@@ -104,20 +105,25 @@ func (c *comparison) compareArrays(path []string, recorded, live []rawjson.Value
 	}
 }
 
-// Differences returns the pointers at which two outcomes of a call differ, by the rules of a replay.
-func Differences(recorded, live rawjson.Value) []string {
+// Compare returns the places at which two values differ. path is the keys that lead to them.
+func Compare(recorded, live rawjson.Value, path ...string) []Difference {
 	c := comparison{renamed: strings.NewReplacer()}
-	c.compare(nil, lasting(recorded, false), lasting(live, false))
+	c.compare(path, recorded, live)
+	return c.found
+}
+
+// Differences returns the pointers at which two endings of a call differ, by the rules of a replay.
+func Differences(recorded, live rawjson.Value) []string {
 	var pointers []string
-	for _, d := range c.found {
-		pointers = append(pointers, d.pointer)
+	for _, d := range Compare(stripVolatile(recorded, false), stripVolatile(live, false)) {
+		pointers = append(pointers, d.Pointer)
 	}
 	return pointers
 }
 
-// withoutEnvelope returns a result without what only the stateless revisions put in each.
-func withoutEnvelope(result rawjson.Value) rawjson.Value {
-	return withoutMeta(result, mcp.MetaServerInfo).With("resultType", nil).With("ttlMs", nil).With("cacheScope", nil)
+// WithoutEnvelope returns a result without the fields that the stateless revisions add to every result.
+func WithoutEnvelope(result rawjson.Value) rawjson.Value {
+	return withoutMeta(result, revision.MetaServerInfo).With("resultType", nil).With("ttlMs", nil).With("cacheScope", nil)
 }
 
 func withoutMeta(object rawjson.Value, key string) rawjson.Value {
@@ -131,18 +137,18 @@ func withoutMeta(object rawjson.Value, key string) rawjson.Value {
 	return object.With("_meta", meta)
 }
 
-// lasting returns an outcome without what differs from run to run, or from era to era.
-func lasting(outcome rawjson.Value, sameEra bool) rawjson.Value {
+// stripVolatile removes the fields that differ between runs or revisions, so that replies can be compared.
+func stripVolatile(outcome rawjson.Value, sameEra bool) rawjson.Value {
 	result := outcome.Get("result")
 	if !result.IsObject() {
 		return outcome
 	}
-	result = withoutMeta(withoutMeta(result, mcp.MetaRelatedTask), mcp.MetaServerInfo)
+	result = withoutMeta(withoutMeta(result, revision.MetaRelatedTask), revision.MetaServerInfo)
 	if result.Get("nextCursor").IsString() {
 		result = result.With("nextCursor", rawjson.String("a cursor"))
 	}
 	if !sameEra {
-		result = withoutEnvelope(result)
+		result = WithoutEnvelope(result)
 	}
 	return outcome.With("result", result)
 }

@@ -17,9 +17,11 @@ import (
 	"mcpscope/internal/demo"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mock"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -37,19 +39,19 @@ func serve(t *testing.T, handler http.Handler) mcp.Options {
 	return mcp.Options{Target: target.Target{URL: server.URL}}
 }
 
-func mockOf(r *replay.Recording) *replay.Mock {
-	return replay.NewMock(r, replay.MockOptions{Limits: limit.Default()})
+func mockOf(r *recording.Recording) *mock.Mock {
+	return mock.New(r, mock.Options{Limits: limit.Default()})
 }
 
 // script makes a recording on stdio of requests and replies in turn, each without its frame.
-func script(lines ...string) *replay.Recording {
+func script(lines ...string) *recording.Recording {
 	var entries []*transcript.Entry
 	for i := 0; i < len(lines); i += 2 {
 		frame := func(members string) []byte { return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,%s}`, i, members) }
 		entries = append(entries, &transcript.Entry{Transport: transcript.Stdio, Request: transcript.Request{URL: "server", Body: frame(lines[i])},
 			Response: &transcript.Response{Body: frame(lines[i+1])}})
 	}
-	return must(replay.Read(har.All(entries), ""))
+	return must(recording.Read(transcript.All(entries), ""))
 }
 
 func yes([]string) (bool, error) { return true, nil }
@@ -72,15 +74,15 @@ func TestARecordingOfEitherEraReplaysAndIsMockedInBoth(t *testing.T) {
 		want := must(client.Do(ctx, mcp.CallTool("sign_guestbook", nil))).Value.Get("content")
 		_, _ = client.Do(ctx, mcp.CallTool("start_generator", nil))
 		client.Close()
-		recording := must(replay.Read(har.All(memory.Entries()), ""))
+		recorded := must(recording.Read(transcript.All(memory.Entries()), ""))
 
 		for _, other := range eras {
 			fresh := serve(t, demo.Handler())
 			fresh.Revision = other
-			if report := must(replay.Run(ctx, recording, fresh, replay.Options{Confirm: yes})); verdicts(report) != "pass, pass, pass" {
+			if report := must(replay.Run(ctx, recorded, fresh, replay.Options{Confirm: yes})); verdicts(report) != "pass, pass, pass" {
 				t.Errorf("%s replayed in %s: %+v", era, other, report.Findings)
 			}
-			mocked := serve(t, replay.NewMock(recording, replay.MockOptions{Limits: limit.Default(), Revision: other}).Handler())
+			mocked := serve(t, mock.New(recorded, mock.Options{Limits: limit.Default(), Revision: other}).Handler())
 			mocked.Answers = answers
 			client := must(mcp.Connect(ctx, mocked))
 			result, err := client.Do(ctx, mcp.CallTool("sign_guestbook", nil))
@@ -94,7 +96,7 @@ func TestARecordingOfEitherEraReplaysAndIsMockedInBoth(t *testing.T) {
 
 func TestCursorsTasksAndStateComeFromTheLiveServer(t *testing.T) {
 	const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"extensions":{"io.modelcontextprotocol/tasks":{}}}}`
-	session := func(run string) *replay.Recording {
+	session := func(run string) *recording.Recording {
 		return script(
 			`"method":"prompts/list","params":{`+meta+`}`, `"result":{"prompts":[{"name":"a"}],"nextCursor":"cursor-`+run+`"}`,
 			`"method":"prompts/list","params":{"cursor":"cursor-`+run+`",`+meta+`}`, `"result":{"prompts":[{"name":"b"}]}`,
@@ -109,7 +111,7 @@ func TestCursorsTasksAndStateComeFromTheLiveServer(t *testing.T) {
 }
 
 func TestDifferencesAreNamedByPointerUnlessIgnored(t *testing.T) {
-	session := func(tools, read string) *replay.Recording {
+	session := func(tools, read string) *recording.Recording {
 		return script(`"method":"tools/list"`, `"result":{"tools":[`+tools+`]}`, `"method":"resources/read","params":{"uri":"a:b"}`, read)
 	}
 	recorded := session(`{"name":"a"},{"name":"b"}`, `"result":{"contents":[{"a/b":9007199254740993,"n":1.0,"at":1}]}`)
@@ -147,7 +149,7 @@ func TestWhatIsNotReadOnlyOnTheLiveServerIsNotSentUnconfirmed(t *testing.T) {
 }
 
 func TestTheMockOnStdio(t *testing.T) {
-	mock := mockOf(script(
+	server := mockOf(script(
 		`"method":"tools/call","params":{"name":"count","arguments":{},"_meta":{"progressToken":1}}`, "\"result\":{\n\"n\": 9007199254740993}",
 		`"method":"tools/call","params":{"name":"count"}`, `"result":{"n":2}`,
 		`"method":"tools/call","params":{"name":"tide","arguments":{"port":"Brinemouth"}}`, `"result":{}`,
@@ -164,7 +166,7 @@ func TestTheMockOnStdio(t *testing.T) {
 	for _, step := range steps {
 		in.WriteString(step[0] + "\r\n")
 	}
-	mock.ServeStdio(context.Background(), strings.NewReader(in.String()), &out)
+	server.ServeStdio(context.Background(), strings.NewReader(in.String()), &out)
 	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
 	for i, step := range steps {
 		if len(lines) != len(steps) || !strings.Contains(lines[i], step[1]) {
@@ -181,17 +183,17 @@ func TestRepliesAreFoundOnTheStreamOfTheirOwnSession(t *testing.T) {
 		entries = append(entries, &transcript.Entry{Transport: transcript.SSE, Response: &transcript.Response{Status: 202},
 			Request: transcript.Request{Method: "POST", URL: "http://host/post?sessionId=" + session, Body: []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)}})
 	}
-	calls := must(replay.Read(har.All(entries), "")).Calls
-	if len(calls) != 2 || calls[0].Outcome.Get("result").Text() != "a" || calls[1].Outcome.Get("result").Text() != "b" {
+	calls := must(recording.Read(transcript.All(entries), "")).Calls
+	if len(calls) != 2 || calls[0].Result.Text() != "a" || calls[1].Result.Text() != "b" {
 		t.Errorf("%+v", calls)
 	}
 }
 
 func TestABrowsersFileIsReadOneServerAtATime(t *testing.T) {
-	read := func(name, from string) (*replay.Recording, error) {
+	read := func(name, from string) (*recording.Recording, error) {
 		file := must(os.Open("../../transcript/har/testdata/" + name + ".har"))
 		defer file.Close()
-		return replay.Read(har.NewReader(file, har.Options{}).Entries(), from)
+		return recording.Read(har.NewReader(file, har.Options{}).Entries(), from)
 	}
 	busiest := must(read("chrome", ""))
 	if busiest.Server != "https://mcp.example/mcp" || !slices.Equal(busiest.Others, []string{"https://old.example"}) || busiest.Handshake.Revision != "2025-03-26" {
@@ -204,7 +206,7 @@ func TestABrowsersFileIsReadOneServerAtATime(t *testing.T) {
 	if other := must(read("chrome", "old.")); len(other.Calls) != 1 || other.Calls[0].Method != "ping" {
 		t.Errorf("%+v", other)
 	}
-	if _, err := read("firefox", ""); !errors.Is(err, replay.ErrNoTraffic) {
+	if _, err := read("firefox", ""); !errors.Is(err, recording.ErrNoTraffic) {
 		t.Errorf("a file with only OAuth: %v", err)
 	}
 }
@@ -213,13 +215,13 @@ func FuzzAnyTrafficIsReadAndMocked(f *testing.F) {
 	f.Add(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"task":{}}}`, `{"id":1,"result":{"task":{"taskId":"t"}}}`)
 	f.Add(`[{"id":1,"method":"initialize"},{"id":2,"method":"server/discover","params":7}]`, `[{"id":2,"result":{"supportedVersions":[1]}},{"id":1,"error":3}]`)
 	f.Fuzz(func(t *testing.T, request, reply string) {
-		recording, err := replay.Read(har.All([]*transcript.Entry{{Transport: transcript.Stdio,
+		recorded, err := recording.Read(transcript.All([]*transcript.Entry{{Transport: transcript.Stdio,
 			Request: transcript.Request{Body: []byte(request)}, Response: &transcript.Response{Body: []byte(reply)}}}), "")
 		if err != nil {
 			return
 		}
 		var out strings.Builder
-		mockOf(recording).ServeStdio(context.Background(), strings.NewReader(request+"\n"+`{"id":1,"method":"x"}`), &out)
+		mockOf(recorded).ServeStdio(context.Background(), strings.NewReader(request+"\n"+`{"id":1,"method":"x"}`), &out)
 		for line := range strings.Lines(out.String()) {
 			if _, err := rawjson.Parse([]byte(line), 0); err != nil {
 				t.Errorf("the mock wrote %q: %v", line, err)

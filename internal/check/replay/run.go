@@ -1,7 +1,7 @@
+// Package replay sends the calls of a recording to a server again, and compares the replies.
 package replay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +14,8 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/recording"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
@@ -39,11 +41,11 @@ var ErrNoCalls = errors.New("the recording holds no request to send again: it ha
 // Run makes a fresh handshake with the server that target names, sends the recording's calls in order, and
 // reports how each reply differs. The error is that of a connection that could not be made, or of
 // ctx; a call that fails is a finding.
-func Run(ctx context.Context, r *Recording, target mcp.Options, opts Options) (*finding.Report, error) {
+func Run(ctx context.Context, r *recording.Recording, target mcp.Options, opts Options) (*finding.Report, error) {
 	if len(r.Calls) == 0 {
 		return nil, ErrNoCalls
 	}
-	client, err := r.connect(ctx, target)
+	client, err := connect(ctx, r, target)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +55,7 @@ func Run(ctx context.Context, r *Recording, target mcp.Options, opts Options) (*
 	if err := run.confirm(ctx, r.Calls); err != nil {
 		return nil, err
 	}
-	report := finding.NewReport(transcript.MaskCommand(target.Endpoint()), nil)
+	report := finding.NewReport(redact.Command(target.Endpoint()), nil)
 	report.Title, report.Revision, report.Transport = "Replay", run.info.ProtocolVersion, string(run.info.Transport)
 	if was := r.Handshake.Revision; was != "" && was != run.info.ProtocolVersion {
 		report.Notes = append(report.Notes, fmt.Sprintf("The recording was made in revision %s.", was))
@@ -73,14 +75,14 @@ func Run(ctx context.Context, r *Recording, target mcp.Options, opts Options) (*
 
 // connect plays the recorded client: servers offer other tools, and answer in other forms, to
 // another revision and other capabilities.
-func (r *Recording) connect(ctx context.Context, target mcp.Options) (*mcp.Client, error) {
+func connect(ctx context.Context, r *recording.Recording, target mcp.Options) (*mcp.Client, error) {
 	h := r.Handshake
 	answers := &answers{left: slices.Clone(r.Questions)}
 	target.Ask, target.Advertise, target.Listen = answers.ask, h.ClientCapabilities, false
 	if len(target.Answers) > 0 {
 		target.Advertise = nil
 	}
-	roots := slices.IndexFunc(r.Questions, func(q *Question) bool { return q.Method == mcp.MethodRoots && q.Answer.Exists() })
+	roots := slices.IndexFunc(r.Questions, func(q *transcript.Question) bool { return q.Request.Method == mcp.MethodRoots && q.Answer.Exists() })
 	if roots >= 0 {
 		fixed := map[string]rawjson.Value{mcp.MethodRoots: r.Questions[roots].Answer}
 		maps.Copy(fixed, target.Answers)
@@ -101,15 +103,17 @@ func (r *Recording) connect(ctx context.Context, target mcp.Options) (*mcp.Clien
 // answers gives the server's questions the recorded answers, each once.
 type answers struct {
 	mu   sync.Mutex
-	left []*Question
+	left []*transcript.Question
 }
 
 func (a *answers) ask(_ context.Context, asked mcp.Question) (rawjson.Value, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	i := slices.IndexFunc(a.left, func(q *Question) bool { return q.Method == asked.Method && bare(q.Params).Equal(bare(asked.Params)) })
+	i := slices.IndexFunc(a.left, func(q *transcript.Question) bool {
+		return q.Request.Method == asked.Method && transcript.BareParams(q.Request.Params).Equal(transcript.BareParams(asked.Params))
+	})
 	if i < 0 {
-		i = slices.IndexFunc(a.left, func(q *Question) bool { return q.Method == asked.Method })
+		i = slices.IndexFunc(a.left, func(q *transcript.Question) bool { return q.Request.Method == asked.Method })
 	}
 	if i < 0 {
 		return nil, fmt.Errorf("%w: the recording has no answer to it", mcp.ErrRefused)
@@ -118,7 +122,7 @@ func (a *answers) ask(_ context.Context, asked mcp.Question) (rawjson.Value, err
 	if a.left = slices.Delete(a.left, i, i+1); !answer.Exists() {
 		return nil, mcp.ErrRefused
 	}
-	return withoutMeta(answer, mcp.MetaRelatedTask), nil
+	return withoutMeta(answer, revision.MetaRelatedTask), nil
 }
 
 // run is one replay.
@@ -131,11 +135,11 @@ type run struct {
 	renames  []string                 // recorded and live ids, in turn
 }
 
-func (r *run) confirm(ctx context.Context, calls []*Call) error {
+func (r *run) confirm(ctx context.Context, calls []*transcript.Call) error {
 	var tools *mcp.List
 	var names []string
 	for _, c := range calls {
-		if c.Method == methodCallTool {
+		if c.Method == transcript.MethodCallTool {
 			if tools == nil {
 				// Without the list no tool is known to be read-only.
 				tools, _ = r.client.List(ctx, mcp.Tools)
@@ -160,8 +164,8 @@ func (r *run) confirm(ctx context.Context, calls []*Call) error {
 	return err
 }
 
-func consentName(c *Call) string {
-	if c.Method == methodCallTool {
+func consentName(c *transcript.Call) string {
+	if c.Method == transcript.MethodCallTool {
 		return c.Subject()
 	}
 	return c.Method
@@ -178,20 +182,19 @@ func needsSession(method string) bool {
 }
 
 // obstacle says why a call cannot be sent again, or is "".
-func (r *run) obstacle(c *Call) string {
+func (r *run) obstacle(c *transcript.Call) string {
 	first := c.Exchanges[0]
 	cursor, mapped := r.cursors[c.Method+c.Params.Get("cursor").String()]
 	switch {
-	case c.Method == methodListen:
+	case c.Method == transcript.MethodListen:
 		return "A subscription has no reply to compare."
 	case strings.HasPrefix(c.Method, "tasks/"):
 		return "It is about the tasks of the recorded session."
-	case r.info.Revision.Stateless && !first.Stateless() && needsSession(c.Method):
+	case r.info.Revision.Stateless && !transcript.IsStateless(first.Request) && needsSession(c.Method):
 		return fmt.Sprintf("Revision %s does not have this method.", r.info.Revision.Name)
 	case mapped && !cursor.Exists():
 		return "The server's list ended before this page."
-	case first.Reply == nil && first.Failure != nil && first.Failure.Kind == transcript.CancelledKind,
-		!c.Outcome.Exists() && c.Exchanges[len(c.Exchanges)-1].Request.Method == "tasks/cancel":
+	case !c.Answered() && c.Last().Request.Method == "tasks/cancel", first.Ending().Outcome() == transcript.Cancelled:
 		return "The recorded client cancelled it."
 	}
 	return ""
@@ -203,7 +206,7 @@ const (
 	minID          = 6 // a shorter one would be found in any text
 )
 
-func (r *run) send(ctx context.Context, number int, c *Call) []finding.Finding {
+func (r *run) send(ctx context.Context, number int, c *transcript.Call) []finding.Finding {
 	base := finding.Finding{Subject: c.Subject()}
 	verdict := func(status finding.Status, code, what, detail string) finding.Finding {
 		f := base
@@ -218,13 +221,13 @@ func (r *run) send(ctx context.Context, number int, c *Call) []finding.Finding {
 	}
 	result, err := r.client.Do(transcript.WithCall(ctx, transcript.NewID()), r.request(c))
 	base.Entries = result.Entries
-	live := OutcomeOf(result, err)
+	live := mcp.EndingOf(result, err).JSON()
 	_, unanswered := errors.AsType[*mcp.UnansweredError](err)
-	if next := c.Outcome.Get("result").Get("nextCursor"); next.IsString() {
+	if next := c.Result.Get("nextCursor"); next.IsString() {
 		r.cursors[c.Method+next.String()] = rawjson.Optional(result.Value.Get("nextCursor").Text())
 	}
 	switch {
-	case !c.Outcome.Exists() && (live.Exists() || unanswered):
+	case !c.Answered() && (live.Exists() || unanswered):
 		return []finding.Finding{verdict(finding.Skip, "replay-no-reply-recorded", "was sent but not compared", "The recording does not hold its reply.")}
 	case !live.Exists():
 		detail := "The reply has neither a result nor an error."
@@ -242,9 +245,9 @@ func (r *run) send(ctx context.Context, number int, c *Call) []finding.Finding {
 	}
 	var found []finding.Finding
 	for _, d := range differences[:min(len(differences), maxDifferences)] {
-		f := verdict(finding.Fail, "replay-differs", "differs at "+d.pointer, "")
-		f.Pointer = d.pointer
-		f.Expected, f.Found = finding.Contrast(d.recorded, d.live, shownValue)
+		f := verdict(finding.Fail, "replay-differs", "differs at "+d.Pointer, "")
+		f.Pointer = d.Pointer
+		f.Expected, f.Found = finding.Contrast(d.Recorded, d.Live, shownValue)
 		found = append(found, f)
 	}
 	if more := len(differences) - len(found); more > 0 {
@@ -254,7 +257,7 @@ func (r *run) send(ctx context.Context, number int, c *Call) []finding.Finding {
 }
 
 // request leaves _meta to the client, but for the members that are not MCP's own.
-func (r *run) request(c *Call) mcp.Request {
+func (r *run) request(c *transcript.Call) mcp.Request {
 	request := mcp.Request{Method: c.Method, Params: c.Params, AsTask: c.AsTask}
 	if cursor := r.cursors[c.Method+c.Params.Get("cursor").String()]; cursor.Exists() {
 		request.Params = c.Params.With("cursor", cursor)
@@ -267,15 +270,22 @@ func (r *run) request(c *Call) mcp.Request {
 	return request
 }
 
-func (r *run) compare(c *Call, result mcp.Result, live rawjson.Value) []difference {
+func (r *run) compare(c *transcript.Call, result mcp.Result, live rawjson.Value) []Difference {
 	first := c.Exchanges[0]
-	for _, ids := range [][2]string{{first.Session, r.client.Info().SessionID}, {c.TaskID, cmp.Or(result.Task, &mcp.Task{}).ID}} {
+	for _, ids := range [][2]string{{first.Session, r.client.Info().SessionID}, {taskID(c.Task), taskID(result.Task)}} {
 		if len(ids[0]) >= minID && ids[1] != "" && ids[0] != ids[1] && !slices.Contains(r.renames, ids[0]) {
 			r.renames = append(r.renames, ids[0], ids[1])
 		}
 	}
-	sameEra := first.Stateless() == r.info.Revision.Stateless
+	sameEra := transcript.IsStateless(first.Request) == r.info.Revision.Stateless
 	comparison := comparison{ignored: r.Ignored, renamed: strings.NewReplacer(r.renames...)}
-	comparison.compare(nil, lasting(c.Outcome, sameEra), lasting(live, sameEra))
+	comparison.compare(nil, stripVolatile(c.JSON(), sameEra), stripVolatile(live, sameEra))
 	return comparison.found
+}
+
+func taskID(task *transcript.Task) string {
+	if task == nil {
+		return ""
+	}
+	return task.ID
 }

@@ -6,14 +6,14 @@ import (
 
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/text/terminal"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/rawjson"
 )
 
 // endpoint masks a secret that a list holds in the clear, and leaves placeholders readable.
 func endpoint(s serverlist.Server) string {
 	words := strings.Split(s.Endpoint(), " ")
-	masked := strings.Split(transcript.MaskCommand(s.Endpoint()), " ")
+	masked := strings.Split(redact.Command(s.Endpoint()), " ")
 	for i, word := range words {
 		if len(masked) == len(words) && strings.Contains(word, "$") {
 			masked[i] = word

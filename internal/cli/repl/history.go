@@ -12,7 +12,7 @@ import (
 
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/system/atomicfile"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 const (
@@ -110,20 +110,20 @@ func maskLine(line string) string {
 	if lower := strings.ToLower(name); strings.HasPrefix(lower, "set") && strings.HasSuffix(lower, "env") && rest != "" {
 		key, _ := cutWord(rest)
 		key, _, _ = strings.Cut(key, "=")
-		return name + " " + key + " " + transcript.Masked
+		return name + " " + key + " " + redact.Masked
 	}
 	line = member().ReplaceAllStringFunc(line, func(pair string) string {
 		parts := member().FindStringSubmatch(pair)
-		if transcript.IsSecretName(parts[2]) {
-			return parts[1] + `"` + transcript.Masked + `"`
+		if redact.IsSecretName(parts[2]) {
+			return parts[1] + `"` + redact.Masked + `"`
 		}
 		return pair
 	})
-	line = transcript.MaskCommand(bearerFlag().ReplaceAllString(line, "${1}"+transcript.Masked))
-	line = headerFlag().ReplaceAllString(line, "${1}'${3}${5}${7}: "+transcript.Masked+"'")
+	line = redact.Command(bearerFlag().ReplaceAllString(line, "${1}"+redact.Masked))
+	line = headerFlag().ReplaceAllString(line, "${1}'${3}${5}${7}: "+redact.Masked+"'")
 	// A URL may be typed without its scheme.
 	if address, _ := cutWord(rest); strings.HasPrefix(name, "connect") && !strings.Contains(address, "://") && strings.ContainsAny(address, "?@") {
-		line = strings.Replace(line, address, strings.TrimPrefix(transcript.MaskURL("x://"+address), "x://"), 1)
+		line = strings.Replace(line, address, strings.TrimPrefix(redact.URL("x://"+address), "x://"), 1)
 	}
 	return line
 }

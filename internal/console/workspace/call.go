@@ -36,7 +36,7 @@ type CallStatus struct {
 	Running bool
 
 	Progress *mcp.Progress
-	Task     *mcp.Task
+	Task     *transcript.Task
 	Messages int // that have arrived so far
 
 	Result mcp.Result

@@ -2,121 +2,122 @@ package workspace
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"strings"
 
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
-	"mcpscope/internal/wire/jsonrpc"
-	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
 )
 
-// CallStatus returns a call from memory, or else as its entries in the transcript tell it. id may
-// also be that of a single entry, such as a tap's.
+// CallStatus returns a call from memory, or else from its entries in the transcript. id may also be
+// that of the entry with which a call begins, as in a tap.
 func (c *Connection) CallStatus(ctx context.Context, id string) (CallStatus, error) {
 	if k := c.Call(id); k != nil {
 		return k.Status(), nil
 	}
 	s := CallStatus{ID: id}
-	filter := c.ws.Filter()
-	filter.Connection, filter.Call = c.ID, id
-	var last *transcript.Entry
-	for e, err := range c.ws.Store.Entries(ctx, filter) {
-		if err != nil {
-			return s, err
-		}
-		s.replay(e)
-		last = e
+	call, entries, err := c.storedCall(ctx, id)
+	if err != nil {
+		return s, err
 	}
-	if last == nil {
-		var err error
-		if last, err = c.ws.Store.Entry(ctx, c.ws.Scope(), id); err != nil {
-			return s, err
-		}
-		s.replay(last)
+	first := call.Exchanges[0]
+	s.Request, s.Started, s.Task = mcp.Request{Method: call.Method, Params: first.Request.Params.With("_meta", nil)}, first.Started, call.Task
+	s.Result, s.Err = mcp.ResultOf(call)
+	if len(entries) > len(s.Result.Entries) {
+		s.Result.Entries = entries
 	}
-	if s.Request.Method == "" || last.Connection != c.ID {
-		return s, store.ErrNotFound
+	if s.Err != nil || call.Method != transcript.MethodCallTool {
+		return s, nil
 	}
-	if s.Result.Reply == nil {
-		c.findReply(ctx, &s)
-	}
-	if s.Result.Reply == nil && s.Err == nil {
-		s.Err = &transport.Error{Kind: transport.Unreadable, Message: "The transcript holds no reply to this request."}
-	}
-	if tools, _ := c.List(ctx, mcp.Tools); tools != nil && s.Err == nil && s.Request.Method == "tools/call" {
+	tools, _ := c.List(ctx, mcp.Tools)
+	if tools != nil {
 		tool, _ := tools.Find(s.Subject())
-		rev, _ := revision.Lookup(last.Revision)
+		rev, _ := revision.Lookup(call.Last().Revision)
 		s.Result.Findings = schema.Output(tool.Raw.Get("outputSchema"), s.Result.Value, rev.AnyStructured, c.ws.Settings().Limits)
 	}
 	return s, nil
 }
 
-const maxReplayedExtra = 200
-
-// replay takes in one entry of the call.
-func (s *CallStatus) replay(e *transcript.Entry) {
-	r := &s.Result
-	r.Entries = append(r.Entries, e.ID)
-	if sent := e.Sent(); sent != nil && sent.IsRequest() && !e.FromServer {
-		if s.Request.Method == "" {
-			s.Request, s.Started = mcp.Request{Method: sent.Method, Params: sent.Params.With("_meta", nil)}, e.Started
-		}
-		if sent.Method == "tasks/cancel" && s.Task != nil {
-			s.Task.Status, s.Task.Message = "cancel requested", ""
-			s.Err = &transport.Error{Kind: transport.Cancelled, Message: "The request was cancelled."}
-		}
-		if sent.Method == s.Request.Method || strings.HasPrefix(sent.Method, "tasks/") && sent.Method != "tasks/cancel" {
-			r.Sent, r.Reply, r.Value, s.Err = sent, nil, nil, nil
-			if e.Failure != nil {
-				s.Err = &transport.Error{Kind: transport.Kind(e.Failure.Kind), Message: e.Failure.Message, Entries: []string{e.ID}}
-			}
+// storedCall returns a call, and the ids of the entries that were recorded under its id.
+func (c *Connection) storedCall(ctx context.Context, id string) (*transcript.Call, []string, error) {
+	lines, err := c.ws.Store.Lines(ctx, c.filter(store.Filter{Call: id}))
+	if err != nil {
+		return nil, nil, err
+	}
+	ids := idsOf(lines)
+	if len(ids) == 0 {
+		call, err := c.callFrom(ctx, id)
+		return call, nil, err
+	}
+	calls, err := c.callsIn(ctx, ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A request that was refused is sent again after a sign-in or a new handshake.
+	for _, call := range slices.Backward(calls) {
+		if call.Method == calls[0].Method {
+			return call, ids, nil
 		}
 	}
-	if r.Sent == nil {
-		return
-	}
-	r.Took = e.Started.Add(e.Timings.Total()).Sub(s.Started)
-	for m := range e.Received() {
-		switch key := jsonrpc.Key(m.ID); {
-		case !m.IsResponse():
-			if r.ExtraCount++; len(r.Extra) < maxReplayedExtra {
-				r.Extra = append(r.Extra, mcp.Event{Kind: mcp.Notified, Message: m})
-			}
-		case key != "" && key != jsonrpc.Key(r.Sent.ID):
-		case m.Error != nil:
-			r.Reply, s.Err = m, m.Error
-		case r.Sent.Method == "tasks/get":
-			r.Reply = m
-			s.replayTask(m.Result)
-		case m.Result.Get("resultType").Text() == "task":
-			r.Reply = m
-			s.replayTask(m.Result)
-		case r.Sent.Params.Get("task").Exists() && m.Result.Get("task").Exists():
-			r.Reply = m
-			s.replayTask(m.Result.Get("task"))
-		default:
-			if r.Reply, r.Value, s.Err = m, m.Result, nil; s.Task != nil && s.Task.Status != "failed" {
-				s.Task.Status, s.Task.Message = "completed", ""
-			}
-		}
-	}
+	return nil, nil, store.ErrNotFound
 }
 
-// replayTask takes in a task's state, which is the call's outcome unless a later entry says more.
-func (s *CallStatus) replayTask(state rawjson.Value) {
-	task := mcp.ReadTask(state)
-	s.Task, s.Result.Value, s.Err = &task, state.Get("result"), nil
-	switch {
-	case state.Get("error").Exists():
-		s.Err = jsonrpc.ReadError(state.Get("error"))
-	case task.Status == "cancelled":
-		s.Err = &transport.Error{Kind: transport.Cancelled, Message: "The server cancelled the task."}
-	case !s.Result.Value.Exists():
-		s.Err = errors.New("the transcript ends before the task's result")
+// The bounds on the search for the later rounds of a call.
+const (
+	laterLinesRead  = 200
+	laterRoundsRead = 32
+)
+
+// callFrom returns the call that begins with an entry. Another client's entries have no call id,
+// so the later ones that may belong to it are read too.
+func (c *Connection) callFrom(ctx context.Context, entry string) (*transcript.Call, error) {
+	call, err := c.firstCallIn(ctx, entry)
+	if err == nil && call.NeedsInput() {
+		call, err = c.withLaterRounds(ctx, call)
 	}
+	if err != nil || call.Task == nil || call.Outcome() != transcript.Pending {
+		return call, err
+	}
+	// Of a task that was polled for hours, only the newest requests matter.
+	polls, err := c.linesOf(ctx, store.Filter{Query: call.Task.ID, Limit: 2}, "tasks/get", "tasks/result", "tasks/cancel")
+	if err != nil {
+		return nil, err
+	}
+	return c.firstCallIn(ctx, append(call.Entries(), idsOf(polls)...)...)
+}
+
+func (c *Connection) withLaterRounds(ctx context.Context, call *transcript.Call) (*transcript.Call, error) {
+	lines, err := c.linesOf(ctx, store.Filter{AfterEntry: call.Last().Entry, Limit: laterLinesRead}, call.Method)
+	candidates := idsOf(slices.DeleteFunc(lines, func(l store.Line) bool { return !strings.HasPrefix(call.Subject(), l.Name) }))
+	for _, id := range candidates[:min(len(candidates), laterRoundsRead)] {
+		if err != nil || !call.NeedsInput() {
+			break
+		}
+		call, err = c.firstCallIn(ctx, append(call.Entries(), id)...)
+	}
+	return call, err
+}
+
+// firstCallIn returns store.ErrNotFound if the entries hold no request.
+func (c *Connection) firstCallIn(ctx context.Context, ids ...string) (*transcript.Call, error) {
+	calls, err := c.callsIn(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	if len(calls) == 0 {
+		return nil, store.ErrNotFound
+	}
+	return calls[0], nil
+}
+
+func (c *Connection) callsIn(ctx context.Context, ids []string) ([]*transcript.Call, error) {
+	entries, err := c.load(ctx, ids, 0)
+	if err != nil {
+		return nil, err
+	}
+	exchanges, err := c.pair(ctx, entries, 0)
+	return transcript.Calls(exchanges), err
 }

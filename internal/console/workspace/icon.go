@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -36,7 +37,7 @@ func (c *Connection) IconSource(icons rawjson.Value) string {
 			return source
 		}
 		home, homeErr := url.Parse(c.Status().Profile.Target.URL)
-		if u, err := url.Parse(source); err == nil && homeErr == nil && u.Host != "" && transport.SameOrigin(u, home) {
+		if u, err := url.Parse(source); err == nil && homeErr == nil && u.Host != "" && target.SameOrigin(u, home) {
 			return source
 		}
 	}

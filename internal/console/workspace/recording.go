@@ -8,12 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"mcpscope/internal/check/replay"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
@@ -24,7 +23,7 @@ type Recording struct {
 	Ended             time.Time // zero while the tap runs
 	File              *File
 	Entries, Problems int
-	Handshake         replay.Handshake
+	Handshake         recording.Handshake
 	Findings          []finding.Finding // one for each fault, with all the entries that show it
 	Broken            []store.Line      // gaps, and exchanges that broke off
 	Diagnosis         *Diagnosis        // nil if no request was refused
@@ -52,7 +51,7 @@ func (c *Connection) Recording(ctx context.Context, before store.Cursor) (r Reco
 	if r.MoreCalls = len(r.Calls) > callsPerPage; r.MoreCalls {
 		r.Calls = r.Calls[:callsPerPage]
 	}
-	return r, errors.Join(err, c.readHandshake(ctx, &r), c.readProblems(ctx, &r), c.readOutputs(ctx, &r), c.readRefusals(ctx, &r))
+	return r, errors.Join(err, c.mergeRounds(ctx, &r), c.readHandshake(ctx, &r), c.readProblems(ctx, &r), c.readOutputs(ctx, &r), c.readRefusals(ctx, &r))
 }
 
 // filter limits f to the connection.
@@ -96,12 +95,11 @@ func (c *Connection) load(ctx context.Context, ids []string, events int) (entrie
 			return nil, err
 		}
 	}
-	return entries, nil
+	return slices.DeleteFunc(entries, func(e *transcript.Entry) bool { return e.Connection != c.ID }), nil
 }
 
-// pair reads entries together with the streams on which their replies may be. Where they hold no
-// request, the recording is empty.
-func (c *Connection) pair(ctx context.Context, entries []*transcript.Entry, events int) (*replay.Recording, error) {
+// pair reads entries together with the streams on which their replies may be.
+func (c *Connection) pair(ctx context.Context, entries []*transcript.Entry, events int) ([]*transcript.Exchange, error) {
 	if slices.ContainsFunc(entries, func(e *transcript.Entry) bool {
 		return e.Transport != transcript.Stdio && e.Response != nil && e.Response.Status < 300 && e.Reply() == nil
 	}) {
@@ -115,19 +113,40 @@ func (c *Connection) pair(ctx context.Context, entries []*transcript.Entry, even
 		}
 		entries = slices.Concat(entries, streams)
 	}
-	r, err := replay.Read(har.All(entries), "")
-	if errors.Is(err, replay.ErrNoTraffic) {
-		return &replay.Recording{}, nil
-	}
-	return r, err
+	exchanges, _, err := transcript.Pair(transcript.All(entries))
+	return exchanges, err
 }
 
-func (c *Connection) pairLines(ctx context.Context, lines []store.Line, events int) (*replay.Recording, error) {
-	entries, err := c.load(ctx, idsOf(lines), events)
-	if err != nil {
-		return nil, err
+// maxQuestionBytes is the size up to which a response is read to see whether it asks for input.
+const maxQuestionBytes = 256 << 10
+
+// mergeRounds gives a call of several rounds one line: that of its first round, with the outcome of its last.
+func (c *Connection) mergeRounds(ctx context.Context, r *Recording) error {
+	later := map[string]bool{}
+	for i, l := range slices.Backward(r.Calls) {
+		repeated := slices.ContainsFunc(r.Calls[:i], func(next store.Line) bool { return next.Method == l.Method && next.Name == l.Name })
+		if !repeated || later[l.ID] || l.Outcome != transcript.OK || l.Size > maxQuestionBytes || l.Transport == transcript.SSE {
+			continue
+		}
+		call, err := c.firstCallIn(ctx, l.ID)
+		if err == nil && call.NeedsInput() {
+			call, err = c.withLaterRounds(ctx, call)
+		}
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		for _, x := range call.Exchanges[1:] {
+			later[x.Entry] = true
+			if call.Outcome() != transcript.Pending {
+				r.Calls[i].Outcome, r.Calls[i].Status = call.Outcome(), x.Status
+			}
+		}
 	}
-	return c.pair(ctx, entries, events)
+	r.Calls = slices.DeleteFunc(r.Calls, func(l store.Line) bool { return later[l.ID] })
+	return nil
 }
 
 func (c *Connection) readHandshake(ctx context.Context, r *Recording) error {
@@ -139,10 +158,12 @@ func (c *Connection) readHandshake(ctx context.Context, r *Recording) error {
 	if len(r.Calls) > 0 {
 		lines = slices.Concat(r.Calls[:1], lines)
 	}
-	paired, err := c.pairLines(ctx, lines, handshakeEvents)
-	if err == nil {
-		r.Handshake = paired.Handshake
+	entries, err := c.load(ctx, idsOf(lines), handshakeEvents)
+	if err != nil {
+		return err
 	}
+	exchanges, err := c.pair(ctx, entries, handshakeEvents)
+	r.Handshake = recording.HandshakeOf(exchanges)
 	return err
 }
 
@@ -193,19 +214,15 @@ func (c *Connection) readOutputs(ctx context.Context, r *Recording) error {
 		if l.Method != "tools/call" || !output.Exists() || time.Since(began) > limits.Validation {
 			continue
 		}
-		entries, err := c.load(ctx, []string{l.ID}, 0)
-		if err != nil {
+		call, err := c.callFrom(ctx, l.ID)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		paired, err := c.pair(ctx, entries, 0)
-		if err != nil {
-			return err
-		}
-		if len(paired.Calls) == 0 || !paired.Calls[0].Outcome.Get("result").Exists() {
+		if err != nil || !call.Result.Exists() {
 			continue
 		}
-		rev, _ := revision.Lookup(entries[0].Revision)
-		faults := schema.Output(output, paired.Calls[0].Outcome.Get("result"), rev.AnyStructured, limits)
+		rev, _ := revision.Lookup(call.Last().Revision)
+		faults := schema.Output(output, call.Result, rev.AnyStructured, limits)
 		if faults = slices.DeleteFunc(faults, func(f finding.Finding) bool { return f.Status != finding.Fail }); len(faults) == 0 {
 			continue
 		}
@@ -255,15 +272,15 @@ func (c *Connection) recordedList(ctx context.Context, kind mcp.Kind) (*mcp.List
 	}
 	var pages []rawjson.Value
 	for _, l := range lines {
-		paired, err := c.pairLines(ctx, []store.Line{l}, 0)
+		calls, err := c.callsIn(ctx, []string{l.ID})
 		if err != nil {
 			return nil, err
 		}
-		if len(paired.Calls) == 0 || !paired.Calls[0].Outcome.Get("result").Exists() {
+		if len(calls) == 0 || !calls[0].Result.Exists() {
 			continue
 		}
-		call := paired.Calls[0]
-		if pages = slices.Insert(pages, 0, call.Outcome.Get("result")); !call.Params.Get("cursor").IsString() {
+		pages = slices.Insert(pages, 0, calls[0].Result)
+		if !calls[0].Params.Get("cursor").IsString() {
 			break
 		}
 	}
@@ -271,19 +288,4 @@ func (c *Connection) recordedList(ctx context.Context, kind mcp.Kind) (*mcp.List
 		return nil, nil
 	}
 	return mcp.ListOf(kind, pages), nil
-}
-
-// findReply looks for a call's reply on the connection's streams. If they cannot be read, it has none.
-func (c *Connection) findReply(ctx context.Context, s *CallStatus) {
-	entries, _ := c.load(ctx, s.Result.Entries, 0)
-	paired, err := c.pair(ctx, entries, 0)
-	if err != nil || len(paired.Calls) == 0 {
-		return
-	}
-	call := paired.Calls[0]
-	if reply := call.Exchanges[len(call.Exchanges)-1].Reply; reply != nil {
-		if s.Result.Reply, s.Result.Value, s.Err = reply, call.Outcome.Get("result"), nil; reply.Error != nil {
-			s.Err = reply.Error
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"mcpscope/internal/check/replay"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/transcript/store"
 )
 
@@ -55,7 +56,7 @@ func (w *Workspace) StartReplay(ctx context.Context, of, against *Connection, ig
 	if err != nil {
 		return err
 	}
-	recording, err := replay.Read(w.Store.Entries(ctx, of.filter(store.Filter{})), "")
+	recorded, err := recording.Read(w.Store.Entries(ctx, of.filter(store.Filter{})), "")
 	if err != nil {
 		return err
 	}
@@ -98,11 +99,11 @@ func (w *Workspace) StartReplay(ctx context.Context, of, against *Connection, ig
 		if target.HTTP != nil {
 			defer target.HTTP.Close()
 		}
-		report, err := replay.Run(running, recording, target, opts)
+		report, err := replay.Run(running, recorded, target, opts)
 		if running.Err() != nil {
 			report, err = nil, errors.New("the replay was stopped")
-		} else if report != nil && len(recording.Others) > 0 {
-			report.Notes = append(report.Notes, "The recording holds several servers. These are the requests to "+recording.Server+".")
+		} else if report != nil && len(recorded.Others) > 0 {
+			report.Notes = append(report.Notes, "The recording holds several servers. These are the requests to "+recorded.Server+".")
 		}
 		// The findings link to the exchanges.
 		_ = w.Store.Flush(context.Background())

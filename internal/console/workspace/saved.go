@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/check/replay"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/profile"
 	"mcpscope/internal/transcript"
@@ -70,7 +69,7 @@ func (c *Connection) SaveCall(ctx context.Context, id, name string) error {
 		return err
 	}
 	var file bytes.Buffer
-	if err := har.Write(&file, har.All(entries)); err != nil {
+	if err := har.Write(&file, transcript.All(entries)); err != nil {
 		return err
 	}
 	params := s.Request.Params
@@ -79,7 +78,7 @@ func (c *Connection) SaveCall(ctx context.Context, id, name string) error {
 	}
 	defer c.ws.Changed(Calls)
 	return c.ws.Store.SaveCall(ctx, &store.SavedCall{Owner: c.ws.savedOwner(), Name: limit.Text(cmp.Or(strings.TrimSpace(name), s.Subject()), 2*maxLabel),
-		Spec: c.Status().Profile.Encode(), Method: s.Request.Method, Params: params, Request: file.Bytes(), Reply: replay.OutcomeOf(s.Result, s.Err)})
+		Spec: c.Status().Profile.Encode(), Method: s.Request.Method, Params: params, Request: file.Bytes(), Reply: mcp.EndingOf(s.Result, s.Err).JSON()})
 }
 
 // evidence returns the entries that a replay of a call needs: the handshake, the call's own, and on
@@ -102,12 +101,12 @@ func (c *Connection) evidence(ctx context.Context, s CallStatus) ([]*transcript.
 	if err != nil {
 		return nil, err
 	}
-	paired, err := c.pair(ctx, entries, 0)
+	exchanges, err := c.pair(ctx, entries, 0)
 	if err != nil {
 		return nil, err
 	}
 	for _, e := range entries {
-		for _, x := range paired.Exchanges {
+		for _, x := range exchanges {
 			if x.Entry == e.ID && x.Reply != nil && e.Reply() == nil {
 				e.Response, e.Events = &transcript.Response{Status: http.StatusOK, Body: x.Reply.Raw}, nil
 			}
@@ -176,7 +175,7 @@ func ExportSaved(out io.Writer, servers []SavedServer) error {
 			}
 		}
 	}
-	return har.Write(out, har.All(all))
+	return har.Write(out, transcript.All(all))
 }
 
 // Subject returns the tool, prompt or URI that the call is about.

@@ -125,7 +125,7 @@ func (w *Workspace) finishSaved(call store.SavedCall, c *Connection, k *Call) {
 	<-k.Done()
 	s := k.Status()
 	run := &SavedRun{Connection: c.ID, Call: s.ID}
-	if live := replay.OutcomeOf(s.Result, s.Err); !live.Exists() {
+	if live := mcp.EndingOf(s.Result, s.Err).JSON(); !live.Exists() {
 		run.Err = s.Err
 	} else if saved := rawjson.Value(call.Reply); saved.IsObject() {
 		run.Compared, run.Differences = true, replay.Differences(saved, live)

@@ -10,6 +10,9 @@
 //	raw calls          what a recording lists beside those, since it cannot tell a raw request from a call
 //	replay             what a replay of the export says of each call, against the same server
 //	entries TRANSPORT  the entries, sorted
+//
+// Another program's HAR file does not say when each event of HTTP+SSE arrived. Where that changes a
+// section, "SECTION without event times" has what is expected of such a file.
 package golden
 
 import (

@@ -1,6 +1,7 @@
 package golden
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/url"
 	"os"
@@ -64,9 +65,9 @@ func (r *run) compareSources() {
 }
 
 func (r *run) expect(source, section, got string) {
-	want, known := r.sections["known difference: "+section+", "+source+" over "+r.transport]
-	if !known {
-		want = r.sections[section]
+	want := r.sections[section]
+	if source == "foreign" && r.transport == "sse" {
+		want = cmp.Or(r.sections[section+" without event times"], want)
 	}
 	if section == "calls" && source != "live" && source != "restarted" {
 		want += r.sections["raw calls"]

@@ -132,7 +132,7 @@ func recorded(t testing.TB, dir string) (entries []*transcript.Entry) {
 func export(t testing.TB, dir string) (path string) {
 	t.Helper()
 	var file bytes.Buffer
-	check(t, har.Write(&file, har.All(recorded(t, dir))))
+	check(t, har.Write(&file, transcript.All(recorded(t, dir))))
 	path = filepath.Join(t.TempDir(), "session.har")
 	check(t, os.WriteFile(path, file.Bytes(), 0o600))
 	return path

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"mcpscope/internal/e2e/peer"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 func post(t *testing.T, address string, header ...string) (*http.Response, string) {
@@ -75,7 +75,7 @@ func TestSignInThroughTheHTTPTap(t *testing.T) {
 	stopLending()
 	tokens := 0
 	for _, e := range recorded(t, dir) {
-		if value := e.Request.Header.Get("Authorization"); value == "Bearer "+transcript.Masked {
+		if value := e.Request.Header.Get("Authorization"); value == "Bearer "+redact.Masked {
 			tokens++
 		} else if value != "" {
 			t.Errorf("stored: %s", value)

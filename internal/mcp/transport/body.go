@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
@@ -24,7 +25,7 @@ type body struct {
 	ctx       context.Context
 	resp      *http.Response
 	wire      io.ReadCloser
-	recording *transcript.Recording
+	recording *transcript.Draft
 	trace     *tracer
 	max       *limit.Error
 	maxBytes  int64
@@ -44,7 +45,7 @@ func WithMetadataLimit(ctx context.Context) context.Context {
 	return context.WithValue(ctx, bodyLimitKey{}, true)
 }
 
-func newBody(ctx context.Context, resp *http.Response, recording *transcript.Recording, trace *tracer, limits limit.Limits) *body {
+func newBody(ctx context.Context, resp *http.Response, recording *transcript.Draft, trace *tracer, limits limit.Limits) *body {
 	b := &body{ctx: ctx, resp: resp, wire: resp.Body, recording: recording, trace: trace,
 		maxBytes: limits.MessageBytes, max: limit.Message(limits.MessageBytes), maxDepth: limits.JSONDepth}
 	if ctx.Value(bodyLimitKey{}) != nil {
@@ -126,7 +127,7 @@ var errTooLarge = errors.New("too large")
 // needs less memory than growing one slice.
 func readUpTo(in io.Reader, length, most int64) ([]byte, error) {
 	if length > most {
-		start, _ := io.ReadAll(io.LimitReader(in, min(most, excerptBytes)))
+		start, _ := io.ReadAll(io.LimitReader(in, min(most, transcript.ExcerptBytes)))
 		return start, errTooLarge
 	}
 	var pieces [][]byte
@@ -195,7 +196,7 @@ func (b *body) next() (streamed, error) {
 	if len(bytes.TrimSpace(event.Data)) > 0 {
 		s.messages, s.parseErr = jsonrpc.Parse(event.Data, b.maxDepth)
 	}
-	if b.recording.Event(event.Raw, s.messages) {
+	if b.recording.Event(time.Now(), event.Raw, s.messages) {
 		b.finish(nil)
 	}
 	return s, nil

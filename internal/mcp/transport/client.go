@@ -14,7 +14,9 @@ import (
 	"time"
 
 	"mcpscope/internal/system/buildinfo"
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -46,7 +48,7 @@ type Client struct {
 func NewClient(opts ClientOptions) (*Client, error) {
 	home, err := url.Parse(opts.Home)
 	if err != nil || home.Hostname() == "" {
-		return nil, fmt.Errorf("%q is not a URL", transcript.MaskURL(opts.Home))
+		return nil, fmt.Errorf("%q is not a URL", redact.URL(opts.Home))
 	}
 	homeTLS, otherTLS, err := opts.TLS.configs()
 	if err != nil {
@@ -161,9 +163,9 @@ func (c *Client) checkRedirect(req *http.Request, via []*http.Request) error {
 	}
 	// net/http adds a Referer, and the first URL's query may be secret.
 	req.Header.Del("Referer")
-	left := !SameOrigin(first.URL, req.URL)
+	left := !target.SameOrigin(first.URL, req.URL)
 	for _, hop := range via {
-		left = left || !SameOrigin(first.URL, hop.URL)
+		left = left || !target.SameOrigin(first.URL, hop.URL)
 	}
 	if !left {
 		return nil

@@ -32,8 +32,6 @@ type Request struct {
 	Header  http.Header // for HTTP, beside the connection's own
 	// Resume lets a stream that breaks off be picked up again by GET.
 	Resume bool
-	// Background marks a long-lived request, to which unrelated messages are never attributed.
-	Background bool
 	// Tag comes back with the messages that arrive for this request.
 	Tag any
 }

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -51,29 +51,12 @@ type endpoint struct {
 }
 
 func (e *endpoint) init(kind transcript.Transport, opts HTTPOptions) {
-	e.HTTPOptions, e.kind, e.handler = opts, kind, opts.Handler
+	e.HTTPOptions, e.kind, e.handler, e.requests = opts, kind, opts.Handler, &transcript.Matcher{}
 	e.life, e.endLife = context.WithCancelCause(context.Background())
-	if address, err := url.Parse(opts.URL); err == nil {
-		// A server's error page may repeat them without the URL around them.
-		for name, values := range address.Query() {
-			if transcript.IsSecretName(name) {
-				opts.Client.Recorder().Hide(values...)
-			}
-		}
-	}
-	for name, values := range opts.Header {
-		for _, value := range values {
-			if name == "Cookie" {
-				cookies, _ := http.ParseCookie(value)
-				for _, cookie := range cookies {
-					opts.Client.Recorder().Hide(cookie.Value)
-				}
-			}
-			if transcript.IsSecretName(name) {
-				opts.Client.Recorder().Hide(value[strings.LastIndexByte(value, ' ')+1:])
-			}
-		}
-	}
+	// A server's error page may repeat a secret without the URL or the header around it.
+	secrets := opts.Client.Recorder().Secrets()
+	secrets.AddQuery(opts.URL)
+	secrets.AddHeader(opts.Header)
 }
 
 // Transport implements Conn.
@@ -128,7 +111,7 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 		if authorize {
 			if sent = e.Auth.Authorization(ctx); sent != "" {
 				req.Header.Set("Authorization", sent)
-				e.Client.Recorder().Hide(sent[strings.LastIndexByte(sent, ' ')+1:])
+				e.Client.Recorder().Secrets().AddNamed("Authorization", sent)
 			}
 		}
 		resp, err := e.Client.Do(req)
@@ -136,7 +119,7 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 			return nil, err
 		}
 		refused := resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden
-		if !authorize || !refused || attempt == maxAuthorizations || !SameOrigin(req.URL, resp.Request.URL) {
+		if !authorize || !refused || attempt == maxAuthorizations || !target.SameOrigin(req.URL, resp.Request.URL) {
 			return resp, nil
 		}
 		bodyOf(resp).readAll()
@@ -150,7 +133,7 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 func (e *endpoint) request(ctx context.Context, out outgoing) (*http.Request, error) {
 	req, err := http.NewRequestWithContext(ctx, out.method, cmp.Or(out.url, e.URL), bytes.NewReader(out.body))
 	if err != nil {
-		return nil, &Error{Kind: NotStarted, Message: "The request cannot be made: " + transcript.MaskURLs(err.Error()) + ".", Err: err}
+		return nil, &Error{Kind: NotStarted, Message: "The request cannot be made: " + redact.URLs(err.Error()) + ".", Err: err}
 	}
 	switch out.method {
 	case http.MethodPost:
@@ -176,7 +159,7 @@ func (e *endpoint) request(ctx context.Context, out outgoing) (*http.Request, er
 	return req, nil
 }
 
-// consume routes a stream's messages until it ends, and closes it. stream is as for claim. The
+// consume routes a stream's messages until it ends, and closes it. stream is as for route. The
 // position is kept in at. The error is nil at a clean end.
 func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *Error {
 	b := bodyOf(resp)
@@ -189,22 +172,25 @@ func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *E
 		}
 		at.advance(event)
 		// A stream that only listens may go on for ever, but one that owes a reply may not.
-		if most := e.Client.Limits().MessageBytes; stream != nil && !stream.Background && at.bytes-int64(len(event.Raw)) > most {
+		most := e.Client.Limits().MessageBytes
+		if stream != nil && !stream.open.IsSubscription() && at.bytes-int64(len(event.Raw)) > most {
 			b.finish(&limit.Error{What: "what was streamed before any reply is larger", Limit: limit.Bytes(most), Setting: "message_bytes"})
 			return asError(b.err)
 		}
-		if tooDeep, ok := errors.AsType[*limit.Error](event.parseErr); ok {
-			if w := cmp.Or(stream, e.owner(nil)); w != nil {
-				e.fail(w, LimitError(tooDeep))
-			}
-		} else if event.parseErr != nil && !event.Partial && (event.Type == "" || event.Type == "message") {
+		tooDeep, _ := errors.AsType[*limit.Error](event.parseErr)
+		switch {
+		case tooDeep != nil && stream != nil:
+			e.fail(stream, LimitError(tooDeep))
+		case tooDeep != nil:
+			e.failNewest(LimitError(tooDeep))
+		case event.parseErr != nil && !event.Partial && (event.Type == "" || event.Type == "message"):
 			at.unreadable = event.Data
 			e.handler.warn(finding.Finding{
 				Code: "event-not-json-rpc", Title: "An event on the stream is not a JSON-RPC message.",
-				Detail: fmt.Sprintf("%v. It begins: %s", event.parseErr, excerpt(event.Data)), Entries: []string{b.recording.ID()},
+				Detail: fmt.Sprintf("%v. It begins: %s", event.parseErr, transcript.Excerpt(event.Data)), Entries: []string{b.recording.ID()},
 				Fix: `Send one whole message in each event, and use comments (": ping") to keep a stream alive.`,
 			}, stream.tag())
-			e.failGarbled(event.Data, event.parseErr)
+			reject(e.requests.TakeUnreadable(event.Data), unreadableReply(event.Data, event.parseErr))
 		}
 		e.route(event.messages, stream)
 	}

@@ -9,13 +9,13 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
-// rawWaiter registers the request in a RawRequest's bytes, or a waiter for any reply if there is none.
-func (p *pending) rawWaiter(r RawRequest, recording *transcript.Recording) *waiter {
-	var request Request
-	if messages, err := jsonrpc.Parse(r.Body, 0); err == nil {
-		request.Message = messages[0]
+// request has the message in the bytes, or none if they are not JSON-RPC.
+func (r RawRequest) request() Request {
+	messages, err := jsonrpc.Parse(r.Body, 0)
+	if err != nil {
+		return Request{}
 	}
-	return p.add(request, recording)
+	return Request{Message: messages[0]}
 }
 
 // rawHTTP sends r to address. Where the reply is due on another stream, it waits for that too.
@@ -29,7 +29,7 @@ func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Head
 	defer cancel(errClosed)
 	defer context.AfterFunc(e.life, func() { cancel(errClosed) })()
 
-	w := e.rawWaiter(r, nil)
+	w := e.add(r.request())
 	defer e.fail(w, errClosed)
 	resp, err := e.do(ctx, outgoing{method: cmp.Or(r.Method, http.MethodPost), url: address, header: header, override: r.Header, body: r.Body})
 	if r.Written != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
@@ -29,7 +28,7 @@ const (
 	Unauthorized   Kind = "unauthorized"
 	SessionExpired Kind = "session-expired"
 	Redirect       Kind = "redirect"
-	Unreadable     Kind = "unreadable" // something came, but no JSON-RPC reply
+	Unreadable     Kind = transcript.UnreadableKind // something came, but no JSON-RPC reply
 	NotStarted     Kind = "not-started"
 	Exited         Kind = "exited"
 	Closed         Kind = "closed"
@@ -112,12 +111,4 @@ func Interrupted(ctx context.Context) *Error {
 // LimitError makes the failure for a limit that was crossed.
 func LimitError(err *limit.Error) *Error {
 	return &Error{Kind: Limit, Err: err, Message: "Refused: " + err.Error() + "."}
-}
-
-const excerptBytes = 600
-
-// excerpt returns the start of a body as valid text.
-func excerpt(body []byte) string {
-	start := string(limit.Start(body, excerptBytes+utf8.UTFMax))
-	return strings.TrimSpace(strings.ToValidUTF8(limit.Text(start, excerptBytes), "\uFFFD"))
 }

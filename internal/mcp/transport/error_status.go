@@ -9,16 +9,18 @@ import (
 	"net/url"
 	"strings"
 
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/limit"
 )
 
 func (e *Error) suggest(address string) {
-	e.Suggest, e.Fix = address, "Try "+transcript.MaskURL(address)+" instead."
+	e.Suggest, e.Fix = address, "Try "+redact.URL(address)+" instead."
 }
 
 func newStatusError(kind Kind, resp *http.Response, body []byte) *Error {
-	return &Error{Kind: kind, Status: resp.StatusCode, Header: resp.Header, Excerpt: excerpt(body),
+	return &Error{Kind: kind, Status: resp.StatusCode, Header: resp.Header, Excerpt: transcript.Excerpt(body),
 		Message: strings.TrimSpace(fmt.Sprintf("The server answered HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))}
 }
 
@@ -29,7 +31,7 @@ func needsAuthorization(resp *http.Response, body []byte) bool {
 }
 
 func blamesHost(body []byte) bool {
-	words := strings.FieldsFunc(strings.ToLower(excerpt(body)), func(r rune) bool { return r < 'a' || r > 'z' })
+	words := strings.FieldsFunc(strings.ToLower(transcript.Excerpt(body)), func(r rune) bool { return r < 'a' || r > 'z' })
 	for _, word := range words {
 		if word == "host" || word == "origin" || word == "rebinding" {
 			return true
@@ -45,7 +47,7 @@ func explainStatus(resp *http.Response, body []byte) *Error {
 	because := func(cause, fix string) *Error {
 		if firstRequest(resp).URL != u {
 			e.Landed = u.String()
-			e.Message += ", after a redirect to " + transcript.MaskURL(e.Landed)
+			e.Message += ", after a redirect to " + redact.URL(e.Landed)
 		}
 		e.Message, e.Fix = e.Message+": "+cause+".", fix
 		return e
@@ -115,7 +117,7 @@ func explainRefusal(resp *http.Response, body []byte) *Error {
 	e := newStatusError(Unauthorized, resp, body)
 	first := firstRequest(resp)
 	switch {
-	case !SameOrigin(first.URL, resp.Request.URL):
+	case !target.SameOrigin(first.URL, resp.Request.URL):
 		e.Message += " after a redirect. " + leftOrigin(first.URL, resp.Request.URL)
 		e.Fix = forwardedFix
 	case first.Header.Get("Authorization") != "":
@@ -130,7 +132,7 @@ const forwardedFix = "If the server is behind a proxy, suspect the forwarded hea
 	"it needs X-Forwarded-Proto and X-Forwarded-Host, and must trust them, to build its own URL."
 
 func leftOrigin(from, to *url.URL) string {
-	return fmt.Sprintf("The redirect led from %s to %s, another origin, so no credentials followed.", Origin(from), Origin(to))
+	return fmt.Sprintf("The redirect led from %s to %s, another origin, so no credentials followed.", target.Origin(from), target.Origin(to))
 }
 
 func explainRedirect(resp *http.Response) *Error {
@@ -141,10 +143,10 @@ func explainRedirect(resp *http.Response) *Error {
 		return e
 	}
 	e.Message += fmt.Sprintf(", to %s. That status turns a POST into a GET and loses the message, so it was not followed.",
-		transcript.MaskURL(to.String()))
+		redact.URL(to.String()))
 	e.Suggest = to.String()
 	e.Fix = "Connect to that URL directly, or have the server redirect with 307 or 308. If it is a login page, the server should answer 401 instead."
-	if !SameOrigin(resp.Request.URL, to) {
+	if !target.SameOrigin(resp.Request.URL, to) {
 		e.Fix += " It is on another origin, where no credentials would follow. " + forwardedFix
 	}
 	return e

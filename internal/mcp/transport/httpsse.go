@@ -7,7 +7,9 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"time"
 
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 )
@@ -74,12 +76,12 @@ func (s *HTTPSSE) awaitEndpoint(ctx context.Context) (*http.Response, *Error) {
 func (s *HTTPSSE) setEndpoint(named string) *Error {
 	post, err := s.stream.Parse(named)
 	if err != nil {
-		return &Error{Kind: Unreadable, Message: `The "endpoint" event holds no URL.`, Excerpt: excerpt([]byte(named))}
+		return &Error{Kind: Unreadable, Message: `The "endpoint" event holds no URL.`, Excerpt: transcript.Excerpt([]byte(named))}
 	}
-	if !SameOrigin(post, s.Client.home) {
+	if !target.SameOrigin(post, s.Client.home) {
 		return &Error{Kind: Blocked, Fix: "Have the server name a path, such as /messages. " + forwardedFix,
 			Message: fmt.Sprintf("Refused: the server names an endpoint on another origin, %s, where the requests and credentials for %s may not go.",
-				Origin(post), Origin(s.Client.home))}
+				target.Origin(post), target.Origin(s.Client.home))}
 	}
 	s.post = post
 	return nil
@@ -88,7 +90,7 @@ func (s *HTTPSSE) setEndpoint(named string) *Error {
 // Call implements Conn.
 func (s *HTTPSSE) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.add(r, nil)
+	w := s.add(r)
 	if !w.finished() {
 		if err := s.submit(ctx, r, w); err != nil {
 			s.fail(w, err)
@@ -100,7 +102,7 @@ func (s *HTTPSSE) Call(ctx context.Context, r Request) (*jsonrpc.Message, error)
 // Send implements Conn.
 func (s *HTTPSSE) Send(ctx context.Context, r Request) error {
 	ctx, trail := transcript.WithTrail(ctx)
-	s.noteNotification()
+	s.requests.AddNotification(r.Message, time.Now())
 	if err := s.submit(ctx, r, nil); err != nil {
 		return err.with(trail.IDs())
 	}

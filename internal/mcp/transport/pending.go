@@ -1,83 +1,103 @@
 package transport
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"regexp"
-	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
-	"mcpscope/internal/wire/rawjson"
 )
 
-// waiter is a request that awaits its reply.
+// waiter is a caller that waits for the reply to its request.
 type waiter struct {
 	Request
-	key       string                // "" for raw bytes with no id, which take any reply that nobody else awaits
-	recording *transcript.Recording // on stdio
-	done      chan struct{}
-	reply     *jsonrpc.Message
-	line      []byte // on stdio, the one that held the reply
-	err       *Error
-	notified  int // how many notifications had been sent before it
+	open  *transcript.OpenRequest
+	done  chan struct{}
+	reply *jsonrpc.Message
+	line  []byte // on stdio, the one that held the reply
+	err   *Error
 }
 
-// pending matches replies with requests, on whichever stream they arrive.
-type pending struct {
-	handler Handler
+func newWaiter(r Request) *waiter { return &waiter{Request: r, done: make(chan struct{})} }
 
-	mu      sync.Mutex
-	waiters []*waiter // oldest first
-	ended   *Error
-
-	// Naive servers answer a notification with an error that has no id. Of those sent, the first
-	// settled can no longer draw one: they have, or a later request was answered.
-	notified, settled int
-	lastNotified      time.Time
-}
-
-// add registers a request. If the link has ended, the waiter has already failed.
-func (p *pending) add(r Request, recording *transcript.Recording) *waiter {
-	w := &waiter{Request: r, recording: recording, done: make(chan struct{})}
-	if r.Message != nil && r.Message.Method != "" {
-		w.key = jsonrpc.Key(r.Message.ID)
+// waiterOf returns nil for nil.
+func waiterOf(r *transcript.OpenRequest) *waiter {
+	if r == nil {
+		return nil
 	}
-	p.mu.Lock()
-	p.waiters, w.notified = append(p.waiters, w), p.notified
-	ended := p.ended
-	p.mu.Unlock()
-	if ended != nil {
-		p.fail(w, ended)
-	}
+	w, _ := r.Waiter.(*waiter)
 	return w
 }
 
-func (p *pending) remove(w *waiter) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	i := slices.Index(p.waiters, w)
-	if i >= 0 {
-		p.waiters = slices.Delete(p.waiters, i, i+1)
+func (w *waiter) tag() any {
+	if w == nil {
+		return nil
 	}
-	return i >= 0
+	return w.Tag
 }
 
-// fail ends a request that is still waiting.
+func (w *waiter) finished() bool {
+	select {
+	case <-w.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// pending hands each waiter its reply or its failure. Whoever removes a request from the Matcher
+// must do that, exactly once.
+type pending struct {
+	handler  Handler
+	requests *transcript.Matcher
+	ended    atomic.Pointer[Error] // what ended the connection
+}
+
+// add registers a request over HTTP. If the connection has ended, the waiter has already failed.
+func (p *pending) add(r Request) *waiter {
+	w := newWaiter(r)
+	w.open = &transcript.OpenRequest{Message: r.Message, Waiter: w}
+	p.requests.Add(w.open)
+	p.failIfEnded(w)
+	return w
+}
+
+func (p *pending) failIfEnded(w *waiter) {
+	if err := p.ended.Load(); err != nil {
+		p.fail(w, err)
+	}
+}
+
+// fail ends a request, if it is still open.
 func (p *pending) fail(w *waiter, err *Error) {
-	if !p.remove(w) {
+	if p.requests.Remove(w.open) {
+		reject(w.open, err)
+	}
+}
+
+// failNewest ends the request that an unreadable message on a shared stream most likely answered.
+func (p *pending) failNewest(err *Error) {
+	r := p.requests.Owner(nil)
+	if r != nil && p.requests.Remove(r) {
+		reject(r, err)
+	}
+}
+
+// reject ends a request that has been removed from the Matcher. r may be nil.
+func reject(r *transcript.OpenRequest, err *Error) {
+	w := waiterOf(r)
+	if w == nil {
 		return
 	}
-	if w.recording != nil {
+	if r.Draft != nil {
 		end := transcript.End{Failure: err.failure()}
-		if err.Kind == Closed && w.Background {
+		if err.Kind == Closed && r.IsSubscription() {
 			end.Failure = nil
 		}
-		w.recording.Finish(end)
+		r.Draft.Finish(end)
 	}
 	w.err = err
 	close(w.done)
@@ -85,30 +105,11 @@ func (p *pending) fail(w *waiter, err *Error) {
 
 // end fails all requests, now and later. It reports whether this was the first call.
 func (p *pending) end(err *Error) bool {
-	p.mu.Lock()
-	first := p.ended == nil
-	if first {
-		p.ended = err
-	}
-	waiters := slices.Clone(p.waiters)
-	p.mu.Unlock()
-	for _, w := range waiters {
-		p.fail(w, err)
+	first := p.ended.CompareAndSwap(nil, err)
+	for _, r := range p.requests.TakeAll() {
+		reject(r, err)
 	}
 	return first
-}
-
-// endedWith returns the error that ended the link, or nil.
-func (p *pending) endedWith() *Error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.ended
-}
-
-func (p *pending) noteNotification() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.notified, p.lastNotified = p.notified+1, time.Now()
 }
 
 func (p *pending) wait(ctx context.Context, w *waiter, trail *transcript.Trail) (*jsonrpc.Message, error) {
@@ -124,150 +125,52 @@ func (p *pending) wait(ctx context.Context, w *waiter, trail *transcript.Trail) 
 	return w.reply, nil
 }
 
-// claim removes and returns the request that m answers, or nil. stream is the request on whose own
-// stream m came, or nil.
-func (p *pending) claim(m *jsonrpc.Message, stream *waiter) *waiter {
-	if !m.IsResponse() {
-		return nil
-	}
-	key := jsonrpc.Key(m.ID)
-	p.mu.Lock()
-	w := p.newest(func(w *waiter) bool { return w.key == key && key != "" })
-	switch {
-	case w != nil:
-		p.settled = max(p.settled, w.notified)
-	case stream != nil:
-		if key == "" && m.Error != nil || stream.key == "" {
-			w = stream
-		}
-	default:
-		w = p.newest(func(w *waiter) bool { return w.key == "" })
-		if w == nil && key == "" && m.Error != nil && !p.blameNotification(m.Error) {
-			w = p.newest(func(w *waiter) bool { return !w.Background })
-		}
-	}
-	p.mu.Unlock()
-	if w == nil || !p.remove(w) {
-		return nil
-	}
-	return w
+func unreadableReply(text []byte, cause error) *Error {
+	return &Error{Kind: Unreadable, Message: transcript.UnreadableReply(cause).Message, Excerpt: transcript.Excerpt(text),
+		Fix: "Make the server write it with a JSON encoder. JSON has no NaN or Infinity, and no line breaks in strings."}
 }
 
-// blameNotification reports whether an error with no id answers a notification. Any other is about
-// a request that the server could not read.
-func (p *pending) blameNotification(e *jsonrpc.Error) bool {
-	if p.settled == p.notified || time.Since(p.lastNotified) > 2*time.Second || e.Code == jsonrpc.CodeParseError {
-		return false
-	}
-	p.settled++
-	return true
-}
-
-var idMember = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"id"\s*:\s*"?([\w-]+)`) })
-
-// idReach is how far from either end of a broken reply its id is looked for.
-const idReach = 100
-
-// failGarbled ends the request that text, which is not JSON, was meant to answer. No other reply will come.
-func (p *pending) failGarbled(text []byte, cause error) {
-	has := func(name string) bool { return bytes.Contains(text, []byte(`"`+name+`"`)) }
-	if !bytes.HasPrefix(text, []byte("{")) || !has("jsonrpc") || !has("result") && !has("error") {
-		return
-	}
-	ends := slices.Concat(text[:min(len(text), idReach)], []byte{'\n'}, text[max(len(text)-idReach, 0):])
-	for _, match := range idMember().FindAllSubmatch(ends, -1) {
-		key := jsonrpc.Key(rawjson.String(string(match[1])))
-		p.mu.Lock()
-		w := p.newest(func(w *waiter) bool { return w.key == key })
-		p.mu.Unlock()
-		if w != nil {
-			p.fail(w, &Error{Kind: Unreadable, Message: fmt.Sprintf("The reply cannot be read (%v).", cause), Excerpt: excerpt(text),
-				Fix: "Have the server write it with a JSON encoder. JSON has no NaN or Infinity, and no line breaks in strings."})
-			return
-		}
-	}
-}
-
-// answer hands a claimed request its reply.
+// answer hands the reply to a request that has been removed from the Matcher.
 func (p *pending) answer(w *waiter, m *jsonrpc.Message) {
-	if w.key != "" && w.key == jsonrpc.Key(m.ID) && w.Message.ID.Kind() != m.ID.Kind() {
+	if w.Message != nil && w.Message.IsRequest() && jsonrpc.Key(w.Message.ID) == jsonrpc.Key(m.ID) && w.Message.ID.Kind() != m.ID.Kind() && m.ID.Exists() {
 		p.handler.warn(finding.Finding{
-			Code: "response-id-type", Title: "The reply's id has another type than the request's.",
-			Detail:   fmt.Sprintf("The request had the id %s and the reply %s. Most clients would wait for ever.", w.Message.ID, m.ID),
-			Expected: w.Message.ID.String(), Found: m.ID.String(), Fix: "Echo the id exactly as it came.",
+			Code: "response-id-type", Title: "The reply's id has a different type than the request's id.",
+			Detail:   fmt.Sprintf("The request had the id %s and the reply %s. Most clients do not match them, and wait until they time out.", w.Message.ID, m.ID),
+			Expected: w.Message.ID.String(), Found: m.ID.String(), Fix: echoIDFix,
 		}, w.Tag)
 	}
 	w.reply = m
 	close(w.done)
 }
 
-// owner returns the request to which a message on a shared stream most likely belongs, or nil.
-func (p *pending) owner(m *jsonrpc.Message) *waiter {
-	var named string
-	if m != nil {
-		if named = jsonrpc.Key(m.Params.Get("progressToken")); named == "" {
-			named = jsonrpc.Key(m.Params.Get("_meta").Get("io.modelcontextprotocol/subscriptionId"))
-		}
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if named != "" {
-		return p.newest(func(w *waiter) bool { return w.key == named })
-	}
-	return p.newest(func(w *waiter) bool { return !w.Background })
-}
+const echoIDFix = "Send the id back exactly as it came."
 
-func (p *pending) newest(match func(*waiter) bool) *waiter {
-	for _, w := range slices.Backward(p.waiters) {
-		if match(w) {
-			return w
-		}
-	}
-	return nil
-}
-
-// deliver passes on a message that is nobody's reply. owner may be nil.
-func (p *pending) deliver(m *jsonrpc.Message, owner *waiter) {
+// deliver passes on a message that is no reply to an open request. owner may be nil.
+func (p *pending) deliver(m *jsonrpc.Message, owner *transcript.OpenRequest) {
 	if p.handler.Message != nil {
-		p.handler.Message(Incoming{Message: m, Tag: owner.tag()})
+		p.handler.Message(Incoming{Message: m, Tag: waiterOf(owner).tag()})
 	}
 }
 
-func (w *waiter) tag() any {
-	if w == nil {
-		return nil
-	}
-	return w.Tag
-}
-
-// route answers or delivers the messages of an HTTP response. stream is as for claim.
+// route answers or delivers the messages of an HTTP response. stream is the request on whose own
+// stream they came, or nil.
 func (p *pending) route(messages []*jsonrpc.Message, stream *waiter) {
-	var claimed *waiter
-	var reply *jsonrpc.Message
+	var own *transcript.OpenRequest
+	if stream != nil {
+		own = stream.open
+	}
 	for _, m := range messages {
-		w := p.claim(m, stream)
+		answered := p.requests.TakeAnswered(m, own, time.Now())
 		switch {
-		case w != nil && w == stream:
-			// The rest of a batch belongs to this call's result too.
-			claimed, reply = w, m
-		case w != nil:
-			p.answer(w, m)
-		case stream != nil:
-			p.deliver(m, stream)
+		case answered != nil && answered == own:
+			// The rest of a batch belongs to this call too, so it is delivered before the call ends.
+			defer p.answer(stream, m)
+		case answered != nil:
+			p.answer(waiterOf(answered), m)
+		case own != nil:
+			p.deliver(m, own)
 		default:
-			p.deliver(m, p.owner(m))
+			p.deliver(m, p.requests.Owner(m))
 		}
-	}
-	if claimed != nil {
-		p.answer(claimed, reply)
-	}
-}
-
-func (w *waiter) finished() bool {
-	select {
-	case <-w.done:
-		return true
-	default:
-		return false
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"mcpscope/internal/transcript"
 )
 
 // How long a process has at each step of its shutdown.
@@ -164,7 +166,7 @@ func (p *process) readStderr(onLine func(string)) {
 			line += "…"
 		}
 		p.tailMu.Lock()
-		p.tail = append(p.tail[max(0, len(p.tail)-stderrTailLines+1):], excerpt([]byte(line)))
+		p.tail = append(p.tail[max(0, len(p.tail)-stderrTailLines+1):], transcript.Excerpt([]byte(line)))
 		p.tailMu.Unlock()
 		if onLine != nil {
 			onLine(line)

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 )
 
@@ -56,7 +57,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func (t roundTripper) send(req *http.Request, trace *tracer) (*http.Response, error) {
 	via := t.toOthers
-	if SameOrigin(req.URL, t.home) {
+	if target.SameOrigin(req.URL, t.home) {
 		via = t.toHome
 	}
 	proxy, err := t.opts.Proxy(req)

@@ -3,12 +3,11 @@ package transport
 import (
 	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"sync"
+	"time"
 
-	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 )
@@ -29,10 +28,10 @@ type Stdio struct {
 	pending
 	*process
 	opts   StdioOptions
+	lines  transcript.StdioRecorder
 	writes chan write
 	over   chan struct{} // closed when the link has ended and its readers have returned
 
-	asked     sync.Map // the id key of a request from the server → its *transcript.Recording
 	strayOnce sync.Once
 	closeOnce sync.Once
 }
@@ -45,8 +44,8 @@ type write struct {
 // StartStdio starts the process.
 func StartStdio(opts StdioOptions) (*Stdio, error) {
 	for name, value := range opts.Env {
-		if transcript.IsSecretName(name) {
-			opts.Recorder.Hide(value)
+		if redact.IsSecretName(name) {
+			opts.Recorder.Secrets().Add(value)
 		}
 	}
 	p, err := startProcess(opts)
@@ -54,7 +53,8 @@ func StartStdio(opts StdioOptions) (*Stdio, error) {
 		return nil, err
 	}
 	s := &Stdio{process: p, opts: opts, writes: make(chan write), over: make(chan struct{})}
-	s.handler = opts.Handler
+	s.lines = transcript.StdioRecorder{Recorder: opts.Recorder, Command: opts.Label, MaxDepth: opts.Limits.JSONDepth}
+	s.handler, s.requests = opts.Handler, &s.lines.Client
 	go s.run()
 	return s, nil
 }
@@ -66,10 +66,7 @@ func (s *Stdio) run() {
 	defer close(s.over)
 	go s.writeLines()
 	err := s.supervise(s.readLines, s.handler.Stderr)
-	s.asked.Range(func(_, recording any) bool {
-		recording.(*transcript.Recording).Finish(transcript.End{Failure: err.failure()})
-		return true
-	})
+	s.lines.Server.FinishAll(err.failure())
 	if s.end(err) {
 		s.handler.lost(err)
 	}
@@ -99,19 +96,23 @@ func (s *Stdio) write(ctx context.Context, line []byte) *Error {
 		case <-ctx.Done():
 			return Interrupted(ctx)
 		case <-s.over:
-			return s.endedWith()
+			return s.ended.Load()
 		}
 	}
 }
 
-func (s *Stdio) entry(line []byte, fromServer bool) transcript.Entry {
-	return transcript.Entry{Transport: transcript.Stdio, FromServer: fromServer, Request: transcript.Request{URL: s.opts.Label, Body: line}}
+// begin registers a request. If the connection has ended, the waiter has already failed.
+func (s *Stdio) begin(ctx context.Context, r Request, line []byte) *waiter {
+	w := newWaiter(r)
+	w.open = s.lines.Begin(ctx, line, w)
+	s.failIfEnded(w)
+	return w
 }
 
 // Call implements Conn.
 func (s *Stdio) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.add(r, s.opts.Recorder.Begin(ctx, s.entry(r.Message.Raw, false)))
+	w := s.begin(ctx, r, r.Message.Raw)
 	if err := s.write(ctx, r.Message.Raw); err != nil {
 		s.fail(w, err)
 	}
@@ -120,17 +121,14 @@ func (s *Stdio) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 
 // Send implements Conn.
 func (s *Stdio) Send(ctx context.Context, r Request) error {
-	if err := s.endedWith(); err != nil {
+	if err := s.ended.Load(); err != nil {
 		return err
 	}
-	m := r.Message
-	if recording, asked := s.asked.LoadAndDelete(jsonrpc.Key(m.ID)); asked {
-		recording.(*transcript.Recording).Finish(transcript.End{Body: m.Raw, Messages: []*jsonrpc.Message{m}})
-	} else {
-		s.noteNotification()
-		s.opts.Recorder.Add(ctx, s.entry(m.Raw, false))
+	line := transcript.Line{Text: r.Message.Raw, At: time.Now()}
+	if _, tooDeep := s.lines.Record(ctx, line); tooDeep != nil {
+		s.lines.Single(ctx, line, transcript.End{})
 	}
-	if err := s.write(ctx, m.Raw); err != nil {
+	if err := s.write(ctx, line.Text); err != nil {
 		return err
 	}
 	return nil
@@ -139,7 +137,7 @@ func (s *Stdio) Send(ctx context.Context, r Request) error {
 // Raw implements Conn.
 func (s *Stdio) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.rawWaiter(r, s.opts.Recorder.Begin(ctx, s.entry(r.Body, false)))
+	w := s.begin(ctx, r.request(), r.Body)
 	err := s.write(ctx, r.Body)
 	if r.Written != nil {
 		r.Written()
@@ -151,9 +149,9 @@ func (s *Stdio) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	select {
 	case <-w.done:
 	case <-ctx.Done():
-		// Silence is a fair answer to such bytes, and no failure.
-		if s.remove(w) {
-			w.recording.Finish(transcript.End{})
+		// A server may ignore such bytes, so no reply is no failure.
+		if s.requests.Remove(w.open) {
+			w.open.Draft.Finish(transcript.End{})
 			return reply, nil
 		}
 		<-w.done
@@ -167,7 +165,7 @@ func (s *Stdio) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 
 // Ended returns what ended the link, or nil while it is open.
 func (s *Stdio) Ended() error {
-	if err := s.endedWith(); err != nil {
+	if err := s.ended.Load(); err != nil {
 		return err
 	}
 	return nil
@@ -200,94 +198,36 @@ func (s *Stdio) readLines() {
 // refuse fails the request that an unreadable line most likely answered.
 func (s *Stdio) refuse(line []byte, cause *limit.Error) {
 	err := LimitError(cause)
-	e := s.entry(bytes.Clone(line[:min(len(line), keptOfRefused)]), true)
-	e.Failure = err.failure()
-	s.opts.Recorder.Add(context.Background(), e)
-	if w := s.owner(nil); w != nil {
-		s.fail(w, err)
-	}
+	start := transcript.Line{Text: bytes.Clone(line[:min(len(line), keptOfRefused)]), FromServer: true}
+	s.lines.Single(context.Background(), start, transcript.End{Failure: err.failure()})
+	s.failNewest(err)
 }
 
+// receive records a line, and then passes on each message in it.
 func (s *Stdio) receive(line []byte) {
-	messages, err := jsonrpc.Parse(line, s.opts.Limits.JSONDepth)
-	if tooDeep, ok := errors.AsType[*limit.Error](err); ok {
+	recorded, tooDeep := s.lines.Record(context.Background(), transcript.Line{Text: line, At: time.Now(), FromServer: true})
+	if tooDeep != nil {
 		s.refuse(line, tooDeep)
-		return
 	}
-	if err != nil {
-		// A print with no line end leaves its text in front of the next message.
-		if at := bytes.Index(line, []byte(`{"`)); at > 0 {
-			if glued, _ := jsonrpc.Parse(line[at:], s.opts.Limits.JSONDepth); len(glued) == 1 && glued[0].Version.Exists() {
-				s.stray(line[:at], err)
-				s.dispatch(line[at:], glued)
-				return
-			}
+	if recorded.Stray != nil {
+		s.strayOnce.Do(func() { s.handler.warn(*recorded.Stray, nil) })
+		reject(recorded.Unreadable, unreadableReply(line, recorded.Cause))
+	}
+	for i, m := range recorded.Messages {
+		w := waiterOf(recorded.Answered[i])
+		if w == nil {
+			s.deliver(m, recorded.Owner)
+			continue
 		}
-		s.stray(line, err)
-		s.failGarbled(line, err)
-		return
-	}
-	s.dispatch(line, messages)
-}
-
-// StrayLine returns the finding for a line on a server's stdout that cannot be read as JSON-RPC.
-func StrayLine(line []byte, cause error) finding.Finding {
-	f := finding.Finding{
-		Code: "stdout-not-json-rpc", Status: finding.Warn, Title: "The server wrote something other than JSON-RPC to stdout.",
-		Detail: fmt.Sprintf("It wrote %q (%v). Many clients drop the connection at such a line.", excerpt(line), cause),
-		Fix:    "Logs and banners belong on stderr.",
-	}
-	if string(bytes.TrimSpace(line)) == "{" {
-		f.Fix = "Write each message on one line, without indentation. " + f.Fix
-	}
-	return f
-}
-
-func (s *Stdio) stray(line []byte, cause error) {
-	f := StrayLine(line, cause)
-	f.Detail = s.opts.Recorder.Scrub(f.Detail)
-	e := s.entry(line, true)
-	e.Findings = []finding.Finding{f}
-	f.Entries = []string{s.opts.Recorder.Add(context.Background(), e)}
-	s.strayOnce.Do(func() { s.handler.warn(f, nil) })
-}
-
-// dispatch records a line once, and then passes on each message in it.
-func (s *Stdio) dispatch(line []byte, messages []*jsonrpc.Message) {
-	claimed := make([]*waiter, len(messages))
-	recorded := false
-	for i, m := range messages {
-		if claimed[i] = s.claim(m, nil); claimed[i] != nil {
-			claimed[i].recording.Finish(transcript.End{Body: line, Messages: messages})
-			claimed[i].line, recorded = line, true
-		}
-	}
-	first := messages[0]
-	owner := s.owner(first)
-	switch {
-	case recorded:
-	case first.IsRequest():
-		recording := s.opts.Recorder.Begin(context.Background(), s.entry(line, true))
-		if earlier, reused := s.asked.Swap(jsonrpc.Key(first.ID), recording); reused {
-			earlier.(*transcript.Recording).Finish(transcript.End{})
-		}
-	case first.IsNotification() && owner != nil:
-		owner.recording.Event(line, messages)
-	default:
-		s.opts.Recorder.Add(context.Background(), s.entry(line, true))
-	}
-	for i, m := range messages {
-		if claimed[i] != nil {
-			s.answer(claimed[i], m)
-		} else {
-			s.deliver(m, owner)
-		}
+		w.line = recorded.Text
+		s.answer(w, m)
 	}
 }
 
 // Ignore ends the entry of a request from the server that will get no response.
 func (s *Stdio) Ignore(m *jsonrpc.Message) {
-	if recording, asked := s.asked.LoadAndDelete(jsonrpc.Key(m.ID)); asked {
-		recording.(*transcript.Recording).Finish(transcript.End{})
+	r := s.lines.Server.TakeID(m.ID)
+	if r != nil {
+		r.Draft.Finish(transcript.End{})
 	}
 }

@@ -10,12 +10,11 @@ import (
 	"time"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
 )
-
-// SessionHeader names the session in the revisions that have one.
-const SessionHeader = "Mcp-Session-Id"
 
 // Streamable is a link over Streamable HTTP.
 type Streamable struct {
@@ -46,7 +45,7 @@ func (s *Streamable) withSession(header http.Header) http.Header {
 		header = http.Header{}
 	}
 	if id := s.Session(); id != "" {
-		header.Set(SessionHeader, id)
+		header.Set(transcript.SessionHeader, id)
 	}
 	return header
 }
@@ -58,7 +57,7 @@ const lingering = 2 * time.Second
 // Call implements Conn.
 func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.add(r, nil)
+	w := s.add(r)
 	if w.finished() {
 		return s.wait(ctx, w, trail)
 	}
@@ -95,37 +94,37 @@ func (s *Streamable) exchange(ctx context.Context, w *waiter) *Error {
 	s.noteRedirect(resp)
 	if opens && resp.StatusCode < 300 {
 		s.state.Lock()
-		s.session = resp.Header.Get(SessionHeader)
+		s.session = resp.Header.Get(transcript.SessionHeader)
 		s.state.Unlock()
 	}
 	if IsStream(resp) && resp.StatusCode < 300 {
 		return s.follow(ctx, resp, w)
 	}
 	content, err := ReadBody(resp)
-	switch b := bodyOf(resp); {
+	b := bodyOf(resp)
+	switch {
 	case err != nil:
 		return asError(err)
-	case resp.StatusCode == http.StatusNotFound && header.Get(SessionHeader) != "":
+	case resp.StatusCode == http.StatusNotFound && header.Get(transcript.SessionHeader) != "":
 		return sessionExpired(resp, content)
 	case needsAuthorization(resp, content) || resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusMisdirectedRequest:
 		return explainStatus(resp, content)
 	case opens && wrongPlace(resp, b.messages):
 		return explainStatus(resp, content)
-	default:
-		// On its own connection a lone error is the answer, whatever id it has.
-		if len(b.messages) == 1 && b.messages[0].Error != nil && s.remove(w) {
-			s.answer(w, b.messages[0])
-			return nil
-		}
-		s.route(b.messages, w)
-		if w.finished() {
-			return nil
-		}
-		if i := slices.IndexFunc(b.messages, (*jsonrpc.Message).IsResponse); i >= 0 && resp.StatusCode < 300 {
-			return wrongID(resp, content, w.Message, b.messages[i])
-		}
-		return explainBody(resp, content, b.parseErr)
 	}
+	reply := transcript.ReplyIn(b.messages, w.Message)
+	if reply != nil && s.requests.Remove(w.open) {
+		// The rest of a batch belongs to this call too, so it is delivered before the call ends.
+		s.route(slices.DeleteFunc(slices.Clone(b.messages), func(m *jsonrpc.Message) bool { return m == reply }), w)
+		s.answer(w, reply)
+		return nil
+	}
+	s.route(b.messages, w)
+	i := slices.IndexFunc(b.messages, (*jsonrpc.Message).IsResponse)
+	if i >= 0 && resp.StatusCode < 300 {
+		return wrongID(resp, content, w.Message, b.messages[i])
+	}
+	return explainBody(resp, content, b.parseErr)
 }
 
 // wrongPlace reports whether initialize was turned away for its URL, whatever form the body gives
@@ -137,8 +136,8 @@ func wrongPlace(resp *http.Response, messages []*jsonrpc.Message) bool {
 
 func wrongID(resp *http.Response, body []byte, request, reply *jsonrpc.Message) *Error {
 	e := newStatusError(Unreadable, resp, body)
-	e.Message += fmt.Sprintf(", but the reply's id is %s and the request's is %s.", cmp.Or(excerpt(reply.ID), "missing"), request.ID)
-	e.Fix = "Echo the id exactly as it came."
+	e.Message += fmt.Sprintf(", but the reply's id is %s and the request's is %s.", cmp.Or(transcript.Excerpt(reply.ID), "missing"), request.ID)
+	e.Fix = echoIDFix
 	return e
 }
 
@@ -156,12 +155,12 @@ func (s *Streamable) noteRedirect(resp *http.Response) {
 	}
 	s.redirected.Do(func() {
 		f := finding.Finding{
-			Code: "endpoint-redirects", Title: "The URL redirects to " + transcript.MaskURL(final.String()) + ".",
+			Code: "endpoint-redirects", Title: "The URL redirects to " + redact.URL(final.String()) + ".",
 			Detail: "Each request takes an extra hop, and some clients do not follow it.",
-			Fix:    "Use the final URL.", Found: transcript.MaskURL(final.String()), Expected: transcript.MaskURL(first.String()),
+			Fix:    "Use the final URL.", Found: redact.URL(final.String()), Expected: redact.URL(first.String()),
 			Entries: []string{bodyOf(resp).recording.ID()},
 		}
-		if !SameOrigin(first, final) {
+		if !target.SameOrigin(first, final) {
 			f.Detail += " " + leftOrigin(first, final)
 			f.Fix += " " + forwardedFix
 		}
@@ -178,7 +177,7 @@ func (s *Streamable) Send(ctx context.Context, r Request) error {
 		return asError(err).with(trail.IDs())
 	}
 	if refusal := s.acknowledge(resp, r); refusal != nil {
-		if resp.StatusCode == http.StatusNotFound && header.Get(SessionHeader) != "" {
+		if resp.StatusCode == http.StatusNotFound && header.Get(transcript.SessionHeader) != "" {
 			refusal = sessionExpired(resp, bodyOf(resp).content)
 		}
 		return refusal.with(trail.IDs())

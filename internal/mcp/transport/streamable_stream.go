@@ -47,7 +47,7 @@ func endedEarly(err *Error, at *position) *Error {
 	case err != nil:
 		return err
 	case at.unreadable != nil:
-		return &Error{Kind: Unreadable, Message: "The stream ended with no reply, after an event that is not JSON-RPC.", Excerpt: excerpt(at.unreadable)}
+		return &Error{Kind: Unreadable, Message: "The stream ended with no reply, after an event that is not JSON-RPC.", Excerpt: transcript.Excerpt(at.unreadable)}
 	}
 	return errStreamEnded
 }

@@ -152,7 +152,7 @@ func (t *Attempt) authorize(ctx context.Context) error {
 // record puts a request that the browser makes in the transcript.
 func (t *Attempt) record(ctx context.Context, address string) string {
 	return t.account.conn.HTTP.Recorder().Add(ctx, transcript.Entry{Transport: transcript.HTTP, Purpose: transcript.OAuth,
-		Request: transcript.Request{Method: http.MethodGet, URL: address}})
+		Request: transcript.Request{Method: http.MethodGet, URL: address}}, transcript.End{})
 }
 
 // Answers reports whether a callback's query is for this attempt.
@@ -167,7 +167,7 @@ func (t *Attempt) Finish(ctx context.Context, query url.Values) error {
 		return ErrState
 	}
 	g, code := t.grant, query.Get("code")
-	t.account.conn.HTTP.Recorder().Hide(code)
+	t.account.conn.HTTP.Recorder().Secrets().Add(code)
 	var distrust string
 	switch issuers := query["iss"]; {
 	case len(issuers) == 0 && g.Server.PromisesIss:

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/oauth"
-	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 )
 
 // Choices are what the user decided for a sign-in. The zero value follows the spec.
@@ -102,8 +102,8 @@ func (c Choices) Describe() []string {
 	add("scope", c.Scope)
 	for _, name := range slices.Sorted(maps.Keys(c.Params)) {
 		value := strings.Join(c.Params[name], ",")
-		if transcript.IsSecretName(name) {
-			value = transcript.Masked
+		if redact.IsSecretName(name) {
+			value = redact.Masked
 		}
 		add("parameter", name+"="+value)
 	}

@@ -66,7 +66,7 @@ func (a *Account) post(ctx context.Context, g *Grant, endpoint string, form url.
 	if err := g.Client.authenticate(g.Server.Issuer, form, header); err != nil {
 		return nil, err
 	}
-	a.conn.HTTP.Recorder().Hide(g.Client.Secret, g.Access, g.Refresh, form.Get("code"), form.Get("code_verifier"), form.Get("client_assertion"))
+	a.conn.HTTP.Recorder().Secrets().Add(g.Client.Secret, g.Access, g.Refresh, form.Get("code"), form.Get("code_verifier"), form.Get("client_assertion"))
 	ctx, cancel := oauth.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	answer := oauth.Send(ctx, a.conn.HTTP, http.MethodPost, endpoint, header, []byte(form.Encode()))
@@ -95,7 +95,7 @@ func (a *Account) obtain(ctx context.Context, g *Grant, form url.Values) (code s
 		return "", &oauth.Fault{Finding: oauth.NewFinding("token-request-refused", answer.Entries, "The token_type is DPoP, and MCP needs Bearer.")}
 	}
 	g.Access, g.Refresh, g.Issued = access, cmp.Or(get("refresh_token").Text(), g.Refresh), asked
-	a.conn.HTTP.Recorder().Hide(g.Access, g.Refresh)
+	a.conn.HTTP.Recorder().Secrets().Add(g.Access, g.Refresh)
 	if scope := get("scope"); scope.IsString() {
 		g.Scopes = strings.Fields(scope.Text())
 	}

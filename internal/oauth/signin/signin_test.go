@@ -28,6 +28,7 @@ import (
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/internal/oauth/vault"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 )
 
@@ -67,7 +68,7 @@ func TestSignInFollowsTheSpecAndLeavesNoSecret(t *testing.T) {
 		t.Errorf("%+v", d.Report)
 	}
 	var kept bytes.Buffer
-	if err := har.Write(&kept, har.All(r.memory.Entries())); err != nil || !strings.Contains(kept.String(), "/auth/authorize?") || !strings.Contains(kept.String(), "/oauth/callback?") {
+	if err := har.Write(&kept, transcript.All(r.memory.Entries())); err != nil || !strings.Contains(kept.String(), "/auth/authorize?") || !strings.Contains(kept.String(), "/oauth/callback?") {
 		t.Fatalf("the browser's steps are not in the transcript (%v)", err)
 	}
 	_ = filepath.WalkDir(r.settings.DataDir, func(path string, _ fs.DirEntry, _ error) error {
@@ -220,7 +221,7 @@ func TestErrorTextFromAnotherIssuerIsNeverShown(t *testing.T) {
 	attempt := r.begin(signin.Choices{})
 	err := attempt.Finish(t.Context(), url.Values{"state": {attempt.State}, "iss": {"urn:other"}, "error": {"planted"}, "error_description": {"planted"}})
 	var shown bytes.Buffer
-	_ = har.Write(&shown, har.All(r.memory.Entries()))
+	_ = har.Write(&shown, transcript.All(r.memory.Entries()))
 	if codeOf(err) != "callback-issuer-mismatch" || strings.Contains(shown.String()+err.Error(), "planted") {
 		t.Error(err)
 	}

@@ -46,12 +46,15 @@ func (r *Reader) entry(v rawjson.Value) (*transcript.Entry, error) {
 		r.interpret(e, &s)
 	}
 	params := readHeader(s.postData.get("params"))
-	r.masker.learn(e.Request.Header, params)
-	e.Extra = append(split(e.Extra), rawjson.M("har", r.masker.mask(s.rest(!known || x.Foreign)))).value()
-	transcript.Mask(e)
+	r.masker.Known.Clear()
+	for _, f := range slices.Concat(e.Request.Header, params) {
+		r.masker.Learn(f.Name, f.Value)
+	}
+	e.Extra = append(split(e.Extra), rawjson.M("har", r.masker.Mask(s.rest(!known || x.Foreign)))).value()
+	e.Mask()
 	// Masking by name cannot see into a multipart form.
 	if e.Method == "" && len(params) > 0 {
-		e.Request.Body = []byte(r.masker.scrub(string(e.Request.Body)))
+		e.Request.Body = []byte(r.masker.Known.Mask(string(e.Request.Body)))
 	}
 	return e, nil
 }

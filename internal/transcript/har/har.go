@@ -13,7 +13,6 @@ package har
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"mcpscope/internal/finding"
@@ -66,17 +65,6 @@ func looseTexts(e *transcript.Entry) map[string]*string {
 // Partial reports whether the file that an entry came from lacked some or all of its response's
 // body, so that nothing can be concluded from the body.
 func Partial(e *transcript.Entry) bool { return e.Extra.Get("partial").IsTrue() }
-
-// All adapts a list of entries for Write and WriteJSON.
-func All(entries []*transcript.Entry) iter.Seq2[*transcript.Entry, error] {
-	return func(yield func(*transcript.Entry, error) bool) {
-		for _, e := range entries {
-			if !yield(e, nil) {
-				return
-			}
-		}
-	}
-}
 
 // FormatError says why a file cannot be read as HAR.
 type FormatError struct{ Cause string }

@@ -39,7 +39,7 @@ func read(file []byte) ([]*transcript.Entry, Summary) {
 
 func write(entries []*transcript.Entry) []byte {
 	var out bytes.Buffer
-	must(0, Write(&out, All(entries)))
+	must(0, Write(&out, transcript.All(entries)))
 	return out.Bytes()
 }
 
@@ -177,7 +177,7 @@ func TestExportAfterImportLosesOnlySecrets(t *testing.T) {
 			t.Errorf("%s changed on its second import", name)
 		}
 		var asJSON bytes.Buffer
-		must(0, WriteJSON(&asJSON, All(first)))
+		must(0, WriteJSON(&asJSON, transcript.All(first)))
 		if _, after, found := strings.Cut(asJSON.String()+string(write(first)), "SECRET"); found {
 			t.Errorf("%s keeps SECRET%.30s", name, after)
 		}
@@ -300,7 +300,7 @@ func TestSizeLimitCountsTheUnpackedBytes(t *testing.T) {
 
 func TestJSONExportHasVerbatimBodies(t *testing.T) {
 	var out bytes.Buffer
-	must(0, WriteJSON(&out, All(recorded())))
+	must(0, WriteJSON(&out, transcript.All(recorded())))
 	file := must(rawjson.Parse(out.Bytes(), 0))
 	var entries []rawjson.Value
 	for e := range file.Get("entries").Elements() {
@@ -331,7 +331,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		must(0, WriteJSON(io.Discard, All(entries)))
+		must(0, WriteJSON(io.Discard, transcript.All(entries)))
 		again, _ := read(write(entries))
 		if describe(again) != describe(entries) {
 			t.Fatalf("first\n%sthen\n%s", describe(entries), describe(again))

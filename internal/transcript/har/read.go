@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -39,7 +40,7 @@ type Reader struct {
 	options  Options
 	decoder  *decoder
 	traffic  traffic
-	masker   masker
+	masker   redact.JSONMasker
 	summary  Summary
 	flaws    []flaw
 	position int // of the current entry in the file, from 1
@@ -102,7 +103,7 @@ func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
 		case err != nil:
 			yield(nil, err)
 		case r.held != nil:
-			if log := r.masker.mask(r.log.value()); log.Exists() {
+			if log := r.masker.Mask(r.log.value()); log.Exists() {
 				r.held.Extra = r.held.Extra.With("log", log)
 			}
 			yield(r.held, nil)
@@ -240,7 +241,7 @@ func (r *Reader) next(yield func(*transcript.Entry, error) bool) error {
 	r.summary.Entries++
 	if e.Purpose == transcript.OAuth {
 		r.summary.OAuth++
-	} else if e.Method != "" || e.Revision != "" || e.Transport != transcript.HTTP {
+	} else if e.IsMCP() {
 		r.summary.MCP++
 	}
 	if r.held != nil && !yield(r.held, nil) {

@@ -4,16 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
-	"mcpscope/internal/wire/sse"
 )
 
-// traffic tells MCP and OAuth from the rest of a recording, by what came before in it.
+// traffic gives another program's entries their transport, revision and purpose, from the entries before them.
 type traffic struct {
 	revisions map[string]string // by session id, or by URL where there is none
 	postURLs  map[string]bool   // that HTTP+SSE streams have named
@@ -30,62 +28,42 @@ func (t *traffic) recognize(e *transcript.Entry) {
 		return
 	}
 	address, header := e.Request.URL, e.Request.Header
-	session := cmp.Or(header.Get("Mcp-Session-Id"), address)
-	if postURL := endpointOf(e); postURL != "" {
+	session := cmp.Or(header.Get(transcript.SessionHeader), address)
+	post := e.PostURL()
+	if post != nil {
 		e.Transport, e.Revision = transcript.SSE, negotiated(e)
-		t.postURLs[postURL], t.revisions[postURL] = true, e.Revision
+		t.postURLs[post.String()], t.revisions[post.String()] = true, e.Revision
 		return
 	}
 	if t.postURLs[address] || e.Method != "" && acceptedForStream(e) {
 		e.Transport = transcript.SSE
 	}
-	e.Revision = cmp.Or(header.Get("Mcp-Protocol-Version"), t.revisions[session])
-	if e.Method == "initialize" {
-		if e.Revision = cmp.Or(negotiated(e), e.Revision); e.Response != nil {
-			session = cmp.Or(e.Response.Header.Get("Mcp-Session-Id"), address)
+	e.Revision = cmp.Or(header.Get(transcript.VersionHeader), t.revisions[session])
+	if e.Method == transcript.MethodInitialize {
+		e.Revision = cmp.Or(negotiated(e), e.Revision)
+		if e.Response != nil {
+			session = cmp.Or(e.Response.Header.Get(transcript.SessionHeader), address)
 		}
 		t.revisions[session] = e.Revision
 	}
-	const key = "io.modelcontextprotocol/protocolVersion"
 	if e.Revision == "" && e.Method != "" && bytes.Contains(e.Request.Body, []byte("protocolVersion")) {
-		e.Revision = e.Sent().Params.Get("_meta").Get(key).Text()
+		e.Revision = transcript.RevisionOf(e.Sent())
 	}
-	if e.Method == "server/discover" {
-		e.Purpose = transcript.Probe
-	}
+	e.Purpose = transcript.PurposeOfMethod(e.Method)
 }
 
 // negotiated returns the revision in an answer to initialize.
 func negotiated(e *transcript.Entry) string {
 	for m := range e.Received() {
-		if revision := m.Result.Get("protocolVersion").Text(); revision != "" {
+		revision := m.Result.Get("protocolVersion").Text()
+		if revision != "" {
 			return revision
 		}
 	}
 	return ""
 }
 
-// endpointOf returns where the client of an HTTP+SSE stream is told to post, or "".
-func endpointOf(e *transcript.Entry) string {
-	if e.Request.Method != http.MethodGet {
-		return ""
-	}
-	for _, event := range e.Events {
-		fields := sse.Parse(event.Raw)
-		if len(fields.Data) == 0 {
-			continue
-		}
-		if base, err := url.Parse(e.Request.URL); err == nil && fields.Type == "endpoint" {
-			if endpoint, err := base.Parse(string(bytes.TrimSpace(fields.Data))); err == nil {
-				return endpoint.String()
-			}
-		}
-		break
-	}
-	return ""
-}
-
-// acceptedForStream spots a post of HTTP+SSE whose stream the file lacks, or has later.
+// acceptedForStream recognizes a post of HTTP+SSE whose stream the file lacks, or has later.
 func acceptedForStream(e *transcript.Entry) bool {
 	if e.Response == nil || e.Response.Status != 202 {
 		return false

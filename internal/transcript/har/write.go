@@ -48,7 +48,7 @@ func Write(w io.Writer, entries iter.Seq2[*transcript.Entry, error]) error {
 // Save writes entries to a file that a user has named, for its owner alone.
 func Save(path string, entries []*transcript.Entry) error {
 	var file bytes.Buffer
-	if err := Write(&file, All(entries)); err != nil {
+	if err := Write(&file, transcript.All(entries)); err != nil {
 		return err
 	}
 	return atomicfile.Save(path, file.Bytes(), 0o600)

@@ -41,6 +41,7 @@ type Filter struct {
 	Query string
 
 	Before, After Cursor // exclusive
+	AfterEntry    string // like After, by an entry's id
 	Limit         int
 }
 
@@ -74,6 +75,9 @@ func (f Filter) selects(columns string) (queries []string, args []any) {
 	}
 	if f.Call != "" {
 		index, where = "entries_call", where+" AND call != ''"
+	}
+	if f.AfterEntry != "" {
+		where, shared = where+" AND seq > (SELECT seq FROM entries WHERE id = ?)", append(shared, f.AfterEntry)
 	}
 	if f.Streams {
 		where += " AND method = '' AND events > 0"

@@ -101,8 +101,11 @@ func (j *importJob) rename(id string) string {
 }
 
 func (j *importJob) adopt(e *transcript.Entry) {
-	if j.count++; j.count == 1 || !j.sawMCP && e.Method != "" {
-		j.record.Transport, j.record.Endpoint, j.sawMCP = e.Transport, clip(e.Request.URL), e.Method != ""
+	j.count++
+	// The endpoint is that of the first MCP request, or else of the first entry.
+	first := !j.sawMCP && e.Method != "" && e.IsMCP()
+	if j.count == 1 || first {
+		j.record.Transport, j.record.Endpoint, j.sawMCP = e.Transport, clip(e.Request.URL), first
 	}
 	id := transcript.NewID()
 	if e.Connection != "" {

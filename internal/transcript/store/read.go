@@ -47,7 +47,7 @@ type Line struct {
 // Lines returns the summaries of matching entries, newest first. With After and no Before, a Limit
 // keeps those nearest to After, so that paging forward skips nothing.
 func (s *Store) Lines(ctx context.Context, f Filter) (lines []Line, err error) {
-	forward := f.After > 0 && f.Before <= 0
+	forward := (f.After > 0 || f.AfterEntry != "") && f.Before <= 0
 	direction := "DESC"
 	if forward {
 		direction = "ASC"

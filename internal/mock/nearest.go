@@ -1,14 +1,18 @@
-package replay
+package mock
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"mcpscope/internal/check/replay"
 	"mcpscope/internal/text/suggest"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
+
+// shownValue is how much of the parameters an error quotes.
+const shownValue = 200
 
 func (m *Mock) refuse(request *jsonrpc.Message, code int64, data rawjson.Value, format string, args ...any) *jsonrpc.Message {
 	message := fmt.Sprintf(format, args...)
@@ -25,21 +29,21 @@ func (m *Mock) miss(request *jsonrpc.Message) *jsonrpc.Message {
 	if len(m.answering) == 0 {
 		return m.refuse(request, jsonrpc.CodeMethodNotFound, nil, "%s The recording has only a handshake.", text)
 	}
-	candidates := narrow(m.answering, request.Method, func(x *Exchange) string { return x.Request.Method })
-	candidates = narrow(candidates, request.Subject(), func(x *Exchange) string { return x.Request.Subject() })
+	candidates := narrow(m.answering, request.Method, func(x *transcript.Exchange) string { return x.Request.Method })
+	candidates = narrow(candidates, request.Subject(), func(x *transcript.Exchange) string { return x.Request.Subject() })
 	var nearest *jsonrpc.Message
-	var least []difference
+	var least []replay.Difference
 	for _, x := range candidates {
-		c := comparison{renamed: strings.NewReplacer()}
-		if c.compare([]string{"params"}, matched(x.Request.Params), params); nearest == nil || distance(c.found) < distance(least) {
-			nearest, least = x.Request, c.found
+		differences := replay.Compare(matched(x.Request.Params), params, "params")
+		if nearest == nil || distance(differences) < distance(least) {
+			nearest, least = x.Request, differences
 		}
 	}
 	code := int64(jsonrpc.CodeMethodNotFound)
 	text += fmt.Sprintf(" The nearest recorded request is %s %s", nearest.Method, matched(nearest.Params).Excerpt(shownValue))
 	if nearest.Method == request.Method {
 		if code = jsonrpc.CodeInvalidParams; len(least) > 0 {
-			text += ", which differs at " + least[0].pointer
+			text += ", which differs at " + least[0].Pointer
 		}
 	}
 	data := rawjson.Object(rawjson.M("nearest", rawjson.Object(rawjson.M("method", rawjson.String(nearest.Method)), rawjson.M("params", matched(nearest.Params)))))
@@ -47,7 +51,7 @@ func (m *Mock) miss(request *jsonrpc.Message) *jsonrpc.Message {
 }
 
 // narrow keeps the exchanges with a name, or else with the one most like it, or else all.
-func narrow(all []*Exchange, name string, nameOf func(*Exchange) string) []*Exchange {
+func narrow(all []*transcript.Exchange, name string, nameOf func(*transcript.Exchange) string) []*transcript.Exchange {
 	var names []string
 	for _, x := range all {
 		names = append(names, nameOf(x))
@@ -58,13 +62,13 @@ func narrow(all []*Exchange, name string, nameOf func(*Exchange) string) []*Exch
 			return all
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(x *Exchange) bool { return nameOf(x) != name })
+	return slices.DeleteFunc(slices.Clone(all), func(x *transcript.Exchange) bool { return nameOf(x) != name })
 }
 
 // distance counts differences, each the less the more of their start and end its values share.
-func distance(differences []difference) (sum float64) {
+func distance(differences []replay.Difference) (sum float64) {
 	for _, d := range differences {
-		a, b := d.recorded, d.live
+		a, b := d.Recorded, d.Live
 		shorter, start, end := min(len(a), len(b)), 0, 0
 		for start < shorter && a[start] == b[start] {
 			start++

@@ -1,4 +1,4 @@
-package replay
+package mock
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -118,14 +119,14 @@ func (m *Mock) Handler() http.Handler {
 func (e *endpoint) session(w http.ResponseWriter, r *http.Request, opens bool) *session {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	id := r.Header.Get(transport.SessionHeader)
+	id := r.Header.Get(transcript.SessionHeader)
 	if opens {
 		if id = rand.Text(); len(e.order) == maxSessions {
 			delete(e.sessions, e.order[0])
 			e.order = e.order[1:]
 		}
 		e.sessions[id], e.order = e.newSession(), append(e.order, id)
-		w.Header().Set(transport.SessionHeader, id)
+		w.Header().Set(transcript.SessionHeader, id)
 	}
 	if id == "" {
 		return e.stateless
@@ -167,7 +168,7 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request) {
 		sendJSON(w, http.StatusBadRequest, refusal.Raw)
 		return
 	}
-	s := e.session(w, r, messages[0].Method == methodInitialize)
+	s := e.session(w, r, messages[0].Method == transcript.MethodInitialize)
 	if s == nil {
 		http.Error(w, "The mock does not know this session; send initialize again.", http.StatusNotFound)
 		return
@@ -187,7 +188,7 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request) {
 	case streaming:
 	case !reply.Exists():
 		w.WriteHeader(http.StatusAccepted)
-	case code == jsonrpc.CodeMethodNotFound && isStateless(messages[0]):
+	case code == jsonrpc.CodeMethodNotFound && transcript.IsStateless(messages[0]):
 		sendJSON(w, http.StatusNotFound, reply)
 	default:
 		sendJSON(w, http.StatusOK, reply)

@@ -1,4 +1,4 @@
-package transport
+package target
 
 import (
 	"net/url"
@@ -8,7 +8,8 @@ import (
 // Origin returns a URL's scheme, host and port in their normal form.
 func Origin(u *url.URL) string {
 	host := strings.ToLower(u.Host)
-	if port := u.Port(); port == "80" && u.Scheme == "http" || port == "443" && u.Scheme == "https" {
+	port := u.Port()
+	if port == "80" && u.Scheme == "http" || port == "443" && u.Scheme == "https" {
 		host = strings.TrimSuffix(host, ":"+port)
 	}
 	return u.Scheme + "://" + host

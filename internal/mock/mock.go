@@ -1,4 +1,5 @@
-package replay
+// Package mock is a server that answers MCP clients with the replies in a recording.
+package mock
 
 import (
 	"context"
@@ -8,14 +9,18 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"mcpscope/internal/check/replay"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
-// MockOptions configure a Mock.
-type MockOptions struct {
+// Options configure a Mock.
+type Options struct {
 	Limits limit.Limits
 	// Revision is the one to offer in the handshake. If empty, it is the recording's.
 	Revision string
@@ -25,18 +30,18 @@ type MockOptions struct {
 
 // Mock answers MCP clients from a recording. It is safe for concurrent use.
 type Mock struct {
-	opts      MockOptions
-	recording *Recording
-	answering []*Exchange
-	byKey     map[string][]*Exchange
+	opts      Options
+	recording *recording.Recording
+	answering []*transcript.Exchange
+	byKey     map[string][]*transcript.Exchange
 	lastID    atomic.Int64
 }
 
-// NewMock returns a Mock of a recording.
-func NewMock(r *Recording, opts MockOptions) *Mock {
-	m := &Mock{opts: opts, recording: r, byKey: map[string][]*Exchange{}}
+// New returns a Mock of a recording.
+func New(r *recording.Recording, opts Options) *Mock {
+	m := &Mock{opts: opts, recording: r, byKey: map[string][]*transcript.Exchange{}}
 	for _, x := range r.Exchanges {
-		if x.Call == nil || x.Reply == nil || x.Request.Method == methodListen {
+		if x.Reply == nil || x.Refused() || transcript.IsHandshake(x.Request.Method) || x.Request.Method == transcript.MethodListen {
 			continue
 		}
 		m.answering = append(m.answering, x)
@@ -54,7 +59,7 @@ func (m *Mock) Replies() int { return len(m.answering) }
 // what is empty or leave it out.
 func matched(params rawjson.Value) rawjson.Value {
 	var members []rawjson.Member
-	for key, value := range bare(params).Members() {
+	for key, value := range transcript.BareParams(params).Members() {
 		if !value.IsNull() && (key != "arguments" || !value.IsObject() || value.Len() > 0) {
 			members = append(members, rawjson.M(key, value))
 		}
@@ -66,7 +71,7 @@ func matched(params rawjson.Value) rawjson.Value {
 // gets the reply to the same answers, or else that to any.
 func keysOf(m *jsonrpc.Message) []string {
 	key := m.Method + " " + matched(m.Params).Canonical()
-	if !isRetry(m.Params) {
+	if !transcript.IsLaterRound(m.Params) {
 		return []string{key}
 	}
 	key += " after " + m.Params.Get("requestState").Canonical()
@@ -116,16 +121,16 @@ func (s *session) take(ctx context.Context, m *jsonrpc.Message, send func(*jsonr
 	case m.Method == "notifications/cancelled":
 		s.release("request " + jsonrpc.Key(m.Params.Get("requestId")))
 	case !m.IsRequest():
-	case isHandshake(m.Method):
+	case transcript.IsHandshake(m.Method):
 		s.mu.Lock()
 		s.capabilities = m.Params.Get("capabilities")
 		clear(s.served)
 		s.mu.Unlock()
-		return s.greet(m)
-	case m.Method == methodListen:
+		return s.handshake(m)
+	case m.Method == transcript.MethodListen:
 		s.wait(ctx, "request "+jsonrpc.Key(m.ID), func() {
 			send(jsonrpc.NewRequest(nil, "notifications/subscriptions/acknowledged", rawjson.Object(
-				rawjson.M("notifications", rawjson.Object()), rawjson.M("_meta", rawjson.Object(rawjson.M(mcp.MetaSubscriptionID, m.ID))))))
+				rawjson.M("notifications", rawjson.Object()), rawjson.M("_meta", rawjson.Object(rawjson.M(revision.MetaSubscriptionID, m.ID))))))
 			waits()
 		})
 	default:
@@ -136,7 +141,7 @@ func (s *session) take(ctx context.Context, m *jsonrpc.Message, send func(*jsonr
 
 // next returns the exchange that answers a request. One that was recorded several times gets its
 // replies in order, and then the last again.
-func (s *session) next(m *jsonrpc.Message) *Exchange {
+func (s *session) next(m *jsonrpc.Message) *transcript.Exchange {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, key := range keysOf(m) {
@@ -149,8 +154,8 @@ func (s *session) next(m *jsonrpc.Message) *Exchange {
 }
 
 func (s *session) offers(m *jsonrpc.Message) rawjson.Value {
-	if isStateless(m) {
-		return m.Params.Get("_meta").Get(mcp.MetaClientCapabilities)
+	if transcript.IsStateless(m) {
+		return m.Params.Get("_meta").Get(revision.MetaClientCapabilities)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -158,16 +163,17 @@ func (s *session) offers(m *jsonrpc.Message) rawjson.Value {
 }
 
 // canFollow reports whether the client can go on from a reply that is not the last of its call.
-func (s *session) canFollow(m *jsonrpc.Message, x *Exchange) bool {
-	if isStateless(m) != x.Stateless() {
+func (s *session) canFollow(m *jsonrpc.Message, x *transcript.Exchange) bool {
+	if transcript.IsStateless(m) != transcript.IsStateless(x.Request) {
 		return false
 	}
-	for _, asked := range x.result().Get("inputRequests").Members() {
+	for _, asked := range x.Result().Get("inputRequests").Members() {
 		if !s.canAnswer(m, asked.Get("method").Text()) {
 			return false
 		}
 	}
-	return taskOf(x) == "" || m.Params.Get("task").Exists() || isStateless(m) && s.offers(m).Get("extensions").Get(mcp.TasksExtension).Exists()
+	_, isTask := transcript.TaskIn(x.Request, x.Result())
+	return !isTask || m.Params.Get("task").Exists() || transcript.IsStateless(m) && s.offers(m).Get("extensions").Get(mcp.TasksExtension).Exists()
 }
 
 // canAnswer relies on each question's method beginning with its capability.
@@ -191,28 +197,31 @@ func (s *session) answer(ctx context.Context, m *jsonrpc.Message, send func(*jso
 		}
 	}
 	for _, q := range x.Questions {
-		if !isStateless(m) && s.canAnswer(m, q.Method) {
+		if !transcript.IsStateless(m) && s.canAnswer(m, q.Request.Method) {
 			id := rawjson.String(fmt.Sprint("mock-", s.lastID.Add(1)))
 			patient, cancel := context.WithTimeout(ctx, s.opts.Limits.QuestionTimeout)
 			s.wait(patient, "answer "+jsonrpc.Key(id), func() {
-				send(jsonrpc.NewRequest(id, q.Method, q.Params))
+				send(jsonrpc.NewRequest(id, q.Request.Method, q.Request.Params))
 				waits()
 			})
 			cancel()
 		}
 	}
-	outcome := outcomeOf(x.Reply.Result, x.Reply.Error)
-	if unfinished := needsInput(x.result()) || taskOf(x) != ""; unfinished && !s.canFollow(m, x) {
-		if outcome = x.Call.Outcome; !outcome.Exists() {
+	ending := x.Ending()
+	_, isTask := transcript.TaskIn(x.Request, ending.Result)
+	unfinished := isTask || transcript.ResultType(x.Request, ending.Result) == transcript.InputRequired
+	if unfinished && !s.canFollow(m, x) {
+		ending = x.Call.Ending
+		if !ending.Answered() {
 			return s.refuse(m, jsonrpc.CodeInvalidParams, nil, "The recording ends before the result of %s.", x.Call.Label())
 		}
 	}
-	if failure := outcome.Get("error"); failure.Exists() {
-		raw := rawjson.Object(rawjson.M("jsonrpc", rawjson.String("2.0")), rawjson.M("id", m.ID), rawjson.M("error", failure))
-		return &jsonrpc.Message{Raw: raw, ID: m.ID, Error: jsonrpc.ReadError(failure)}
+	if ending.Error != nil {
+		raw := rawjson.Object(rawjson.M("jsonrpc", rawjson.String("2.0")), rawjson.M("id", m.ID), rawjson.M("error", ending.Error.Raw))
+		return &jsonrpc.Message{Raw: raw, ID: m.ID, Error: ending.Error}
 	}
-	result := outcome.Get("result")
-	if isStateless(m) != x.Stateless() {
+	result := ending.Result
+	if transcript.IsStateless(m) != transcript.IsStateless(x.Request) {
 		result = s.inEra(m, result)
 	}
 	return jsonrpc.NewResult(m.ID, result)
@@ -222,11 +231,11 @@ func (s *session) answer(ctx context.Context, m *jsonrpc.Message, send func(*jso
 func forward(n, request *jsonrpc.Message) *jsonrpc.Message {
 	meta := request.Params.Get("_meta")
 	switch {
-	case n.Method == methodProgress && meta.Get("progressToken").Exists():
+	case n.Method == transcript.MethodProgress && meta.Get("progressToken").Exists():
 		return jsonrpc.NewRequest(nil, n.Method, n.Params.With("progressToken", meta.Get("progressToken")))
-	case n.Method == methodProgress:
+	case n.Method == transcript.MethodProgress:
 		return nil
-	case isStateless(request) && (n.Method != "notifications/message" || !meta.Get(mcp.MetaLogLevel).Exists()):
+	case transcript.IsStateless(request) && (n.Method != "notifications/message" || !meta.Get(revision.MetaLogLevel).Exists()):
 		return nil
 	}
 	return n
@@ -237,11 +246,11 @@ func (m *Mock) inEra(request *jsonrpc.Message, result rawjson.Value) rawjson.Val
 	if !result.IsObject() {
 		return result
 	}
-	if !isStateless(request) {
-		return withoutEnvelope(result)
+	if !transcript.IsStateless(request) {
+		return replay.WithoutEnvelope(result)
 	}
 	result = result.With("resultType", rawjson.String("complete"))
-	if request.Method == methodDiscover || request.Method == "resources/read" ||
+	if request.Method == transcript.MethodDiscover || request.Method == "resources/read" ||
 		slices.ContainsFunc(mcp.Kinds(), func(kind mcp.Kind) bool { return kind.Method == request.Method }) {
 		result = result.With("ttlMs", rawjson.Int(0)).With("cacheScope", rawjson.String("private"))
 	}

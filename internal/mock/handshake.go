@@ -1,19 +1,20 @@
-package replay
+package mock
 
 import (
 	"slices"
 	"strings"
 
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
 )
 
-// greet gives the recorded handshake to a client of its era, and makes one up for a client of the
+// handshake gives the recorded handshake to a client of its era, and makes one up for a client of the
 // other. server/discover is refused for a recording with sessions, so that a client that speaks both
 // eras falls back as it would with the real server.
-func (m *Mock) greet(request *jsonrpc.Message) *jsonrpc.Message {
+func (m *Mock) handshake(request *jsonrpc.Message) *jsonrpc.Message {
 	h := m.recording.Handshake
 	pinned, _ := revision.Lookup(m.opts.Revision)
 	info, capabilities := h.ServerInfo, h.Capabilities
@@ -23,26 +24,26 @@ func (m *Mock) greet(request *jsonrpc.Message) *jsonrpc.Message {
 	if !capabilities.Exists() {
 		capabilities = rawjson.Object()
 		for _, kind := range mcp.Kinds() {
-			if slices.ContainsFunc(m.answering, func(x *Exchange) bool { return strings.HasPrefix(x.Request.Method, kind.Capability+"/") }) {
+			if slices.ContainsFunc(m.answering, func(x *transcript.Exchange) bool { return strings.HasPrefix(x.Request.Method, kind.Capability+"/") }) {
 				capabilities = capabilities.With(kind.Capability, rawjson.Object())
 			}
 		}
 	}
 	result := rawjson.Object(rawjson.M("capabilities", capabilities), rawjson.M("instructions", rawjson.Optional(h.Instructions)))
-	if request.Method == methodDiscover {
+	if request.Method == transcript.MethodDiscover {
 		switch {
 		case !pinned.Stateless && (pinned.Name != "" || !h.Stateless):
 			return jsonrpc.NewError(request.ID, jsonrpc.CodeMethodNotFound, "Method not found: this mock begins with initialize. "+
 				"For a stateless client, start it with --protocol "+revision.Latest().Name, nil)
 		case h.Stateless && h.Exchange != nil:
-			return jsonrpc.NewResult(request.ID, h.Exchange.result())
+			return jsonrpc.NewResult(request.ID, h.Exchange.Result())
 		}
 		return jsonrpc.NewResult(request.ID, m.inEra(request, result.With("supportedVersions", rawjson.Strings([]string{revision.Latest().Name})).
-			With("_meta", rawjson.Object(rawjson.M(mcp.MetaServerInfo, info)))))
+			With("_meta", rawjson.Object(rawjson.M(revision.MetaServerInfo, info)))))
 	}
 	offered := revision.LatestWithHandshake().Name
 	if result = result.With("serverInfo", info); !h.Stateless && h.Exchange != nil {
-		result, offered = h.Exchange.result(), h.Revision
+		result, offered = h.Exchange.Result(), h.Revision
 	}
 	if asked, known := revision.Lookup(request.Params.Get("protocolVersion").Text()); pinned.Name != "" && !pinned.Stateless {
 		offered = pinned.Name

@@ -1,0 +1,59 @@
+package tap
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
+)
+
+// These methods record a stdio connection. They run on the goroutine that records.
+
+func (t *Tap) startLines() {
+	t.lines = &transcript.StdioRecorder{Recorder: t.recorder, Command: t.record.Endpoint, MaxDepth: t.opts.Limits.JSONDepth,
+		BeforeRequest: func(request *jsonrpc.Message) {
+			t.recorder.SetRevision(cmp.Or(transcript.RevisionOf(request), t.revision))
+		}}
+}
+
+// recordLine takes a line, which with cut is the start of one that is past the limit.
+func (t *Tap) recordLine(l transcript.Line, cut bool) {
+	ctx := context.Background()
+	if cut {
+		t.lines.Single(ctx, l, transcript.End{Failure: t.oversize()})
+		return
+	}
+	recorded, tooDeep := t.lines.Record(ctx, l)
+	if tooDeep != nil {
+		t.lines.Single(ctx, l, transcript.End{Failure: notRead(tooDeep)})
+	}
+	for i, r := range recorded.Answered {
+		if r != nil && transcript.IsHandshake(r.Message.Method) {
+			t.readHandshake(recorded.Messages[i])
+			t.recorder.SetRevision(t.revision)
+		}
+	}
+}
+
+func notRead(cause *limit.Error) *transcript.Failure {
+	return gap("this message was passed on, but not read: " + cause.Error())
+}
+
+// recordProcessFailure adds an entry that says what happened to the process.
+func (t *Tap) recordProcessFailure(kind transport.Kind, message string) {
+	t.lines.Single(context.Background(), transcript.Line{}, transcript.End{Failure: &transcript.Failure{Kind: string(kind), Message: message}})
+}
+
+func (t *Tap) recordExit(server *os.ProcessState) {
+	exited := &transcript.Failure{Kind: string(transport.Exited), Message: "the server ended (" + server.String() + ")"}
+	t.lines.Client.FinishAll(exited)
+	t.lines.Server.FinishAll(exited)
+	// Clients end their servers with signals, so only an exit code shows a fault.
+	if server.ExitCode() > 0 {
+		t.recordProcessFailure(transport.Exited, exited.Message)
+	}
+}

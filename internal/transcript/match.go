@@ -1,0 +1,237 @@
+package transcript
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+// Answers reports whether m is the reply to a request on whose own stream it came. That is a
+// response with the request's id, or an error with none. request is nil for bytes that are no message.
+func Answers(m, request *jsonrpc.Message) bool {
+	return m.IsResponse() && jsonrpc.Key(m.ID) == idOf(request) || isErrorWithoutID(m)
+}
+
+// ReplyIn returns the reply to a request among the messages in the body of its own response, or nil.
+// An error that is the whole body is the reply, whatever its id.
+func ReplyIn(body []*jsonrpc.Message, request *jsonrpc.Message) *jsonrpc.Message {
+	for _, m := range body {
+		if Answers(m, request) || len(body) == 1 && m.Error != nil {
+			return m
+		}
+	}
+	return nil
+}
+
+func idOf(request *jsonrpc.Message) string {
+	if request == nil {
+		return ""
+	}
+	return jsonrpc.Key(request.ID)
+}
+
+func isErrorWithoutID(m *jsonrpc.Message) bool {
+	return m.IsResponse() && m.Error != nil && jsonrpc.Key(m.ID) == ""
+}
+
+func progressTokenOf(request *jsonrpc.Message) string {
+	return jsonrpc.Key(request.Params.Get("_meta").Get("progressToken"))
+}
+
+// OpenRequest is a request that has no reply yet.
+type OpenRequest struct {
+	// Message may also be nil or no request, for raw bytes. They take any reply that no other request does.
+	Message *jsonrpc.Message
+	// Draft is the request's entry on stdio. Over HTTP, the entry is finished with the HTTP response.
+	Draft *Draft
+	// Waiter is the caller's own value for the request. It may be nil.
+	Waiter any
+
+	id, progressToken   string
+	notificationsBefore int
+}
+
+// IsSubscription reports whether the request stays open for as long as its client listens. A message
+// that does not name it never belongs to it, and it is not owed a reply.
+func (r *OpenRequest) IsSubscription() bool {
+	return r.Message != nil && r.Message.Method == MethodListen
+}
+
+// Matcher holds the open requests of one side of a connection, and decides which of them each
+// message from the other side belongs to. The zero value is ready, and it is safe for concurrent use.
+type Matcher struct {
+	mu   sync.Mutex
+	open []*OpenRequest // oldest first
+
+	// Some servers answer a notification with an error that has no id. Of the notifications sent,
+	// the first `settled` can no longer get one: they have had it, or a later request was answered.
+	notifications, settled int
+	lastNotification       time.Time
+	lastWasUnreadable      bool
+}
+
+// maxOpen bounds the requests that are never answered, where nobody waits and so nothing times out.
+const maxOpen = 4096
+
+// Add registers a request that is being sent.
+func (p *Matcher) Add(r *OpenRequest) {
+	if r.Message != nil && r.Message.Method != "" {
+		r.id, r.progressToken = jsonrpc.Key(r.Message.ID), progressTokenOf(r.Message)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open, r.notificationsBefore = append(p.open, r), p.notifications
+}
+
+// AddNotification notes that something was sent that is owed no reply. m is nil if it is not JSON-RPC.
+func (p *Matcher) AddNotification(m *jsonrpc.Message, at time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.notifications, p.lastNotification, p.lastWasUnreadable = p.notifications+1, at, m == nil
+}
+
+// Remove reports whether the request was still open.
+func (p *Matcher) Remove(r *OpenRequest) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.take(func(other *OpenRequest) bool { return other == r }) != nil
+}
+
+// TakeAll removes and returns all open requests.
+func (p *Matcher) TakeAll() []*OpenRequest {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	all := p.open
+	p.open = nil
+	return all
+}
+
+// TakeID removes and returns the open request with an id, or nil.
+func (p *Matcher) TakeID(id rawjson.Value) *OpenRequest {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.take(withID(jsonrpc.Key(id)))
+}
+
+// takeExcess removes and returns the oldest request if too many are open, or nil.
+func (p *Matcher) takeExcess() *OpenRequest {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.open) <= maxOpen {
+		return nil
+	}
+	oldest := p.open[0]
+	p.open = p.open[1:]
+	return oldest
+}
+
+// TakeAnswered removes and returns the request that m answers, or nil. stream is the request on whose
+// own stream m came, or nil on a stream that all requests share.
+func (p *Matcher) TakeAnswered(m *jsonrpc.Message, stream *OpenRequest, at time.Time) *OpenRequest {
+	if !m.IsResponse() {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := p.take(withID(jsonrpc.Key(m.ID)))
+	if r != nil {
+		p.settled = max(p.settled, r.notificationsBefore)
+		return r
+	}
+	if stream != nil {
+		return p.take(func(r *OpenRequest) bool { return r == stream && (r.id == "" || Answers(m, r.Message)) })
+	}
+	r = p.take(func(r *OpenRequest) bool { return r.id == "" })
+	if r == nil && isErrorWithoutID(m) && !p.settleNotification(m.Error, at) {
+		// The server could not read a request, and it is most likely the newest.
+		return p.take(isOrdinary)
+	}
+	return r
+}
+
+// notificationErrorWindow is how soon after a notification an error must come to count as its answer.
+const notificationErrorWindow = 2 * time.Second
+
+// settleNotification reports whether an error with no id answers a notification.
+func (p *Matcher) settleNotification(e *jsonrpc.Error, at time.Time) bool {
+	late := at.Sub(p.lastNotification) > notificationErrorWindow
+	if p.settled == p.notifications || late || e.Code == jsonrpc.CodeParseError && !p.lastWasUnreadable {
+		return false
+	}
+	p.settled++
+	return true
+}
+
+var idMember = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"id"\s*:\s*"?([\w-]+)`) })
+
+// idSearchBytes is how far from either end of an unreadable reply its id is looked for.
+const idSearchBytes = 100
+
+// TakeUnreadable removes and returns the request that text, which is not valid JSON, was meant to
+// answer, or nil. No other reply will come for it.
+func (p *Matcher) TakeUnreadable(text []byte) *OpenRequest {
+	has := func(name string) bool { return bytes.Contains(text, []byte(`"`+name+`"`)) }
+	if !bytes.HasPrefix(text, []byte("{")) || !has("jsonrpc") || !has("result") && !has("error") {
+		return nil
+	}
+	ends := slices.Concat(text[:min(len(text), idSearchBytes)], []byte{'\n'}, text[max(len(text)-idSearchBytes, 0):])
+	for _, match := range idMember().FindAllSubmatch(ends, -1) {
+		r := p.TakeID(rawjson.String(string(match[1])))
+		if r != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+// Owner returns the request to which a message on a shared stream belongs, or nil: the one that it
+// names by a progress token or a subscription id, or else the newest. m may be nil.
+func (p *Matcher) Owner(m *jsonrpc.Message) *OpenRequest {
+	match := isOrdinary
+	if m != nil {
+		token, subscription := jsonrpc.Key(m.Params.Get("progressToken")), jsonrpc.Key(m.Params.Get("_meta").Get(revision.MetaSubscriptionID))
+		if token != "" {
+			match = func(r *OpenRequest) bool { return r.progressToken == token }
+		} else if subscription != "" {
+			match = withID(subscription)
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := p.newest(match)
+	if i < 0 {
+		return nil
+	}
+	return p.open[i]
+}
+
+func withID(id string) func(*OpenRequest) bool {
+	return func(r *OpenRequest) bool { return r.id == id && id != "" }
+}
+
+func isOrdinary(r *OpenRequest) bool { return !r.IsSubscription() }
+
+func (p *Matcher) newest(match func(*OpenRequest) bool) int {
+	for i, r := range slices.Backward(p.open) {
+		if match(r) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (p *Matcher) take(match func(*OpenRequest) bool) *OpenRequest {
+	i := p.newest(match)
+	if i < 0 {
+		return nil
+	}
+	r := p.open[i]
+	p.open = slices.Delete(p.open, i, i+1)
+	return r
+}

@@ -1,0 +1,179 @@
+package transcript
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
+)
+
+// StdioRecorder turns the lines of a stdio connection into entries: a request with its reply and the
+// notifications between them, or a line on its own. It is safe for concurrent use.
+type StdioRecorder struct {
+	Recorder *Recorder
+	Command  string // the server's command line
+	MaxDepth int    // of JSON
+	// BeforeRequest, if set, is called before Record begins the entry of a client's request.
+	BeforeRequest func(request *jsonrpc.Message)
+
+	Client, Server Matcher // the open requests of each side
+}
+
+// Line is a line of either stream, without its end.
+type Line struct {
+	Text       []byte
+	At         time.Time
+	FromServer bool
+}
+
+// Recorded says what a line held.
+type Recorded struct {
+	Text     []byte // the line, less any stray text in front of its message
+	Messages []*jsonrpc.Message
+	Answered []*OpenRequest // for each of Messages, the request that it answers, or nil
+	Owner    *OpenRequest   // the request that the other messages belong to, or nil
+
+	Stray      *finding.Finding // set if the server wrote something other than JSON-RPC
+	Unreadable *OpenRequest     // the request that such a line was meant to answer, or nil
+	Cause      error            // why the line is not JSON-RPC
+}
+
+// Begin starts the entry of a line that the client sends, and for whose reply waiter waits.
+func (s *StdioRecorder) Begin(ctx context.Context, text []byte, waiter any) *OpenRequest {
+	draft := s.Recorder.Begin(ctx, s.entry(Line{Text: text}))
+	r := &OpenRequest{Message: draft.Sent(), Draft: draft, Waiter: waiter}
+	s.Client.Add(r)
+	return r
+}
+
+// Record takes any other line. If its JSON is nested too deeply, it records nothing and returns the limit.
+func (s *StdioRecorder) Record(ctx context.Context, l Line) (Recorded, *limit.Error) {
+	var result Recorded
+	messages, err := jsonrpc.Parse(l.Text, s.MaxDepth)
+	if tooDeep, ok := errors.AsType[*limit.Error](err); ok {
+		return result, tooDeep
+	}
+	if err != nil && !l.FromServer {
+		s.Client.AddNotification(nil, l.At)
+		s.Single(ctx, l, End{})
+		return result, nil
+	}
+	if err != nil {
+		stray := l
+		stray.Text, l.Text, messages = cutGluedMessage(l.Text, s.MaxDepth)
+		result = s.recordStray(ctx, stray, err)
+	}
+	if len(messages) > 0 {
+		result.Text, result.Messages = l.Text, messages
+		result.Answered, result.Owner = s.recordMessages(ctx, l, messages)
+	}
+	return result, nil
+}
+
+// cutGluedMessage finds the message that follows a print with no line end. Without one, all is stray.
+func cutGluedMessage(line []byte, maxDepth int) (stray, text []byte, messages []*jsonrpc.Message) {
+	at := bytes.Index(line, []byte(`{"`))
+	if at > 0 {
+		messages, _ = jsonrpc.Parse(line[at:], maxDepth)
+	}
+	if len(messages) != 1 || !messages[0].Version.Exists() {
+		return line, nil, nil
+	}
+	return line[:at], line[at:], messages
+}
+
+func (s *StdioRecorder) recordStray(ctx context.Context, l Line, cause error) Recorded {
+	f := finding.Finding{
+		Code: "stdout-not-json-rpc", Status: finding.Warn, Title: "The server wrote something other than JSON-RPC to stdout.",
+		Detail: s.Recorder.Scrub(fmt.Sprintf("It wrote %q (%v). Many clients drop the connection at such a line.", Excerpt(l.Text), cause)),
+		Fix:    "Write logs and banners to stderr.",
+	}
+	if string(bytes.TrimSpace(l.Text)) == "{" {
+		f.Fix = "Write each message on one line, without indentation. " + f.Fix
+	}
+	f.Entries = []string{s.Single(ctx, l, End{Findings: []finding.Finding{f}})}
+	unreadable := s.Client.TakeUnreadable(l.Text)
+	unreadable.finish(l.At, End{Failure: UnreadableReply(cause)})
+	return Recorded{Stray: &f, Unreadable: unreadable, Cause: cause}
+}
+
+func (s *StdioRecorder) recordMessages(ctx context.Context, l Line, messages []*jsonrpc.Message) (answered []*OpenRequest, owner *OpenRequest) {
+	sender, receiver := &s.Client, &s.Server
+	if l.FromServer {
+		sender, receiver = receiver, sender
+	}
+	answered = make([]*OpenRequest, len(messages))
+	isReply := false
+	for i, m := range messages {
+		answered[i] = receiver.TakeAnswered(m, nil, l.At)
+		answered[i].finish(l.At, End{Body: l.Text, Messages: messages})
+		isReply = isReply || answered[i] != nil
+	}
+	first := messages[0]
+	owner = receiver.Owner(first)
+	switch {
+	case isReply:
+	case first.IsRequest():
+		s.open(ctx, l, first, sender)
+	case first.Method == MethodCancelled:
+		sender.TakeID(first.Params.Get("requestId")).finish(l.At, End{Failure: cancelledBySender})
+		fallthrough
+	default:
+		sender.AddNotification(first, l.At)
+		if l.FromServer && first.IsNotification() && owner != nil {
+			owner.Draft.Event(l.At, l.Text, messages)
+		} else {
+			s.Single(ctx, l, End{})
+		}
+	}
+	return answered, owner
+}
+
+// open begins the entry of a request for whose reply nobody here waits.
+func (s *StdioRecorder) open(ctx context.Context, l Line, request *jsonrpc.Message, sender *Matcher) {
+	e := s.entry(l)
+	if !l.FromServer {
+		e.Purpose = PurposeOfMethod(request.Method)
+		if s.BeforeRequest != nil {
+			s.BeforeRequest(request)
+		}
+	}
+	sender.TakeID(request.ID).finish(l.At, End{Failure: &Failure{Kind: UnreadableKind, Message: "its id was used again before a reply came"}})
+	sender.Add(&OpenRequest{Message: request, Draft: s.Recorder.Begin(ctx, e)})
+	sender.takeExcess().finish(l.At, End{Failure: &Failure{Kind: GapKind,
+		Message: fmt.Sprintf("its reply was not recorded: %d later requests were open", maxOpen)}})
+}
+
+// Single records a line that is an entry on its own, and returns the entry's id.
+func (s *StdioRecorder) Single(ctx context.Context, l Line, end End) string {
+	end.Timings.Wait = 1 // with zero, the time until it is recorded would count
+	return s.Recorder.Add(ctx, s.entry(l), end)
+}
+
+// FinishAll removes the open requests and ends their Drafts. A subscription ends without a failure.
+func (p *Matcher) FinishAll(failure *Failure) {
+	for _, r := range p.TakeAll() {
+		end := End{Failure: failure}
+		if r.IsSubscription() {
+			end.Failure = nil
+		}
+		r.finish(time.Now(), end)
+	}
+}
+
+func (s *StdioRecorder) entry(l Line) Entry {
+	return Entry{Transport: Stdio, FromServer: l.FromServer, Started: l.At, Request: Request{URL: s.Command, Body: l.Text}}
+}
+
+// finish ends the request's entry at a time. r may be nil.
+func (r *OpenRequest) finish(at time.Time, end End) {
+	if r != nil {
+		end.Timings.Wait = max(at.Sub(r.Draft.entry.Started), 1)
+		r.Draft.Finish(end)
+	}
+}
