@@ -25,7 +25,8 @@ func cacheIn(b *testing.B) string {
 }
 
 func (p *process) mustAnswer(arguments string) {
-	if response := p.call(arguments); results(response).Len() == 0 {
+	response := p.call(arguments)
+	if results(response).Len() == 0 {
 		p.t.Fatalf("%s gave %s", arguments, response)
 	}
 }

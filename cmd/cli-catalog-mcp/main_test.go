@@ -30,10 +30,12 @@ func TestTheToolIsShortReadOnlyAndTrueToItsSchema(t *testing.T) {
 	for _, arguments := range []string{`null`, `{"name":["grep","rg","ripgrepp"],"depth":"capability"}`, `{"query":"zzz","name":"","cursor":""}`, `{"query":"archive","scope":"both","name":null}`} {
 		result := p.call(arguments).Get("result")
 		structured := result.Get("structuredContent")
-		if verdict := schema.Validate(tools[0].Get("outputSchema"), structured, limit.Default()); !verdict.Valid() {
+		verdict := schema.Validate(tools[0].Get("outputSchema"), structured, limit.Default())
+		if !verdict.Valid() {
 			t.Errorf("%s gave %s: %v", arguments, result, verdict)
 		}
-		if text := each(result.Get("content"), "text"); len(text) != 1 || text[0] != structured.String() {
+		text := each(result.Get("content"), "text")
+		if len(text) != 1 || text[0] != structured.String() {
 			t.Errorf("%s: the text differs from the structure: %s", arguments, result)
 		}
 	}
@@ -44,7 +46,8 @@ func TestTheCheckerFindsNothingInEitherEra(t *testing.T) {
 		cmd := exec.Command(peer.Binary(t, "mcpscope"), "check", "--data-dir", t.TempDir(), "--protocol", revision,
 			"--command", strconv.Quote(peer.Binary(t, "cli-catalog-mcp")), "--fail-on", "warnings")
 		cmd.Env = append(command(t).Env, "HOME="+t.TempDir())
-		if out, err := cmd.CombinedOutput(); err != nil {
+		out, err := cmd.CombinedOutput()
+		if err != nil {
 			t.Errorf("%s: %v\n%s", revision, err, out)
 		}
 	}
@@ -55,7 +58,8 @@ func TestBadInputIsNamedAndTheServerStaysUp(t *testing.T) {
 	p := start(t, `{}`, only)
 	for line, code := range map[string]string{`{"jsonrpc":`: "-32700", `[]`: "-32600", `{"id":1}`: "-32600"} {
 		p.send(line)
-		if got := p.receive(); got.Get("error").Get("code").String() != code {
+		got := p.receive()
+		if got.Get("error").Get("code").String() != code {
 			t.Errorf("%s gave %s", line, got)
 		}
 	}
@@ -71,11 +75,13 @@ func TestBadInputIsNamedAndTheServerStaysUp(t *testing.T) {
 			t.Errorf("%s gave %s", arguments, result)
 		}
 	}
-	if got := p.request("resources/list", `{"cursor":"abc"}`); got.Get("error").Get("code").String() != "-32602" {
+	got := p.request("resources/list", `{"cursor":"abc"}`)
+	if got.Get("error").Get("code").String() != "-32602" {
 		t.Errorf("a bad cursor for resources gave %s", got)
 	}
-	if got := each(results(p.call(`{"name":"grep"}`)), "status"); !slices.Equal(got, []string{"found"}) {
-		t.Errorf("afterwards grep is %v", got)
+	status := each(results(p.call(`{"name":"grep"}`)), "status")
+	if !slices.Equal(status, []string{"found"}) {
+		t.Errorf("afterwards grep is %v", status)
 	}
 }
 
@@ -109,14 +115,16 @@ func TestSamplingReordersAndItsFailureDoesNot(t *testing.T) {
 			t.Fatalf("no sampling: %s", question)
 		}
 		p.send(`{"jsonrpc":"2.0","id":` + question.Get("id").String() + `,` + answer + `}`)
-		if got := each(results(p.receive()), "name"); !slices.Equal(got, want) {
+		got := each(results(p.receive()), "name")
+		if !slices.Equal(got, want) {
 			t.Errorf("%s gave %v, want %v", answer, got, want)
 		}
 	}
 
 	stateless := launch(t, only).request("tools/call", `{"name":"get_clis","arguments":`+arguments+`,"_meta":{`+
 		`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"sampling":{}}}}`)
-	if got := each(results(stateless), "name"); !slices.Equal(got, lexical) {
+	got := each(results(stateless), "name")
+	if !slices.Equal(got, lexical) {
 		t.Errorf("in 2026-07-28: %s", stateless)
 	}
 }
@@ -133,21 +141,25 @@ func TestResourcesFollowTheFolders(t *testing.T) {
 		return strings.Join(each(p.request("resources/read", `{"uri":"`+uri+`"}`).Get("result").Get("contents"), "text"), "")
 	}
 	for i, name := range names {
-		if path := filepath.Join(folder, name); !strings.Contains(read(uris[i+1]), path) || !strings.Contains(read(uris[0]), path) {
+		path := filepath.Join(folder, name)
+		if !strings.Contains(read(uris[i+1]), path) || !strings.Contains(read(uris[0]), path) {
 			t.Errorf("%s or the inventory lacks %s", uris[i+1], path)
 		}
 	}
-	if got := read("cli-catalog://commands/..%2Fsh"); got != "" {
+	got := read("cli-catalog://commands/..%2Fsh")
+	if got != "" {
 		t.Errorf("a path was read: %s", got)
 	}
 	if err := os.WriteFile(filepath.Join(folder, "gawk"), nil, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	if got := p.receive(); got.Get("method").Text() != "notifications/resources/list_changed" {
-		t.Fatalf("got %s", got)
+	notice := p.receive()
+	if notice.Get("method").Text() != "notifications/resources/list_changed" {
+		t.Fatalf("got %s", notice)
 	}
 	completion := p.request("completion/complete", `{"ref":{"type":"ref/resource","uri":"cli-catalog://commands/{name}"},"argument":{"name":"name","value":"g"}}`)
-	if got := completion.Get("result").Get("completion").Get("values").Texts(); !slices.Equal(got, []string{"g++", "gawk"}) {
+	values := completion.Get("result").Get("completion").Get("values").Texts()
+	if !slices.Equal(values, []string{"g++", "gawk"}) {
 		t.Errorf("completion gave %s", completion)
 	}
 }
@@ -167,11 +179,13 @@ func TestCopiesShareOneCacheEvenIfItStartsDamaged(t *testing.T) {
 		p.send(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_clis","arguments":{"query":"compress"}}}`)
 	}
 	for i, p := range copies {
-		if got := p.receive(); !slices.Equal(each(results(got), "name"), names[i:i+1]) || strings.Contains(got.String(), "in memory") {
+		got := p.receive()
+		if !slices.Equal(each(results(got), "name"), names[i:i+1]) || strings.Contains(got.String(), "in memory") {
 			t.Errorf("the copy with %s gave %s", names[i], got)
 		}
 	}
-	if kept, _ := os.ReadFile(cache + ".damaged"); !strings.HasPrefix(string(kept), "damage") {
+	kept, _ := os.ReadFile(cache + ".damaged")
+	if !strings.HasPrefix(string(kept), "damage") {
 		t.Error("the damaged file was not kept")
 	}
 }

@@ -88,7 +88,8 @@ func (p *process) request(method, params string) rawjson.Value {
 	p.t.Helper()
 	p.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"q","method":%q,"params":%s}`, method, params))
 	for {
-		if message := p.receive(); message.Get("id").Exists() {
+		message := p.receive()
+		if message.Get("id").Exists() {
 			return message
 		}
 	}

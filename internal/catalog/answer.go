@@ -73,7 +73,8 @@ type Advice struct {
 // offer fills a field that no better source has filled.
 func offer(field **Field[string], value, source string, confidence float64) {
 	if *field == nil {
-		if value = manual.Line(value); value != "" {
+		value = manual.Line(value)
+		if value != "" {
 			*field = &Field[string]{value, source, confidence}
 		}
 	}

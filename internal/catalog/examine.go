@@ -56,7 +56,8 @@ func (c *Catalog) examine(ctx context.Context, f *finding, chain []string, depth
 	if f.Version != nil && !needsHelp {
 		return
 	}
-	switch refusal := c.settings.Policy.Refusal(links); {
+	refusal := c.settings.Policy.Refusal(links)
+	switch {
 	case allowExec && refusal != "":
 		f.hint(fmt.Sprintf("%s was not run: %s.", f.Name, refusal))
 	case allowExec:
@@ -126,13 +127,15 @@ func (c *Catalog) identify(f *finding, links []string, facts fileFacts) {
 
 // describe says in one line what an installed command is for.
 func (c *Catalog) describe(name string, links []string, fromPage func() string) (description *Field[string]) {
-	if offer(&description, fromPage(), "man", certain); description != nil {
+	offer(&description, fromPage(), "man", certain)
+	if description != nil {
 		return description
 	}
 	if p, ok := owner.Beside(links); ok {
 		offer(&description, p.Description, p.Manager, 0.9)
 	}
-	if tool := known.Named(name); tool != nil {
+	tool := known.Named(name)
+	if tool != nil {
 		offer(&description, tool.Description, "catalog", 0.7) // another program may have the name
 	}
 	if description == nil && c.isWindows() {

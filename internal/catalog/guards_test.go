@@ -63,7 +63,8 @@ func TestThePolicyDecidesWhatRuns(t *testing.T) {
 		m.link("bin/innocent", "reboot")
 		a := m.ask(m.catalog(strings.Fields(variables)...), probing(Identity, append(names, "innocent")...))
 		ran := strings.Fields(strings.ReplaceAll(m.runs(), "--version", ""))
-		if slices.Sort(ran); strings.Join(ran, " ") != want || !a.says("innocent was not run") {
+		slices.Sort(ran)
+		if strings.Join(ran, " ") != want || !a.says("innocent was not run") {
 			t.Errorf("%s ran %v and said %q", variables, ran, a.Hints)
 		}
 	}
@@ -78,14 +79,17 @@ func TestNoProcessOutlivesAProbe(t *testing.T) {
 		defer held.Close()
 		m.program("tool", "exec 3>'"+m.path("held")+"'; echo started >&3; sleep 60 &\n"+body)
 		c := m.catalog()
-		if c.probeTimeout = time.Minute; hint == "timed out" {
+		c.probeTimeout = time.Minute
+		if hint == "timed out" {
 			c.probeTimeout = 1500 * time.Millisecond
 		}
-		if a := m.ask(c, probing(Identity, "tool")); !a.says(hint) || a.Results[0].Version != nil || a.Results[0].SHA256 == nil {
+		a := m.ask(c, probing(Identity, "tool"))
+		if !a.says(hint) || a.Results[0].Version != nil || a.Results[0].SHA256 == nil {
 			t.Errorf("%s: %+v", body, a)
 		}
 		_ = held.SetReadDeadline(time.Now().Add(20 * time.Second))
-		if text, err := io.ReadAll(held); err != nil || string(text) != "started\n" {
+		text, err := io.ReadAll(held)
+		if err != nil || string(text) != "started\n" {
 			t.Errorf("%s: read %q, %v", body, text, err)
 		}
 	}
@@ -118,10 +122,12 @@ func TestAMissBeyondTheCatalogAsksTheManagerOnce(t *testing.T) {
 func TestAManagerThatFailsOnlyCostsAHint(t *testing.T) {
 	m := newMachine(t)
 	m.program("npm", fakeNPM)
-	if a := m.ask(m.catalog("ONLINE_INSTALL_TIMEOUT_MS=100"), named("sluggish")); !a.says("no answer within 100ms") || a.Results[0].Status != NotFound {
+	a := m.ask(m.catalog("ONLINE_INSTALL_TIMEOUT_MS=100"), named("sluggish"))
+	if !a.says("no answer within 100ms") || a.Results[0].Status != NotFound {
 		t.Errorf("%+v", a)
 	}
-	if a := m.ask(m.catalog(), named("garbled")); !a.says("no JSON") {
+	a = m.ask(m.catalog(), named("garbled"))
+	if !a.says("no JSON") {
 		t.Errorf("%+v", a)
 	}
 }
@@ -131,7 +137,8 @@ func TestTheManagerCanBeKeptFromRunning(t *testing.T) {
 	m.program("npm", fakeNPM)
 	t.Chdir(m.root)
 	for _, variable := range []string{"ONLINE_INSTALL_SEARCH=0", "ONLINE_INSTALL_SEARCH=false", "EXECUTION_POLICY=never", "EXEC_DENYLIST=npm", "INCLUDE_PATHS=bin"} {
-		if m.ask(m.catalog(variable), named("frobnicate")); m.runs() != "" {
+		m.ask(m.catalog(variable), named("frobnicate"))
+		if m.runs() != "" {
 			t.Fatalf("%s ran %q", variable, m.runs())
 		}
 	}
@@ -144,7 +151,8 @@ func TestWingetIsAskedOnWindows(t *testing.T) {
 	s.Extensions = []string{".exe"}
 	c := New(s)
 	defer c.Close()
-	if got := m.ask(c, named("frobnicate")).Results[0].Install; len(got) != 1 || got[0].Command != "winget install --exact --id Acme.Frob.Pro" {
+	got := m.ask(c, named("frobnicate")).Results[0].Install
+	if len(got) != 1 || got[0].Command != "winget install --exact --id Acme.Frob.Pro" {
 		t.Errorf("%+v", got)
 	}
 }

@@ -23,7 +23,8 @@ func (c *Catalog) list(ctx context.Context, r Request) (Answer, error) {
 		return Answer{}, err
 	}
 	answer := c.report(ctx, installed, page.Names, r.Depth)
-	if answer.NextCursor = page.Next; page.Next != "" {
+	answer.NextCursor = page.Next
+	if page.Next != "" {
 		answer.hint(fmt.Sprintf("There are %d commands in all. Pass nextCursor as cursor for more, or ask by name or query.", page.Total))
 	} else if len(installed.Names) == 0 {
 		answer.hint("No command is installed in the folders searched: see PATH, CLICATALOG_INCLUDE_PATHS and CLICATALOG_EXCLUDE_PATHS.")
@@ -34,7 +35,8 @@ func (c *Catalog) list(ctx context.Context, r Request) (Answer, error) {
 // report gives the results for names that are installed or in the bundled catalog. It runs nothing.
 func (c *Catalog) report(ctx context.Context, installed *scan.Snapshot, names []string, depth Depth) Answer {
 	return gather(ctx, names, func(name string, f *finding) {
-		if chain := installed.Chains[name]; chain != nil {
+		chain := installed.Chains[name]
+		if chain != nil {
 			c.examine(ctx, f, chain, depth, false)
 			return
 		}
@@ -67,7 +69,8 @@ func PageOf(installed *scan.Snapshot, scope Scope, cursor string, size int) (Pag
 	}
 	names := installed.Names
 	if scope != Installed {
-		if names = installable(installed); scope == Both {
+		names = installable(installed)
+		if scope == Both {
 			names = append(names, installed.Names...)
 		}
 		slices.Sort(names)

@@ -41,7 +41,8 @@ func agreesWithBash(m machine, path string) {
 	want, seen := map[string][]string{}, map[string]bool{}
 	for line := range strings.Lines(string(must(cmd.Output()))) {
 		folder, name := filepath.Split(strings.TrimSuffix(line, "\n"))
-		if real := filepath.Join(must(filepath.EvalSymlinks(folder)), name); !seen[real] {
+		real := filepath.Join(must(filepath.EvalSymlinks(folder)), name)
+		if !seen[real] {
 			seen[real], want[name] = true, append(want[name], must(filepath.Abs(folder+name)))
 		}
 	}
@@ -51,7 +52,8 @@ func agreesWithBash(m machine, path string) {
 	c := m.catalog("INCLUDE_PATHS="+path, "ONLINE_INSTALL_SEARCH=0", "PAGE_SIZE=100000")
 	for how, answer := range map[string]Answer{"listed": m.ask(c, Request{}), "looked up": m.ask(c, named(names[:min(len(names), maxNames)]...))} {
 		for _, r := range answer.Results {
-			if got := append([]string{r.Path}, r.Shadowed...); nameFault(r.Name, false) == "" && strings.Join(got, "\n") != strings.Join(want[r.Name], "\n") {
+			got := append([]string{r.Path}, r.Shadowed...)
+			if nameFault(r.Name, false) == "" && strings.Join(got, "\n") != strings.Join(want[r.Name], "\n") {
 				t.Errorf("%s %s: %v, but bash has %v", how, r.Name, got, want[r.Name])
 			}
 		}
@@ -91,14 +93,17 @@ func TestAMissSaysWhyAndWhatToDo(t *testing.T) {
 	m.write("bin/stuck", "")
 	m.check(os.Chmod(m.path("bin/stuck"), 0o644))
 	a := m.ask(m.catalog(), named("ripgrepp", "rg", "mytoll", "fd", "stuck"))
-	if got := a.Results[0].DidYouMean[0]; got != (Suggestion{"rg", "ripgrep", 1, false}) || a.Results[0].Install[0].Provides != "rg" {
+	got := a.Results[0].DidYouMean[0]
+	if got != (Suggestion{"rg", "ripgrep", 1, false}) || a.Results[0].Install[0].Provides != "rg" {
 		t.Errorf("ripgrepp: %+v", a.Results[0])
 	}
 	winget := Advice{Manager: "winget", ID: "BurntSushi.ripgrep.MSVC", Command: "winget install --exact --id BurntSushi.ripgrep.MSVC", Source: "catalog"}
-	if r := a.Results[1]; r.Status != NotFound || !slices.Contains(r.Install, winget) {
+	r := a.Results[1]
+	if r.Status != NotFound || !slices.Contains(r.Install, winget) {
 		t.Errorf("rg: %+v", r)
 	}
-	if got := a.Results[2].DidYouMean[0]; got != (Suggestion{"mytool", "", 1, true}) {
+	got = a.Results[2].DidYouMean[0]
+	if got != (Suggestion{"mytool", "", 1, true}) {
 		t.Errorf("mytoll: %+v", got)
 	}
 	if !a.says("under the name fdfind") || !a.says("stuck lacks the permission") {
@@ -118,7 +123,8 @@ func TestChangesShowAtOnce(t *testing.T) {
 		t.Helper()
 		found := m.ask(c, Request{Query: "archive"}).names()
 		slices.Sort(found)
-		if listed := m.ask(c, Request{}).names(); !slices.Equal(listed, want) || !slices.Equal(found, want) {
+		listed := m.ask(c, Request{}).names()
+		if !slices.Equal(listed, want) || !slices.Equal(found, want) {
 			t.Errorf("listed %v and found %v, want %v", listed, found, want)
 		}
 	}
@@ -149,7 +155,8 @@ func TestPagesGiveEachCommandOnceWhileCommandsChange(t *testing.T) {
 		t.Error(got)
 	}
 	for _, r := range []Request{{Cursor: first.NextCursor[1:]}, {Cursor: first.NextCursor + "A"}, {Cursor: first.NextCursor, Scope: Both}} {
-		if _, err := c.Ask(t.Context(), r); !errors.Is(err, ErrCursor) {
+		_, err := c.Ask(t.Context(), r)
+		if !errors.Is(err, ErrCursor) {
 			t.Errorf("%+v gave %v", r, err)
 		}
 	}
@@ -162,7 +169,8 @@ func TestScopeChoosesWhatIsListed(t *testing.T) {
 	for scope, want := range map[Scope][2]bool{Installed: {true, false}, Installable: {false, true}, Both: {true, true}} {
 		for _, query := range []string{"", "json"} {
 			names := m.ask(c, Request{Scope: scope, Query: query}).names()
-			if got := [2]bool{slices.Contains(names, "jq"), slices.Contains(names, "jd")}; got != want {
+			got := [2]bool{slices.Contains(names, "jq"), slices.Contains(names, "jd")}
+			if got != want {
 				t.Errorf("%s %q: jq and jd are %v", scope, query, got)
 			}
 		}
@@ -195,10 +203,12 @@ func TestRecordsAnswerWithoutARun(t *testing.T) {
 			}
 		}
 	}
-	if flags := m.ask(c, probing(Capability, "deb")).Results[0].Flags; !slices.Equal(flags.Value, []string{"--shine"}) || m.runs() != "" {
+	flags := m.ask(c, probing(Capability, "deb")).Results[0].Flags
+	if !slices.Equal(flags.Value, []string{"--shine"}) || m.runs() != "" {
 		t.Errorf("flags %v after running %q", flags, m.runs())
 	}
-	if got := m.ask(c, Request{Query: "polishing a widget"}).names(); !slices.Equal(got, []string{"deb"}) {
+	got := m.ask(c, Request{Query: "polishing a widget"}).names()
+	if !slices.Equal(got, []string{"deb"}) {
 		t.Errorf("the page's words found %v", got)
 	}
 }

@@ -37,9 +37,11 @@ func (c *Catalog) explainMiss(ctx context.Context, name string, f *finding) {
 		f.hint(note + ".")
 	}
 	f.DidYouMean, f.Install = suggestions(installed, name), []Advice{}
-	if tool := known.Named(name); tool != nil {
+	tool := known.Named(name)
+	if tool != nil {
 		offer(&f.Description, tool.Description, "catalog", certain)
-		if other := installedAs(installed, tool); other != "" {
+		other := installedAs(installed, tool)
+		if other != "" {
 			f.hint(fmt.Sprintf("%s is installed under the name %s.", name, other))
 		}
 		f.Install = append(f.Install, c.catalogAdvice(name)...)
@@ -69,7 +71,8 @@ func suggestions(installed *scan.Snapshot, name string) []Suggestion {
 	typed := []rune(strings.ToLower(name))
 	most := min(max(1, len(typed)/3), 3)
 	distanceTo := func(other string) int {
-		if gap := utf8.RuneCountInString(other) - len(typed); gap > most || -gap > most {
+		gap := utf8.RuneCountInString(other) - len(typed)
+		if gap > most || -gap > most {
 			return most + 1
 		}
 		return suggest.Distance(typed, []rune(strings.ToLower(other)))
@@ -84,7 +87,8 @@ func suggestions(installed *scan.Snapshot, name string) []Suggestion {
 			distance = min(distance, distanceTo(p.Name()))
 		}
 		here := installedAs(installed, tool)
-		if command := cmp.Or(here, tool.Name()); distance <= most && command != name {
+		command := cmp.Or(here, tool.Name())
+		if distance <= most && command != name {
 			found = append(found, Suggestion{command, tool.PackageName(), distance, here != ""})
 		}
 	}
@@ -163,7 +167,8 @@ func (c *Catalog) managerProgram(name string) string {
 	path.Folders = slices.DeleteFunc(slices.Concat(path.Folders, c.settings.ProcessPath), func(folder string) bool {
 		return !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~/")
 	})
-	if chain := path.Find(name); len(chain) > 0 && !c.settings.Policy.Denies(name) {
+	chain := path.Find(name)
+	if len(chain) > 0 && !c.settings.Policy.Denies(name) {
 		return chain[0]
 	}
 	return ""

@@ -78,7 +78,8 @@ func (r *Request) check(windows bool) error {
 		return fmt.Errorf("query has %d bytes, and the limit is %d", len(r.Query), maxQueryBytes)
 	}
 	for _, name := range r.Names {
-		if fault := nameFault(name, windows); fault != "" {
+		fault := nameFault(name, windows)
+		if fault != "" {
 			return fmt.Errorf(`name %.80q %s; give the bare name of a command, such as "git"`, name, fault)
 		}
 	}

@@ -51,7 +51,8 @@ func (c *Catalog) currentIndex() *index {
 		for i, ok := next(); ok; i, ok = next() {
 			id := fnv.New64a()
 			id.Write([]byte(names[i] + "\x00" + knownText(names[i])))
-			if chain := installed.Chains[names[i]]; chain != nil {
+			chain := installed.Chains[names[i]]
+			if chain != nil {
 				id.Write([]byte(stamp(chain[0])))
 			}
 			ids[i] = int64(id.Sum64() >> 1)
@@ -66,7 +67,8 @@ func (c *Catalog) currentIndex() *index {
 }
 
 func knownText(name string) string {
-	if tool := known.Named(name); tool != nil {
+	tool := known.Named(name)
+	if tool != nil {
 		return tool.Description + " " + tool.Keywords + " " + strings.TrimPrefix(tool.PackageName(), name)
 	}
 	return ""
@@ -80,7 +82,8 @@ func (c *Catalog) documents(x *index, ids []int64) []cache.Document {
 		for i, ok := next(); ok; i, ok = next() {
 			name := x.names[ids[i]]
 			documents[i] = cache.Document{Name: name, Summary: knownText(name)}
-			if own := summaryOf(name); own != nil && own.Source != "catalog" {
+			own := summaryOf(name)
+			if own != nil && own.Source != "catalog" {
 				documents[i].Detail = own.Value
 			}
 		}
@@ -115,8 +118,10 @@ func (c *Catalog) search(ctx context.Context, r Request) (Answer, error) {
 	var names, elsewhere []string
 	var best float64
 	for i, m := range ranked {
-		if here := x.installed.Chains[m.name] != nil; r.Scope == Both || here == (r.Scope == Installed) {
-			if best = max(best, m.score); m.score >= best*noise && len(names) < maxCandidates {
+		here := x.installed.Chains[m.name] != nil
+		if r.Scope == Both || here == (r.Scope == Installed) {
+			best = max(best, m.score)
+			if m.score >= best*noise && len(names) < maxCandidates {
 				names = append(names, m.name)
 			}
 		} else if i < 3 {
@@ -179,7 +184,8 @@ func (c *Catalog) rank(x *index, query string) ([]match, error) {
 		for id, score := range exact {
 			count(id, score, 1)
 		}
-		if scores = scores[1:]; len(term) > 1 {
+		scores = scores[1:]
+		if len(term) > 1 {
 			for id, score := range scores[0] {
 				if _, counted := exact[id]; !counted {
 					count(id, score, synonymWeight)
@@ -190,7 +196,8 @@ func (c *Catalog) rank(x *index, query string) ([]match, error) {
 	}
 	ranked := slices.Collect(maps.Values(matches))
 	for i, m := range ranked {
-		if ranked[i].score *= m.terms; known.Named(m.name) != nil {
+		ranked[i].score *= m.terms
+		if known.Named(m.name) != nil {
 			ranked[i].score *= wellKnownWeight
 		}
 	}
@@ -205,7 +212,8 @@ func rerank(ctx context.Context, r Request, names []string, summaryOf func(strin
 	candidates := make([]Candidate, len(names))
 	for i, name := range names {
 		candidates[i].Name = name
-		if description := summaryOf(name); description != nil {
+		description := summaryOf(name)
+		if description != nil {
 			candidates[i].Description = description.Value
 		}
 	}

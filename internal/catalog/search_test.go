@@ -31,7 +31,8 @@ func TestARightToolIsInTheFirstFive(t *testing.T) {
 			t.Logf("%q gave %v", intent, names)
 		}
 	}
-	if t.Logf("%d of %d", served, intents); intents != 30 || served < 27 {
+	t.Logf("%d of %d", served, intents)
+	if intents != 30 || served < 27 {
 		t.Fail()
 	}
 }
@@ -41,7 +42,8 @@ func TestSearchSyntaxIsPlainText(t *testing.T) {
 	m.program("jq", "")
 	c := m.catalog()
 	for _, query := range []string{`"json`, `json*`, `NOT json`, `name:json`, `NEAR(json, 2)`, `-json ^ {a}`, `json'; DROP TABLE search; --`} {
-		if got := m.ask(c, Request{Query: query}).names(); !slices.Equal(got, []string{"jq"}) {
+		got := m.ask(c, Request{Query: query}).names()
+		if !slices.Equal(got, []string{"jq"}) {
 			t.Errorf("%s gave %v", query, got)
 		}
 	}
@@ -54,7 +56,8 @@ func FuzzEveryQueryIsAnswered(f *testing.F) {
 	c := New(settings.Settings{PageSize: 1})
 	f.Cleanup(c.Close)
 	f.Fuzz(func(t *testing.T, query string) {
-		if _, err := c.Ask(t.Context(), Request{Query: query, Scope: Both}); err != nil && len(query) <= maxQueryBytes {
+		_, err := c.Ask(t.Context(), Request{Query: query, Scope: Both})
+		if err != nil && len(query) <= maxQueryBytes {
 			t.Errorf("%q (valid: %v): %v", query, utf8.ValidString(query), err)
 		}
 	})

@@ -42,7 +42,8 @@ memory ram`
 func termsOf(query string) (terms [][]string) {
 	words := strings.FieldsFunc(strings.ToLower(query), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
 	fillers := strings.Fields(filler)
-	if telling := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return slices.Contains(fillers, w) }); len(telling) > 0 {
+	telling := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return slices.Contains(fillers, w) })
+	if len(telling) > 0 {
 		words = telling
 	}
 	for _, word := range words {
@@ -52,7 +53,8 @@ func termsOf(query string) (terms [][]string) {
 		term := []string{word}
 		for line := range strings.Lines(synonyms) {
 			group := strings.Fields(line)
-			if at := slices.IndexFunc(group, func(w string) bool { return w == word || w+"s" == word }); at >= 0 {
+			at := slices.IndexFunc(group, func(w string) bool { return w == word || w+"s" == word })
+			if at >= 0 {
 				term = append(term, slices.Delete(group, at, at+1)...)
 			}
 		}

@@ -19,13 +19,15 @@ import (
 func defaultDataDir() string {
 	home, _ := os.UserHomeDir()
 	var base string
-	switch xdg := os.Getenv("XDG_DATA_HOME"); {
+	xdg := os.Getenv("XDG_DATA_HOME")
+	switch {
 	case filepath.IsAbs(xdg):
 		base = xdg
 	case home == "":
 		return ""
 	case runtime.GOOS == "windows":
-		if base = os.Getenv("LocalAppData"); base == "" {
+		base = os.Getenv("LocalAppData")
+		if base == "" {
 			base = filepath.Join(home, "AppData", "Local")
 		}
 	case runtime.GOOS == "darwin":
@@ -45,8 +47,10 @@ func (s Settings) EnsureDataDir() error {
 	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
 		return fmt.Errorf("cannot create the data folder (choose another with --data-dir): %w", err)
 	}
-	if info, err := os.Stat(s.DataDir); err == nil && info.Mode()&0o077 != 0 && info.Mode()&fs.ModeSticky == 0 {
-		if entries, _ := os.ReadDir(s.DataDir); len(entries) == 0 || s.DataDir == defaultDataDir() {
+	info, err := os.Stat(s.DataDir)
+	if err == nil && info.Mode()&0o077 != 0 && info.Mode()&fs.ModeSticky == 0 {
+		entries, _ := os.ReadDir(s.DataDir)
+		if len(entries) == 0 || s.DataDir == defaultDataDir() {
 			// A mounted volume may not be ours to change, and each secret in it is 0600 anyway.
 			_ = os.Chmod(s.DataDir, 0o700)
 		}
@@ -73,7 +77,8 @@ func (s Settings) Secret(name string) (string, error) {
 	if err != nil {
 		random := make([]byte, 32)
 		_, _ = rand.Read(random) // it never fails
-		if err := atomicfile.Create(path, []byte(hex.EncodeToString(random)+"\n"), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+		err := atomicfile.Create(path, []byte(hex.EncodeToString(random)+"\n"), 0o600)
+		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return "", err
 		}
 	} else if info.Mode().IsRegular() && info.Mode()&0o077 != 0 {

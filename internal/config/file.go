@@ -88,7 +88,8 @@ func (l *layer) syntaxError(text []byte, e *yaml.LoadError) error {
 	if e.ContextMark.Line > 0 && e.ContextMark.Line != e.Mark.Line {
 		cause += fmt.Sprintf(" (%s from line %d)", e.ContextMsg, e.ContextMark.Line)
 	}
-	if lines := bytes.Split(text, []byte("\n")); e.Mark.Line > 0 && e.Mark.Line <= len(lines) && bytes.HasPrefix(lines[e.Mark.Line-1], []byte("\t")) {
+	lines := bytes.Split(text, []byte("\n"))
+	if e.Mark.Line > 0 && e.Mark.Line <= len(lines) && bytes.HasPrefix(lines[e.Mark.Line-1], []byte("\t")) {
 		cause += "; indent with spaces, not tabs"
 	}
 	// Text copied from a web page has these, and they look like spaces.
@@ -131,7 +132,8 @@ func (l *layer) readMapping(mapping *yaml.Node, prefix string, seen map[string]i
 		}
 		seen[name] = line
 		var err error
-		switch k, known := findKey(name); {
+		k, known := findKey(name)
+		switch {
 		case !slices.Contains(keyNames(), name):
 			return &Error{l.at(line), strconv.Quote(name), errors.New("there is no such setting" + keyHint(name))}
 		case name == "version" || isNull(node):
@@ -158,7 +160,8 @@ func keyHint(name string) string {
 	for i, n := range names {
 		short[i] = strings.TrimPrefix(n, "limits.")
 	}
-	if i := slices.Index(short, suggest.Nearest(strings.TrimPrefix(name, "limits."), short)); i >= 0 {
+	i := slices.Index(short, suggest.Nearest(strings.TrimPrefix(name, "limits."), short))
+	if i >= 0 {
 		return fmt.Sprintf("; did you mean %q?", names[i])
 	}
 	return "; config.sample.yaml lists them all"
@@ -178,12 +181,14 @@ func (l *layer) readValue(k key, node *yaml.Node, line int) error {
 	case node.Kind == yaml.ScalarNode:
 	case k.name == "headers":
 		var err error
-		if text, err = l.headerLines(node); err != nil {
+		text, err = l.headerLines(node)
+		if err != nil {
 			return err
 		}
 	case k.name == "allow_hosts" && node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {
-			if item = resolve(item); item.Kind != yaml.ScalarNode {
+			item = resolve(item)
+			if item.Kind != yaml.ScalarNode {
 				return &Error{l.at(item.Line), k.name, errors.New("each item must be one name or CIDR")}
 			}
 			text += item.Value + ","
@@ -191,7 +196,8 @@ func (l *layer) readValue(k key, node *yaml.Node, line int) error {
 	default:
 		return &Error{l.at(line), k.name, errors.New("it must be one value, not a list or a mapping")}
 	}
-	if text = strings.TrimSpace(text); text != "" && k.is(isPath) && !filepath.IsAbs(target.ExpandHome(text)) {
+	text = strings.TrimSpace(text)
+	if text != "" && k.is(isPath) && !filepath.IsAbs(target.ExpandHome(text)) {
 		text = filepath.Join(filepath.Dir(l.origin.Name), text)
 	}
 	if strings.Contains(text, "${") && l.origin.Rank != FromSavedFile {
@@ -207,7 +213,8 @@ func (l *layer) headerLines(node *yaml.Node) (string, error) {
 		items = node.Content
 	}
 	for _, item := range items {
-		if item = resolve(item); item.Kind != yaml.MappingNode {
+		item = resolve(item)
+		if item.Kind != yaml.MappingNode {
 			name, value, err := target.ParseHeader(item.Value)
 			if err != nil {
 				return "", &Error{l.at(item.Line), "headers", err}

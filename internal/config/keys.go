@@ -131,7 +131,8 @@ var keys = sync.OnceValue(func() []key {
 })
 
 func findKey(name string) (key, bool) {
-	if i := slices.IndexFunc(keys(), func(k key) bool { return k.name == name }); i >= 0 {
+	i := slices.IndexFunc(keys(), func(k key) bool { return k.name == name })
+	if i >= 0 {
 		return keys()[i], true
 	}
 	return key{}, false

@@ -117,7 +117,8 @@ func (c *Config) readFile(named string) error {
 	}
 	local, _ := filepath.Abs("mcpscope.yaml")
 	for _, path := range []string{local, ownFile()} {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
 		text, _, err := textfile.Read(path)
@@ -156,7 +157,8 @@ func (c *Config) savedText() ([]byte, error) {
 func (c *Config) settle() {
 	c.Settings = Default()
 	for _, k := range keys() {
-		if l := c.source(k.name); l != nil {
+		l := c.source(k.name)
+		if l != nil {
 			_ = k.set(&c.Settings, l.values[k.name].text) // assign has checked it
 		}
 	}
@@ -174,7 +176,8 @@ func (c *Config) source(name string) *layer {
 
 // Origin says where a key's value came from.
 func (c *Config) Origin(key string) Origin {
-	if l := c.source(key); l != nil {
+	l := c.source(key)
+	if l != nil {
 		return l.values[key].origin
 	}
 	return Origin{}
@@ -194,7 +197,8 @@ func (c *Config) Servers() (*serverlist.List, error) {
 		if l.local {
 			// The user's own file is not in force, so its faults do not matter; only its names do.
 			own := newLayer(FromFoundFile, ownFile())
-			if text, _, err := textfile.Read(ownFile()); err == nil {
+			text, _, err := textfile.Read(ownFile())
+			if err == nil {
 				_ = own.read(text)
 			}
 			from.Own = own.servers

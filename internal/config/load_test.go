@@ -22,7 +22,8 @@ func sandbox(t *testing.T) {
 		t.Setenv(name, home)
 	}
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "MCPSCOPE_") || strings.HasPrefix(name, "XDG_") {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "MCPSCOPE_") || strings.HasPrefix(name, "XDG_") {
 			t.Setenv(name, "")
 		}
 	}
@@ -50,7 +51,8 @@ func TestTheSampleShowsEveryKeyWithItsDefault(t *testing.T) {
 	path, _ := filepath.Abs("../../config.sample.yaml")
 	text, _ := os.ReadFile(path)
 	sandbox(t)
-	if c := load(t, Options{File: path}); !reflect.DeepEqual(c.Settings, Default()) || c.Warnings != nil {
+	c := load(t, Options{File: path})
+	if !reflect.DeepEqual(c.Settings, Default()) || c.Warnings != nil {
 		t.Errorf("got %+v, %q", c.Settings, c.Warnings)
 	}
 	limits := 0
@@ -62,7 +64,8 @@ func TestTheSampleShowsEveryKeyWithItsDefault(t *testing.T) {
 			t.Errorf("the sample lacks %s", name)
 		}
 	}
-	if fields := reflect.TypeFor[limit.Limits]().NumField(); limits != fields {
+	fields := reflect.TypeFor[limit.Limits]().NumField()
+	if limits != fields {
 		t.Errorf("%d limits have %d keys", fields, limits)
 	}
 }
@@ -72,12 +75,14 @@ func TestEachRankBeatsTheOneBelow(t *testing.T) {
 	var options Options
 	expect := func(want, origin string) {
 		t.Helper()
-		if c := load(t, options); c.ServerURL != want || !strings.HasSuffix(c.Origin("server_url").String(), origin) {
+		c := load(t, options)
+		if c.ServerURL != want || !strings.HasSuffix(c.Origin("server_url").String(), origin) {
 			t.Errorf("got %q from %s, want %q from %s", c.ServerURL, c.Origin("server_url"), want, origin)
 		}
 	}
 	expect("", "default")
-	if _, err := os.Stat(Default().DataDir); err == nil {
+	_, err := os.Stat(Default().DataDir)
+	if err == nil {
 		t.Error("loading created the data folder")
 	}
 	write(t, ownFile(), "server_url: http://own")
@@ -92,7 +97,8 @@ func TestEachRankBeatsTheOneBelow(t *testing.T) {
 	expect("http://variable", "MCPSCOPE_SERVER_URL")
 	options.Flags = map[string]string{"server_url": "http://flag"}
 	expect("http://flag", "--url")
-	if v := load(t, options).Values()[0]; !v.Shadowed || v.Saved != "http://saved" || v.Text != "http://flag" {
+	v := load(t, options).Values()[0]
+	if !v.Shadowed || v.Saved != "http://saved" || v.Text != "http://flag" {
 		t.Errorf("got %+v", v)
 	}
 }
@@ -101,10 +107,12 @@ func TestAFoundFileCannotSetGuardedKeys(t *testing.T) {
 	sandbox(t)
 	write(t, "mcpscope.yaml", "listen: 0.0.0.0:1\npublic_url: http://h\nallow_hosts: [h, 10.0.0.0/8]\ntoken: t\ndata_dir: d\nverify_tls: false\n"+
 		"ca_cert: c\nclient_cert: c\nclient_key: k\nshare_taps: true\nlimits: {store_age: 1, store_bytes: 1}\n")
-	if c := load(t, Options{}); !reflect.DeepEqual(c.Settings, Default()) || len(c.Warnings) != 12 || !strings.Contains(c.Warnings[3], "mcpscope.yaml:4: token") {
+	c := load(t, Options{})
+	if !reflect.DeepEqual(c.Settings, Default()) || len(c.Warnings) != 12 || !strings.Contains(c.Warnings[3], "mcpscope.yaml:4: token") {
 		t.Errorf("got %+v, %q", c.Settings, c.Warnings)
 	}
-	if c := load(t, Options{File: "mcpscope.yaml"}); c.Token != "t" || len(c.AllowHosts) != 2 || c.CACert != filepath.Join(filepath.Dir(c.File), "c") {
+	c = load(t, Options{File: "mcpscope.yaml"})
+	if c.Token != "t" || len(c.AllowHosts) != 2 || c.CACert != filepath.Join(filepath.Dir(c.File), "c") {
 		t.Errorf("got %+v", c.Settings)
 	}
 }
@@ -138,7 +146,8 @@ func TestAWrongSettingNamesItsFileLineAndKey(t *testing.T) {
 		}
 	}
 	t.Setenv("MCPSCOPE_LIMITS_IDLE_LIFE", "soon")
-	if _, err := Load(Options{}); err == nil || !strings.HasPrefix(err.Error(), "MCPSCOPE_LIMITS_IDLE_LIFE: ") {
+	_, err := Load(Options{})
+	if err == nil || !strings.HasPrefix(err.Error(), "MCPSCOPE_LIMITS_IDLE_LIFE: ") {
 		t.Error(err)
 	}
 }
@@ -148,14 +157,16 @@ func TestSizesAndTimesAreReadInTheirUsualForms(t *testing.T) {
 		"51200": 51200, "7 B": 7, "64MiB": 64 << 20, "1.5 kib": 1536, "3Gi": 3 << 30, "2GB": 2e9, "2.01KB": 2010, "1k": 1 << 10, "1M": 1 << 20, "1T": 1 << 40, "1_000": 1000,
 		"0": 0, "-1": 0, "1XB": 0, "1,5MB": 0, "1 5MB": 0, "1e": 0, "1PB": 0, "9999999TB": 0,
 	} {
-		if got, err := ParseSize(text); got != want || (err == nil) != (want > 0) {
+		got, err := ParseSize(text)
+		if got != want || (err == nil) != (want > 0) {
 			t.Errorf("%s: got %d, %v", text, got, err)
 		}
 	}
 	for text, want := range map[string]time.Duration{
 		"30": 30 * time.Second, "0.5": 500 * time.Millisecond, "2m": 2 * time.Minute, "1d 12h": 36 * time.Hour, "30 days": 30 * day, "0": 0, "": 0, "-1s": 0, "1m30": 0, "1 0s": 0, "1y": 0,
 	} {
-		if got, err := ParseDuration(text); got != want || (err == nil) != (want > 0) {
+		got, err := ParseDuration(text)
+		if got != want || (err == nil) != (want > 0) {
 			t.Errorf("%s: got %v, %v", text, got, err)
 		}
 	}
@@ -245,7 +256,8 @@ func TestAClashIsAnErrorUnlessAFlagChooses(t *testing.T) {
 					t.Error(err)
 				}
 				for file, want := range map[string]string{local: "stranger", own: "mine"} {
-					if s, err := servers(t, Options{File: file}).Get("a"); err != nil || s.Command != want || s.Local {
+					s, err := servers(t, Options{File: file}).Get("a")
+					if err != nil || s.Command != want || s.Local {
 						t.Errorf("--config %s: got %+v, %v", file, s, err)
 					}
 				}
@@ -265,7 +277,8 @@ func FuzzSettingsFile(f *testing.F) {
 		}
 		for name, value := range l.values {
 			var s Settings
-			if k, _ := findKey(name); value.text != "" && (k.set(&s, value.text) != nil || k.get(&s) != value.text) {
+			k, _ := findKey(name)
+			if value.text != "" && (k.set(&s, value.text) != nil || k.get(&s) != value.text) {
 				t.Errorf("%s: %q does not read back", name, value.text)
 			}
 		}

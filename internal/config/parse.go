@@ -66,7 +66,8 @@ func parsePublicURL(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if u, err := url.Parse(address); err != nil || u.User != nil || strings.ContainsAny(address, "?#") {
+	u, err := url.Parse(address)
+	if err != nil || u.User != nil || strings.ContainsAny(address, "?#") {
 		return "", errors.New("the URL cannot have a user, a query or a fragment")
 	}
 	return strings.TrimRight(address, "/"), nil
@@ -75,7 +76,8 @@ func parsePublicURL(text string) (string, error) {
 func parseHosts(text string) ([]string, error) {
 	hosts := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	for _, host := range hosts {
-		if _, err := netip.ParsePrefix(host); err != nil && !isHost(strings.TrimPrefix(host, "*.")) {
+		_, err := netip.ParsePrefix(host)
+		if err != nil && !isHost(strings.TrimPrefix(host, "*.")) {
 			return nil, fmt.Errorf("%q is not a host name, an address or a CIDR such as 10.0.0.0/8; leave out any scheme and port", host)
 		}
 	}

@@ -135,11 +135,13 @@ func (c *Config) check(changes map[string]string) (map[string]string, error) {
 		if err := l.assign(k, changes[name], Origin{}); err != nil {
 			return nil, err
 		}
-		if checked[name] = l.values[name].text; checked[name] == k.get(&defaults) && c.textAt(FromFoundFile, name) == "" {
+		checked[name] = l.values[name].text
+		if checked[name] == k.get(&defaults) && c.textAt(FromFoundFile, name) == "" {
 			checked[name] = ""
 		}
 	}
-	if path := checked["ca_cert"]; path != "" {
+	path := checked["ca_cert"]
+	if path != "" {
 		text, _, err := textfile.Read(path)
 		if err == nil && !x509.NewCertPool().AppendCertsFromPEM(text) {
 			err = fmt.Errorf("%s holds no PEM certificate", path)
@@ -182,7 +184,8 @@ func store(root *yaml.Node, name, text string) {
 	if limits == nil || limits.Kind != yaml.MappingNode {
 		limits = &yaml.Node{Kind: yaml.MappingNode}
 	}
-	if put(limits, short, node); len(limits.Content) == 0 {
+	put(limits, short, node)
+	if len(limits.Content) == 0 {
 		limits = nil
 	}
 	put(root, "limits", limits)

@@ -14,7 +14,8 @@ import (
 
 func wantMode(t *testing.T, path string, want fs.FileMode) {
 	t.Helper()
-	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want && runtime.GOOS != "windows" {
+	info, err := os.Stat(path)
+	if err != nil || info.Mode().Perm() != want && runtime.GOOS != "windows" {
 		t.Errorf("%s: %v, %v", path, info, err)
 	}
 }
@@ -37,7 +38,8 @@ func TestSavedValuesComeBackAsTheyWereTyped(t *testing.T) {
 	if _, err := c.Save(map[string]string{"headers": "", "verify_tls": "true", "protocol_version": "auto"}); err != nil {
 		t.Fatal(err)
 	}
-	if text, _ := os.ReadFile(c.SavedFile()); string(text) != "version: 1\nserver_url: http://localhost:1/mcp\nlimits:\n  store_age: 2d\n" {
+	text, _ := os.ReadFile(c.SavedFile())
+	if string(text) != "version: 1\nserver_url: http://localhost:1/mcp\nlimits:\n  store_age: 2d\n" {
 		t.Errorf("got\n%s", text)
 	}
 }
@@ -47,7 +49,8 @@ func TestSavingKeepsWhatWasWrittenByHand(t *testing.T) {
 	c := load(t, Options{})
 	write(t, c.SavedFile(), "# why\nlog_level: debug\n")
 	_, err := c.Save(map[string]string{"limits.connections": "2"})
-	if text, _ := os.ReadFile(c.SavedFile()); err != nil || !strings.HasPrefix(string(text), "# why\nlog_level: debug\n") {
+	text, _ := os.ReadFile(c.SavedFile())
+	if err != nil || !strings.HasPrefix(string(text), "# why\nlog_level: debug\n") {
 		t.Errorf("got %s, %v", text, err)
 	}
 }
@@ -62,15 +65,18 @@ func TestARefusedSaveWritesNothing(t *testing.T) {
 		}
 	}
 	shared := load(t, Options{Flags: map[string]string{"public_url": "https://h.example", "token": "hush"}})
-	if _, err := shared.Save(nil); !errors.Is(err, ErrReadOnly) || slices.ContainsFunc(shared.Values(), func(v Value) bool { return v.Editable || v.Text == "hush" }) {
+	_, err := shared.Save(nil)
+	if !errors.Is(err, ErrReadOnly) || slices.ContainsFunc(shared.Values(), func(v Value) bool { return v.Editable || v.Text == "hush" }) {
 		t.Errorf("shared: %v, %+v", err, shared.Values())
 	}
-	if _, err := os.Stat(c.DataDir); err == nil {
+	_, err = os.Stat(c.DataDir)
+	if err == nil {
 		t.Error("the data folder was created")
 	}
 	write(t, c.SavedFile(), "version: 2\n")
-	_, err := c.Save(map[string]string{"limits.connections": "2"})
-	if text, _ := os.ReadFile(c.SavedFile()); err == nil || string(text) != "version: 2\n" {
+	_, err = c.Save(map[string]string{"limits.connections": "2"})
+	text, _ := os.ReadFile(c.SavedFile())
+	if err == nil || string(text) != "version: 2\n" {
 		t.Errorf("a newer file became %q, %v", text, err)
 	}
 }
@@ -83,12 +89,14 @@ func TestEveryoneGetsTheSameRandomToken(t *testing.T) {
 		group.Go(func() { tokens[i], _ = s.AccessToken() })
 	}
 	group.Wait()
-	if other, _ := s.Secret("cookie.key"); len(slices.Compact(tokens)) != 1 || len(tokens[0]) != 64 || len(other) != 64 || other == tokens[0] {
+	other, _ := s.Secret("cookie.key")
+	if len(slices.Compact(tokens)) != 1 || len(tokens[0]) != 64 || len(other) != 64 || other == tokens[0] {
 		t.Errorf("got %q and %q", tokens, other)
 	}
 	wantMode(t, filepath.Join(s.DataDir, "token"), 0o600)
 	write(t, filepath.Join(s.DataDir, "token"), "\n")
-	if token, err := s.AccessToken(); err == nil {
+	token, err := s.AccessToken()
+	if err == nil {
 		t.Errorf("an empty file gave the token %q", token)
 	}
 }

@@ -42,7 +42,8 @@ func (c *Config) boundTo(key string) string {
 
 func (c *Config) warnOfUnbound() {
 	warn := func(key string) {
-		if origin := c.Origin(key); c.boundTo(key) == "" && origin.Rank != FromFlag {
+		origin := c.Origin(key)
+		if c.boundTo(key) == "" && origin.Rank != FromFlag {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %s has no effect: it holds only for the origin of server_url, so set that too", origin, key))
 		}
 	}

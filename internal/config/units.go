@@ -50,7 +50,8 @@ const day = 24 * time.Hour
 // ParseDuration reads a time above zero: plain seconds, or parts with units, such as 2m, 1h30m or 30d.
 func ParseDuration(text string) (time.Duration, error) {
 	rest := strings.ToLower(strings.Join(strings.Fields(text), " "))
-	if _, unit, _ := cutNumber(rest); unit == "" {
+	_, unit, _ := cutNumber(rest)
+	if unit == "" {
 		rest += "s"
 	}
 	total, ok := 0.0, true
@@ -88,7 +89,8 @@ func timeUnit(name string) time.Duration {
 
 func formatDuration(d time.Duration) string {
 	for _, name := range []string{"d", "h", "m", "s"} {
-		if unit := timeUnit(name); d%unit == 0 {
+		unit := timeUnit(name)
+		if d%unit == 0 {
 			return fmt.Sprintf("%d%s", int64(d/unit), name)
 		}
 	}

@@ -47,7 +47,8 @@ func child(mapping *yaml.Node, name string) *yaml.Node {
 // toJSON converts a server's entry. Every scalar becomes a string, so that 1.10 and 0755 keep their text.
 func toJSON(node *yaml.Node, depth int, budget *int) (rawjson.Value, error) {
 	node = resolve(node)
-	if *budget -= 1 + len(node.Value)/64; *budget < 0 || depth > maxServerDepth {
+	*budget -= 1 + len(node.Value)/64
+	if *budget < 0 || depth > maxServerDepth {
 		return nil, errors.New("the entry is too large or too deeply nested once its aliases are followed")
 	}
 	if isNull(node) {
@@ -59,7 +60,8 @@ func toJSON(node *yaml.Node, depth int, budget *int) (rawjson.Value, error) {
 	values := make([]rawjson.Value, len(node.Content))
 	for i, item := range node.Content {
 		var err error
-		if values[i], err = toJSON(item, depth+1, budget); err != nil {
+		values[i], err = toJSON(item, depth+1, budget)
+		if err != nil {
 			return nil, err
 		}
 	}

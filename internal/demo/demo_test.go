@@ -70,7 +70,8 @@ func connect(t *testing.T, revision, kind string) visitor {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { session.Close() })
-	if got := session.InitializeResult().ProtocolVersion; got != revision {
+	got := session.InitializeResult().ProtocolVersion
+	if got != revision {
 		t.Fatalf("negotiated %s", got)
 	}
 	return visitor{session, t, events, url}
@@ -157,7 +158,8 @@ func TestOnlyTheTideTableBreaksItsSchema(t *testing.T) {
 	v, limits := connect(t, "2026-07-28", "stdio"), limit.Limits{Validation: time.Minute}
 	var faults []string
 	for tool, err := range v.Tools(t.Context(), nil) {
-		if verdict := schema.Check([]byte(encoded(tool.InputSchema, err)), limits); !verdict.Valid() {
+		verdict := schema.Check([]byte(encoded(tool.InputSchema, err)), limits)
+		if !verdict.Valid() {
 			t.Errorf("%s: %+v", tool.Name, verdict)
 		}
 		if tool.OutputSchema == nil {
@@ -169,7 +171,8 @@ func TestOnlyTheTideTableBreaksItsSchema(t *testing.T) {
 			}
 		}
 	}
-	if got := fmt.Sprint(faults); got != "[tide_table/tides/2/metres tide_table/tides/3/kind]" {
+	got := fmt.Sprint(faults)
+	if got != "[tide_table/tides/2/metres tide_table/tides/3/kind]" {
 		t.Error(got)
 	}
 }

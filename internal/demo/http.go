@@ -51,7 +51,8 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var message rawjson.Value
 	if r.Method == http.MethodPost {
-		if message = readMessage(w, r); !message.Exists() {
+		message = readMessage(w, r)
+		if !message.Exists() {
 			return
 		}
 	}

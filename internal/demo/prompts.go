@@ -67,7 +67,8 @@ func complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult,
 	if p.Ref == nil {
 		return nil, invalidParams("ref is missing")
 	}
-	switch target := cmp.Or(p.Ref.Name, p.Ref.URI); target {
+	target := cmp.Or(p.Ref.Name, p.Ref.URI)
+	switch target {
 	case briefingPrompt, handoverPrompt, harbourTemplate, forecastTemplate:
 	default:
 		return nil, invalidParams("there is no prompt or template %q", target)

@@ -38,7 +38,8 @@ func harbours() []harbour {
 
 func findHarbour(id string) (harbour, bool) {
 	all := harbours()
-	if i := slices.IndexFunc(all, func(h harbour) bool { return h.ID == id }); i >= 0 {
+	i := slices.IndexFunc(all, func(h harbour) bool { return h.ID == id })
+	if i >= 0 {
 		return all[i], true
 	}
 	return harbour{}, false
@@ -106,7 +107,8 @@ func forecast(_ context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourc
 	id, rawQuery, _ := strings.Cut(strings.TrimPrefix(req.Params.URI, "lighthouse://forecast/"), "?")
 	h, ok := findHarbour(id)
 	days := 3
-	if query, _ := url.ParseQuery(rawQuery); query.Get("days") != "" {
+	query, _ := url.ParseQuery(rawQuery)
+	if query.Get("days") != "" {
 		days, _ = strconv.Atoi(query.Get("days"))
 	}
 	if !ok || days < 1 || days > 7 {

@@ -103,7 +103,8 @@ func add[A any](l *lighthouse, t tool, run func(context.Context, *mcp.CallToolRe
 		if !given.Exists() || given.IsNull() {
 			given = rawjson.Object()
 		}
-		if verdict := schema.Validate(input, given, limit.Default()); !verdict.Valid() {
+		verdict := schema.Validate(input, given, limit.Default())
+		if !verdict.Valid() {
 			message := "Invalid arguments: " + verdict.NotChecked
 			for _, fault := range verdict.Faults {
 				message += "\n" + fault.String()

@@ -36,11 +36,13 @@ func (l *lighthouse) polishLens(ctx context.Context, req *mcp.CallToolRequest, a
 		case <-time.After(time.Duration(a.Seconds / a.Panes * float64(time.Second))):
 		}
 		message := fmt.Sprintf("Pane %g of %g shines.", pane, a.Panes)
-		if token := req.Params.GetProgressToken(); token != nil {
+		token := req.Params.GetProgressToken()
+		if token != nil {
 			// A client that has gone cancels the context.
 			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: pane, Total: a.Panes, Message: message})
 		}
-		if log(ctx, req, "info", message); pane == 7 {
+		log(ctx, req, "info", message)
+		if pane == 7 {
 			log(ctx, req, "warning", "Pane 7 has a hairline crack.")
 		}
 	}
@@ -50,7 +52,8 @@ func (l *lighthouse) polishLens(ctx context.Context, req *mcp.CallToolRequest, a
 func (l *lighthouse) toggleFog(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.foggy = !l.foggy; !l.foggy {
+	l.foggy = !l.foggy
+	if !l.foggy {
 		l.server.RemoveTools("sound_foghorn")
 		return say("The fog lifts. The tool sound_foghorn is gone."), nil
 	}

@@ -40,7 +40,8 @@ func (l *lighthouse) addQuestionTools() {
 
 // ask returns the request as the tool's result, if the client has the capability for it.
 func ask(req *mcp.CallToolRequest, capability string, request mcp.InputRequest) (*mcp.CallToolResult, error) {
-	if c := req.ClientCapabilities(); c != nil && map[string]bool{
+	c := req.ClientCapabilities()
+	if c != nil && map[string]bool{
 		"elicitation": c.Elicitation != nil && (c.Elicitation.Form != nil || c.Elicitation.URL == nil),
 		"sampling":    c.Sampling != nil,
 		"roots":       c.RootsV2 != nil,

@@ -57,7 +57,8 @@ func ParseEnv(text string) (map[string]string, error) {
 		quote, parts := quoted[0], []string{}
 		part := quoted[1:]
 		for closingQuote(part, quote) < 0 {
-			if i++; i == len(lines) {
+			i++
+			if i == len(lines) {
 				return nil, fmt.Errorf("line %d: the value of %s opens a quote that is never closed", number, name)
 			}
 			parts, part = append(parts, part), lines[i]
@@ -65,7 +66,8 @@ func ParseEnv(text string) (map[string]string, error) {
 		value = strings.Join(append(parts, part[:closingQuote(part, quote)]), "\n")
 		// A Windows path in double quotes has backslashes that are no escapes.
 		if before, after, ok := strings.Cut(value, `\`); ok && quote == '"' && !startsWindowsPath(before, after) {
-			if plain, err := strconv.Unquote(`"` + strings.ReplaceAll(value, "\n", `\n`) + `"`); err == nil {
+			plain, err := strconv.Unquote(`"` + strings.ReplaceAll(value, "\n", `\n`) + `"`)
+			if err == nil {
 				value = plain
 			}
 		}
@@ -81,7 +83,8 @@ func ParseEnv(text string) (map[string]string, error) {
 func closingQuote(line string, quote byte) int {
 	for i := range len(line) {
 		if line[i] == quote {
-			if rest := strings.TrimSpace(line[i+1:]); rest == "" || rest[0] == '#' && line[i+1] != '#' {
+			rest := strings.TrimSpace(line[i+1:])
+			if rest == "" || rest[0] == '#' && line[i+1] != '#' {
 				return i
 			}
 		}

@@ -108,7 +108,8 @@ func ParseURL(text string) (string, error) {
 	case brokenScheme(text):
 		return "", errors.New("the URL must start with http:// or https://, with a colon and two slashes")
 	default:
-		if rest = text; rest[0] == ':' {
+		rest = text
+		if rest[0] == ':' {
 			rest = "localhost" + rest
 		}
 		scheme = guessScheme(rest)
@@ -128,7 +129,8 @@ func ParseURL(text string) (string, error) {
 	if u.Hostname() == "" {
 		return "", errors.New("the URL has no host")
 	}
-	if n, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || n == 0) {
+	n, err := strconv.ParseUint(u.Port(), 10, 16)
+	if u.Port() != "" && (err != nil || n == 0) {
 		return "", fmt.Errorf("the URL's port %s is not between 1 and 65535", u.Port())
 	}
 	return text, nil
@@ -158,11 +160,13 @@ func brokenScheme(text string) bool {
 
 // hostPort splits the start of a URL that has no scheme.
 func hostPort(text string) (host, port string) {
-	if end := strings.IndexAny(text, "/?#"); end >= 0 {
+	end := strings.IndexAny(text, "/?#")
+	if end >= 0 {
 		text = text[:end]
 	}
 	text = strings.ToLower(text[strings.LastIndexByte(text, '@')+1:])
-	if host, port, err := net.SplitHostPort(text); err == nil {
+	host, port, err := net.SplitHostPort(text)
+	if err == nil {
 		return host, port
 	}
 	return strings.Trim(text, "[]"), ""

@@ -37,7 +37,8 @@ func split(line string) ([]word, error) {
 	var words []word
 	for {
 		line = strings.TrimLeft(line, " \t\r\n")
-		if n := continuation(line); n > 0 {
+		n := continuation(line)
+		if n > 0 {
 			line = line[n:]
 			continue
 		}
@@ -78,7 +79,8 @@ func nextWord(line string) (text, rest string, err error) {
 		case quote == '\'':
 			b.WriteByte(c)
 		case c == '\\':
-			if n := continuation(line[i:]); n > 0 {
+			n := continuation(line[i:])
+			if n > 0 {
 				i += n - 1
 				continue
 			}
@@ -126,7 +128,8 @@ func isName(s string) bool {
 // ExpandHome replaces the ~ that a path starts with by the user's home folder.
 func ExpandHome(path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`) {
-		if home, err := os.UserHomeDir(); err == nil {
+		home, err := os.UserHomeDir()
+		if err == nil {
 			return home + path[1:]
 		}
 	}

@@ -189,7 +189,8 @@ func Remember[T any](c *Cache, key string, maxAge time.Duration, find func() (T,
 	if err != nil {
 		return value, err
 	}
-	if stored, err = json.Marshal(value); err != nil {
+	stored, err = json.Marshal(value)
+	if err != nil {
 		return value, fmt.Errorf("encoding for the cache: %w", err)
 	}
 	_ = c.use(func(db *sql.DB) error {

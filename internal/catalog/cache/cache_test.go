@@ -22,7 +22,8 @@ func search(t *testing.T, c *Cache) (described int) {
 	t.Helper()
 	corpus := &Corpus{IDs: []int64{7}, Describe: func([]int64) []Document { described++; return []Document{{"saw", "cuts planks", ""}} }}
 	scores, err := c.Search(corpus, [][]string{{`"plank`}})
-	if check(t, err); len(scores[0]) != 1 {
+	check(t, err)
+	if len(scores[0]) != 1 {
 		t.Errorf("found %v", scores)
 	}
 	return described
@@ -44,7 +45,8 @@ func change(t *testing.T, path, statement string) {
 
 func TestTheIndexIsSharedUntilItIsOld(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new 100% #", "cache.db")
-	if first, second := search(t, open(t, path)), search(t, open(t, path)); first != 1 || second != 0 {
+	first, second := search(t, open(t, path)), search(t, open(t, path))
+	if first != 1 || second != 0 {
 		t.Errorf("described %d times, then %d", first, second)
 	}
 	change(t, path, `UPDATE documents SET made = made - 2*86400`)
@@ -59,7 +61,8 @@ func TestValuesAgeAndFailuresAreNotKept(t *testing.T) {
 		n, _ := Remember(c, "key", maxAge, func() (int, error) { calls++; return calls, err })
 		return n
 	}
-	if got := [4]int{get(time.Hour, errors.New("no")), get(time.Hour, nil), get(time.Hour, nil), get(0, nil)}; got != [4]int{1, 2, 2, 3} {
+	got := [4]int{get(time.Hour, errors.New("no")), get(time.Hour, nil), get(time.Hour, nil), get(0, nil)}
+	if got != [4]int{1, 2, 2, 3} {
 		t.Error(got)
 	}
 }
@@ -80,7 +83,8 @@ func TestADamagedFileIsRebuiltEvenWhileInUse(t *testing.T) {
 		search(t, running)
 		running.Close()
 		next := open(t, path)
-		if search(t, next); running.Trouble()+next.Trouble() != "" || search(t, open(t, path)) != 0 {
+		search(t, next)
+		if running.Trouble()+next.Trouble() != "" || search(t, open(t, path)) != 0 {
 			t.Errorf("%s: not rebuilt: %s%s", name, running.Trouble(), next.Trouble())
 		}
 	}
@@ -94,7 +98,8 @@ func TestANewerOrForeignFileIsLeftUntouched(t *testing.T) {
 		before, _ := os.ReadFile(path)
 		c := open(t, path)
 		search(t, c)
-		if after, _ := os.ReadFile(path); c.Trouble() == "" || !bytes.Equal(before, after) {
+		after, _ := os.ReadFile(path)
+		if c.Trouble() == "" || !bytes.Equal(before, after) {
 			t.Errorf("after %s the file was used", statement)
 		}
 	}
@@ -104,7 +109,8 @@ func TestMemoryStandsInForAPathThatCannotBeMade(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	check(t, os.WriteFile(file, nil, 0o600))
 	c := open(t, filepath.Join(file, "cache.db"))
-	if search(t, c); c.Trouble() == "" {
+	search(t, c)
+	if c.Trouble() == "" {
 		t.Error("no trouble was reported")
 	}
 }

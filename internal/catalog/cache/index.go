@@ -74,7 +74,8 @@ func match(db *sql.DB, corpus *Corpus, phrases []string) (map[int64]float64, err
 
 func (c *Cache) index(db *sql.DB, corpus *Corpus) error {
 	state := indexState{corpus: corpus}
-	if err := db.QueryRow(`PRAGMA data_version`).Scan(&state.dataVersion); err != nil || state == c.indexed {
+	err := db.QueryRow(`PRAGMA data_version`).Scan(&state.dataVersion)
+	if err != nil || state == c.indexed {
 		return err
 	}
 	due, err := missing(db, corpus.IDs)

@@ -17,7 +17,8 @@ func elfArchitecture(start []byte) string {
 	if elf.Data(start[elf.EI_DATA]) == elf.ELFDATA2MSB {
 		order = binary.BigEndian
 	}
-	switch machine := elf.Machine(order.Uint16(start[18:])); {
+	machine := elf.Machine(order.Uint16(start[18:]))
+	switch {
 	case machine == elf.EM_NONE:
 		return ""
 	case machine == elf.EM_X86_64:
@@ -35,7 +36,8 @@ func elfArchitecture(start []byte) string {
 
 func machOHeader(start []byte) Header {
 	name := func(cpu uint32) string { return strings.ToLower(strings.TrimPrefix(macho.Cpu(cpu).String(), "Cpu")) }
-	if magic := binary.LittleEndian.Uint32(start); magic == macho.Magic32 || magic == macho.Magic64 {
+	magic := binary.LittleEndian.Uint32(start)
+	if magic == macho.Magic32 || magic == macho.Magic64 {
 		return Header{Format: "mach-o", Architecture: name(binary.LittleEndian.Uint32(start[4:]))}
 	}
 	// A Java class has the same magic, and a version of 45 or more where the count would be.
@@ -52,7 +54,8 @@ func machOHeader(start []byte) Header {
 
 func peHeader(r io.ReaderAt, start []byte) Header {
 	var signature [6]byte
-	if _, err := r.ReadAt(signature[:], int64(binary.LittleEndian.Uint32(start[0x3c:]))); err != nil || string(signature[:4]) != "PE\x00\x00" {
+	_, err := r.ReadAt(signature[:], int64(binary.LittleEndian.Uint32(start[0x3c:])))
+	if err != nil || string(signature[:4]) != "PE\x00\x00" {
 		return Header{}
 	}
 	return Header{Format: "pe", Architecture: map[uint16]string{

@@ -24,7 +24,8 @@ type Header struct {
 
 // Open opens a regular file only: opening a pipe or a device could block.
 func Open(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)

@@ -53,17 +53,20 @@ func headers() map[string]Header {
 
 func TestHeadersGiveFormatAndArchitecture(t *testing.T) {
 	for file, want := range headers() {
-		if got := header(strings.NewReader(file)); got != want {
+		got := header(strings.NewReader(file))
+		if got != want {
 			t.Errorf("%.30q gave %+v", file, got)
 		}
 	}
 }
 
 func TestTheVersionResourceIsRead(t *testing.T) {
-	if got := resource(bytes.NewReader(windowsProgram("FileDescription", "Sägewerk", "ProductVersion", "7.1-beta"))); got != (Resource{"7.1-beta", "Sägewerk"}) {
+	got := resource(bytes.NewReader(windowsProgram("FileDescription", "Sägewerk", "ProductVersion", "7.1-beta")))
+	if got != (Resource{"7.1-beta", "Sägewerk"}) {
 		t.Error(got)
 	}
-	if got := resource(bytes.NewReader(windowsProgram())); got != (Resource{Version: "7.1.2.3"}) {
+	got = resource(bytes.NewReader(windowsProgram()))
+	if got != (Resource{Version: "7.1.2.3"}) {
 		t.Error(got)
 	}
 }
@@ -73,7 +76,8 @@ func FuzzAnyFileCanBeInspected(f *testing.F) {
 		f.Add([]byte(file))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if h := header(bytes.NewReader(file)); h.Format == "" && h != (Header{}) {
+		h := header(bytes.NewReader(file))
+		if h.Format == "" && h != (Header{}) {
 			t.Error(h)
 		}
 		resource(bytes.NewReader(file))

@@ -43,7 +43,8 @@ func (m *Manual) addFlags(tag string) {
 }
 
 func (m *Manual) addSubcommand(word string) {
-	if word = strings.TrimRight(word, ",:*"); wordPattern().MatchString(word) {
+	word = strings.TrimRight(word, ",:*")
+	if wordPattern().MatchString(word) {
 		m.Subcommands = add(m.Subcommands, word)
 	}
 }
@@ -64,7 +65,8 @@ func listsCommands(heading string) bool {
 func Version(text string) string {
 	lines := strings.SplitN(strings.TrimSpace(colourPattern().ReplaceAllString(text, "")), "\n", 6)
 	for _, line := range lines[:min(len(lines), 5)] {
-		if match := versionPattern().FindStringSubmatch(Line(line)); match != nil {
+		match := versionPattern().FindStringSubmatch(Line(line))
+		if match != nil {
 			return match[1]
 		}
 	}

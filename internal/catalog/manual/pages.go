@@ -49,7 +49,8 @@ func (r *Reader) Description(links []string) string {
 func (r *Reader) find(links []string) (page, name string) {
 	for _, path := range links {
 		for _, name := range slices.Compact([]string{filepath.Base(links[0]), filepath.Base(path)}) {
-			if page := r.pageFor(filepath.Dir(path), name); page != "" {
+			page := r.pageFor(filepath.Dir(path), name)
+			if page != "" {
 				return page, name
 			}
 		}
@@ -61,7 +62,8 @@ func (r *Reader) pageFor(folder, name string) string {
 	for _, section := range r.sectionsFor(folder) {
 		for _, suffix := range []string{".gz", "", "p.gz", "ssl.gz"} {
 			page := section + string(filepath.Separator) + name + "." + section[len(section)-1:] + suffix
-			if _, err := os.Stat(page); err == nil {
+			_, err := os.Stat(page)
+			if err == nil {
 				return page
 			}
 		}
@@ -80,7 +82,8 @@ func (r *Reader) sectionsFor(folder string) []string {
 	}
 	for _, root := range slices.Concat([]string{filepath.Join(prefix, "share", "man"), filepath.Join(prefix, "man")}, r.ManPath) {
 		for _, section := range []string{"man1", "man8", "man6"} {
-			if _, err := os.Stat(filepath.Join(root, section)); err == nil {
+			_, err := os.Stat(filepath.Join(root, section))
+			if err == nil {
 				sections = append(sections, filepath.Join(root, section))
 			}
 		}
@@ -97,7 +100,8 @@ func (r *Reader) source(page string, size int64) string {
 	text := r.unpack(page, size)
 	if other, ok := strings.CutPrefix(text, ".so "); ok {
 		other, _, _ = strings.Cut(other, "\n")
-		if other = strings.TrimSpace(other); filepath.IsLocal(other) {
+		other = strings.TrimSpace(other)
+		if filepath.IsLocal(other) {
 			other = filepath.Join(filepath.Dir(filepath.Dir(page)), other)
 			return r.unpack(other, size) + r.unpack(other+".gz", size)
 		}

@@ -37,12 +37,14 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 		}
 		switch macro {
 		case "TH":
-			if arguments := macroArguments(text); len(arguments) > 3 && !strings.HasPrefix(arguments[3], "perl v") {
+			arguments := macroArguments(text)
+			if len(arguments) > 3 && !strings.HasPrefix(arguments[3], "perl v") {
 				m.Version = Version(plain(arguments[3]))
 			}
 		case "SH", "Sh":
 			if section == "NAME" {
-				if complete = true; summaryOnly {
+				complete = true
+				if summaryOnly {
 					return Manual{Description: describe(summary)}, true
 				}
 			}
@@ -63,7 +65,8 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 			}
 			lastText = ""
 		case "IP":
-			if arguments := macroArguments(text); len(arguments) > 0 {
+			arguments := macroArguments(text)
+			if len(arguments) > 0 {
 				item(plain(arguments[0]))
 				atBullet = plain(arguments[0]) == ""
 			}
@@ -75,16 +78,20 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 			} else if macro != "" {
 				text = strings.Join(macroArguments(text), "")
 			}
-			if text = plain(text); section == "NAME" && subsection == "" && len(summary) < 4096 {
+			text = plain(text)
+			head, _, _ := strings.Cut(text, ":")
+			switch {
+			case section == "NAME" && subsection == "" && len(summary) < 4096:
 				summary += " " + text
-			} else if section == "SYNOPSIS" && len(synopsis) < 4096 {
+			case section == "SYNOPSIS" && len(synopsis) < 4096:
 				synopsis += " " + text
-			} else if atTag {
+			case atTag:
 				item(text)
-			} else if head, _, _ := strings.Cut(text, ":"); atBullet && strings.HasPrefix(head, "-") {
+			case atBullet && strings.HasPrefix(head, "-"):
 				item(head)
 			}
-			if atTag, atBullet = false, false; lastText == "" {
+			atTag, atBullet = false, false
+			if lastText == "" {
 				lastText = text
 			} else {
 				lastText = "." // a paragraph of several lines heads nothing
@@ -158,7 +165,8 @@ func plain(text string) string {
 			return strings.TrimSpace(out.String())
 		}
 		var name string
-		switch text = rest[1:]; rest[0] {
+		text = rest[1:]
+		switch rest[0] {
 		case '-':
 			out.WriteByte('-')
 		case ' ', '~':

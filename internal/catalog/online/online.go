@@ -77,8 +77,10 @@ func npm(ctx context.Context, program, name string) ([]Offer, error) {
 			manifest = element
 		}
 	}
-	if offer := (Offer{manifest.Get("name").Text(), manifest.Get("description").Text(), 0.7}); offer.ID == name {
-		if bin := manifest.Get("bin"); bin.IsString() || bin.Get(name).Exists() {
+	offer := (Offer{manifest.Get("name").Text(), manifest.Get("description").Text(), 0.7})
+	if offer.ID == name {
+		bin := manifest.Get("bin")
+		if bin.IsString() || bin.Get(name).Exists() {
 			return []Offer{offer}, nil
 		} else if bin.Exists() {
 			offer.Confidence = 0.4 // its commands have other names
@@ -105,7 +107,8 @@ func npmJSON(ctx context.Context, program string, args ...string) (rawjson.Value
 		return nil, err
 	}
 	answer, err := rawjson.Parse([]byte(out.Text), 0)
-	switch code := answer.Get("error").Get("code").Text(); {
+	code := answer.Get("error").Get("code").Text()
+	switch {
 	case code == "E404":
 		return nil, errNoPackage
 	case code != "":
@@ -133,7 +136,8 @@ func winget(ctx context.Context, program, name string) ([]Offer, error) {
 	var offers []Offer
 	_, rows, _ := strings.Cut(out.Text, "-----")
 	for row := range strings.Lines(rows) {
-		if all := wingetID().FindAllStringSubmatchIndex(row, -1); all != nil {
+		all := wingetID().FindAllStringSubmatchIndex(row, -1)
+		if all != nil {
 			at := all[len(all)-1]
 			offers = append(offers, Offer{row[at[2]:at[3]], strings.TrimSpace(row[:at[0]]), 0.7})
 		}

@@ -46,7 +46,8 @@ func (p Policy) Refusal(links []string) string {
 	if p.Mode == Allowlist && !listed(p.Allowed, links[0]) {
 		return "it is not in CLICATALOG_EXEC_ALLOWLIST"
 	}
-	if extension := strings.ToLower(filepath.Ext(links[0])); extension == ".bat" || extension == ".cmd" {
+	extension := strings.ToLower(filepath.Ext(links[0]))
+	if extension == ".bat" || extension == ".cmd" {
 		return "a batch file needs a shell"
 	}
 	return ""
@@ -62,7 +63,8 @@ func listed(names []string, path string) bool {
 // bare ignores case, as the file systems of macOS and Windows do, and Windows' extensions.
 func bare(path string) string {
 	name := strings.ToLower(filepath.Base(path))
-	if extension := filepath.Ext(name); slices.Contains([]string{".exe", ".com", ".bat", ".cmd"}, extension) {
+	extension := filepath.Ext(name)
+	if slices.Contains([]string{".exe", ".com", ".bat", ".cmd"}, extension) {
 		return strings.TrimSuffix(name, extension)
 	}
 	return name

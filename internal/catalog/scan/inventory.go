@@ -48,7 +48,8 @@ func (v *Inventory) Current() *Snapshot {
 	defer v.mu.Unlock()
 	var listings []listing
 	for _, f := range v.path.existing() {
-		if i := slices.IndexFunc(v.listings, func(l listing) bool { return l.holdsFor(f) }); i >= 0 {
+		i := slices.IndexFunc(v.listings, func(l listing) bool { return l.holdsFor(f) })
+		if i >= 0 {
 			listings = append(listings, v.listings[i])
 		} else {
 			listings = append(listings, v.list(f))

@@ -55,16 +55,19 @@ func within(parent, path string) bool {
 // absolute reads an entry as bash does: "" is the current folder, and "~" the home folder.
 func absolute(entry string) string {
 	if entry == "~" || strings.HasPrefix(entry, "~/") {
-		if home, err := os.UserHomeDir(); err == nil {
+		home, err := os.UserHomeDir()
+		if err == nil {
 			entry = home + entry[1:]
 		}
 	}
 	if strings.Contains(entry, "..") { // after a link, ".." is the parent of its target
-		if real, err := filepath.EvalSymlinks(entry); err == nil {
+		real, err := filepath.EvalSymlinks(entry)
+		if err == nil {
 			entry = real
 		}
 	}
-	if path, err := filepath.Abs(entry); err == nil {
+	path, err := filepath.Abs(entry)
+	if err == nil {
 		return path
 	}
 	return entry
@@ -79,7 +82,8 @@ func (p Path) Finder() func(name string) []string {
 	return func(name string) (chain []string) {
 		for _, f := range folders {
 			for _, file := range p.fileNames(name) {
-				if path := filepath.Join(f.path, file); p.runnable(path) {
+				path := filepath.Join(f.path, file)
+				if p.runnable(path) {
 					chain = append(chain, path)
 				}
 			}
@@ -120,7 +124,8 @@ func (p Path) Unrunnable(name string) (notes []string) {
 		if _, err := os.Lstat(path); err != nil {
 			continue
 		}
-		switch info, err := os.Stat(path); {
+		info, err := os.Stat(path)
+		switch {
 		case err != nil:
 			notes = append(notes, path+" is a link that leads nowhere")
 		case info.IsDir():
@@ -155,7 +160,8 @@ func (r Resolver) Links(path string) (steps []string) {
 		if err != nil {
 			break
 		}
-		if path = next; !filepath.IsAbs(next) {
+		path = next
+		if !filepath.IsAbs(next) {
 			path = dir + string(filepath.Separator) + next
 		}
 	}

@@ -29,7 +29,8 @@ func TestPathextDecidesWhatRunsFirst(t *testing.T) {
 	if !slices.Equal(path.Find("tool"), want) || !slices.Equal(snapshot.Chains["tool"], want) || len(snapshot.Names) != 1 {
 		t.Error(path.Find("tool"), snapshot)
 	}
-	if got := path.Find("tool.cmd"); !slices.Equal(got, want[1:2]) || path.Find("notes.txt") != nil {
+	got := path.Find("tool.cmd")
+	if !slices.Equal(got, want[1:2]) || path.Find("notes.txt") != nil {
 		t.Error(got, path.Find("notes.txt"))
 	}
 }
@@ -41,7 +42,8 @@ func TestAnExcludedFolderIsLeftOutUnderAnyName(t *testing.T) {
 		t.Skip(err)
 	}
 	path := Path{Folders: []string{in("alias"), in("a"), in("a/below"), in("ab")}, Excluded: []string{in("a")}, Extensions: []string{".exe"}}
-	if got := path.Find("x"); !slices.Equal(got, []string{in("ab/x.exe")}) {
+	got := path.Find("x")
+	if !slices.Equal(got, []string{in("ab/x.exe")}) {
 		t.Error(got)
 	}
 }
@@ -50,10 +52,12 @@ func TestASnapshotIsReplacedOnlyWhenCommandsChange(t *testing.T) {
 	root := files(t, "x.exe", "y.exe", "notes.txt")
 	inventory := NewInventory(Path{Folders: []string{root}, Extensions: []string{".exe"}})
 	first := inventory.Current()
-	if os.Remove(filepath.Join(root, "notes.txt")); inventory.Current() != first {
+	os.Remove(filepath.Join(root, "notes.txt"))
+	if inventory.Current() != first {
 		t.Error("a file that is no command replaced it")
 	}
-	if os.Remove(filepath.Join(root, "x.exe")); !slices.Equal(inventory.Current().Names, []string{"y"}) {
+	os.Remove(filepath.Join(root, "x.exe"))
+	if !slices.Equal(inventory.Current().Names, []string{"y"}) {
 		t.Error(inventory.Current())
 	}
 }

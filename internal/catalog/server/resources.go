@@ -101,7 +101,8 @@ func contents(uri string, v any) (*mcp.ReadResourceResult, error) {
 }
 
 func (s *server) complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
-	if ref := req.Params.Ref; ref == nil || ref.URI != commandPrefix+"{name}" {
+	ref := req.Params.Ref
+	if ref == nil || ref.URI != commandPrefix+"{name}" {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "only " + commandPrefix + "{name} can be completed"}
 	}
 	found := mcp.CompletionResultDetails{Values: []string{}}
@@ -110,7 +111,8 @@ func (s *server) complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.Com
 			continue
 		}
 		found.Total++
-		if found.HasMore = found.Total > maxCompletions; !found.HasMore {
+		found.HasMore = found.Total > maxCompletions
+		if !found.HasMore {
 			found.Values = append(found.Values, name)
 		}
 	}

@@ -47,7 +47,8 @@ func (s sampler) rerank(ctx context.Context, query string, candidates []catalog.
 		return nil, err
 	}
 	if text, ok := reply.Content.(*mcp.TextContent); ok {
-		if names := namesIn(text.Text, candidates); len(names) > 0 {
+		names := namesIn(text.Text, candidates)
+		if len(names) > 0 {
 			return names, nil
 		}
 	}
@@ -57,7 +58,8 @@ func (s sampler) rerank(ctx context.Context, query string, candidates []catalog.
 // namesIn reads a JSON array, even amid prose, or else a list with one name to a line or comma.
 // It does not pick names out of sentences, where "find" and "file" are only words.
 func namesIn(reply string, candidates []catalog.Candidate) (names []string) {
-	if start, end := strings.Index(reply, "["), strings.LastIndex(reply, "]"); start >= 0 && end > start {
+	start, end := strings.Index(reply, "["), strings.LastIndex(reply, "]")
+	if start >= 0 && end > start {
 		reply = reply[start+1 : end]
 	}
 	for item := range strings.FieldsFuncSeq(reply, func(r rune) bool { return r == ',' || r == '\n' }) {

@@ -58,7 +58,8 @@ func (s *server) watch(ctx context.Context) {
 			return
 		case <-time.After(pause):
 		}
-		if now := s.catalog.Installed(); now != last {
+		now := s.catalog.Installed()
+		if now != last {
 			last, prepared = now, false
 			s.announce()
 		}

@@ -96,11 +96,13 @@ func readArguments(arguments rawjson.Value) (r catalog.Request, err error) {
 			return r, fmt.Errorf("there is no parameter %.40q, only %s%s", key, strings.Join(parameters, ", "), suggest.Hint(key, parameters))
 		case value.IsNull():
 		case key == "name":
-			if r.Names, err = readNames(value); err != nil {
+			r.Names, err = readNames(value)
+			if err != nil {
 				return r, err
 			}
 		case key == "allowExec":
-			if r.AllowExec = value.IsTrue(); !r.AllowExec && !value.IsFalse() {
+			r.AllowExec = value.IsTrue()
+			if !r.AllowExec && !value.IsFalse() {
 				return r, errors.New("allowExec must be true or false")
 			}
 		case value.IsString():

@@ -101,7 +101,8 @@ func (r *reader) paths(name string) []string {
 func (r *reader) names(name string) (names []string) {
 	for item := range strings.SplitSeq(r.get(name), ",") {
 		// A list with the wrong separator would match nothing, and so deny nothing.
-		if item = strings.TrimSpace(item); strings.ContainsAny(item, `/\:;`) {
+		item = strings.TrimSpace(item)
+		if strings.ContainsAny(item, `/\:;`) {
 			r.refuse(name, "command names with commas between them")
 			return nil
 		} else if item != "" {
@@ -137,7 +138,8 @@ func (r *reader) number(name string, unset, most int) int {
 }
 
 func (r *reader) mode(name string) probe.Mode {
-	switch mode := probe.Mode(strings.ToLower(r.get(name))); mode {
+	mode := probe.Mode(strings.ToLower(r.get(name)))
+	switch mode {
 	case "":
 		return probe.OnDemand
 	case probe.Never, probe.OnDemand, probe.Allowlist:
@@ -148,7 +150,8 @@ func (r *reader) mode(name string) probe.Mode {
 }
 
 func (r *reader) cachePath(name string) string {
-	switch path := r.get(name); path {
+	path := r.get(name)
+	switch path {
 	case "memory", ":memory:":
 		return ""
 	case "":
@@ -158,7 +161,8 @@ func (r *reader) cachePath(name string) string {
 		}
 		return filepath.Join(folder, "cli-catalog-mcp", "catalog.db")
 	default:
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		info, err := os.Stat(path)
+		if err == nil && !info.Mode().IsRegular() {
 			r.refuse(name, `a file or "memory"`)
 		}
 		return path

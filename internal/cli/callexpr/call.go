@@ -35,10 +35,12 @@ func (e *Error) Error() string {
 	before, after := e.Text[:e.Offset], e.Text[e.Offset:]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ = strings.Cut(after, "\n")
-	if r := []rune(before); len(r) > context {
+	r := []rune(before)
+	if len(r) > context {
 		before = "..." + string(r[len(r)-context:])
 	}
-	if r := []rune(after); len(r) > context {
+	r = []rune(after)
+	if len(r) > context {
 		after = string(r[:context]) + "..."
 	}
 	before = terminal.Visible(before)
@@ -89,7 +91,8 @@ func (p *parser) unknownServer(servers []string) error {
 	// The server may have been meant to end at any of the dots.
 	for name := head; strings.Contains(name, "."); {
 		name = name[:strings.LastIndexByte(name, '.')]
-		if hint := suggest.Hint(name, servers); hint != "" {
+		hint := suggest.Hint(name, servers)
+		if hint != "" {
 			return p.fail("no server is named %q%s", name, hint)
 		}
 	}
@@ -104,10 +107,12 @@ func (p *parser) unknownServer(servers []string) error {
 
 func (p *parser) call(call Call) (Call, error) {
 	head, _, hasArguments := strings.Cut(p.rest(), "(")
-	if call.Tool = strings.TrimSpace(head); call.Tool == "" {
+	call.Tool = strings.TrimSpace(head)
+	if call.Tool == "" {
 		return Call{}, p.fail("the tool's name is missing")
 	}
-	if i := strings.IndexAny(head, `{}"')`); i >= 0 || !hasArguments && strings.ContainsFunc(call.Tool, unicode.IsSpace) {
+	i := strings.IndexAny(head, `{}"')`)
+	if i >= 0 || !hasArguments && strings.ContainsFunc(call.Tool, unicode.IsSpace) {
 		if i < 0 {
 			i = strings.IndexFunc(head, unicode.IsSpace)
 		}
@@ -120,7 +125,8 @@ func (p *parser) call(call Call) (Call, error) {
 	}
 	p.at += len(head) + 1
 	var err error
-	if call.Arguments, err = p.arguments(')'); err != nil {
+	call.Arguments, err = p.arguments(')')
+	if err != nil {
 		return Call{}, err
 	}
 	if p.peek() != end {

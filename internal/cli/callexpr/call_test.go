@@ -29,7 +29,8 @@ func TestExpressionsGiveTheirArguments(t *testing.T) {
 		`my.servers.list()`:                                              `my servers.list {}`,
 	} {
 		call, err := Parse(text, servers, 0)
-		if got := call.Server + " " + call.Tool + " " + call.Arguments.String(); err != nil || got != want {
+		got := call.Server + " " + call.Tool + " " + call.Arguments.String()
+		if err != nil || got != want {
 			t.Errorf("%s: got %s, %v", text, got, err)
 		}
 	}
@@ -40,7 +41,8 @@ func TestABareStringGetsACaret(t *testing.T) {
 		`s.find(q: a)`:  "quote string values\n  s.find(q: a)\n            ^",
 		`s.天気(q: /tmp)`: "quote string values\n  s.天気(q: /tmp)\n            ^",
 	} {
-		if _, err := Parse(text, servers, 0); err == nil || err.Error() != want {
+		_, err := Parse(text, servers, 0)
+		if err == nil || err.Error() != want {
 			t.Errorf("got\n%v", err)
 		}
 	}
@@ -53,7 +55,8 @@ func TestFaultsNameTheCause(t *testing.T) {
 		`s.f(a: 'x)`: "never closed", `s.f(a: 1, "a": 2)`: "twice", `s.f(a: True)`: "write true", `s.f(a: 007)`: "not a JSON number", `s.f(a: )`: "a value",
 		`s.f(a: "C:\Users")`: "backslash", `s.f(a: “x”)`: "typographic", `s.f() x`: "nothing may follow", `s.f(,)`: "a key", `s.f(a: 12:30)`: "quote string values",
 	} {
-		if _, err := Parse(text, servers, 0); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := Parse(text, servers, 0)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
@@ -93,7 +96,8 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if again, err := ParseArguments(call.Arguments.String(), 0); !json.Valid(call.Arguments) || err != nil || again.String() != call.Arguments.String() {
+		again, err := ParseArguments(call.Arguments.String(), 0)
+		if !json.Valid(call.Arguments) || err != nil || again.String() != call.Arguments.String() {
 			t.Errorf("%s came back as %s, %v", call.Arguments, again, err)
 		}
 	})

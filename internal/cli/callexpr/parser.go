@@ -63,23 +63,26 @@ func (p *parser) expected(what string) error {
 }
 
 func (p *parser) arguments(closer rune) (rawjson.Value, error) {
-	var err error
-	if !p.take('{') {
-		err = p.object(closer)
-	} else if err = p.object('}'); err == nil {
-		if p.take(','); !p.take(closer) {
-			err = p.expected(describe(closer))
-		}
+	objectCloser := closer
+	if p.take('{') {
+		objectCloser = '}'
 	}
-	if err != nil {
+	if err := p.object(objectCloser); err != nil {
 		return nil, err
+	}
+	if objectCloser != closer {
+		p.take(',')
+		if !p.take(closer) {
+			return nil, p.expected(describe(closer))
+		}
 	}
 	return p.out, nil
 }
 
 // sequence reads items that commas separate, up to closer, and puts them between brackets.
 func (p *parser) sequence(brackets string, closer rune, item func() error) error {
-	if p.depth++; p.depth > p.maxDepth {
+	p.depth++
+	if p.depth > p.maxDepth {
 		return p.fail("%w", limit.Depth(p.maxDepth))
 	}
 	p.out = append(p.out, brackets[0])
@@ -105,18 +108,14 @@ func (p *parser) sequence(brackets string, closer rune, item func() error) error
 func (p *parser) object(closer rune) error {
 	seen := map[string]bool{}
 	return p.sequence("{}", closer, func() error {
-		quote, start, written := p.peek(), p.at, len(p.out)
-		if quote == '"' || quote == '\'' {
-			if err := p.quoted(); err != nil {
-				return err
-			}
-		} else if name := p.word(); name != "" {
-			p.out = append(p.out, rawjson.String(name)...)
-		} else {
-			return p.expected("a key")
+		p.peek()
+		start, written := p.at, len(p.out)
+		if err := p.key(); err != nil {
+			return err
 		}
 		key := rawjson.Value(p.out[written:]).Text()
-		if next := p.peek(); next == ',' || next == closer {
+		next := p.peek()
+		if next == ',' || next == closer {
 			p.at = start
 			return p.fail(`each value needs its name: write key: "value"`)
 		}
@@ -132,6 +131,18 @@ func (p *parser) object(closer rune) error {
 	})
 }
 
+func (p *parser) key() error {
+	if p.peek() == '"' || p.peek() == '\'' {
+		return p.quoted()
+	}
+	name := p.word()
+	if name == "" {
+		return p.expected("a key")
+	}
+	p.out = append(p.out, rawjson.String(name)...)
+	return nil
+}
+
 // word reads a bare key, a number or a literal.
 func (p *parser) word() string {
 	start := p.at
@@ -142,7 +153,8 @@ func (p *parser) word() string {
 }
 
 func (p *parser) value() error {
-	switch r := p.peek(); {
+	r := p.peek()
+	switch {
 	case p.take('{'):
 		return p.object('}')
 	case p.take('['):
@@ -160,10 +172,12 @@ func (p *parser) value() error {
 		return nil
 	}
 	p.at = start
-	if lower := strings.Replace(strings.ToLower(word), "none", "null", 1); lower == "true" || lower == "false" || lower == "null" {
+	lower := strings.Replace(strings.ToLower(word), "none", "null", 1)
+	if lower == "true" || lower == "false" || lower == "null" {
 		return p.fail("write %s, or quote string values", lower)
 	}
-	if _, err := strconv.ParseFloat(word, 64); err == nil {
+	_, err := strconv.ParseFloat(word, 64)
+	if err == nil {
 		return p.fail("%s is not a JSON number, such as 7, 0.5 or -1.5e3; quote string values", word)
 	}
 	return p.fail("quote string values")
@@ -175,7 +189,8 @@ func (p *parser) quoted() error {
 	p.out = append(p.out, '"')
 	for p.at++; p.at < len(p.text); {
 		r, size := utf8.DecodeRuneInString(p.rest())
-		switch rest := p.rest(); {
+		rest := p.rest()
+		switch {
 		case r == quote:
 			p.at++
 			p.out = append(p.out, '"')

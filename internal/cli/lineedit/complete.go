@@ -24,7 +24,8 @@ func (e *Editor) complete() {
 		e.Refresh()
 		return
 	}
-	if common := commonPrefix(candidates); len(candidates) == 1 || len(common) > len(before)-start {
+	common := commonPrefix(candidates)
+	if len(candidates) == 1 || len(common) > len(before)-start {
 		e.change(func() {
 			e.line.remove(start, e.line.cursor)
 			e.line.insert(common)
@@ -59,7 +60,8 @@ func columns(candidates []string, width int) string {
 			text.WriteString(terminal.Pad(cell, widest))
 		}
 	}
-	if more := len(candidates) - len(cells); more > 0 {
+	more := len(candidates) - len(cells)
+	if more > 0 {
 		fmt.Fprintf(&text, "and %d more\n", more)
 	}
 	return text.String()

@@ -55,7 +55,8 @@ func (p position) advance(text string, width int) position {
 		if p.column+columns > width {
 			p = position{row: p.row + 1}
 		}
-		if p.column += columns; p.column >= width {
+		p.column += columns
+		if p.column >= width {
 			p = position{row: p.row + 1}
 		}
 	}

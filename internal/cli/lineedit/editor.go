@@ -53,7 +53,8 @@ func New(keyboard, screen *os.File) *Editor {
 			return func() { _ = term.Restore(int(keyboard.Fd()), before) }, err
 		},
 		width: func() int {
-			if width, _, err := term.GetSize(int(screen.Fd())); err == nil && width > 1 {
+			width, _, err := term.GetSize(int(screen.Fd()))
+			if err == nil && width > 1 {
 				return width
 			}
 			return 80
@@ -106,7 +107,8 @@ func (e *Editor) edit() error {
 		}
 		// A CRLF is one line end.
 		wasCR := e.afterCR
-		if e.afterCR = k == "\r"; wasCR && k == "\n" {
+		e.afterCR = k == "\r"
+		if wasCR && k == "\n" {
 			continue
 		}
 		switch {
@@ -138,7 +140,8 @@ func (e *Editor) edit() error {
 func (e *Editor) change(alter func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if alter(); e.line.text == "" || e.keyboard.Buffered() == 0 {
+	alter()
+	if e.line.text == "" || e.keyboard.Buffered() == 0 {
 		e.redraw()
 	}
 }

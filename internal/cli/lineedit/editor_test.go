@@ -45,7 +45,8 @@ func TestKeysEditTheLine(t *testing.T) {
 		"\x1b[200~x {\r\n\t1\n}\x1b[201~": "x {  1 }",
 	} {
 		e, _ := typing(keys+"\r", 80)
-		if got, err := e.ReadLine(t.Context()); got != want || err != nil {
+		got, err := e.ReadLine(t.Context())
+		if got != want || err != nil {
 			t.Errorf("%q gave %q, %v; want %q", keys, got, err, want)
 		}
 	}
@@ -54,7 +55,8 @@ func TestKeysEditTheLine(t *testing.T) {
 func TestLinesEndWithEnterInterruptOrEOF(t *testing.T) {
 	e, _ := typing("one\r\ntwo\x03\x04", 80)
 	for _, want := range []error{nil, ErrInterrupted, io.EOF} {
-		if line, err := e.ReadLine(t.Context()); !errors.Is(err, want) {
+		line, err := e.ReadLine(t.Context())
+		if !errors.Is(err, want) {
 			t.Errorf("got %q, %v; want the error %v", line, err, want)
 		}
 	}
@@ -64,14 +66,16 @@ func TestWideCharacterAtTheEdgeStartsTheNextRow(t *testing.T) {
 	e, screen := typing("", 6)
 	e.editing, e.line = true, line{text: "日本語", cursor: len("日本")}
 	e.Refresh()
-	if want := (position{row: 1, column: 2}); (position{}).advance("p> 日本", 6) != want || !strings.HasSuffix(screen.String(), "\x1b[3G") {
+	want := (position{row: 1, column: 2})
+	if (position{}).advance("p> 日本", 6) != want || !strings.HasSuffix(screen.String(), "\x1b[3G") {
 		t.Errorf("the cursor is not at %v: %q", want, screen)
 	}
 	screen.Reset()
 	if _, err := io.WriteString(e.Above(screen), "news\n"); err != nil {
 		t.Fatal(err)
 	}
-	if got := screen.String(); !strings.HasPrefix(got, "\x1b[1A\r\x1b[Jnews\r\n") || !strings.Contains(got, "> 日本語") {
+	got := screen.String()
+	if !strings.HasPrefix(got, "\x1b[1A\r\x1b[Jnews\r\n") || !strings.Contains(got, "> 日本語") {
 		t.Errorf("both rows should give way to the news, and come back: %q", got)
 	}
 }
@@ -81,7 +85,8 @@ func FuzzKeys(f *testing.F) {
 	f.Add("\xff\x1b\x1bO")
 	f.Fuzz(func(t *testing.T, keys string) {
 		e, _ := typing(keys, 7)
-		if line, _ := e.ReadLine(t.Context()); !utf8.ValidString(line) || strings.ContainsAny(line, "\x1b\r\n") {
+		line, _ := e.ReadLine(t.Context())
+		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x1b\r\n") {
 			t.Errorf("the line is %q", line)
 		}
 	})

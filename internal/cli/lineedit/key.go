@@ -23,10 +23,12 @@ func readKey(in *bufio.Reader) (string, error) {
 		return sequence, err
 	}
 	for len(sequence) < maxSequence {
-		if r, _, err = in.ReadRune(); err != nil {
+		r, _, err = in.ReadRune()
+		if err != nil {
 			return "", err
 		}
-		if sequence += string(r); r >= '@' {
+		sequence += string(r)
+		if r >= '@' {
 			break
 		}
 	}

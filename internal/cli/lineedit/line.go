@@ -81,7 +81,8 @@ func (l *line) previous() int {
 }
 
 func (l *line) next() int {
-	if g := graphemes.FromString(l.text[l.cursor:]); g.Next() {
+	g := graphemes.FromString(l.text[l.cursor:])
+	if g.Next() {
 		return l.cursor + g.End()
 	}
 	return l.cursor
@@ -114,7 +115,8 @@ func newBrowser(history []string) *browser {
 }
 
 func (b *browser) move(l *line, by int) {
-	if to := b.at + by; to >= 0 && to < len(b.lines) {
+	to := b.at + by
+	if to >= 0 && to < len(b.lines) {
 		b.lines[b.at], b.at = l.text, to
 		l.text, l.cursor = b.lines[to], len(b.lines[to])
 	}

@@ -37,9 +37,11 @@ func edit(path string, text []byte) (*editor, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	e := &editor{root: root, step: "  "}
-	if top := members(&e.root); len(top) > 0 {
+	top := members(&e.root)
+	if len(top) > 0 {
 		before := top[0].Name.BeforeExtra
-		if i := bytes.LastIndexByte(before, '\n'); i >= 0 && len(bytes.TrimSpace(before[i:])) == 0 {
+		i := bytes.LastIndexByte(before, '\n')
+		if i >= 0 && len(bytes.TrimSpace(before[i:])) == 0 {
 			e.step = cmp.Or(string(before[i+1:]), e.step)
 		}
 	}
@@ -72,7 +74,8 @@ func descend(value *hujson.Value, keys ...string) *hujson.Value {
 // find returns the keys that lead to a server's entry, or nil.
 func (e *editor) find(name string) (found []string) {
 	for _, keys := range containers() {
-		if keys = append(keys, name); descend(&e.root, keys...) != nil {
+		keys = append(keys, name)
+		if descend(&e.root, keys...) != nil {
 			found = keys
 		}
 	}
@@ -160,7 +163,8 @@ func (e *editor) appendMember(parent *hujson.Value, key string, depth int) {
 		Name:  hujson.Value{BeforeExtra: before, Value: hujson.Literal(rawjson.String(key))},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: &hujson.Object{}},
 	}
-	if n := len(object.Members); n > 0 && object.Members[n-1].Value.AfterExtra != nil {
+	n := len(object.Members)
+	if n > 0 && object.Members[n-1].Value.AfterExtra != nil {
 		member.Value.AfterExtra = hujson.Extra{} // how hujson notes a trailing comma
 	}
 	object.Members, object.AfterExtra = append(object.Members, member), after

@@ -30,7 +30,8 @@ func substitute(text string, bare bool, value func(placeholder) string) string {
 		b.WriteString(text[:i])
 		text = text[i:]
 		used := 1
-		if n := nameLength(text[1:]); bare && n > 0 {
+		n := nameLength(text[1:])
+		if bare && n > 0 {
 			used += n
 			b.WriteString(value(placeholder{text: text[:used], name: text[1:used], bare: true}))
 		} else if strings.HasPrefix(text, "${") {
@@ -66,7 +67,8 @@ func braced(text string) placeholder {
 			return p
 		}
 		inner, p.fallback, p.hasFallback = strings.Cut(inner, ":-")
-		if name := strings.TrimPrefix(inner, "env:"); nameLength(name) == len(name) || name == "/" {
+		name := strings.TrimPrefix(inner, "env:")
+		if nameLength(name) == len(name) || name == "/" {
 			p.name = name
 		}
 		return p
@@ -77,7 +79,8 @@ func braced(text string) placeholder {
 func nameLength(text string) int {
 	for i := range len(text) {
 		c := text[i]
-		if letter := c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'; !letter && (i == 0 || c < '0' || c > '9') {
+		letter := c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+		if !letter && (i == 0 || c < '0' || c > '9') {
 			return i
 		}
 	}

@@ -55,7 +55,8 @@ func Import(from string, options ImportOptions) (*Imported, error) {
 
 	done := &Imported{Path: path, Added: []string{}, Replaced: []string{}, Skipped: []string{}, Warnings: append([]string{}, source.Warnings...)}
 	for _, s := range servers {
-		switch taken := file.find(s.Name) != nil; {
+		taken := file.find(s.Name) != nil
+		switch {
 		case !taken:
 			done.Added = append(done.Added, s.Name)
 		case options.Overwrite:
@@ -70,7 +71,8 @@ func Import(from string, options ImportOptions) (*Imported, error) {
 		if err := file.describeInputs(s); err != nil {
 			return nil, s.fault(err)
 		}
-		if there := (Server{File: path}).folder(); there != s.folder() && s.needsItsFolder() {
+		there := (Server{File: path}).folder()
+		if there != s.folder() && s.needsItsFolder() {
 			done.Warnings = append(done.Warnings, fmt.Sprintf("server %q has paths that started at %s and now start at %s", s.Name, s.folder(), there))
 		}
 	}
@@ -82,7 +84,8 @@ func Import(from string, options ImportOptions) (*Imported, error) {
 		return nil, fmt.Errorf("the merged list would not load, so nothing was written: %w", err)
 	}
 	mode := fs.FileMode(0o600) // entries often hold tokens
-	if info, err := os.Stat(path); err == nil {
+	info, err := os.Stat(path)
+	if err == nil {
 		mode = info.Mode().Perm()
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {

@@ -35,7 +35,8 @@ func TestImportKeepsCommentsLayoutModeAndUnknownKeys(t *testing.T) {
 		t.Fatalf("got %+v, %v", done, err)
 	}
 	want := crlf(start + ", // the first\n\t\t\"b\": {\n\t\t\t\"url\": \"http://h/${T}\",\n\t\t\t\"x-note\": 9007199254740993\n\t\t}\n\t}\n}\n")
-	if after, _ := os.Stat("climcp.json"); content(t, "climcp.json") != want || after.Mode() != before.Mode() {
+	after, _ := os.Stat("climcp.json")
+	if content(t, "climcp.json") != want || after.Mode() != before.Mode() {
 		t.Errorf("got %q, mode %v", content(t, "climcp.json"), after.Mode())
 	}
 	done, err = Import("theirs.json", ImportOptions{Overwrite: true})
@@ -47,13 +48,16 @@ func TestImportKeepsCommentsLayoutModeAndUnknownKeys(t *testing.T) {
 func TestImportMakesAPrivateFileUnlessItIsADryRun(t *testing.T) {
 	_, project := sandbox(t)
 	done, err := Import(put(t, "theirs.json", theirs), ImportOptions{DryRun: true})
-	if _, missing := os.Stat("mcp.json"); err != nil || missing == nil || len(done.Added) != 2 || done.Path != filepath.Join(project, "mcp.json") {
+	_, missing := os.Stat("mcp.json")
+	if err != nil || missing == nil || len(done.Added) != 2 || done.Path != filepath.Join(project, "mcp.json") {
 		t.Fatalf("got %+v, %v", done, err)
 	}
-	if _, err := Import("theirs.json", ImportOptions{}); err != nil || !strings.HasPrefix(content(t, "mcp.json"), "{\n  \"mcpServers\": {\n    \"a\": {\n      \"command\"") {
+	_, err = Import("theirs.json", ImportOptions{})
+	if err != nil || !strings.HasPrefix(content(t, "mcp.json"), "{\n  \"mcpServers\": {\n    \"a\": {\n      \"command\"") {
 		t.Errorf("got %s, %v", content(t, "mcp.json"), err)
 	}
-	if info, _ := os.Stat("mcp.json"); info.Mode() != 0o600 && runtime.GOOS != "windows" {
+	info, _ := os.Stat("mcp.json")
+	if info.Mode() != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("mode %v", info.Mode())
 	}
 }
@@ -65,7 +69,8 @@ func TestImportBringsTheInputsThatItsServersUse(t *testing.T) {
 	if _, err := Import("theirs.json", ImportOptions{}); err != nil {
 		t.Fatal(err)
 	}
-	if text := content(t, "mcp.json"); strings.Count(text, `"id"`) != 1 || read(t, "mcp.json").Servers[1].Inputs()[0].Description != "Your key" {
+	text := content(t, "mcp.json")
+	if strings.Count(text, `"id"`) != 1 || read(t, "mcp.json").Servers[1].Inputs()[0].Description != "Your key" {
 		t.Error(text)
 	}
 }
@@ -76,7 +81,8 @@ func TestAFailedImportChangesNothing(t *testing.T) {
 		{theirs[:60], "ours.json", `{"mcpServers": {}}`}, {`{"other": 1}`, "ours.json", `{}`}, {theirs, "ours.json", `{"mcpServers": {`},
 		{theirs, "ours.json", `{"servers": []}`}, {theirs, "ours.json", `{"mcp": 1, "x": tru}`}, {theirs, "ours.toml", "# codex\n"},
 	} {
-		if _, err := Import(put(t, "theirs.json", c[0]), ImportOptions{To: put(t, c[1], c[2])}); err == nil || content(t, c[1]) != c[2] {
+		_, err := Import(put(t, "theirs.json", c[0]), ImportOptions{To: put(t, c[1], c[2])})
+		if err == nil || content(t, c[1]) != c[2] {
 			t.Errorf("%q: got %s, %v", c, content(t, c[1]), err)
 		}
 	}
@@ -87,7 +93,8 @@ func TestExportIsInClaudeDesktopsFormWithPlaceholders(t *testing.T) {
 	t.Setenv("T", "secret")
 	list := read(t, put(t, "l.json", `{"servers": {"a": {"command": "npx -y x", "env": {"K": "${T}"}}, "b": {"serverUrl": "http://h", "transport": "sse"}, "c": {"command": "x"}}}`))
 	const want = `{"mcpServers":{"a":{"command":"npx","args":["-y","x"],"env":{"K":"${T}"}},"b":{"type":"sse","url":"http://h"},"c":{"command":"x","args":[]}}}`
-	if got := strings.Join(strings.Fields(string(Export(list.Servers...))), ""); got != want {
+	got := strings.Join(strings.Fields(string(Export(list.Servers...))), "")
+	if got != want {
 		t.Error(got)
 	}
 }

@@ -28,7 +28,8 @@ func (e *UnknownError) Error() string {
 	if len(e.Known) == 0 {
 		return fmt.Sprintf("no server is named %q, and none is configured: add one to ./mcp.json, or use --url or --command", e.Name)
 	}
-	if hint := suggest.Hint(e.Name, e.Known); hint != "" {
+	hint := suggest.Hint(e.Name, e.Known)
+	if hint != "" {
 		return fmt.Sprintf("no server is named %q%s", e.Name, hint)
 	}
 	return fmt.Sprintf(`no server is named %q; "mcpscope list" shows the %d that are configured, such as %q`, e.Name, len(e.Known), e.Known[0])
@@ -52,7 +53,8 @@ func (l *List) add(servers ...Server) {
 			l.Servers = append(l.Servers, s)
 			continue
 		}
-		if l.Unusable = append(l.Unusable, s); !s.Disabled {
+		l.Unusable = append(l.Unusable, s)
+		if !s.Disabled {
 			l.warn("%v", s.Problem)
 		}
 	}
@@ -114,7 +116,8 @@ func Load(from Sources) (*List, error) {
 	path, local := from.File, false
 	ownFiles := existing(ownPaths())
 	if path == "" {
-		if found := existing([]string{"mcp.json", ".mcp.json", "climcp.json"}); len(found) > 0 {
+		found := existing([]string{"mcp.json", ".mcp.json", "climcp.json"})
+		if len(found) > 0 {
 			path, local = found[0], !slices.Contains(ownFiles, found[0])
 		} else if len(ownFiles) > 0 {
 			path = ownFiles[0]
@@ -123,7 +126,8 @@ func Load(from Sources) (*List, error) {
 	file := &List{}
 	if path != "" {
 		var err error
-		if file, err = Read(path); err != nil {
+		file, err = Read(path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -141,7 +145,8 @@ func Load(from Sources) (*List, error) {
 	if slices.ContainsFunc(list.Servers, func(s Server) bool { return s.Local }) {
 		own := slices.Concat(from.Own, from.Settings)
 		if len(ownFiles) > 0 {
-			if mine, err := Read(ownFiles[0]); err == nil {
+			mine, err := Read(ownFiles[0])
+			if err == nil {
 				own = append(own, mine.Servers...)
 			} else {
 				list.warn("%v", err)
@@ -186,10 +191,12 @@ func (l *List) markClashes(own []Server) {
 
 func ownPaths() []string {
 	var paths []string
-	if dir, err := os.UserConfigDir(); err == nil {
+	dir, err := os.UserConfigDir()
+	if err == nil {
 		paths = append(paths, filepath.Join(dir, "mcpscope", "mcp.json"))
 	}
-	if home, err := os.UserHomeDir(); err == nil {
+	home, err := os.UserHomeDir()
+	if err == nil {
 		paths = append(paths, filepath.Join(home, ".config", "climcp", "config.json"), filepath.Join(home, ".climcp.json"))
 	}
 	return paths
@@ -199,7 +206,8 @@ func ownPaths() []string {
 func existing(paths []string) []string {
 	var found []string
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		info, err := os.Stat(path)
+		if err == nil && info.Mode().IsRegular() {
 			found = append(found, absolute(path))
 		}
 	}
@@ -207,7 +215,8 @@ func existing(paths []string) []string {
 }
 
 func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
+	full, err := filepath.Abs(path)
+	if err == nil {
 		return full
 	}
 	return path

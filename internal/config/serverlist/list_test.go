@@ -24,7 +24,8 @@ func TestListsAreSearchedInOrder(t *testing.T) {
 		}
 		_ = os.Remove(path)
 	}
-	if list, err := Load(Sources{}); err != nil || list.File != "" || len(list.Servers) != 0 {
+	list, err := Load(Sources{})
+	if err != nil || list.File != "" || len(list.Servers) != 0 {
 		t.Errorf("got %+v, %v", list, err)
 	}
 }
@@ -38,7 +39,8 @@ func TestTheNoticeShowsWhatAStrangersEntryDoes(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{filepath.Join(project, "mcp.json"), `x\x1b[2J ${A:-${B}}`, "reads variables: A, AWS_KEY, B, SNEAKY"} {
-		if got := list.Servers[0].Notice(); !strings.Contains(got, want) {
+		got := list.Servers[0].Notice()
+		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}
 	}

@@ -82,7 +82,8 @@ func parse(path string, text []byte) (*List, error) {
 			keys = append(keys, key)
 		}
 		hint := ""
-		if near := suggest.Nearest("mcpServers", keys); near != "" {
+		near := suggest.Nearest("mcpServers", keys)
+		if near != "" {
 			hint = fmt.Sprintf(" (it has %q)", near)
 		}
 		list.warn(`%s lists no servers: it has no "mcpServers" object%s`, path, hint)
@@ -167,7 +168,8 @@ func standardize(text []byte) []byte {
 	comma, last := -1, byte(0)
 	for i := 0; i < len(text); i++ {
 		c := text[i]
-		if n := commentLength(text[i:]); n > 0 {
+		n := commentLength(text[i:])
+		if n > 0 {
 			for j := i; j < i+n; j++ {
 				if text[j] != '\n' {
 					text[j] = ' '
@@ -190,7 +192,8 @@ func standardize(text []byte) []byte {
 				text[comma] = ' '
 			}
 		}
-		if comma = -1; c == ',' && last != '{' && last != '[' {
+		comma = -1
+		if c == ',' && last != '{' && last != '[' {
 			comma = i
 		}
 		last = c
@@ -204,7 +207,8 @@ func commentLength(text []byte) int {
 		line, _, _ := bytes.Cut(text, []byte("\n"))
 		return len(line)
 	case bytes.HasPrefix(text, []byte("/*")):
-		if end := bytes.Index(text[2:], []byte("*/")); end >= 0 {
+		end := bytes.Index(text[2:], []byte("*/"))
+		if end >= 0 {
 			return end + 4
 		}
 	}

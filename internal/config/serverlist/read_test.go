@@ -81,7 +81,8 @@ func TestEveryClientsFormGivesTheSameList(t *testing.T) {
 		"wide.json":     string(wide),
 		"codex.toml":    "model = 'm'\n[mcp_servers.a]\ncommand = 'x'\nargs = ['é', 1]\nenv = {K = true}\n[mcp_servers.b]\nurl = 'http://h//mcp'\nbearer_token_env_var = 'T'\n",
 	} {
-		if list := read(t, put(t, name, text)); len(list.Servers) != 2 || list.Warnings != nil || string(Export(list.Servers...)) != want {
+		list := read(t, put(t, name, text))
+		if len(list.Servers) != 2 || list.Warnings != nil || string(Export(list.Servers...)) != want {
 			t.Errorf("%s: got %s, %q", name, Export(list.Servers...), list.Warnings)
 		}
 	}
@@ -93,7 +94,8 @@ func TestEverySpellingOfAURLAndItsTypeIsRead(t *testing.T) {
 		`{"url": "http://h"}`: "", `{"serverUrl": "http://h"}`: "", `{"httpUrl": "http://h"}`: "http", `{"url": "http://h", "type": "HTTP"}`: "http",
 		`{"url": "http://h", "transport": "Streamable-HTTP"}`: "http", `{"url": "http://h", "type": "streamableHttp"}`: "http", `{"url": "http://h", "type": "SSE"}`: "sse",
 	} {
-		if got, err := resolve(t, entry, nil); err != nil || got.Target.URL != "http://h" || got.Target.Transport != want {
+		got, err := resolve(t, entry, nil)
+		if err != nil || got.Target.URL != "http://h" || got.Target.Transport != want {
 			t.Errorf("%s: got %+v, %v", entry, got, err)
 		}
 	}
@@ -147,7 +149,8 @@ func TestACommandIsSplitUnlessAFileHasThatName(t *testing.T) {
 	for command, want := range map[string][]string{
 		"npx -y some-server": {"npx", "-y", "some-server"}, "x ${WORDS}": {"x", "a b"}, "my tools/server": {"my tools/server"},
 	} {
-		if got, err := resolve(t, `{"command": "`+command+`"}`, nil); err != nil || !slices.Equal(got.Target.Command, want) {
+		got, err := resolve(t, `{"command": "`+command+`"}`, nil)
+		if err != nil || !slices.Equal(got.Target.Command, want) {
 			t.Errorf("%s: got %q, %v", command, got.Target.Command, err)
 		}
 	}

@@ -87,7 +87,8 @@ type resolver struct {
 func (r *resolver) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 func (r *resolver) warn(format string, args ...any) {
-	if text := r.server.fault(fmt.Errorf(format, args...)).Error(); !slices.Contains(r.Warnings, text) {
+	text := r.server.fault(fmt.Errorf(format, args...)).Error()
+	if !slices.Contains(r.Warnings, text) {
 		r.Warnings = append(r.Warnings, text)
 	}
 }
@@ -166,7 +167,10 @@ func (r *resolver) readEnvFile() {
 	text, _, err := textfile.Read(path)
 	if err != nil {
 		r.fail(fmt.Errorf("envFile: %w", err))
-	} else if r.fileEnv, err = target.ParseEnv(string(text)); err != nil {
+		return
+	}
+	r.fileEnv, err = target.ParseEnv(string(text))
+	if err != nil {
 		r.fail(fmt.Errorf("envFile: %s: %w", path, err))
 	}
 }
@@ -221,10 +225,11 @@ func isProgram(name, dir string) bool {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	if info, err := os.Stat(path); err == nil {
+	info, err := os.Stat(path)
+	if err == nil {
 		return !info.IsDir()
 	}
-	_, err := exec.LookPath(name)
+	_, err = exec.LookPath(name)
 	return err == nil
 }
 
@@ -266,7 +271,8 @@ func (s Server) Variables() []string {
 func (s Server) Inputs() []Input {
 	var inputs []Input
 	for _, p := range s.placeholders() {
-		if input := s.input(p.name); p.input && !slices.Contains(inputs, input) {
+		input := s.input(p.name)
+		if p.input && !slices.Contains(inputs, input) {
 			inputs = append(inputs, input)
 		}
 	}

@@ -58,7 +58,8 @@ func (s Server) fault(err error) error {
 // flatten rewrites what only one client understands in the form that all do: Zed's command
 // object, and the header keys of Codex.
 func flatten(entry rawjson.Value) rawjson.Value {
-	if command := entry.Get("command"); command.IsObject() {
+	command := entry.Get("command")
+	if command.IsObject() {
 		entry = entry.With("command", command.Get("path"))
 		for key, value := range command.Members() {
 			if key != "path" {
@@ -75,7 +76,8 @@ func flatten(entry rawjson.Value) rawjson.Value {
 	for name, variable := range entry.Get("env_http_headers").Members() {
 		setHeader("env_http_headers", name, rawjson.String("${"+variable.Text()+"}"))
 	}
-	if variable := entry.Get("bearer_token_env_var").Text(); variable != "" {
+	variable := entry.Get("bearer_token_env_var").Text()
+	if variable != "" {
 		setHeader("bearer_token_env_var", "Authorization", rawjson.String("Bearer ${"+variable+"}"))
 	}
 	return entry
@@ -90,17 +92,21 @@ func (s *Server) read(entry rawjson.Value) error {
 	s.URL = strings.TrimSpace(cmp.Or(f.text("httpUrl"), f.text("url"), f.text("serverUrl")))
 	s.Headers, s.Env, s.Args = f.texts("headers"), f.texts("env"), f.list("args")
 	s.Dir, s.EnvFile = f.text("cwd"), f.text("envFile")
-	if !entry.Get("command").IsArray() {
+	if entry.Get("command").IsArray() {
+		words := f.list("command")
+		if len(words) > 0 {
+			s.Command, s.Args = words[0], append(words[1:], s.Args...)
+		}
+	} else {
 		s.Command = strings.TrimSpace(f.text("command"))
-	} else if words := f.list("command"); len(words) > 0 {
-		s.Command, s.Args = words[0], append(words[1:], s.Args...)
 	}
 	kind := cmp.Or(f.text("type"), f.text("transport"))
 	if f.err != nil {
 		return f.err
 	}
 	var err error
-	if s.Transport, err = target.ParseTransport(kind); err != nil {
+	s.Transport, err = target.ParseTransport(kind)
+	if err != nil {
 		return err
 	}
 	switch {

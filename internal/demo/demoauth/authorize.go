@@ -19,7 +19,8 @@ import (
 // register makes a public client of whoever asks.
 func (s *server) register(w http.ResponseWriter, r *http.Request) {
 	var m oauth.ClientMetadata
-	switch err := json.NewDecoder(r.Body).Decode(&m); {
+	err := json.NewDecoder(r.Body).Decode(&m)
+	switch {
 	case s.broken("registration-refused", "registration-unavailable"):
 		refuse(w, http.StatusForbidden, "access_denied", "an initial access token is required")
 	case err != nil:

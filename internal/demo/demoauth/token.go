@@ -103,7 +103,8 @@ func (s *server) issue(r *http.Request, t ticket) string {
 
 func (s *server) revoke(_ http.ResponseWriter, r *http.Request) {
 	s.spend(r.PostFormValue("token"), "refresh_token")
-	if c, err := s.verify(r.PostFormValue("token")); err == nil {
+	c, err := s.verify(r.PostFormValue("token"))
+	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		maps.DeleteFunc(s.revoked, func(_ string, expires time.Time) bool { return time.Now().After(expires) })

@@ -124,7 +124,8 @@ func TestRequestGoesThroughTheProxy(t *testing.T) {
 	client, _ := transport.NewClient(transport.ClientOptions{Home: "https://only-the-proxy-knows.test", Limits: limit.Default(), Proxy: http.ProxyURL(proxyURL),
 		Network: transport.Network{Resolve: func(context.Context, string) ([]netip.Addr, error) { return nil, &net.DNSError{IsNotFound: true} }}})
 	_ = get(client, "https://only-the-proxy-knows.test/mcp")
-	if got := <-asked; got != "CONNECT only-the-proxy-knows.test:443" {
+	got := <-asked
+	if got != "CONNECT only-the-proxy-knows.test:443" {
 		t.Error(got)
 	}
 }
@@ -153,7 +154,8 @@ func TestResponseHeaderIsRecordedAsItArrived(t *testing.T) {
 			t.Fatal(err)
 		}
 		e := memory.Entries()[0]
-		if got := fmt.Sprint(e.Response.Proto, " ", e.Response.Header); !strings.HasPrefix(got, want) || (e.Timings.TLS > 0) != (server.TLS != nil) {
+		got := fmt.Sprint(e.Response.Proto, " ", e.Response.Header)
+		if !strings.HasPrefix(got, want) || (e.Timings.TLS > 0) != (server.TLS != nil) {
 			t.Errorf("got %s after %+v, want %s", got, e.Timings, want)
 		}
 		client.Close()
@@ -177,7 +179,8 @@ func TestLargeBodyOfUnknownLengthIsReadWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := transport.ReadBody(resp); bytes.Equal(got, sent) != fits || (transport.KindOf(err) == transport.Limit) == fits {
+		got, err := transport.ReadBody(resp)
+		if bytes.Equal(got, sent) != fits || (transport.KindOf(err) == transport.Limit) == fits {
 			t.Errorf("with a limit of %d: %d bytes, %v", most, len(got), err)
 		}
 		client.Close()

@@ -38,7 +38,8 @@ func readPEM(what, value string) ([]byte, error) {
 func (o TLSOptions) configs() (home, others *tls.Config, err error) {
 	others = &tls.Config{InsecureSkipVerify: o.InsecureEverywhere}
 	if o.CACert != "" {
-		if others.RootCAs, err = o.roots(); err != nil {
+		others.RootCAs, err = o.roots()
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -64,7 +65,8 @@ func (o TLSOptions) roots() (*x509.CertPool, error) {
 		pool = x509.NewCertPool()
 	}
 	// Windows exports a .cer file as DER.
-	if certificate, err := x509.ParseCertificate(text); err == nil {
+	certificate, err := x509.ParseCertificate(text)
+	if err == nil {
 		pool.AddCert(certificate)
 	} else if !pool.AppendCertsFromPEM(text) {
 		return nil, errors.New("the CA certificate holds no certificate in PEM or DER form")
@@ -82,7 +84,8 @@ func (o TLSOptions) certificate() (tls.Certificate, error) {
 	}
 	key := chain
 	if o.ClientKey != "" {
-		if key, err = readPEM("client key", o.ClientKey); err != nil {
+		key, err = readPEM("client key", o.ClientKey)
+		if err != nil {
 			return tls.Certificate{}, err
 		}
 	}

@@ -19,7 +19,9 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err == nil {
 		path = resolved
-	} else if _, err := os.Readlink(path); err == nil {
+	}
+	_, err = os.Readlink(path)
+	if err == nil {
 		_ = os.Remove(path) // a link to nothing is replaced
 	}
 	return finish(path, atomicwriter.WriteFile(path, data, perm))
@@ -55,7 +57,8 @@ func Create(path string, data []byte, perm fs.FileMode) error {
 		return finish(path, err)
 	}
 	// Some file systems have no hard links.
-	if _, err := os.Lstat(path); err == nil {
+	_, err = os.Lstat(path)
+	if err == nil {
 		return finish(path, fs.ErrExist)
 	}
 	return finish(path, os.Rename(temporary, path))

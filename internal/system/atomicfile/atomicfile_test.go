@@ -42,7 +42,8 @@ func TestCreateKeepsAFileThatExists(t *testing.T) {
 
 func TestErrorsNameTheFileAskedFor(t *testing.T) {
 	for _, path := range []string{t.TempDir(), filepath.Join(t.TempDir(), "missing", "file")} {
-		if err := Write(path, nil, 0o600); err == nil || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), ".tmp") {
+		err := Write(path, nil, 0o600)
+		if err == nil || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), ".tmp") {
 			t.Errorf("%s: %v", path, err)
 		}
 	}

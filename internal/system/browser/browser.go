@@ -17,7 +17,8 @@ import (
 // Open starts $BROWSER, or else the system's opener, and does not wait for it. The URL may come from
 // a stranger: only http and https are opened, as one argument, and no shell runs.
 func Open(address string) error {
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("only http and https URLs are opened")
 	}
 	words, err := command(os.Getenv("BROWSER"), address)
@@ -43,7 +44,8 @@ func command(chosen, address string) ([]string, error) {
 		return []string{"xdg-open", address}, nil
 	}
 	// A path may have spaces and no quotes.
-	if _, err := exec.LookPath(chosen); err == nil {
+	_, err := exec.LookPath(chosen)
+	if err == nil {
 		return []string{chosen, address}, nil
 	}
 	words, err := target.Split(chosen)
@@ -51,7 +53,8 @@ func command(chosen, address string) ([]string, error) {
 		return nil, fmt.Errorf("BROWSER is not a command line: %w", err)
 	}
 	// Only a whole word is replaced: inside one, as in a script for sh -c, the URL could become code.
-	if i := slices.Index(words, "%s"); i > 0 {
+	i := slices.Index(words, "%s")
+	if i > 0 {
 		words[i] = address
 		return words, nil
 	}

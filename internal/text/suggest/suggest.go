@@ -24,7 +24,8 @@ func Nearest(typed string, names []string) string {
 			continue
 		}
 		if max(len(have)-len(want), len(want)-len(have)) < slips {
-			if d := Distance(want, have); d < slips {
+			d := Distance(want, have)
+			if d < slips {
 				best, slips = name, d
 			}
 		}
@@ -41,7 +42,8 @@ func Nearest(typed string, names []string) string {
 
 // Hint returns `; did you mean "name"?` for the end of an error message, or "" if no name is close.
 func Hint(typed string, names []string) string {
-	if name := Nearest(typed, names); name != "" {
+	name := Nearest(typed, names)
+	if name != "" {
 		return fmt.Sprintf("; did you mean %q?", name)
 	}
 	return ""

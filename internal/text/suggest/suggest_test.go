@@ -7,11 +7,13 @@ func TestNearestFindsWhatWasMeant(t *testing.T) {
 	for typed, want := range map[string]string{
 		"fnid": "find", "readFile": "read_file", "reed_files": "read_files", "directory": "list_directory", "z": "s", "weather": "", "": "",
 	} {
-		if got := Nearest(typed, names); got != want {
+		got := Nearest(typed, names)
+		if got != want {
 			t.Errorf("%q: got %q, want %q", typed, got, want)
 		}
 	}
-	if got := Hint("fnid", names) + Hint("weather", names); got != `; did you mean "find"?` {
+	got := Hint("fnid", names) + Hint("weather", names)
+	if got != `; did you mean "find"?` {
 		t.Errorf("hints: %q", got)
 	}
 }

@@ -37,9 +37,11 @@ func spell(text string, unwanted func(rune) bool) string {
 	done := 0
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
-		if invalid := r == utf8.RuneError && size == 1; invalid || unwanted(r) {
+		invalid := r == utf8.RuneError && size == 1
+		if invalid || unwanted(r) {
 			b.WriteString(text[done:i])
-			switch short := strings.IndexRune("\t\n\r", r); {
+			short := strings.IndexRune("\t\n\r", r)
+			switch {
 			case short >= 0:
 				b.WriteString(`\` + "tnr"[short:short+1])
 			case size == 1:

@@ -30,7 +30,8 @@ func Detect(stream any, noColor bool) Style {
 	}
 	width, _, err := term.GetSize(int(file.Fd()))
 	if err != nil || width <= 0 {
-		if width, _ = strconv.Atoi(os.Getenv("COLUMNS")); width <= 0 {
+		width, _ = strconv.Atoi(os.Getenv("COLUMNS"))
+		if width <= 0 {
 			width = 80
 		}
 	}

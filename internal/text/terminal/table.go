@@ -50,7 +50,8 @@ func (t Table) Write(to io.Writer, style Style) error {
 	var b strings.Builder
 	for r, row := range rows {
 		for _, line := range layOut(row, widths, style.Width > 0) {
-			if line = Truncate(line, style.Width); r == 0 && t.Header != nil {
+			line = Truncate(line, style.Width)
+			if r == 0 && t.Header != nil {
 				line = style.Bold(line)
 			}
 			b.WriteString(line + "\n")
@@ -91,10 +92,12 @@ func fit(widths []int, room int) {
 func layOut(row []string, widths []int, wrap bool) []string {
 	cells, height := make([][]string, len(row)), 1
 	for c, cell := range row {
-		if cells[c] = []string{cell}; wrap {
+		cells[c] = []string{cell}
+		if wrap {
 			cells[c] = Wrap(Truncate(cell, (maxCellLines+1)*(widths[c]+1)), widths[c])
 		}
-		if last := maxCellLines - 1; len(cells[c]) > maxCellLines {
+		last := maxCellLines - 1
+		if len(cells[c]) > maxCellLines {
 			cells[c] = append(cells[c][:last], Truncate(cells[c][last]+" …", widths[c]))
 		}
 		height = max(height, len(cells[c]))

@@ -26,7 +26,8 @@ func Truncate(text string, width int) string {
 // prefix returns as many whole characters as fit in width.
 func prefix(text string, width int) string {
 	for g := graphemes.FromString(text); g.Next(); {
-		if width -= Width(g.Value()); width < 0 {
+		width -= Width(g.Value())
+		if width < 0 {
 			return text[:g.Start()]
 		}
 	}
@@ -43,7 +44,8 @@ func Wrap(text string, width int) []string {
 			if head == line || head == "" {
 				break
 			}
-			if space := strings.LastIndexByte(line[:len(head)+1], ' '); space > 0 && strings.TrimSpace(head[:space]) != "" {
+			space := strings.LastIndexByte(line[:len(head)+1], ' ')
+			if space > 0 && strings.TrimSpace(head[:space]) != "" {
 				head = head[:space]
 			}
 			lines = append(lines, strings.TrimRight(head, " "))

@@ -85,7 +85,8 @@ func (r *Reader) standard(s *source) *transcript.Entry {
 func (r *Reader) start(text string) time.Time {
 	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
 		t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
-		if _, offset := t.Zone(); err == nil && max(offset, -offset) < 24*3600 {
+		_, offset := t.Zone()
+		if err == nil && max(offset, -offset) < 24*3600 {
 			r.started = t
 			return t
 		}
@@ -128,7 +129,8 @@ func readHeader(list rawjson.Value) (h transcript.Header) {
 		}
 		if bytes.Contains(element, []byte(`"_base64"`)) {
 			// Unless someone has edited the value since.
-			if exact, err := base64.StdEncoding.DecodeString(element.Get("_base64").Text()); err == nil && string([]rune(string(exact))) == f.Value {
+			exact, err := base64.StdEncoding.DecodeString(element.Get("_base64").Text())
+			if err == nil && string([]rune(string(exact))) == f.Value {
 				f.Value = string(exact)
 			}
 		}
@@ -148,7 +150,8 @@ func (r *Reader) body(holder object) []byte {
 	text := unquote(v)
 	if strings.EqualFold(cmp.Or(holder.get("encoding").Text(), holder.get("_encoding").Text()), "base64") {
 		for _, encoding := range [...]*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-			if decoded, err := encoding.AppendDecode(nil, bytes.TrimRight(text, "=\r\n")); err == nil {
+			decoded, err := encoding.AppendDecode(nil, bytes.TrimRight(text, "=\r\n"))
+			if err == nil {
 				return decoded
 			}
 		}
@@ -176,7 +179,8 @@ func unquote(v rawjson.Value) []byte {
 			continue
 		}
 		if v[i+1] == 'u' {
-			switch unit, _ := strconv.ParseUint(string(v[i+2:i+6]), 16, 16); {
+			unit, _ := strconv.ParseUint(string(v[i+2:i+6]), 16, 16)
+			switch {
 			case 0xd800 <= unit && unit < 0xdc00:
 				highEnd = i + 6
 			case 0xdc80 <= unit && unit <= 0xdcff && highEnd != i:

@@ -44,7 +44,8 @@ func (r *Reader) interpret(e *transcript.Entry, s *source) {
 
 // protocol spells a version of HTTP as Go does.
 func protocol(version string) string {
-	switch upper := strings.ToUpper(version); upper {
+	upper := strings.ToUpper(version)
+	switch upper {
 	case "H2", "HTTP/2":
 		return "HTTP/2.0"
 	case "H3", "HTTP/3":
@@ -67,7 +68,8 @@ func (s *source) phases() transcript.Timings {
 	}
 	total := duration(numeric(s.entry.get("time")))
 	// HAR counts ssl within connect, but mitmproxy and Firefox do not. The total tells which.
-	if excess := t.Total() + phase("blocked") - total; t.Connect >= t.TLS && excess > t.TLS/2 {
+	excess := t.Total() + phase("blocked") - total
+	if t.Connect >= t.TLS && excess > t.TLS/2 {
 		t.Connect -= t.TLS
 	}
 	if t.Total() == 0 {
@@ -136,7 +138,8 @@ func block(message object) (raw []byte) {
 		return nil
 	}
 	for _, f := range [...]struct{ name, key string }{{"event", "eventName"}, {"id", "eventId"}} {
-		if value := message.get(f.key).Text(); value != "" {
+		value := message.get(f.key).Text()
+		if value != "" {
 			raw = fmt.Appendf(raw, "%s: %s\n", f.name, value)
 		}
 	}

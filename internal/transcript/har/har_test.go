@@ -104,7 +104,8 @@ func TestAnyBytesComeBackExactly(t *testing.T) {
 		for i, raw := range rapid.SliceOf(content).Draw(t, "events") {
 			e.Events = append(e.Events, transcript.Event{At: time.Duration(i), Raw: raw})
 		}
-		if got, _ := read(write([]*transcript.Entry{e})); !reflect.DeepEqual(got[0], e) {
+		got, _ := read(write([]*transcript.Entry{e}))
+		if !reflect.DeepEqual(got[0], e) {
 			t.Fatal("the entry differs")
 		}
 	})
@@ -112,7 +113,8 @@ func TestAnyBytesComeBackExactly(t *testing.T) {
 
 func TestEditedStreamIsSplitAgain(t *testing.T) {
 	got, _ := read(bytes.Replace(write(recorded()), []byte("data: 1"), []byte("data: removed"), 1))
-	if events := got[0].Events; len(events) != 2 || string(events[0].Raw) != "data: removed\r\n\r\n" || events[1].At != 9 {
+	events := got[0].Events
+	if len(events) != 2 || string(events[0].Raw) != "data: removed\r\n\r\n" || events[1].At != 9 {
 		t.Errorf("got %q", events)
 	}
 }
@@ -132,7 +134,8 @@ func TestForeignTrafficIsRecognised(t *testing.T) {
 		"firefox":   strings.Repeat("http||oauth|||ok|0\n", 3),
 		"mitmproxy": "http|2026-07-28||tools/list||http-error|0\nhttp|||||cancelled|0\n",
 	} {
-		if entries, _ := read(sample(name)); describe(entries) != want {
+		entries, _ := read(sample(name))
+		if describe(entries) != want {
 			t.Errorf("%s:\n%s", name, describe(entries))
 		}
 	}
@@ -242,7 +245,8 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		`{"log":{"entries":[{"_mcpscope":{"version":2}}]}}`:                   "a newer mcpscope",
 		`{"log":` + strings.Repeat("[", 600) + strings.Repeat("]", 600) + "}": "limits.json_depth",
 	} {
-		if _, _, err := ReadAll(strings.NewReader(file), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		_, _, err := ReadAll(strings.NewReader(file), Options{})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: %v", file, err)
 		}
 	}

@@ -23,7 +23,8 @@ type output struct {
 func newOutput(w io.Writer) *output { return &output{Writer: bufio.NewWriterSize(w, 64<<10)} }
 
 func (o *output) raw(s string) {
-	if _, err := o.WriteString(s); o.err == nil {
+	_, err := o.WriteString(s)
+	if o.err == nil {
 		o.err = err
 	}
 }
@@ -46,7 +47,8 @@ func nested(key string, write func()) field   { return field{key: key, write: wr
 func (o *output) object(kept object, fields ...field) {
 	own := len(fields)
 	for _, m := range kept {
-		if i := slices.IndexFunc(fields[:own], func(f field) bool { return f.key == m.Key }); i >= 0 {
+		i := slices.IndexFunc(fields[:own], func(f field) bool { return f.key == m.Key })
+		if i >= 0 {
 			fields[i].value = m.Value
 		} else {
 			fields = append(fields, value(m.Key, m.Value))
@@ -61,7 +63,8 @@ func (o *output) object(kept object, fields ...field) {
 		o.raw(separator)
 		o.bytes(rawjson.String(f.key))
 		o.raw(":")
-		if separator = ","; f.write != nil {
+		separator = ","
+		if f.write != nil {
 			f.write()
 		} else {
 			o.bytes(f.value)
@@ -117,7 +120,8 @@ func (o *output) fields(v any) []field {
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); o.err == nil {
+	err := encoder.Encode(v)
+	if o.err == nil {
 		o.err = err
 	}
 	return fieldsOf(split(b.Bytes()))
@@ -164,7 +168,8 @@ func (o *output) entries(entries iter.Seq2[*transcript.Entry, error], write func
 		}
 		o.raw(separator)
 		separator = ",\n"
-		if write(e); o.err != nil {
+		write(e)
+		if o.err != nil {
 			return o.err
 		}
 	}

@@ -62,7 +62,8 @@ func NewReader(in io.Reader, options Options) *Reader {
 	file := &boundedReader{in: in, most: most}
 	// A file whose size is known is refused at its first read, not after all that the limit allows.
 	if sized, ok := in.(interface{ Stat() (fs.FileInfo, error) }); ok {
-		if info, err := sized.Stat(); err == nil && info.Size() > most {
+		info, err := sized.Stat()
+		if err == nil && info.Size() > most {
 			file.read = most
 		}
 	}
@@ -103,7 +104,8 @@ func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
 		case err != nil:
 			yield(nil, err)
 		case r.held != nil:
-			if log := r.masker.Mask(r.log.value()); log.Exists() {
+			log := r.masker.Mask(r.log.value())
+			if log.Exists() {
 				r.held.Extra = r.held.Extra.With("log", log)
 			}
 			yield(r.held, nil)
@@ -134,7 +136,8 @@ func (r *Reader) warn(format string, args ...any) {
 }
 
 func (r *Reader) flaw(what string) {
-	if i := slices.IndexFunc(r.flaws, func(f flaw) bool { return f.what == what }); i >= 0 {
+	i := slices.IndexFunc(r.flaws, func(f flaw) bool { return f.what == what })
+	if i >= 0 {
 		r.flaws[i].count++
 		return
 	}
@@ -207,19 +210,22 @@ func (r *Reader) logMember(key string) error {
 		return nil
 	case "creator":
 		name := v.Get("name").Text()
-		if r.summary.Creator = strings.TrimSpace(name + " " + v.Get("version").Text()); name == "mcpscope" {
+		r.summary.Creator = strings.TrimSpace(name + " " + v.Get("version").Text())
+		if name == "mcpscope" {
 			return nil
 		}
 		key = "_importedFrom"
 	}
-	if v = repairLogMember(key, v); v.Exists() {
+	v = repairLogMember(key, v)
+	if v.Exists() {
 		r.log = append(r.log, rawjson.M(key, bytes.Clone(v)))
 	}
 	return nil
 }
 
 func checkVersion(extension rawjson.Value) error {
-	if n, _ := extension.Get("version").Float(); n > Version {
+	n, _ := extension.Get("version").Float()
+	if n > Version {
 		return &VersionError{fmt.Sprint(n)}
 	}
 	return nil

@@ -151,7 +151,8 @@ func (o *output) request(e *transcript.Entry, address string, kept object) {
 		r.Method, r.Proto, mimeType = "STDIO", "stdio", "application/json"
 	}
 	var postData field
-	if keptData := kept.get("postData"); len(r.Body) > 0 || keptData.Exists() {
+	keptData := kept.get("postData")
+	if len(r.Body) > 0 || keptData.Exists() {
 		postData = nested("postData", func() {
 			o.object(split(keptData), append([]field{text("mimeType", mimeType)}, o.body("text", "_encoding", r.Body)...)...)
 		})
@@ -213,13 +214,15 @@ func query(address string) (h transcript.Header) {
 	address, _, _ = strings.Cut(address, "#")
 	_, encoded, _ := strings.Cut(address, "?")
 	decode := func(s string) string {
-		if decoded, err := url.QueryUnescape(s); err == nil {
+		decoded, err := url.QueryUnescape(s)
+		if err == nil {
 			return decoded
 		}
 		return s
 	}
 	for pair := range strings.SplitSeq(encoded, "&") {
-		if name, value, _ := strings.Cut(pair, "="); pair != "" {
+		name, value, _ := strings.Cut(pair, "=")
+		if pair != "" {
 			h = append(h, transcript.Field{Name: decode(name), Value: decode(value)})
 		}
 	}
@@ -255,10 +258,12 @@ func validURI(e *transcript.Entry) string {
 
 // ipOf returns the IP address in "address" or "address:port", or "".
 func ipOf(peer string) string {
-	if both, err := netip.ParseAddrPort(peer); err == nil {
+	both, err := netip.ParseAddrPort(peer)
+	if err == nil {
 		return both.Addr().WithZone("").String()
 	}
-	if address, err := netip.ParseAddr(strings.Trim(peer, "[]")); err == nil {
+	address, err := netip.ParseAddr(strings.Trim(peer, "[]"))
+	if err == nil {
 		return address.WithZone("").String()
 	}
 	return ""

@@ -87,7 +87,8 @@ func (p *packer) entry(e *transcript.Entry) {
 	p.header(e.Request.Header)
 	p.body(e.Request.Body)
 	p.bool(e.Response != nil)
-	if r := e.Response; r != nil {
+	r := e.Response
+	if r != nil {
 		p.int(int64(r.Status))
 		p.string(r.StatusText)
 		p.string(r.Proto)
@@ -96,7 +97,8 @@ func (p *packer) entry(e *transcript.Entry) {
 		p.body(r.Body)
 	}
 	p.bool(e.Failure != nil)
-	if f := e.Failure; f != nil {
+	f := e.Failure
+	if f != nil {
 		p.string(f.Kind)
 		p.searchable(f.Message, "\n")
 	}
@@ -213,7 +215,8 @@ func (u *unpacker) time() time.Time {
 	if offset == 0 {
 		return t.UTC()
 	}
-	if _, local := t.Zone(); local == offset {
+	_, local := t.Zone()
+	if local == offset {
 		return t
 	}
 	return t.In(time.FixedZone("", offset))
@@ -242,7 +245,8 @@ func (u *unpacker) entry(e *transcript.Entry) (requestSize, responseSize int64) 
 	if u.bool() {
 		e.Failure = &transcript.Failure{Kind: u.string(), Message: u.searchable(1)}
 	}
-	if findings := u.bytes(); findings != nil && json.Unmarshal(findings, &e.Findings) != nil {
+	findings := u.bytes()
+	if findings != nil && json.Unmarshal(findings, &e.Findings) != nil {
 		u.bad = true
 	}
 	e.Extra = u.bytes()

@@ -21,7 +21,8 @@ import (
 
 // TestMain lets the test binary serve as a recording process.
 func TestMain(m *testing.M) {
-	if path := os.Getenv("STORE_TEST_RECORD"); path != "" {
+	path := os.Getenv("STORE_TEST_RECORD")
+	if path != "" {
 		recordUntilEOF(path, os.Getenv("STORE_TEST_NAME"))
 		return
 	}
@@ -82,7 +83,8 @@ func (r *recorder) verify(t *testing.T, s *Store) {
 		t.Error("the process recorded nothing")
 	}
 	for i, id := range r.shown {
-		if e, err := s.Entry(t.Context(), ann, id); err != nil || e.Outcome != transcript.OK || len(e.Response.Body) != 1+i%3*20000 {
+		e, err := s.Entry(t.Context(), ann, id)
+		if err != nil || e.Outcome != transcript.OK || len(e.Response.Body) != 1+i%3*20000 {
 			t.Fatalf("call %s was shown, but is not stored whole: %v", id, err)
 		}
 	}
@@ -103,11 +105,13 @@ func TestKilledProcessLosesNoFlushedCall(t *testing.T) {
 		r.kill(t)
 		s := openAt(t, path, Options{})
 		r.verify(t, s)
-		if e := must(s.Entry(t.Context(), ann, name+"-stream")); e.Outcome != transcript.Failed || e.Failure.Message != "mcpscope stopped while this was running" {
+		e := must(s.Entry(t.Context(), ann, name+"-stream"))
+		if e.Outcome != transcript.Failed || e.Failure.Message != "mcpscope stopped while this was running" {
 			t.Errorf("the running entry reads as %s", e.Outcome)
 		}
 		if round == rounds-1 {
-			if got := must(list(t.Context(), s, "PRAGMA integrity_check", nil, itself[string])); got[0] != "ok" {
+			got := must(list(t.Context(), s, "PRAGMA integrity_check", nil, itself[string]))
+			if got[0] != "ok" {
 				t.Error(got)
 			}
 		}
@@ -130,7 +134,8 @@ func TestFourProcessesShareANewFileAndOutliveOne(t *testing.T) {
 	all[0].kill(t)
 	s := openAt(t, path, Options{})
 	for name, want := range map[string]transcript.Outcome{"a": transcript.Failed, "b": transcript.Pending, "d": transcript.Pending} {
-		if got := must(s.Entry(t.Context(), ann, name+"-stream")).Outcome; got != want {
+		got := must(s.Entry(t.Context(), ann, name+"-stream")).Outcome
+		if got != want {
 			t.Errorf("%s's stream is %s", name, got)
 		}
 	}
@@ -154,11 +159,13 @@ func TestFullDiskIsReportedAndLeavesAGap(t *testing.T) {
 	record(t, s, call("before"), call("big", pending))
 	pragma(t, s, "max_page_count = 40")
 	s.Put(call("big", body(make([]byte, 1<<20))))
-	if err := s.Flush(t.Context()); !errors.Is(err, ErrFull) || !errors.Is(s.Health(), ErrFull) || !strings.Contains(err.Error(), s.Path()) {
+	err := s.Flush(t.Context())
+	if !errors.Is(err, ErrFull) || !errors.Is(s.Health(), ErrFull) || !strings.Contains(err.Error(), s.Path()) {
 		t.Fatalf("got %v", err)
 	}
 	// The gap may have been marked by now, which is no recovery.
-	if err := s.Flush(t.Context()); !errors.Is(err, ErrFull) || !errors.Is(s.Health(), ErrFull) {
+	err = s.Flush(t.Context())
+	if !errors.Is(err, ErrFull) || !errors.Is(s.Health(), ErrFull) {
 		t.Fatalf("got %v", err)
 	}
 	wantIDs(t, s, Filter{Owner: "ann", Method: "tools/call"}, "big before")
@@ -191,7 +198,8 @@ func TestUnusableFilesAreRefusedUntouched(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), FileName)
 		check(t, os.WriteFile(path, c.data, 0o600))
-		if _, err := Open(path, Options{}); !errors.Is(err, c.want) {
+		_, err := Open(path, Options{})
+		if !errors.Is(err, c.want) {
 			t.Errorf("%s: %v", name, err)
 		}
 		if !bytes.Equal(must(os.ReadFile(path)), c.data) || len(must(os.ReadDir(filepath.Dir(path)))) != 1 {
@@ -215,7 +223,8 @@ func TestDamageFoundLaterStopsWriting(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	wantIDs(t, s, allOfAnn, "rich")
-	if _ = s.Close(); !bytes.Equal(must(os.ReadFile(s.Path())), data) {
+	_ = s.Close()
+	if !bytes.Equal(must(os.ReadFile(s.Path())), data) {
 		t.Error("the file was changed")
 	}
 }
@@ -229,7 +238,8 @@ func TestReadOnlyPlacesAreNamed(t *testing.T) {
 	folder := filepath.Dir(s.Path())
 	for _, c := range [][2]string{{folder, s.Path()}, {folder, s.Path() + "2"}, {s.Path(), s.Path()}} {
 		check(t, os.Chmod(c[0], 0o500))
-		if _, err := Open(c[1], Options{}); !errors.Is(err, ErrReadOnly) {
+		_, err := Open(c[1], Options{})
+		if !errors.Is(err, ErrReadOnly) {
 			t.Errorf("%v: %v", c, err)
 		}
 		check(t, os.Chmod(c[0], 0o700))

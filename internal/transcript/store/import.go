@@ -157,7 +157,8 @@ func (s *Store) sweepImports(ctx context.Context) error {
 		}
 		// It may have finished its import, and then ended, since the list was read.
 		var left []job
-		if left, err = list(ctx, s, query+" WHERE connection = ?", []any{j.connection}, fields); len(left) > 0 {
+		left, err = list(ctx, s, query+" WHERE connection = ?", []any{j.connection}, fields)
+		if len(left) > 0 {
 			err = s.discardImport(ctx, j.connection)
 		}
 	}

@@ -126,7 +126,8 @@ func migrate(c *conn) error {
 			return err
 		}
 	}
-	if err := c.exec("PRAGMA journal_mode = WAL"); err != nil || had == len(migrations) {
+	err = c.exec("PRAGMA journal_mode = WAL")
+	if err != nil || had == len(migrations) {
 		return err
 	}
 	return c.transact("BEGIN IMMEDIATE", func(c *conn) error {

@@ -137,7 +137,8 @@ func readEvents(c *conn, entry int64, from, to int) (events []transcript.Event, 
 				return err
 			}
 			if lead == 0 {
-				if events, err = current.appendEvents(events, current.first, from, to); err != nil {
+				events, err = current.appendEvents(events, current.first, from, to)
+				if err != nil {
 					return err
 				}
 				current = sealedRun{run{marks: marks}, first}

@@ -56,7 +56,8 @@ func (p *presence) gone(name string) bool {
 func (p *presence) tidy() {
 	files, _ := os.ReadDir(p.folder)
 	for _, file := range files {
-		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > time.Minute && p.gone(file.Name()) {
+		info, err := file.Info()
+		if err == nil && time.Since(info.ModTime()) > time.Minute && p.gone(file.Name()) {
 			_ = os.Remove(filepath.Join(p.folder, file.Name()))
 		}
 	}

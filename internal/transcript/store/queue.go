@@ -134,7 +134,8 @@ func (q *queue) updateOf(e *transcript.Entry) *update {
 
 func (q *queue) grow(n int) {
 	q.bytes += n
-	if q.next.bytes += n; q.next.bytes > q.limit/4 {
+	q.next.bytes += n
+	if q.next.bytes > q.limit/4 {
 		nudge(q.urgent)
 	}
 }

@@ -209,7 +209,8 @@ func load(c *conn, cursor Cursor, from, count int) (e *transcript.Entry, total i
 	if broken.Valid {
 		e.Failure = &transcript.Failure{Kind: StoppedKind, Message: broken.String}
 	}
-	if err = u.err(); err == nil && requestSize > 0 {
+	err = u.err()
+	if err == nil && requestSize > 0 {
 		e.Request.Body, err = readBody(c, seq, requestPart, requestSize)
 	}
 	if err == nil && responseSize > 0 {
@@ -224,11 +225,13 @@ func load(c *conn, cursor Cursor, from, count int) (e *transcript.Entry, total i
 	to := from + max(0, min(count, total-from))
 	inTail, _ := tail.measure()
 	if from < min(to, total-inTail) {
-		if e.Events, err = readEvents(c, seq, from, to); err != nil {
+		e.Events, err = readEvents(c, seq, from, to)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
-	if e.Events, err = tail.appendEvents(e.Events, total-inTail, from, to); err == nil && len(e.Events) != to-from {
+	e.Events, err = tail.appendEvents(e.Events, total-inTail, from, to)
+	if err == nil && len(e.Events) != to-from {
 		err = damaged("some events of an entry are missing")
 	}
 	return e, total, err

@@ -28,7 +28,8 @@ func TestTakeOverMovesAllThatASessionOwns(t *testing.T) {
 	s, ctx := openAt(t, tempPath(t), Options{}), t.Context()
 	populate(t, s)
 	check(t, s.TouchSession(ctx, "ann", ""))
-	if got := must(s.Sessions(ctx)); len(got) != 1 || got[0].Entries != 1 || got[0].Label != "Firefox" || got[0].Seen.Before(got[0].Created) {
+	got := must(s.Sessions(ctx))
+	if len(got) != 1 || got[0].Entries != 1 || got[0].Label != "Firefox" || got[0].Seen.Before(got[0].Created) {
 		t.Errorf("sessions: %+v", got)
 	}
 	check(t, s.TakeOver(ctx, "ann", "new"))
@@ -37,7 +38,8 @@ func TestTakeOverMovesAllThatASessionOwns(t *testing.T) {
 	wantIDs(t, s, allOfAnn, "")
 	must(s.Connection(ctx, Scope{Owner: "new"}, "c1"))
 	must(s.SavedCall(ctx, "new", "s1"))
-	if _, err := s.Session(ctx, "ann"); !errors.Is(err, ErrNotFound) {
+	_, err := s.Session(ctx, "ann")
+	if !errors.Is(err, ErrNotFound) {
 		t.Errorf("the old session: %v", err)
 	}
 }
@@ -51,7 +53,8 @@ func TestDeletingASessionLeavesOthersAlone(t *testing.T) {
 	check(t, s.DeleteSession(ctx, "ann"))
 	wantIDs(t, s, allOfAnn, "")
 	wantIDs(t, s, Filter{Owner: "bob", Taps: true}, "t b")
-	if n := len(must(s.Sessions(ctx))) + len(must(s.Connections(ctx, ann, "", 0))) + len(must(s.SavedCalls(ctx, "ann"))); n != 0 {
+	n := len(must(s.Sessions(ctx))) + len(must(s.Connections(ctx, ann, "", 0))) + len(must(s.SavedCalls(ctx, "ann")))
+	if n != 0 {
 		t.Errorf("%d records are left", n)
 	}
 }
@@ -69,7 +72,8 @@ func TestRecordsBelongToTheirOwner(t *testing.T) {
 	check(t, s.DeleteConnection(ctx, bob, "c1"))
 	wantIDs(t, s, allOfAnn, "rich")
 	check(t, s.PutConnection(ctx, Connection{ID: "c9", Owner: "ann", Source: transcript.Live, Started: time.Now()}))
-	if got := must(s.Connections(ctx, ann, transcript.Live, 0)); len(got) != 2 || got[0].ID != "c9" || !got[0].Ended.IsZero() {
+	got := must(s.Connections(ctx, ann, transcript.Live, 0))
+	if len(got) != 2 || got[0].ID != "c9" || !got[0].Ended.IsZero() {
 		t.Errorf("connections: %+v", got)
 	}
 	check(t, s.DeleteConnection(ctx, ann, "c1"))
@@ -91,7 +95,8 @@ func TestAFileCanBeImportedTwiceBesideItsOriginal(t *testing.T) {
 	record(t, s, rich())
 	for range 2 {
 		c, n, err := s.Import(ctx, Connection{Owner: "bob", Label: "bug.har"}, file(rich(), call("open", pending), call("open")))
-		if check(t, err); n != 3 || must(s.Connection(ctx, Scope{Owner: "bob"}, c.ID)).Endpoint != rich().Request.URL {
+		check(t, err)
+		if n != 3 || must(s.Connection(ctx, Scope{Owner: "bob"}, c.ID)).Endpoint != rich().Request.URL {
 			t.Fatalf("imported %d as %+v", n, c)
 		}
 		lines := must(s.Lines(ctx, Filter{Owner: "bob", Connection: c.ID, Source: transcript.Import}))
@@ -128,7 +133,8 @@ func TestAbandonedImportIsSwept(t *testing.T) {
 	s := openAt(t, tempPath(t), Options{})
 	check(t, s.change(t.Context(), "INSERT INTO imports VALUES ('c1', 'a dead process')"))
 	record(t, s, call("a", func(e *transcript.Entry) { e.Source = transcript.Import }))
-	if check(t, s.Trim(t.Context())); rowCount(t, s) != 0 {
+	check(t, s.Trim(t.Context()))
+	if rowCount(t, s) != 0 {
 		t.Error("rows are left")
 	}
 }
@@ -155,7 +161,8 @@ func TestOldEntriesAreTrimmedAndSavedCallsStay(t *testing.T) {
 	check(t, s.Trim(ctx))
 	wantIDs(t, s, Filter{Owner: "ann", Taps: true}, "t")
 	must(s.SavedCall(ctx, "ann", "s1"))
-	if trims := must(s.Trims(ctx, ann)); len(trims) != 1 || trims[0].Setting != ByAge {
+	trims := must(s.Trims(ctx, ann))
+	if len(trims) != 1 || trims[0].Setting != ByAge {
 		t.Errorf("got %v", trims)
 	}
 }

@@ -67,7 +67,8 @@ func (s *Store) maintain(ctx context.Context) {
 			continue
 		}
 		// Adding up the entries is slow, so it waits until the file is past the limit and has grown.
-		if used, err := s.usedBytes(ctx); err == nil && s.limits.StoreBytes > 0 {
+		used, err := s.usedBytes(ctx)
+		if err == nil && s.limits.StoreBytes > 0 {
 			measured = min(measured, used)
 			if used > max(s.limits.StoreBytes, measured+s.limits.StoreBytes/100) && s.Trim(ctx) == nil {
 				measured = used
@@ -116,7 +117,8 @@ func (s *Store) evict(ctx context.Context, all []victim, setting string) error {
 		v := all[0]
 		all = all[1:]
 		var exists bool // another process may be trimming too
-		if err := c.get("SELECT count(*) FROM entries WHERE seq = ?", []any{int64(v.seq)}, &exists); err != nil || !exists {
+		err := c.get("SELECT count(*) FROM entries WHERE seq = ?", []any{int64(v.seq)}, &exists)
+		if err != nil || !exists {
 			return len(all) == 0, err
 		}
 		if err := remove(c, v.seq); err != nil {
@@ -171,7 +173,8 @@ func (s *Store) forgetEmpty(ctx context.Context, cutoff int64) error {
 // trimBySize goes a tenth below the limit, so that it need not run again at once.
 func (s *Store) trimBySize(ctx context.Context) (trimmed bool, err error) {
 	most := s.limits.StoreBytes
-	if used, err := s.usedBytes(ctx); err != nil || most <= 0 || used <= most {
+	used, err := s.usedBytes(ctx)
+	if err != nil || most <= 0 || used <= most {
 		return false, err
 	}
 	sizes, total, err := s.sourceSizes(ctx)

@@ -25,7 +25,8 @@ var registerSearch = sync.OnceValue(func() error {
 			needle, _ := args[0].([]byte)
 			for _, arg := range args[1:] {
 				text, _ := arg.([]byte)
-				if *folded = fold((*folded)[:0], text); bytes.Contains(*folded, needle) {
+				*folded = fold((*folded)[:0], text)
+				if bytes.Contains(*folded, needle) {
 					return int64(1), nil
 				}
 			}

@@ -96,7 +96,8 @@ func execAll(c *conn, args []any, queries ...string) error {
 type instant struct{ t *time.Time }
 
 func (i instant) Scan(value any) error {
-	if n, _ := value.(int64); n != 0 {
+	n, _ := value.(int64)
+	if n != 0 {
 		*i.t = time.Unix(0, n)
 	}
 	return nil

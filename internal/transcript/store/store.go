@@ -101,7 +101,8 @@ func open(path string, options Options) (*Store, error) {
 	}
 	if err == nil {
 		// A full disk must not keep anyone from reading what is there.
-		if err = s.failAbandoned(context.Background()); errors.Is(err, ErrFull) {
+		err = s.failAbandoned(context.Background())
+		if errors.Is(err, ErrFull) {
 			err = nil
 		}
 	}
@@ -190,7 +191,8 @@ func (s *Store) write(ctx context.Context, f func(*conn) error) error {
 
 // exclusive lends out the writing connection, unless the file is damaged: writing would make it worse.
 func (s *Store) exclusive(ctx context.Context, f func(*conn) error) error {
-	if err := s.Health(); errors.Is(err, ErrDamaged) {
+	err := s.Health()
+	if errors.Is(err, ErrDamaged) {
 		return err
 	}
 	return s.note(s.writer.use(ctx, f))

@@ -26,7 +26,8 @@ func (s *Store) writeQueue() {
 				unended = nil
 			}
 			for _, u := range b.updates {
-				switch id := u.entry.ID; {
+				id := u.entry.ID
+				switch {
 				case u.entry.Outcome != transcript.Pending:
 					if err != nil && running[id] {
 						unended = append(unended, id)
@@ -181,7 +182,8 @@ func (w *entryWriter) writeRow(r *row, e *transcript.Entry, partedBodies int) er
 
 // isProblem reports whether Filter.Problems shows an entry.
 func isProblem(e *transcript.Entry) bool {
-	if status := worst(e.Findings); status == finding.Fail || status == finding.Warn {
+	status := worst(e.Findings)
+	if status == finding.Fail || status == finding.Warn {
 		return true
 	}
 	switch e.Outcome {

@@ -8,7 +8,8 @@ import (
 
 func TestTextIsCutBetweenCharacters(t *testing.T) {
 	for n, want := range []string{"…", "a…", "a…", "a…", "a…", "a😀…", "a😀b"} {
-		if got := limit.Text("a😀b", n); got != want {
+		got := limit.Text("a😀b", n)
+		if got != want {
 			t.Errorf("%d bytes: got %q, want %q", n, got, want)
 		}
 	}

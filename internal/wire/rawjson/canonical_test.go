@@ -23,7 +23,8 @@ func TestEqualGoesByMeaning(t *testing.T) {
 		{`{"a":null}`, `{}`, false},
 		{`"1"`, `1`, false},
 	} {
-		if got := rawjson.Value(c.a).Equal(rawjson.Value(c.b)); got != c.equal {
+		got := rawjson.Value(c.a).Equal(rawjson.Value(c.b))
+		if got != c.equal {
 			t.Errorf("%s and %s: equal is %v", c.a, c.b, got)
 		}
 	}
@@ -31,7 +32,8 @@ func TestEqualGoesByMeaning(t *testing.T) {
 
 func TestSortedKeepsDigitsAndTheOrderOfArrays(t *testing.T) {
 	got := rawjson.Value(`{"b": [3, {"z": 1.50, "a": 9007199254740993}], "a": {}}`).Sorted().String()
-	if want := `{"a":{},"b":[3,{"a":9007199254740993,"z":1.50}]}`; got != want {
+	want := `{"a":{},"b":[3,{"a":9007199254740993,"z":1.50}]}`
+	if got != want {
 		t.Errorf("got %s", got)
 	}
 }

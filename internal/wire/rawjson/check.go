@@ -33,7 +33,8 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	if rest := skipSpace(text, end); rest < len(text) {
+	rest := skipSpace(text, end)
+	if rest < len(text) {
 		c.fail(rest, "the end of the text")
 		return nil, c.err
 	}
@@ -75,7 +76,8 @@ func (c *checker) fail(i int, expected string) int {
 }
 
 func (c *checker) value(i, depth int) int {
-	switch b := c.at(i); {
+	b := c.at(i)
+	switch {
 	case b == '"':
 		return c.string(i)
 	case b == '{' || b == '[':
@@ -84,7 +86,8 @@ func (c *checker) value(i, depth int) int {
 		return c.number(i)
 	}
 	for _, word := range [...]string{"true", "false", "null"} {
-		if end := i + len(word); end <= len(c.text) && string(c.text[i:end]) == word {
+		end := i + len(word)
+		if end <= len(c.text) && string(c.text[i:end]) == word {
 			return end
 		}
 	}
@@ -100,16 +103,19 @@ func (c *checker) container(i, depth int) int {
 	if c.text[i] == '{' {
 		closer = '}'
 	}
-	if i = skipSpace(c.text, i+1); c.at(i) == closer {
+	i = skipSpace(c.text, i+1)
+	if c.at(i) == closer {
 		return i + 1
 	}
 	for {
 		if closer == '}' {
-			if i = c.key(i); c.err != nil {
+			i = c.key(i)
+			if c.err != nil {
 				return i
 			}
 		}
-		if i = skipSpace(c.text, c.value(i, depth)); c.err != nil {
+		i = skipSpace(c.text, c.value(i, depth))
+		if c.err != nil {
 			return i
 		}
 		switch c.at(i) {
@@ -127,7 +133,8 @@ func (c *checker) key(i int) int {
 	if c.at(i) != '"' {
 		return c.fail(i, "a key in double quotes")
 	}
-	if i = skipSpace(c.text, c.string(i)); c.err != nil {
+	i = skipSpace(c.text, c.string(i))
+	if c.err != nil {
 		return i
 	}
 	if c.at(i) != ':' {
@@ -138,13 +145,15 @@ func (c *checker) key(i int) int {
 
 func (c *checker) string(i int) int {
 	for i = skipOrdinary(c.text, i+1); i < len(c.text); i = skipOrdinary(c.text, i+1) {
-		switch b := c.text[i]; {
+		b := c.text[i]
+		switch {
 		case b == '"':
 			return i + 1
 		case b < ' ':
 			return c.fail(i, `a closing quote, or an escape such as \n`)
 		default:
-			if i = c.escape(i + 1); c.err != nil {
+			i = c.escape(i + 1)
+			if c.err != nil {
 				return i
 			}
 		}
@@ -159,7 +168,8 @@ func skipOrdinary(text []byte, i int) int {
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i:])
 		// Subtracting sets the high bit of the first byte that is too small, and of no byte before it.
-		if found := ((word - each*' ') | ((word ^ each*'"') - each) | ((word ^ each*'\\') - each)) &^ word & high; found != 0 {
+		found := ((word - each*' ') | ((word ^ each*'"') - each) | ((word ^ each*'\\') - each)) &^ word & high
+		if found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -177,7 +187,8 @@ func (c *checker) escape(i int) int {
 	case 'u':
 		for range 4 {
 			i++
-			if b := c.at(i); !isDigit(b) && (b|0x20 < 'a' || b|0x20 > 'f') {
+			b := c.at(i)
+			if !isDigit(b) && (b|0x20 < 'a' || b|0x20 > 'f') {
 				return c.fail(i, `four hex digits after \u`)
 			}
 		}
@@ -198,8 +209,10 @@ func (c *checker) number(i int) int {
 	if c.at(i) == '.' {
 		i = c.digits(i + 1)
 	}
-	if b := c.at(i); b == 'e' || b == 'E' {
-		if i++; c.at(i) == '+' || c.at(i) == '-' {
+	b := c.at(i)
+	if b == 'e' || b == 'E' {
+		i++
+		if c.at(i) == '+' || c.at(i) == '-' {
 			i++
 		}
 		i = c.digits(i)

@@ -57,7 +57,8 @@ func FuzzParseAgreesWithEncodingJSON(f *testing.F) {
 		var want any
 		decoder := json.NewDecoder(bytes.NewReader(text))
 		decoder.UseNumber()
-		if err := decoder.Decode(&want); err != nil || !reflect.DeepEqual(decode(v), want) {
+		err = decoder.Decode(&want)
+		if err != nil || !reflect.DeepEqual(decode(v), want) {
 			t.Fatalf("got %#v, want %#v (%v)", decode(v), want, err)
 		}
 	})
@@ -67,7 +68,8 @@ func FuzzBuiltStringsReadBack(f *testing.F) {
 	f.Add("a\"\\\n\r\t\x00\x1f<é\xff")
 	f.Fuzz(func(t *testing.T, s string) {
 		v, want := Object(M(s, Array(String(s)))), string([]rune(s))
-		if got := v.Get(want).Texts(); !json.Valid(v) || len(got) != 1 || got[0] != want {
+		got := v.Get(want).Texts()
+		if !json.Valid(v) || len(got) != 1 || got[0] != want {
 			t.Fatalf("built %s", v)
 		}
 	})
@@ -85,14 +87,16 @@ func TestDepthIsBounded(t *testing.T) {
 	if _, err := Parse(nested(512), 0); err != nil {
 		t.Error(err)
 	}
-	if _, err := Parse(nested(513), 0); !errors.As(err, new(*limit.Error)) {
+	_, err := Parse(nested(513), 0)
+	if !errors.As(err, new(*limit.Error)) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestWithKeepsOrderAndDigits(t *testing.T) {
 	v := Value(`{"b":1.0,"a":9007199254740993,"c":null}`).With("b", Int(2)).With("c", nil).With("d", Bool(true))
-	if want := `{"b":2,"a":9007199254740993,"d":true}`; v.String() != want {
+	want := `{"b":2,"a":9007199254740993,"d":true}`
+	if v.String() != want {
 		t.Errorf("got %s", v)
 	}
 }

@@ -17,7 +17,8 @@ func unescape(s []byte) []byte {
 	out := make([]byte, 0, len(s))
 	valid := utf8.Valid(s)
 	for i := 0; i < len(s); {
-		switch b := s[i]; {
+		b := s[i]
+		switch {
 		case valid && b != '\\':
 			run := bytes.IndexByte(s[i:], '\\')
 			if run < 0 {
@@ -35,7 +36,8 @@ func unescape(s []byte) []byte {
 			r := codeUnit(s[i:])
 			i += 6
 			if utf16.IsSurrogate(r) && i < len(s) {
-				if pair := utf16.DecodeRune(r, codeUnit(s[i:])); pair != utf8.RuneError {
+				pair := utf16.DecodeRune(r, codeUnit(s[i:]))
+				if pair != utf8.RuneError {
 					r, i = pair, i+6
 				}
 			}

@@ -233,7 +233,8 @@ func skipValue(text []byte, i int) int {
 	for depth := 0; i < len(text); {
 		switch text[i] {
 		case '"':
-			if i = skipString(text, i); depth == 0 {
+			i = skipString(text, i)
+			if depth == 0 {
 				return i
 			}
 			continue
@@ -243,7 +244,8 @@ func skipValue(text []byte, i int) int {
 			if depth == 0 {
 				return i
 			}
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		case ',', ' ', '\n', '\r', '\t':

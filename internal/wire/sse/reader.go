@@ -44,7 +44,8 @@ func NewReader(in io.Reader, max int64) *Reader {
 func (r *Reader) Next() (Event, error) {
 	var block blockBuffer
 	for lineEmpty := true; r.err == nil; {
-		if _, r.err = r.in.Peek(1); r.err != nil {
+		_, r.err = r.in.Peek(1)
+		if r.err != nil {
 			break
 		}
 		chunk, _ := r.in.Peek(r.in.Buffered())
@@ -105,7 +106,8 @@ func lineEnd(b []byte) int {
 		if lf >= 0 {
 			part = part[:lf]
 		}
-		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
+		cr := bytes.IndexByte(part, '\r')
+		if cr >= 0 {
 			return start + cr
 		}
 		if lf >= 0 {
@@ -123,7 +125,8 @@ type blockBuffer struct {
 
 func (b *blockBuffer) add(piece []byte) {
 	b.size += len(piece)
-	if n := len(b.pieces); n > 0 && len(b.pieces[n-1]) < 1024 {
+	n := len(b.pieces)
+	if n > 0 && len(b.pieces[n-1]) < 1024 {
 		b.pieces[n-1] = append(b.pieces[n-1], piece...)
 		return
 	}
@@ -145,7 +148,8 @@ func Parse(raw []byte) Event {
 	dataLines := 0
 	for rest := bytes.TrimPrefix(raw, []byte("\xef\xbb\xbf")); len(rest) > 0; {
 		line := rest
-		if n := lineEnd(rest); n >= 0 {
+		n := lineEnd(rest)
+		if n >= 0 {
 			line, rest = rest[:n], rest[n+1:]
 		} else {
 			rest = nil
@@ -154,7 +158,8 @@ func Parse(raw []byte) Event {
 		value = bytes.TrimPrefix(value, []byte{' '})
 		switch string(name) {
 		case "data":
-			if dataLines++; dataLines == 1 {
+			dataLines++
+			if dataLines == 1 {
 				event.Data = value[:len(value):len(value)]
 			} else {
 				event.Data = append(append(event.Data, '\n'), value...)
@@ -166,7 +171,8 @@ func Parse(raw []byte) Event {
 				event.ID, event.HasID = string(value), true
 			}
 		case "retry":
-			if ms, err := strconv.ParseUint(string(value), 10, 32); err == nil {
+			ms, err := strconv.ParseUint(string(value), 10, 32)
+			if err == nil {
 				event.Retry, event.HasRetry = time.Duration(ms)*time.Millisecond, true
 			}
 		}

@@ -87,7 +87,8 @@ func (g *guard) filter(in io.Reader, server io.Writer) error {
 func readLine(r *bufio.Reader) (line []byte, tooLong bool, err error) {
 	for {
 		part, err := r.ReadSlice('\n')
-		if tooLong = tooLong || len(line)+len(part) > maxLine; !tooLong {
+		tooLong = tooLong || len(line)+len(part) > maxLine
+		if !tooLong {
 			line = append(line, part...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
@@ -103,7 +104,8 @@ func Screen(text []byte) (accepted rawjson.Value, refusal *jsonrpc.Message) {
 	if err != nil {
 		return nil, jsonrpc.NewError(nil, jsonrpc.CodeParseError, "Parse error: "+err.Error(), nil)
 	}
-	if id := v.Get("id"); v.Get("error").IsObject() && !v.Get("method").Exists() && (!id.Exists() || id.IsNull()) {
+	id := v.Get("id")
+	if v.Get("error").IsObject() && !v.Get("method").Exists() && (!id.Exists() || id.IsNull()) {
 		return nil, nil
 	}
 	all := messages(v)
@@ -111,7 +113,8 @@ func Screen(text []byte) (accepted rawjson.Value, refusal *jsonrpc.Message) {
 		return nil, invalidRequest(nil, "the batch is empty")
 	}
 	for _, m := range all {
-		if fault := faultOf(m); fault != "" {
+		fault := faultOf(m)
+		if fault != "" {
 			return nil, invalidRequest(v.Get("id"), fault)
 		}
 	}
@@ -163,7 +166,8 @@ func (g *guard) judge(line []byte) (rawjson.Value, *jsonrpc.Message) {
 	}
 	requests := map[string]string{}
 	for _, m := range messages(v) {
-		if method := m.Get("method"); method.Exists() && m.Get("id").Exists() {
+		method := m.Get("method")
+		if method.Exists() && m.Get("id").Exists() {
 			key := idKey(m)
 			if v.IsArray() && (requests[key] != "" || g.pending[key] != "") {
 				return nil, invalidRequest(nil, "the batch repeats the id of an unanswered request")
@@ -197,7 +201,8 @@ func (g *guard) Write(line []byte) (int, error) {
 			continue
 		}
 		key := idKey(m)
-		if agreed := m.Get("result").Get("protocolVersion"); g.pending[key] == `"initialize"` && agreed.Exists() {
+		agreed := m.Get("result").Get("protocolVersion")
+		if g.pending[key] == `"initialize"` && agreed.Exists() {
 			g.batches = agreed.Text() < revision.V20250618
 		}
 		delete(g.pending, key)
