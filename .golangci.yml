@@ -3,7 +3,7 @@ run:
   build-tags: [e2e]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nilerr, unconvert, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, misspell, nilerr, unconvert, usestdlibvars]
   settings:
     depguard:
       rules:
@@ -33,7 +33,7 @@ linters:
             - {pkg: mcpscope/, desc: it is in a later layer}
         client:
           list-mode: lax
-          files: ["**/internal/mcp/**", "**/internal/oauth/**", "**/internal/config/**", "**/internal/connect/**", "**/internal/profile/**", "!$test"]
+          files: ["**/internal/mcp/**", "**/internal/oauth/**", "**/internal/config/**", "**/internal/connect/**", "!$test"]
           allow:
             - mcpscope/internal/wire
             - mcpscope/internal/text
@@ -46,7 +46,6 @@ linters:
             - mcpscope/internal/oauth
             - mcpscope/internal/config
             - mcpscope/internal/connect
-            - mcpscope/internal/profile
           deny:
             - {pkg: mcpscope/, desc: it is in a later layer}
         tools:
@@ -64,7 +63,6 @@ linters:
             - mcpscope/internal/oauth
             - mcpscope/internal/config
             - mcpscope/internal/connect
-            - mcpscope/internal/profile
             - mcpscope/internal/check
             - mcpscope/internal/tap
             - mcpscope/internal/mock
@@ -112,10 +110,30 @@ linters:
           files: ["**/views/**"]
           deny:
             - {pkg: mcpscope/web, desc: views are rendered by web}
+    forbidigo:
+      # Connections are opened, and shared mode is decided, in internal/connect. The exclusions below
+      # name the few other owners.
+      analyze-types: true
+      forbid:
+        - {pattern: '^mcp\.Connect$', msg: open clients with connect.Connection.Open}
+        - {pattern: '^(transport\.NewClient|signin\.NewAccount|vault\.Open)$', msg: get it from connect.Policy}
+        - {pattern: '^transport\.StartStdio$', msg: start processes with connect.Connection.Open}
+        - {pattern: '^mcp\.Client\.Raw$', msg: use connect.Connection.Raw}
+        - {pattern: '^signin\.Account\.(Begin|SignIn)$', msg: use connect.Connection.BeginSignIn}
+        - {pattern: '^config\.(Settings|Config)\.Shared$', msg: ask connect.Policy what is allowed}
+        - {pattern: '^connect\.ForCommandLine$', msg: only cmd may act as the person who started the program}
   exclusions:
     generated: lax
     presets: [std-error-handling]
     rules:
+      - {linters: [forbidigo], path: '_test\.go|^internal/(connect|mcp|e2e)/'}
+      # These are below connect, and use only the HTTP client and the account that it gave them.
+      - {linters: [forbidigo], path: ^internal/oauth/, text: 'mcp\.Connect|\.Begin'}
+      # A probe sends broken bytes, and starts the process of a prepared connection without a handshake.
+      - {linters: [forbidigo], path: ^internal/check/conformance/, text: 'StartStdio|\.Raw'}
+      # config defines shared mode, and serve tells the operator how the console has started.
+      - {linters: [forbidigo], path: '^internal/config/|^cmd/mcpscope/serve\.go', text: '\.Shared'}
+      - {linters: [forbidigo], path: ^cmd/mcpscope/, text: 'ForCommandLine|\.SignIn'}
       # The linter cannot follow a response that is handed to transport.ReadBody or its kin, which close it.
       - path: _test\.go|internal/mcp/transport/|internal/console/workspace/icon\.go
         linters: [bodyclose]

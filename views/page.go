@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
@@ -20,7 +21,7 @@ type Page struct {
 	Tab     string // the path of the connection's current tab, such as "/tools"
 	Address string // this page's own link, if a POST drew it
 	Version uint64 // the workspace's, from before anything was read
-	Shared  bool
+	connect.Policy
 	// Waiting makes a browser without script load the page again soon.
 	Waiting bool
 	Asking  bool // the page shows the server's questions itself

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
@@ -29,7 +30,7 @@ func (v *visit) showAuth() error {
 		return v.show(views.AuthPage(p, a))
 	}
 	if a.Grant, err = v.conn.Grant(); err != nil && p.Problem == "" {
-		if p.Problem = "The stored token cannot be read."; !p.Shared {
+		if p.Problem = "The stored token cannot be read."; p.Allows(connect.SeeMachine) {
 			p.Problem += " " + err.Error()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
@@ -78,7 +79,7 @@ func (v *visit) finishSignIn() error {
 func (s *server) serveClientDocument(w http.ResponseWriter, r *http.Request) {
 	origin := s.origin(r)
 	document := oauth.NewClientMetadata(origin + signin.CallbackPath)
-	document.ID = origin + workspace.ClientDocumentPath
+	document.ID = origin + connect.ClientDocumentPath
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(document)
 }

@@ -9,17 +9,17 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/target"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
 )
 
 // readProfile reads the connect form. Of its fields a script need send only target.
-func (v *visit) readProfile() (profile.Profile, error) {
+func (v *visit) readProfile() (connect.Profile, error) {
 	trimmed := func(name string) string { return strings.TrimSpace(v.field(name)) }
-	p := profile.Profile{Demo: v.field("demo"), LogLevel: mcp.Levels()[0], Insecure: v.field("tls") == "skip", Verify: v.field("tls") == "verify",
+	p := connect.Profile{Demo: v.field("demo"), LogLevel: mcp.Levels()[0], Insecure: v.field("tls") == "skip", Verify: v.field("tls") == "verify",
 		CACert: target.ExpandHome(trimmed("ca_cert")), ClientCert: target.ExpandHome(trimmed("client_cert")), ClientKey: target.ExpandHome(trimmed("client_key"))}
 	var err error
 	switch name := v.field("server"); {
@@ -30,7 +30,7 @@ func (v *visit) readProfile() (profile.Profile, error) {
 				inputs[id] = v.field(key)
 			}
 		}
-		p.Demo, err = "", v.ws.UseServer(&p, name, inputs)
+		p.Demo, err = "", v.ws.Policy().UseServer(&p, name, inputs)
 	case p.Demo == "":
 		p.Target, err = v.readTarget()
 	}
@@ -98,7 +98,7 @@ func readAnswers(text string) (map[string]rawjson.Value, error) {
 }
 
 // formValues is the reverse of readProfile. Of a configured server it gives only the name.
-func formValues(p profile.Profile) url.Values {
+func formValues(p connect.Profile) url.Values {
 	values := url.Values{"form": {"full"}, "protocol": {cmp.Or(p.Revision, "auto")}, "server": {p.Target.Name}, "demo": {p.Demo},
 		"ca_cert": {p.CACert}, "client_cert": {p.ClientCert}, "client_key": {p.ClientKey}, "roots": {mcp.FormatRoots(p.Roots)}}
 	var headers, env, answers []string

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"mcpscope/internal/transcript/redact"
+	"mcpscope/internal/connect"
 	"mcpscope/views"
 )
 
@@ -15,11 +15,7 @@ func (v *visit) showHome() error {
 	settings := v.ws.Settings()
 	home := views.Home{Form: v.connectForm(v.draft().Values)}
 	if home.Form.Values == nil {
-		home.Form.Values = url.Values{"target": {settings.ServerURL}, "protocol": {settings.ProtocolVersion}, "transport": {settings.Transport}}
-		if settings.Shared() && redact.URL(settings.ServerURL) != settings.ServerURL {
-			// It holds a secret of the operator's.
-			home.Form.Values.Del("target")
-		}
+		home.Form.Values = url.Values{"target": {v.ws.Policy().DefaultURL()}, "protocol": {settings.ProtocolVersion}, "transport": {settings.Transport}}
 	}
 	// Without a readable store there are no recent targets, and the page says why.
 	home.Recent, _ = v.ws.Recent(v.ctx, recentTargets)
@@ -28,7 +24,7 @@ func (v *visit) showHome() error {
 	if err == nil {
 		home.Servers = list.Servers
 	}
-	if !settings.Shared() {
+	if v.ws.Policy().Allows(connect.SeeMachine) {
 		home.Catalog = v.Catalog
 		if err != nil {
 			home.Warnings = []string{err.Error()}

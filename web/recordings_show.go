@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
@@ -26,7 +27,7 @@ func (v *visit) showRecordings() (err error) {
 	if r.Files, err = v.ws.Store.Connections(v.ctx, v.ws.Scope(), transcript.Import, recordingsListed); err != nil {
 		return err
 	}
-	if !settings.Shared() {
+	if v.ws.Policy().Allows(connect.SeeMachine) {
 		self, _ := os.Executable()
 		r.Setup, r.SetupErr = tap.SetupFor(cmp.Or(strings.TrimSpace(r.Target), views.ExampleServer), cmp.Or(self, "mcpscope"), settings.DataDir)
 	}

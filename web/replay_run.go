@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
@@ -22,7 +23,7 @@ func (v *visit) showReplay() error {
 		}
 	}
 	// A file may be a stranger's, so only a tap's server is put in the form.
-	if c := p.Connection; typed == nil && c.Source == transcript.Tap && !p.Shared && !strings.Contains(c.Endpoint, redact.Masked) {
+	if c := p.Connection; typed == nil && c.Source == transcript.Tap && p.Allows(connect.SeeMachine) && !strings.Contains(c.Endpoint, redact.Masked) {
 		r.Target = c.Endpoint
 	}
 	for _, c := range slices.Backward(v.ws.Connections()) {

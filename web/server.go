@@ -10,6 +10,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/gorilla/sessions"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/static"
@@ -111,7 +112,7 @@ func (s *server) routes(r chi.Router) {
 	post("/c/{connection}/auth/demo", (*visit).breakDemo)
 	r.Get(signin.CallbackPath, s.takeCallback)
 	get(finishPath, (*visit).finishSignIn)
-	r.Get(workspace.ClientDocumentPath, s.serveClientDocument)
+	r.Get(connect.ClientDocumentPath, s.serveClientDocument)
 
 	get("/recordings", (*visit).showRecordings)
 	post("/recordings", (*visit).importHAR)

@@ -4,13 +4,14 @@ import (
 	"errors"
 	"slices"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/views"
 )
 
 // otherSessions returns the sessions that this browser may take over or delete.
 func (v *visit) otherSessions() ([]store.Session, error) {
-	if v.ws.Settings().Shared() {
+	if !v.ws.Policy().Allows(connect.ManageSessions) {
 		return nil, errNoPage
 	}
 	sessions, err := v.ws.Store.Sessions(v.ctx)
@@ -44,7 +45,7 @@ func (v *visit) takeSession() error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(v.ws.Vault(id).MoveTo(v.ws.Vault(v.ws.Owner)), v.ws.Store.TakeOver(v.ctx, id, v.ws.Owner))
+	err = errors.Join(v.ws.PolicyOf(id).Tokens().MoveTo(v.ws.Policy().Tokens()), v.ws.Store.TakeOver(v.ctx, id, v.ws.Owner))
 	return v.report(v.link("/transcript"), err, "That session's connections and transcript are now this browser's.")
 }
 
@@ -53,5 +54,5 @@ func (v *visit) deleteSession() error {
 	if err != nil {
 		return err
 	}
-	return v.report(v.link("/sessions"), errors.Join(v.ws.Vault(id).Destroy(), v.ws.Store.DeleteSession(v.ctx, id)), "The session is deleted.")
+	return v.report(v.link("/sessions"), errors.Join(v.ws.PolicyOf(id).Tokens().Destroy(), v.ws.Store.DeleteSession(v.ctx, id)), "The session is deleted.")
 }

@@ -6,19 +6,13 @@ import (
 
 	"mcpscope/internal/config"
 	"mcpscope/internal/system/buildinfo"
-	"mcpscope/internal/transcript/redact"
 	"mcpscope/views"
 )
 
 func (v *visit) showSettings() error {
 	settings := v.ws.Settings()
-	s := views.Settings{Values: settings.Values(), Typed: v.draft().Values, File: settings.SavedFile(),
+	s := views.Settings{Values: v.ws.Policy().SettingValues(), Typed: v.draft().Values, File: settings.SavedFile(),
 		Version: buildinfo.Version + " (" + buildinfo.Commit() + ")"}
-	for i, value := range s.Values {
-		if settings.Shared() && value.Key == "server_url" {
-			s.Values[i].Text, s.Values[i].Saved = redact.URL(value.Text), redact.URL(value.Saved)
-		}
-	}
 	return v.show(views.SettingsPage(v.page("Settings", "/settings"), s))
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript/store"
@@ -147,9 +148,9 @@ func (v *visit) report(link string, err error, notice string) error {
 // on a page with no connection that of the top bar's section.
 func (v *visit) page(title, place string) views.Page {
 	draft := v.draft()
-	p := views.Page{Title: title, Version: v.version, Shared: v.ws.Settings().Shared(), Notice: draft.Notice, Problem: draft.Problem}
+	p := views.Page{Title: title, Version: v.version, Policy: v.ws.Policy(), Notice: draft.Notice, Problem: draft.Problem}
 	if err := cmp.Or(v.StoreProblem, v.ws.Store.Health()); err != nil {
-		if p.StoreProblem = err.Error(); p.Shared {
+		if p.StoreProblem = err.Error(); !p.Allows(connect.SeeMachine) {
 			p.StoreProblem = "The console's log tells its operator why."
 		}
 	}

@@ -8,20 +8,16 @@ import (
 	"os"
 	"strings"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
-	"mcpscope/internal/oauth/vault"
 	"mcpscope/internal/system/browser"
 	"mcpscope/internal/target"
 )
 
-// useStoredToken lets a run send the token from login. The user's own Authorization header wins.
-func (a *app) useStoredToken(run *oneShot) {
-	if run.options.HTTP == nil {
-		return
-	}
-	account := signin.NewAccount(run.options, vault.Open(run.settings.Settings, ""))
+// attachTerminal lets an account say that it uses the token from login, and ask for more scopes.
+func (a *app) attachTerminal(account *signin.Account) {
 	account.OnUse = func(g *signin.Grant) { a.status("Using the token from login, issued by %s.", g.Server.Issuer) }
 	if os.Getenv("BROWSER") != "" || a.keyboard() != nil {
 		account.StepUp = func(ctx context.Context, g *signin.Grant, refusal *oauth.Answer) bool {
@@ -33,7 +29,6 @@ func (a *app) useStoredToken(run *oneShot) {
 			return err == nil
 		}
 	}
-	run.account, run.options.Auth = account, account
 }
 
 // visit returns the way to send the user to an authorization request.
@@ -52,38 +47,38 @@ func (a *app) visit(open bool) func(*signin.Attempt) {
 	}
 }
 
-// argument names the run's server for another command.
-func (run *oneShot) argument() string {
-	return target.ShellQuote(cmp.Or(run.profile.Target.Name, run.profile.Endpoint()))
+// serverArgument names a server for another command.
+func serverArgument(p connect.Profile) string {
+	return target.ShellQuote(cmp.Or(p.Target.Name, p.Endpoint()))
 }
 
-// explainRefusal adds the next step to a run's error, if that is a refusal. It asks the spec's URLs
+// explainRefusal adds the next step to an error, if that is a refusal. It asks the spec's URLs
 // alone, as sign-in would.
-func (run *oneShot) explainRefusal(err error) error {
-	refusal := oauth.AnswerOf(err)
-	if transport.KindOf(err) != transport.Unauthorized || run.account == nil || !refusal.Refused() {
+func explainRefusal(ctx context.Context, conn *connect.Connection, err error) error {
+	refusal, account := oauth.AnswerOf(err), conn.Account()
+	if transport.KindOf(err) != transport.Unauthorized || account == nil || !refusal.Refused() {
 		return err
 	}
-	login, diagnose := "mcpscope login "+run.argument(), "mcpscope diagnose "+run.argument()
-	if run.options.Target.Header.Get("Authorization") != "" {
+	login, diagnose := "mcpscope login "+serverArgument(conn.Profile()), "mcpscope diagnose "+serverArgument(conn.Profile())
+	if conn.Options().Target.Header.Get("Authorization") != "" {
 		return fmt.Errorf("%w\nTo learn why, pass the same credentials to: %s", err, diagnose)
 	}
 	var why string
-	if trouble := run.account.Trouble(); trouble != nil {
+	if trouble := account.Trouble(); trouble != nil {
 		why = "\nThe stored token is of no use: " + trouble.Error()
 	}
-	if g, _ := run.account.Grant(); g != nil {
+	if g, _ := account.Grant(); g != nil {
 		if f := g.Presented().Judge(refusal)[0]; why == "" {
-			why = "\n" + f.Title + " " + run.options.Recorder.Scrub(f.Detail)
+			why = "\n" + f.Title + " " + conn.Scrub(f.Detail)
 		}
 		return fmt.Errorf("%w%s\nSign in again: %s", err, why, login)
 	}
-	_, problem := oauth.Discover(run.ctx, run.options, refusal, oauth.Overrides{})
+	_, problem := oauth.Discover(ctx, conn.Options(), refusal, oauth.Overrides{})
 	if fault, ok := errors.AsType[*oauth.Fault](problem); ok {
 		return fmt.Errorf("%w%s\n%s [%s]\nIf you have a token or a key, pass it with --bearer or -H. For the cause and its fix: %s", err, why, fault.Title, fault.Code, diagnose)
 	}
-	if pointers := oauth.ReadDemand(refusal.Header).Pointers; len(pointers) == 1 && oauth.IsSafe(pointers[0]) && !oauth.IsWellKnown(pointers[0], run.profile.Target.URL) {
-		login += " --resource-metadata " + target.ShellQuote(run.options.Recorder.Scrub(pointers[0]))
+	if pointers := oauth.ReadDemand(refusal.Header).Pointers; len(pointers) == 1 && oauth.IsSafe(pointers[0]) && !oauth.IsWellKnown(pointers[0], conn.Profile().Target.URL) {
+		login += " --resource-metadata " + target.ShellQuote(conn.Scrub(pointers[0]))
 	}
 	return fmt.Errorf("%w%s\nPass a token with --bearer, or sign in: %s", err, why, login)
 }

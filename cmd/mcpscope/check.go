@@ -22,7 +22,7 @@ type checkFlags struct {
 	saves          []string
 }
 
-func (a *app) checkCommand() *cobra.Command {
+func (a *app) checkCommand(withTarget targetRunner) *cobra.Command {
 	var (
 		target targetFlags
 		out    reportFlags
@@ -56,8 +56,8 @@ Health, handshake and probes always run. The tools, resources and prompts are al
 					return fmt.Errorf("--baseline: %w", err)
 				}
 			}
-			return a.withTarget(cmd.Context(), &target, func(run *oneShot) error {
-				report := conformance.Check(run.ctx, run.options, opts)
+			return withTarget(cmd.Context(), &target, func(run *oneShot) error {
+				report := conformance.Check(run.ctx, run.conn, opts)
 				a.warnOfUnknownCodes(f.ignore, report)
 				report.Ignore(f.ignore)
 				report.Baseline(baseline)

@@ -23,7 +23,7 @@ func (a *app) commands() []*cobra.Command {
 		a.logoutCommand(),
 
 		// Judge.
-		a.checkCommand(),
+		a.checkCommand(a.withTarget),
 		a.snapshotCommand(),
 		a.diffCommand(),
 

@@ -1,38 +1,48 @@
 package main
 
 import (
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/cli/present"
+	"mcpscope/internal/config"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 )
 
-// debugSink adds to a sink, which may be nil, the printer that --debug asks for.
-func (a *app) debugSink(f *targetFlags, sink transcript.Sink) (transcript.Sink, *present.Wire) {
-	if !f.debug {
-		return sink, nil
+// prepare returns a connection that writes to sink, which may be nil, and prints what --debug asks for.
+func (a *app) prepare(settings *config.Config, f *targetFlags, p connect.Profile, sink transcript.Sink) (*connect.Connection, error) {
+	out := connect.Output{Sink: sink, Inspector: conformance.Inspector{}}
+	if f.debug {
+		wire := present.NewWire(a.notes())
+		out.Sink, out.Stderr = wire, wire.Stderr
+		if sink != nil {
+			out.Sink = transcript.Sinks{sink, wire}
+		}
 	}
-	wire := present.NewWire(a.notes())
-	if sink == nil {
-		return wire, wire
+	conn, err := connect.ForCommandLine(settings).Prepare(p, out)
+	if err != nil {
+		return nil, err
 	}
-	return transcript.Sinks{sink, wire}, wire
+	a.notes().Mask(conn.Scrub)
+	if conn.Account() != nil {
+		a.attachTerminal(conn.Account())
+	}
+	return conn, nil
 }
 
-// connect makes the run's connection, and says on stderr what its results will not show.
-func (a *app) connect(run *oneShot) (*mcp.Client, error) {
-	options := run.options
-	options.OnEvent = func(e mcp.Event) {
+// open returns the run's client, and says on stderr what its results will not show.
+func (a *app) open(run *oneShot) (*mcp.Client, error) {
+	wantsLog := run.conn.Profile().LogLevel != ""
+	client, err := run.conn.Open(run.ctx, connect.ClientOptions{Decline: true, OnEvent: func(e mcp.Event) {
 		switch {
 		case e.Kind == mcp.Warned:
 			a.notes().Findings(e.Finding)
 		case e.Kind == mcp.Declined:
 			a.notes().Warn("the server sent %s. %s", e.Message.Method, e.Text)
-		case e.Kind == mcp.Notified && options.LogLevel != "" && e.Message.Method == "notifications/message":
+		case e.Kind == mcp.Notified && wantsLog && e.Message.Method == "notifications/message":
 			a.notes().Event(e)
 		}
-		run.options.OnEvent(e)
-	}
-	client, err := mcp.Connect(run.ctx, options)
+	}})
 	if err == nil {
 		client.AwaitRoots(run.ctx)
 	}

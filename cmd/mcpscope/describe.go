@@ -28,11 +28,10 @@ func (a *app) describeCommand() *cobra.Command {
 				return errors.New("a flag names the server, so describe takes only a TOOL")
 			}
 			return a.withTarget(cmd.Context(), &f, func(run *oneShot) error {
-				client, err := a.connect(run)
+				client, err := a.open(run)
 				if err != nil {
 					return err
 				}
-				defer client.Close()
 				if len(args) == 1 {
 					return a.describeTool(run, client, args[0])
 				}
@@ -69,7 +68,7 @@ func (a *app) describeTool(run *oneShot, client *mcp.Client, name string) error 
 		return err
 	}
 	call := name + "(" + present.Example(tool) + ")"
-	if server := run.profile.Target.Name; server != "" {
+	if server := run.conn.Profile().Target.Name; server != "" {
 		a.notes().Hint("\nTo call it: mcpscope call %s", target.ShellQuote(server+"."+call))
 	}
 	return nil

@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/config"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
 )
@@ -30,7 +32,7 @@ with its fix. A token from --bearer, -H or login is judged too. Without --regist
 				if target.timeout != "" {
 					opts.Timeout = run.settings.Limits.RequestTimeout
 				}
-				return a.report(&report, run.account.Examine(run.ctx, opts).Report)
+				return a.report(&report, run.conn.Account().Examine(run.ctx, opts).Report)
 			})
 		},
 	}
@@ -52,8 +54,8 @@ func (a *app) withHTTPTarget(cmd *cobra.Command, f *targetFlags, args []string, 
 		f.url = args[0]
 	}
 	return a.withTarget(cmd.Context(), f, func(run *oneShot) error {
-		if run.options.HTTP == nil {
-			return errors.New("OAuth is for servers with a URL; a process takes its credentials from its variables (-e)")
+		if run.conn.Account() == nil {
+			return fmt.Errorf("%w (-e)", connect.ErrNoOAuth)
 		}
 		return do(run)
 	})

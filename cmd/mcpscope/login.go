@@ -84,7 +84,7 @@ Other commands then use and refresh it. With no flags, the choices of the last s
 				return err
 			}
 			return a.withHTTPTarget(cmd, &target, args, func(run *oneShot) error {
-				if old, _ := run.account.Grant(); old != nil && len(choices.Describe()) == 0 {
+				if old, _ := run.conn.Account().Grant(); old != nil && len(choices.Describe()) == 0 {
 					choices = old.Choices
 				}
 				return a.login(run, choices, !flags.noOpen)
@@ -100,7 +100,7 @@ func (a *app) login(run *oneShot, choices signin.Choices, open bool) error {
 	if chosen := choices.Describe(); len(chosen) > 0 {
 		a.status("Your choices: %s.", strings.Join(chosen, "; "))
 	}
-	attempt, err := run.account.SignIn(run.ctx, choices, signin.Terminal{Visit: a.visit(open)})
+	attempt, err := run.conn.Account().SignIn(run.ctx, choices, signin.Terminal{Visit: a.visit(open)})
 	if errors.Is(err, oauth.ErrNotNeeded) {
 		a.status("No sign-in is needed: the server answers without a token, and publishes no OAuth metadata.")
 		return nil
@@ -110,7 +110,7 @@ func (a *app) login(run *oneShot, choices signin.Choices, open bool) error {
 		if fault.Code == "unreachable" || fault.Code == "tls" {
 			code = exitNoConnection
 		}
-		return &exitError{code, fmt.Errorf("%s\nFor the whole chain: mcpscope diagnose %s", run.options.Recorder.Scrub(err.Error()), run.argument())}
+		return &exitError{code, fmt.Errorf("%s\nFor the whole chain: mcpscope diagnose %s", run.conn.Scrub(err.Error()), serverArgument(run.conn.Profile()))}
 	}
 	if err != nil {
 		return err

@@ -16,13 +16,13 @@ func (a *app) logoutCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withHTTPTarget(cmd, &target, args, func(run *oneShot) error {
-				outcome, err := run.account.Forget(run.ctx)
+				outcome, err := run.conn.Account().Forget(run.ctx)
 				if errors.Is(err, signin.ErrNotSignedIn) {
-					a.status("No token is stored for %s.", run.profile.Endpoint())
+					a.status("No token is stored for %s.", run.conn.Profile().Endpoint())
 					return nil
 				}
 				if err == nil {
-					a.status("The token for %s is forgotten. %s", run.profile.Endpoint(), outcome)
+					a.status("The token for %s is forgotten. %s", run.conn.Profile().Endpoint(), outcome)
 				}
 				return err
 			})

@@ -16,8 +16,7 @@ import (
 	"mcpscope/internal/cli/repl"
 	"mcpscope/internal/config"
 	"mcpscope/internal/config/serverlist"
-	"mcpscope/internal/mcp"
-	"mcpscope/internal/profile"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/transcript"
 )
 
@@ -60,26 +59,18 @@ func (a *app) replOptions(f *targetFlags) (repl.Options, error) {
 	if err != nil {
 		return repl.Options{}, err
 	}
-	run := &oneShot{} // of the latest connection
 	o := repl.Options{In: a.stdin, Out: a.printer(), Status: a.notes(), JSON: a.json, LogLevel: f.logLevel, Limits: settings.Limits, HAR: f.har,
 		HistoryFile: func() (string, error) { return filepath.Join(settings.DataDir, "history"), settings.EnsureDataDir() },
 		Servers:     func() (*serverlist.List, error) { return settings.Servers() },
-		Resolve: func(d repl.Destination) (profile.Profile, error) {
+		Resolve: func(d repl.Destination) (connect.Profile, error) {
 			a.serverCache = nil // the list may have been edited meanwhile
 			return a.profile(f.towards(d), settings)
 		},
-		Prepare: func(ctx context.Context, p profile.Profile, sink transcript.Sink) (mcp.Options, error) {
-			run = &oneShot{ctx: ctx, settings: settings, profile: p}
-			err := a.prepare(run, f, sink)
-			return run.options, err
+		Prepare: func(p connect.Profile, sink transcript.Sink) (*connect.Connection, error) {
+			return a.prepare(settings, f, p, sink)
 		},
-		Explain: func(ctx context.Context, err error) error {
-			run.ctx = ctx
-			return run.explainRefusal(err)
-		},
-		Check: func(ctx context.Context, p profile.Profile, sink transcript.Sink, args []string) error {
-			return a.runInREPL(ctx, "check", lentTarget{p, sink}, args)
-		},
+		Explain: explainRefusal,
+		Check:   a.checkInREPL,
 	}
 	if f.given() {
 		o.Start = &repl.Destination{URL: f.url, Command: f.command, Server: f.server}
@@ -109,22 +100,24 @@ func (f *targetFlags) towards(d repl.Destination) *targetFlags {
 	return &flags
 }
 
-// lentTarget is the REPL's server, for a command that runs inside the REPL.
-type lentTarget struct {
-	profile profile.Profile
-	sink    transcript.Sink
-}
-
-// runInREPL runs a command against the REPL's server, so that it has the same flags and output there.
-func (a *app) runInREPL(ctx context.Context, name string, lent lentTarget, args []string) error {
+// checkInREPL runs the command check with its own flags and output. Unless a flag names another
+// server, it checks the REPL's.
+func (a *app) checkInREPL(ctx context.Context, p connect.Profile, sink transcript.Sink, args []string) error {
 	root := &cobra.Command{Use: "mcpscope", SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(a.commands()...)
+	root.AddCommand(a.checkCommand(func(ctx context.Context, f *targetFlags, do func(*oneShot) error) error {
+		if f.given() {
+			return a.withTarget(ctx, f, do)
+		}
+		settings, err := a.settings(nil) // a copy, since --timeout changes the limits
+		if err != nil {
+			return err
+		}
+		return a.withProfile(&oneShot{ctx: ctx, settings: settings}, f, p, sink, do)
+	}))
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(flagError)
-	root.SetArgs(slices.Concat([]string{name}, args))
-	a.lent = &lent
-	defer func() { a.lent = nil }()
+	root.SetArgs(slices.Concat([]string{"check"}, args))
 	err := root.ExecuteContext(ctx)
 	if said, ok := errors.AsType[*exitError](err); ok && said.err == nil {
 		return nil

@@ -43,11 +43,11 @@ Tools that the server does not mark read-only are sent only after you confirm, o
 				return err
 			}
 			return a.withTarget(cmd.Context(), &f, func(run *oneShot) error {
-				report, err := replay.Run(run.ctx, recording, run.options, opts)
+				report, err := replay.Run(run.ctx, recording, run.conn, opts)
 				if err != nil {
 					return err
 				}
-				report.Target = run.profile.Endpoint()
+				report.Target = run.conn.Profile().Endpoint()
 				return a.report(&out, report)
 			})
 		},

@@ -54,11 +54,10 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 	}
 	r.Observe = a.notes().Progress
 	return a.withTarget(ctx, &f.targetFlags, func(run *oneShot) error {
-		client, err := a.connect(run)
+		client, err := a.open(run)
 		if err != nil {
 			return err
 		}
-		defer client.Close()
 		run.ctx = transcript.WithCall(run.ctx, transcript.NewID())
 		result, err := send(run, client, r)
 		a.notes().EndProgress()

@@ -23,7 +23,6 @@ type app struct {
 	configFile, serverList, dataDir string
 	json, noColor                   bool
 
-	lent         *lentTarget // while the REPL runs a command
 	serverCache  *serverlist.List
 	warnedOnce   sync.Once
 	statusOnce   sync.Once

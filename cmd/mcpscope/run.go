@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/config"
-	"mcpscope/internal/mcp"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp/transport"
-	"mcpscope/internal/oauth/signin"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 )
@@ -20,25 +17,27 @@ import (
 type oneShot struct {
 	ctx      context.Context // ends with --timeout
 	settings *config.Config
-	profile  profile.Profile
-	options  mcp.Options     // for mcp.Connect
-	account  *signin.Account // nil for a process
+	conn     *connect.Connection
 }
 
-// withTarget prepares a run against the target that the flags name, calls do, and saves --har
-// whatever came of it.
+// targetRunner calls do with a connection to a command's target, and closes it afterwards.
+type targetRunner func(ctx context.Context, f *targetFlags, do func(*oneShot) error) error
+
+// withTarget is the targetRunner for the target that the flags name.
 func (a *app) withTarget(ctx context.Context, f *targetFlags, do func(*oneShot) error) error {
 	settings, err := a.settings(nil)
 	if err != nil {
 		return err
 	}
-	run := &oneShot{ctx: ctx, settings: settings}
-	var sink transcript.Sink
-	if a.lent != nil && !f.given() {
-		run.profile, sink = a.lent.profile, a.lent.sink
-	} else if run.profile, err = a.profile(f, settings); err != nil {
+	p, err := a.profile(f, settings)
+	if err != nil {
 		return err
 	}
+	return a.withProfile(&oneShot{ctx: ctx, settings: settings}, f, p, nil, do)
+}
+
+// withProfile applies --timeout, calls do with a connection, and saves --har whatever came of it.
+func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink transcript.Sink, do func(*oneShot) error) (err error) {
 	if f.timeout != "" {
 		timeout, err := config.ParseDuration(f.timeout)
 		if err != nil {
@@ -46,7 +45,6 @@ func (a *app) withTarget(ctx context.Context, f *targetFlags, do func(*oneShot) 
 		}
 		defer run.bound(timeout)()
 	}
-
 	if err := checkWritable("--har", f.har); err != nil {
 		return err
 	}
@@ -54,40 +52,23 @@ func (a *app) withTarget(ctx context.Context, f *targetFlags, do func(*oneShot) 
 	if f.har != "" {
 		sink = memory
 	}
-	if err := a.prepare(run, f, sink); err != nil {
+	run.conn, err = a.prepare(run.settings, f, p, sink)
+	if err != nil {
 		return err
 	}
-	if run.options.HTTP != nil {
-		defer run.options.HTTP.Close()
+	err = do(run)
+	// The end of the session belongs in --har.
+	run.conn.Close()
+	err = explainRefusal(run.ctx, run.conn, err)
+	if f.har == "" {
+		return err
 	}
-	run.options.Decline = true
-
-	err = run.explainRefusal(do(run))
-	if f.har != "" {
-		if failed := har.Save(f.har, memory.Entries()); failed != nil {
-			// It is said here, since the run's own error may be one that prints nothing.
-			a.notes().Error("mcpscope", fmt.Errorf("--har: %w", failed))
-			return cmp.Or[error](err, &exitError{code: exitUsage})
-		}
+	if saveErr := har.Save(f.har, memory.Entries()); saveErr != nil {
+		// It is said here, since the run's own error may be one that prints nothing.
+		a.notes().Error("mcpscope", fmt.Errorf("--har: %w", saveErr))
+		return cmp.Or[error](err, &exitError{code: exitUsage})
 	}
 	return err
-}
-
-// prepare fills in a run's options from its profile. The REPL's connections are prepared here too.
-func (a *app) prepare(run *oneShot, f *targetFlags, sink transcript.Sink) (err error) {
-	sink, wire := a.debugSink(f, sink)
-	recorder := transcript.NewRecorder(sink, transcript.RecorderOptions{Connection: transcript.NewID(), Inspector: conformance.Inspector{}})
-	if run.options, err = run.profile.Options(run.settings, recorder, false); err != nil {
-		return err
-	}
-	a.notes().Mask(recorder.Scrub)
-	a.useStoredToken(run)
-	run.options.OnEvent = func(e mcp.Event) {
-		if e.Kind == mcp.Stderr && wire != nil {
-			wire.Stderr(recorder.Scrub(e.Text))
-		}
-	}
-	return nil
 }
 
 // bound ends the whole run after timeout, and lifts the limits that would end it sooner.

@@ -54,11 +54,10 @@ func (a *app) snapshotCommand() *cobra.Command {
 // readContract fails unless every list could be read: what is missing would look as if it was removed.
 func (a *app) readContract(ctx context.Context, f *targetFlags) (c *contract.Contract, err error) {
 	err = a.withTarget(ctx, f, func(run *oneShot) error {
-		client, err := a.connect(run)
+		client, err := a.open(run)
 		if err != nil {
 			return err
 		}
-		defer client.Close()
 		c = contract.Read(run.ctx, client)
 		for _, list := range c.Lists {
 			a.notes().Findings(list.Findings...)

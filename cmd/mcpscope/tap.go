@@ -118,26 +118,27 @@ func (a *app) tapProcess(name string, command []string) error {
 	return &exitError{code: tap.ExitLike(state)}
 }
 
-func (a *app) tapHTTP(ctx context.Context, f *tapFlags) (err error) {
+func (a *app) tapHTTP(ctx context.Context, f *tapFlags) error {
 	t, settings := a.newTap(f.name)
 	defer t.Close()
-	run := &oneShot{ctx: ctx, settings: settings}
-	if run.profile, err = a.profile(&f.targetFlags, settings); err != nil {
+	p, err := a.profile(&f.targetFlags, settings)
+	if err != nil {
 		return err
 	}
-	if err := a.prepare(run, &f.targetFlags, nil); err != nil {
+	conn, err := a.prepare(settings, &f.targetFlags, p, nil)
+	if err != nil {
 		return err
 	}
-	defer run.options.HTTP.Close()
-	upstream := tap.Upstream{Client: run.options.HTTP, Header: run.profile.Target.Header}
-	if upstream.URL, err = url.Parse(run.profile.Target.URL); err != nil {
+	defer conn.Close()
+	upstream := tap.Upstream{Client: conn.Options().HTTP, Header: p.Target.Header}
+	if upstream.URL, err = url.Parse(p.Target.URL); err != nil {
 		return err
 	}
 	if f.login {
-		if grant, _ := run.account.Grant(); grant == nil {
-			return &exitError{code: exitUnauthorized, err: fmt.Errorf("--login: there is no token for this server. Get one with: mcpscope login %s", run.argument())}
+		if grant, _ := conn.Account().Grant(); grant == nil {
+			return &exitError{code: exitUnauthorized, err: fmt.Errorf("--login: there is no token for this server. Get one with: mcpscope login %s", serverArgument(p))}
 		}
-		upstream.Authorization = run.account.Authorization
+		upstream.Authorization = conn.Account().Authorization
 	}
 	listener, err := listenLocally(f.listen)
 	if err != nil {
@@ -148,7 +149,7 @@ func (a *app) tapHTTP(ctx context.Context, f *tapFlags) (err error) {
 	if upstream.URL.Port() == port && target.IsLoopback(upstream.URL.Hostname()) {
 		return errors.New("--url and --listen have the same port, so the tap would call itself; --url is the server's address")
 	}
-	a.status("Give the client http://%s%s in place of %s", listener.Addr(), upstream.URL.EscapedPath(), run.profile.Endpoint())
+	a.status("Give the client http://%s%s in place of %s", listener.Addr(), upstream.URL.EscapedPath(), p.Endpoint())
 	// Origin is the server's to judge, unless the tap lends each request credentials.
 	lends := f.login || len(upstream.Header) > 0 || upstream.URL.User != nil || upstream.URL.RawQuery != "" || f.clientCert+settings.ClientCert != ""
 	return serveHTTP(ctx, listener, guardLocal(t.Proxy(upstream), lends))

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"mcpscope/internal/config"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/target"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
@@ -58,8 +58,8 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 func (f *targetFlags) given() bool { return f.url != "" || f.command != "" || f.server != "" }
 
 // profile reads the flags. With none that names a target, it is the setting server_url.
-func (a *app) profile(f *targetFlags, settings *config.Config) (profile.Profile, error) {
-	p := profile.Profile{Insecure: f.insecure, CACert: f.caCert, ClientCert: f.clientCert, ClientKey: f.clientKey}
+func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile, error) {
+	p := connect.Profile{Insecure: f.insecure, CACert: f.caCert, ClientCert: f.clientCert, ClientKey: f.clientKey}
 	var err error
 	switch {
 	case len(slices.DeleteFunc([]string{f.url, f.command, f.server}, func(s string) bool { return s == "" })) > 1:
@@ -104,7 +104,7 @@ func (f *targetFlags) fixedAnswers() (map[string]rawjson.Value, error) {
 	return answers, nil
 }
 
-func (a *app) resolveServer(p *profile.Profile, name string, settings *config.Config) error {
+func (a *app) resolveServer(p *connect.Profile, name string, settings *config.Config) error {
 	list, err := a.serversIn(settings)
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mcpscope/internal/profile"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript/redact"
 )
@@ -31,7 +31,7 @@ func SetupFor(server, program, dataDir string) (Setup, error) {
 	if t.URL == "" {
 		name := nameOf(t.Command)
 		t.Command = slices.Concat(words, []string{"--"}, t.Command)
-		return Setup{Entry: profile.Profile{Target: t}.ConfigEntry(name)}, nil
+		return Setup{Entry: connect.Profile{Target: t}.ConfigEntry(name)}, nil
 	}
 	u, err := url.Parse(t.URL)
 	if err != nil {
@@ -39,7 +39,7 @@ func SetupFor(server, program, dataDir string) (Setup, error) {
 	}
 	command := target.Join(append(words, "--url", redact.URL(t.URL), "--listen", DefaultAddress))
 	t.URL = "http://" + DefaultAddress + u.EscapedPath()
-	return Setup{Command: command, Entry: profile.Profile{Target: t}.ConfigEntry(u.Hostname())}, nil
+	return Setup{Command: command, Entry: connect.Profile{Target: t}.ConfigEntry(u.Hostname())}, nil
 }
 
 // nameOf guesses a server's name: its first argument that is no flag, as with npx and node.

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/limit"
@@ -26,8 +26,6 @@ type Options struct {
 	Wait time.Duration
 	// Patience is how long a probe waits for its answer. If zero, it follows the server's pace.
 	Patience time.Duration
-	// NoExcerpts keeps a process's stderr and the bodies of failures out of the report.
-	NoExcerpts bool
 	// Progress hears of each step before it begins. It may be nil.
 	Progress func(Progress)
 }
@@ -48,7 +46,8 @@ const foldAfter = 5
 type run struct {
 	Options
 	ctx    context.Context
-	target mcp.Options
+	conn   *connect.Connection
+	target mcp.Options // of conn, with the time-out of a check
 
 	client *mcp.Client // nil between connections
 	info   mcp.Info    // of the first connection
@@ -68,32 +67,13 @@ type run struct {
 	slowest time.Duration // of the answers so far
 }
 
-// Check grades the server that target names, over connections of its own. It calls no tool that the
+// Check grades the server of conn, with clients of its own. It calls no tool that the
 // server lists, and always returns a report: for a dead server, or when ctx ends, one that fails.
-func Check(ctx context.Context, target mcp.Options, opts Options) *finding.Report {
-	r := &run{Options: opts, ctx: transcript.WithPurpose(transcript.WithCall(ctx, ""), transcript.Check),
+func Check(ctx context.Context, conn *connect.Connection, opts Options) *finding.Report {
+	r := &run{Options: opts, conn: conn, target: conn.Options(), ctx: transcript.WithPurpose(transcript.WithCall(ctx, ""), transcript.Check),
 		lists: map[mcp.Kind]*listing{}, findings: map[string][]finding.Finding{}, seen: map[[3]string]bool{}}
-	r.target = mcp.Options{Target: target.Target, Label: target.Label, Revision: target.Revision, Limits: target.Limits, Recorder: target.Recorder,
-		HTTP: target.HTTP, Auth: target.Auth, Answers: target.Answers, Decline: true, NoStream: true, OnEvent: r.hear}
-	if r.target.Limits == (limit.Limits{}) {
-		r.target.Limits = limit.Default()
-	}
 	if r.target.Limits.RequestTimeout == limit.Default().RequestTimeout {
 		r.target.Limits.RequestTimeout = DefaultTimeout
-	}
-	if target.Recorder == nil && target.HTTP != nil {
-		r.target.Recorder = target.HTTP.Recorder()
-	} else if target.Recorder == nil {
-		r.target.Recorder = transcript.NewRecorder(nil, transcript.RecorderOptions{})
-	}
-	if target.HTTP == nil && target.Target.URL != "" {
-		var err error
-		r.target.HTTP, err = transport.NewClient(transport.ClientOptions{Home: target.Target.URL, Limits: r.target.Limits, Recorder: r.target.Recorder})
-		if err != nil {
-			r.failToConnect(err, nil)
-			return r.report()
-		}
-		defer r.target.HTTP.Close()
 	}
 	r.walk()
 	return r.report()

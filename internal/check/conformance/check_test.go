@@ -13,10 +13,11 @@ import (
 	"time"
 
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/demo"
 	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/revision"
@@ -24,7 +25,7 @@ import (
 
 func check(t testing.TB, server *fake, opts conformance.Options) *finding.Report {
 	server.Revision = november
-	return conformance.Check(t.Context(), mcp.Options{Target: server.start(t, transcript.HTTP)}, opts)
+	return conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server.start(t, transcript.HTTP)}), opts)
 }
 
 func verdict(report *finding.Report, code string) finding.Finding {
@@ -39,7 +40,7 @@ func TestTheDemoPassesInEveryRevision(t *testing.T) {
 	server := httptest.NewServer(demo.Handler())
 	defer server.Close()
 	for _, rev := range revision.Names() {
-		report := conformance.Check(t.Context(), mcp.Options{Target: target.Target{URL: server.URL}, Revision: rev}, conformance.Options{})
+		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: target.Target{URL: server.URL}, Revision: rev}), conformance.Options{})
 		if report.Overall != finding.Pass || report.Revision != rev {
 			t.Errorf("%s:\n%s", rev, strings.Split(text(report, finding.Text), "PASS")[0])
 		}
@@ -56,7 +57,7 @@ func TestNoListedToolIsCalled(t *testing.T) {
 
 func TestAfterAKillTheRestRunsOnAFreshProcess(t *testing.T) {
 	server := &fake{Revision: november, Fault: "exits on malformed JSON"}
-	report := conformance.Check(t.Context(), mcp.Options{Target: server.start(t, stdio)}, conformance.Options{})
+	report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server.start(t, stdio)}), conformance.Options{})
 	killed := verdict(report, "server-killed")
 	if killed.Subject != "parse-error" || !strings.Contains(killed.Detail, "unexpected input") ||
 		verdict(report, "parse-error").Status != finding.Skip || verdict(report, "unknown-prompt").Status != finding.Pass {
@@ -78,7 +79,7 @@ func TestALockedOutCheckIsNeverGreen(t *testing.T) {
 		if c.token != "" {
 			server.Header = http.Header{"Authorization": {"Bearer " + c.token}}
 		}
-		report := conformance.Check(t.Context(), mcp.Options{Target: server}, conformance.Options{})
+		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server}), conformance.Options{})
 		diagnosed := slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Group == conformance.Authorization })
 		locked := c.want != finding.Pass
 		if verdict(report, "locked-out").Status != c.want || verdict(report, "tool-name-missing").Status != c.tools ||
@@ -108,7 +109,7 @@ func TestReportsHoldNoSecret(t *testing.T) {
 		{URL: echo.URL + "/locked", Header: http.Header{"Authorization": {"Bearer " + secret}}},
 		process,
 	} {
-		report := conformance.Check(t.Context(), mcp.Options{Target: server}, conformance.Options{})
+		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server}), conformance.Options{})
 		if all := text(report, finding.JSON) + text(report, finding.Markdown); strings.Contains(all, secret) || report.Overall == finding.Pass {
 			t.Errorf("%s:\n%.1500s", report.Target, text(report, finding.Text))
 		}
@@ -117,7 +118,7 @@ func TestReportsHoldNoSecret(t *testing.T) {
 
 func TestADeadServerGetsAFailingReport(t *testing.T) {
 	for _, server := range []target.Target{{URL: "http://" + peer.FreeAddress(t)}, {Command: []string{"no-such-program-anywhere"}}} {
-		report := conformance.Check(t.Context(), mcp.Options{Target: server}, conformance.Options{})
+		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server}), conformance.Options{})
 		if faults(report.Findings) != "fail connection-failed" || report.Summary.Passed != 0 || strings.Count(text(report, finding.Text), "\n") > 20 {
 			t.Error(text(report, finding.Text))
 		}
@@ -128,7 +129,7 @@ func TestAStatelessServerWithoutDiscoverIsToldSo(t *testing.T) {
 	for _, pin := range []string{"", stateless} {
 		server := replies("server/discover", failure(-32601))
 		server.Revision = stateless
-		report := conformance.Check(t.Context(), mcp.Options{Target: server.start(t, transcript.HTTP), Revision: pin}, conformance.Options{})
+		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server.start(t, transcript.HTTP), Revision: pin}), conformance.Options{})
 		if got := faults(report.Findings); got != "fail connection-failed, fail discover-broken" {
 			t.Errorf("pinned to %q: %s", pin, got)
 		}
@@ -146,7 +147,7 @@ func TestWaitOutlastsAServerThatIsStillStarting(t *testing.T) {
 	}
 	server.Start()
 	defer server.Close()
-	report := conformance.Check(t.Context(), mcp.Options{Target: target.Target{URL: server.URL}}, conformance.Options{Wait: time.Minute})
+	report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: target.Target{URL: server.URL}}), conformance.Options{Wait: time.Minute})
 	if verdict(report, "connection-failed").Status != finding.Pass {
 		t.Error(text(report, finding.Text))
 	}
@@ -156,7 +157,7 @@ func TestAnInterruptedCheckFailsAndBlamesNoRule(t *testing.T) {
 	for _, at := range []string{"Listing prompts", "Probing: An unknown method"} {
 		ctx, cancel := context.WithCancel(t.Context())
 		server := &fake{Revision: november}
-		report := conformance.Check(ctx, mcp.Options{Target: server.start(t, transcript.HTTP)}, conformance.Options{Progress: func(p conformance.Progress) {
+		report := conformance.Check(ctx, connecttest.To(t, connect.Profile{Target: server.start(t, transcript.HTTP)}), conformance.Options{Progress: func(p conformance.Progress) {
 			if strings.HasPrefix(p.Doing, at) {
 				cancel()
 			}
@@ -203,27 +204,32 @@ func BenchmarkCheckOfTheDemo(b *testing.B) {
 	server := httptest.NewServer(demo.Handler())
 	defer server.Close()
 	for _, rev := range []string{november, stateless} {
-		b.Run(rev, func(b *testing.B) { benchmark(b, mcp.Options{Target: target.Target{URL: server.URL}, Revision: rev}) })
+		b.Run(rev, func(b *testing.B) {
+			benchmark(b, connect.Profile{Target: target.Target{URL: server.URL}, Revision: rev})
+		})
 	}
 }
 
 func BenchmarkCheckOf5000Tools(b *testing.B) {
 	server := manyTools(5000, "Reads or writes some lines of a file.")
 	server.Revision = november
-	benchmark(b, mcp.Options{Target: server.start(b, transcript.HTTP)})
+	benchmark(b, connect.Profile{Target: server.start(b, transcript.HTTP)})
 }
 
-func benchmark(b *testing.B, server mcp.Options) {
+func benchmark(b *testing.B, server connect.Profile) {
 	for b.Loop() {
-		if report := conformance.Check(b.Context(), server, conformance.Options{}); report.Overall != finding.Pass {
+		if report := conformance.Check(b.Context(), connecttest.To(b, server), conformance.Options{}); report.Overall != finding.Pass {
 			b.Fatal(text(report, finding.Text))
 		}
 	}
 }
 
-func TestNoExcerptsKeepsStderrOut(t *testing.T) {
+func TestAVisitorsReportHasNoStderr(t *testing.T) {
 	server := &fake{Revision: november, Fault: "exits on malformed JSON"}
-	report := conformance.Check(t.Context(), mcp.Options{Target: server.start(t, stdio)}, conformance.Options{NoExcerpts: true})
+	configured := connect.Profile{Target: server.start(t, stdio)}
+	configured.Target.Name = "operators"
+	conn := connecttest.Prepare(t, connecttest.Visitor(connecttest.Settings(t)), configured, connect.Output{})
+	report := conformance.Check(t.Context(), conn, conformance.Options{})
 	if killed := verdict(report, "server-killed"); killed.Status != finding.Warn || strings.Contains(killed.Detail, "unexpected input") {
 		t.Errorf("%+v", killed)
 	}

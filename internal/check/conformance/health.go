@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
@@ -54,11 +54,15 @@ func healthRules() []Rule {
 // retryEvery is the pace at which a server that is still starting is tried.
 const retryEvery = 200 * time.Millisecond
 
+func (r *run) clientOptions() connect.ClientOptions {
+	return connect.ClientOptions{Minimal: true, Decline: true, NoStream: true, RequestTimeout: r.target.Limits.RequestTimeout, OnEvent: r.hear}
+}
+
 func (r *run) connect() bool {
 	ctx, trail := transcript.WithTrail(r.ctx)
-	client, err := mcp.Connect(ctx, r.target)
+	client, err := r.conn.Open(ctx, r.clientOptions())
 	for deadline := time.Now().Add(r.Wait); stillStarting(err) && time.Now().Before(deadline) && pause(r.ctx, retryEvery); {
-		client, err = mcp.Connect(ctx, r.target)
+		client, err = r.conn.Open(ctx, r.clientOptions())
 	}
 	if err != nil {
 		r.failToConnect(err, trail.Last())
@@ -121,7 +125,7 @@ func (r *run) describe(err error) string {
 	if failure, ok := errors.AsType[*transport.Error](err); ok {
 		plain := *failure
 		plain.Fix, plain.Excerpt = "", redact.Command(failure.Excerpt)
-		if r.NoExcerpts {
+		if r.conn.Restricted() {
 			plain.Excerpt = ""
 		}
 		return plain.Error()
@@ -156,14 +160,15 @@ func (r *run) ready() bool {
 	if !r.goesOn() || r.client != nil {
 		return r.stopped == ""
 	}
-	again := r.target
-	if again.Revision = r.info.Revision.Name; r.info.Transport == transcript.SSE {
-		again.Target.Transport = target.SSE
+	again := r.clientOptions()
+	again.Revision = r.info.Revision.Name
+	if r.info.Transport == transcript.SSE {
+		again.Transport = target.SSE
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, r.patience()+r.startPatience())
 	defer cancel()
 	var err error
-	if r.client, err = mcp.Connect(ctx, again); err != nil {
+	if r.client, err = r.conn.Open(ctx, again); err != nil {
 		r.giveUp(err)
 	}
 	return err == nil

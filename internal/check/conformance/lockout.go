@@ -27,9 +27,7 @@ func (r *run) lockedOut(refusal *transport.Error, wholly bool) {
 		s.risk("%s No token was given, so the rules that need one were skipped.", cause)
 	}
 	r.keep(s)
-	connection := r.target
-	connection.OnEvent = nil
-	r.diagnosis = oauth.Diagnose(r.ctx, oauth.Options{Connection: connection, Refusal: oauth.AnswerOf(refusal)})
+	r.diagnosis = r.conn.Diagnose(r.ctx, oauth.AnswerOf(refusal))
 }
 
 func (r *run) hasCredentials() bool {

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/revision"
 )
 
@@ -221,14 +221,14 @@ func text(report *finding.Report, format finding.Format) string {
 
 func (b breach) run(t *testing.T) {
 	b.server.Revision = cmp.Or(b.rev, november)
-	memory, limits := &transcript.Memory{}, limit.Default()
-	limits.ListPages = 5
+	memory, settings := &transcript.Memory{}, connecttest.Settings(t)
+	settings.Limits.ListPages = 5
 	opts := conformance.Options{Patience: time.Minute}
 	if waitsInVain(b.server.Fault) {
 		opts.Patience = time.Second
 	}
-	report := conformance.Check(t.Context(), mcp.Options{Target: b.server.start(t, cmp.Or(b.over, transcript.HTTP)), Limits: limits,
-		Recorder: transcript.NewRecorder(memory, transcript.RecorderOptions{})}, opts)
+	profile := connect.Profile{Target: b.server.start(t, cmp.Or(b.over, transcript.HTTP))}
+	report := conformance.Check(t.Context(), connecttest.Prepare(t, connect.ForCommandLine(settings), profile, connect.Output{Sink: memory}), opts)
 	if got := faults(report.Findings); got != b.want {
 		t.Fatalf("got %q, want %q\n%s", got, b.want, strings.Split(text(report, finding.Text), "PASS")[0])
 	}
@@ -282,7 +282,7 @@ func TestACorrectServerGetsNoWarningAndEveryRuleIsNamed(t *testing.T) {
 				continue
 			}
 			server := &fake{Revision: rev}
-			report := conformance.Check(t.Context(), mcp.Options{Target: server.start(t, over)}, conformance.Options{})
+			report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server.start(t, over)}), conformance.Options{})
 			if report.Overall != finding.Pass || report.Revision != rev || report.Transport != string(over) || *report.Counts != (finding.Counts{Tools: 1, Resources: 1, Prompts: 1}) {
 				t.Errorf("%s over %s:\n%s", rev, over, text(report, finding.Text))
 			}

@@ -14,6 +14,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcpscope/internal/check/replay"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/demo"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -33,10 +35,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func serve(t *testing.T, handler http.Handler) mcp.Options {
+func serve(t *testing.T, handler http.Handler) connect.Profile {
 	server := httptest.NewServer(handler)
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
-	return mcp.Options{Target: target.Target{URL: server.URL}}
+	return connect.Profile{Target: target.Target{URL: server.URL}}
 }
 
 func mockOf(r *recording.Recording) *mock.Mock {
@@ -69,8 +71,9 @@ func TestARecordingOfEitherEraReplaysAndIsMockedInBoth(t *testing.T) {
 	answers := map[string]rawjson.Value{mcp.MethodElicit: mcp.Elicited("accept", []byte(`{"name":"Ada"}`))}
 	for _, era := range eras {
 		memory, options := &transcript.Memory{}, serve(t, demo.Handler())
-		options.Revision, options.Answers, options.Recorder = era, answers, transcript.NewRecorder(memory, transcript.RecorderOptions{})
-		client := must(mcp.Connect(ctx, options))
+		options.Revision, options.Answers = era, answers
+		conn := connecttest.Prepare(t, connect.ForCommandLine(connecttest.Settings(t)), options, connect.Output{Sink: memory})
+		client := must(conn.Open(ctx, connect.ClientOptions{}))
 		want := must(client.Do(ctx, mcp.CallTool("sign_guestbook", nil))).Value.Get("content")
 		_, _ = client.Do(ctx, mcp.CallTool("start_generator", nil))
 		client.Close()
@@ -79,12 +82,12 @@ func TestARecordingOfEitherEraReplaysAndIsMockedInBoth(t *testing.T) {
 		for _, other := range eras {
 			fresh := serve(t, demo.Handler())
 			fresh.Revision = other
-			if report := must(replay.Run(ctx, recorded, fresh, replay.Options{Confirm: yes})); verdicts(report) != "pass, pass, pass" {
+			if report := must(replay.Run(ctx, recorded, connecttest.To(t, fresh), replay.Options{Confirm: yes})); verdicts(report) != "pass, pass, pass" {
 				t.Errorf("%s replayed in %s: %+v", era, other, report.Findings)
 			}
 			mocked := serve(t, mock.New(recorded, mock.Options{Limits: limit.Default(), Revision: other}).Handler())
 			mocked.Answers = answers
-			client := must(mcp.Connect(ctx, mocked))
+			client := must(connecttest.To(t, mocked).Open(ctx, connect.ClientOptions{}))
 			result, err := client.Do(ctx, mcp.CallTool("sign_guestbook", nil))
 			if err != nil || client.Info().ProtocolVersion != other || !result.Value.Get("content").Equal(want) || (result.ExtraCount > 0) != (era == other) {
 				t.Errorf("%s mocked in %s: %s with %d questions, %v", era, other, result.Value, result.ExtraCount, err)
@@ -104,7 +107,7 @@ func TestCursorsTasksAndStateComeFromTheLiveServer(t *testing.T) {
 			`"method":"tools/call","params":{"name":"t","requestState":"state-`+run+`",`+meta+`}`, `"result":{"resultType":"task","taskId":"task-`+run+`","status":"working","pollIntervalMs":1}`,
 			`"method":"tasks/get","params":{"taskId":"task-`+run+`",`+meta+`}`, `"result":{"status":"completed","result":{"content":[{"type":"text","text":"done by task-`+run+`"}]}}`)
 	}
-	report := must(replay.Run(context.Background(), session("old"), serve(t, mockOf(session("new")).Handler()), replay.Options{Confirm: yes}))
+	report := must(replay.Run(context.Background(), session("old"), connecttest.To(t, serve(t, mockOf(session("new")).Handler())), replay.Options{Confirm: yes}))
 	if verdicts(report) != "pass, pass, pass" {
 		t.Errorf("%+v", report.Findings)
 	}
@@ -121,7 +124,7 @@ func TestDifferencesAreNamedByPointerUnlessIgnored(t *testing.T) {
 		{`{"name":"a"},{"name":"b","title":"B"}`, `"error":{"code":-32603,"message":"broken"}`, "", "fail /result/tools/1/title, fail /result, fail /error"},
 	} {
 		opts := replay.Options{Ignored: must(replay.ParseIgnored([]string{c.ignore}))}
-		if got := verdicts(must(replay.Run(context.Background(), recorded, serve(t, mockOf(session(c.tools, c.read)).Handler()), opts))); got != c.want {
+		if got := verdicts(must(replay.Run(context.Background(), recorded, connecttest.To(t, serve(t, mockOf(session(c.tools, c.read)).Handler())), opts))); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}
@@ -139,7 +142,7 @@ func TestWhatIsNotReadOnlyOnTheLiveServerIsNotSentUnconfirmed(t *testing.T) {
 	recorded := script(`"method":"tools/call","params":{"name":"wipe"}`, `"result":{"content":[]}`,
 		`"method":"tools/call","params":{"name":"look"}`, `"result":{"content":[]}`, `"method":"vendor/reset"`, `"result":{}`)
 	var asked []string
-	report := must(replay.Run(context.Background(), recorded, serve(t, demo.HandlerFor(server)), replay.Options{Confirm: func(names []string) (bool, error) {
+	report := must(replay.Run(context.Background(), recorded, connecttest.To(t, serve(t, demo.HandlerFor(server))), replay.Options{Confirm: func(names []string) (bool, error) {
 		asked = names
 		return false, nil
 	}}))
@@ -200,7 +203,7 @@ func TestABrowsersFileIsReadOneServerAtATime(t *testing.T) {
 		t.Errorf("%+v", busiest)
 	}
 	// The file lacks the reply to this one.
-	if report := must(replay.Run(context.Background(), busiest, serve(t, demo.Handler()), replay.Options{Confirm: yes})); verdicts(report) != "skip" {
+	if report := must(replay.Run(context.Background(), busiest, connecttest.To(t, serve(t, demo.Handler())), replay.Options{Confirm: yes})); verdicts(report) != "skip" {
 		t.Errorf("%+v", report.Findings)
 	}
 	if other := must(read("chrome", "old.")); len(other.Calls) != 1 || other.Calls[0].Method != "ping" {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
@@ -38,14 +39,14 @@ const CodeUnconfirmed = "replay-unconfirmed"
 // ErrNoCalls is the error for a recording that holds nothing to send.
 var ErrNoCalls = errors.New("the recording holds no request to send again: it has only handshakes, or requests that were refused")
 
-// Run makes a fresh handshake with the server that target names, sends the recording's calls in order, and
+// Run makes a fresh handshake with the server of conn, sends the recording's calls in order, and
 // reports how each reply differs. The error is that of a connection that could not be made, or of
 // ctx; a call that fails is a finding.
-func Run(ctx context.Context, r *recording.Recording, target mcp.Options, opts Options) (*finding.Report, error) {
+func Run(ctx context.Context, r *recording.Recording, conn *connect.Connection, opts Options) (*finding.Report, error) {
 	if len(r.Calls) == 0 {
 		return nil, ErrNoCalls
 	}
-	client, err := connect(ctx, r, target)
+	client, err := open(ctx, r, conn)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func Run(ctx context.Context, r *recording.Recording, target mcp.Options, opts O
 	if err := run.confirm(ctx, r.Calls); err != nil {
 		return nil, err
 	}
-	report := finding.NewReport(redact.Command(target.Endpoint()), nil)
+	report := finding.NewReport(redact.Command(conn.Options().Endpoint()), nil)
 	report.Title, report.Revision, report.Transport = "Replay", run.info.ProtocolVersion, string(run.info.Transport)
 	if was := r.Handshake.Revision; was != "" && was != run.info.ProtocolVersion {
 		report.Notes = append(report.Notes, fmt.Sprintf("The recording was made in revision %s.", was))
@@ -73,29 +74,29 @@ func Run(ctx context.Context, r *recording.Recording, target mcp.Options, opts O
 	return report, nil
 }
 
-// connect plays the recorded client: servers offer other tools, and answer in other forms, to
+// open plays the recorded client: servers offer other tools, and answer in other forms, to
 // another revision and other capabilities.
-func connect(ctx context.Context, r *recording.Recording, target mcp.Options) (*mcp.Client, error) {
+func open(ctx context.Context, r *recording.Recording, conn *connect.Connection) (*mcp.Client, error) {
 	h := r.Handshake
 	answers := &answers{left: slices.Clone(r.Questions)}
-	target.Ask, target.Advertise, target.Listen = answers.ask, h.ClientCapabilities, false
-	if len(target.Answers) > 0 {
-		target.Advertise = nil
+	profile := conn.Profile()
+	opts := connect.ClientOptions{Ask: answers.ask}
+	if len(profile.Answers) == 0 {
+		opts.Advertise = h.ClientCapabilities
 	}
 	roots := slices.IndexFunc(r.Questions, func(q *transcript.Question) bool { return q.Request.Method == mcp.MethodRoots && q.Answer.Exists() })
 	if roots >= 0 {
-		fixed := map[string]rawjson.Value{mcp.MethodRoots: r.Questions[roots].Answer}
-		maps.Copy(fixed, target.Answers)
-		target.Answers = fixed
+		opts.Answers = map[string]rawjson.Value{mcp.MethodRoots: r.Questions[roots].Answer}
+		maps.Copy(opts.Answers, profile.Answers)
 	}
-	if _, known := revision.Lookup(h.Revision); target.Revision != "" || !known || h.Stateless {
-		return mcp.Connect(ctx, target)
+	if _, known := revision.Lookup(h.Revision); profile.Revision != "" || !known || h.Stateless {
+		return conn.Open(ctx, opts)
 	}
-	pinned := target
+	pinned := opts
 	pinned.Revision = h.Revision
-	client, err := mcp.Connect(ctx, pinned)
+	client, err := conn.Open(ctx, pinned)
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused || transport.KindOf(err) == transport.Status {
-		return mcp.Connect(ctx, target)
+		return conn.Open(ctx, opts)
 	}
 	return client, err
 }

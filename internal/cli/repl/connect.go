@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"mcpscope/internal/cli/present"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/target"
 	"mcpscope/internal/text/terminal"
 )
@@ -57,7 +57,7 @@ func (s *shell) connectHTTP(ctx context.Context, rest string) error {
 }
 
 // withChoices lays what has been set in this shell over a profile.
-func (s *shell) withChoices(p profile.Profile) profile.Profile {
+func (s *shell) withChoices(p connect.Profile) connect.Profile {
 	p.Answers, p.LogLevel = maps.Clone(s.Answers), cmp.Or(s.LogLevel, "debug")
 	if p.Target.URL == "" {
 		env := map[string]string{}
@@ -73,14 +73,13 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 	if err != nil {
 		return err
 	}
-	options, err := s.Prepare(ctx, s.withChoices(p), s.record)
+	conn, err := s.Prepare(s.withChoices(p), s.record)
 	if err != nil {
 		return err
 	}
 	s.disconnect()
-	s.destination, s.profile, s.httpClient = &d, p, options.HTTP
-	options.Listen, options.Limits.RequestTimeout, options.OnEvent = true, s.Timeout, s.listener(options.OnEvent)
-	client, err := mcp.Connect(ctx, options)
+	s.destination, s.profile, s.conn = &d, p, conn
+	client, err := conn.Open(ctx, connect.ClientOptions{Listen: true, RequestTimeout: s.Timeout, OnEvent: s.onEvent})
 	if err != nil {
 		s.disconnect()
 		return err
@@ -95,25 +94,20 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 	return s.Out.Capabilities(info)
 }
 
-func (s *shell) listener(next func(mcp.Event)) func(mcp.Event) {
-	return func(e mcp.Event) {
-		if next != nil {
-			next(e)
-		}
-		switch {
-		case e.Kind == mcp.ListChanged: // the notification itself is logged
-		case e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged": // only a receipt
-		case e.Kind == mcp.Warned:
-			s.Status.Findings(e.Finding)
-		case e.Kind == mcp.Lost:
-			s.noteLoss(e.Err)
-		default:
-			s.log.add(e, s.Out.Style, !s.Live)
-			if s.Live {
-				s.Status.Event(e)
-			} else if s.editor != nil && s.log.dueForRedraw() {
-				time.AfterFunc(redrawPause, s.editor.Refresh)
-			}
+func (s *shell) onEvent(e mcp.Event) {
+	switch {
+	case e.Kind == mcp.ListChanged: // the notification itself is logged
+	case e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged": // only a receipt
+	case e.Kind == mcp.Warned:
+		s.Status.Findings(e.Finding)
+	case e.Kind == mcp.Lost:
+		s.noteLoss(e.Err)
+	default:
+		s.log.add(e, s.Out.Style, !s.Live)
+		if s.Live {
+			s.Status.Event(e)
+		} else if s.editor != nil && s.log.dueForRedraw() {
+			time.AfterFunc(redrawPause, s.editor.Refresh)
 		}
 	}
 }
@@ -133,13 +127,10 @@ func (s *shell) noteLoss(err *transport.Error) {
 var errGone = &transport.Error{Kind: transport.Closed, Message: "The server is gone. Type connect to start again."}
 
 func (s *shell) disconnect() {
-	if s.client != nil {
-		s.client.Close()
+	if s.conn != nil {
+		s.conn.Close()
 	}
-	if s.httpClient != nil {
-		s.httpClient.Close()
-	}
-	s.client, s.httpClient = nil, nil
+	s.client = nil
 	s.lost.Store(nil)
 	s.label.Store("")
 }

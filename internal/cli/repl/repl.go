@@ -18,9 +18,9 @@ import (
 	"mcpscope/internal/cli/lineedit"
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config/serverlist"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
@@ -58,13 +58,13 @@ type Options struct {
 	HistoryFile func() (string, error)
 	Servers     func() (*serverlist.List, error)
 	// Resolve applies the server list, the settings and the flags to a destination.
-	Resolve func(Destination) (profile.Profile, error)
-	// Prepare returns the options of a connection that is recorded in sink.
-	Prepare func(ctx context.Context, p profile.Profile, sink transcript.Sink) (mcp.Options, error)
-	// Explain adds the next step to an error of the connection that was prepared last.
-	Explain func(ctx context.Context, err error) error
+	Resolve func(Destination) (connect.Profile, error)
+	// Prepare returns a connection that is recorded in sink.
+	Prepare func(p connect.Profile, sink transcript.Sink) (*connect.Connection, error)
+	// Explain adds the next step to an error of a connection.
+	Explain func(ctx context.Context, conn *connect.Connection, err error) error
 	// Check runs the conformance check on a connection of its own, and writes the report. args are its flags.
-	Check func(ctx context.Context, p profile.Profile, sink transcript.Sink, args []string) error
+	Check func(ctx context.Context, p connect.Profile, sink transcript.Sink, args []string) error
 }
 
 type shell struct {
@@ -75,11 +75,11 @@ type shell struct {
 	record  *record
 	running atomic.Bool // a command is
 
-	client      *mcp.Client // nil while there is no connection
-	httpClient  *transport.Client
+	client      *mcp.Client         // nil while there is no connection
+	conn        *connect.Connection // the latest, which may be closed
 	lost        atomic.Pointer[transport.Error]
 	destination *Destination // the latest, which outlives its connection
-	profile     profile.Profile
+	profile     connect.Profile
 	label       atomic.Value // a string: the server's name, for the prompt
 
 	name string
@@ -172,7 +172,10 @@ func (s *shell) interruptible(ctx context.Context, run func(context.Context) err
 	}()
 	s.Status.Forget()
 	s.running.Store(true)
-	err := s.Explain(ctx, run(ctx))
+	err := run(ctx)
+	if s.conn != nil {
+		err = s.Explain(ctx, s.conn, err)
+	}
 	s.running.Store(false)
 	if err == nil && ctx.Err() != nil && s.editor == nil {
 		err = transport.Interrupted(ctx)

@@ -4,23 +4,15 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
-	"mcpscope/internal/oauth/vault"
 	"mcpscope/internal/transcript"
 )
-
-// ErrNoOAuth is the error for OAuth on a connection that has no URL.
-var ErrNoOAuth = errors.New("OAuth is for servers with a URL; a process takes its credentials from its variables")
-
-// ClientDocumentPath is where the console serves its client metadata document.
-const ClientDocumentPath = "/oauth/client.json"
 
 // authState is what a connection remembers about authorization. Connection.mu guards it.
 type authState struct {
@@ -71,37 +63,16 @@ func holds(report *finding.Report, f finding.Finding) bool {
 	})
 }
 
-// Vault returns a browser's tokens.
-func (m *Manager) Vault(owner string) *vault.Vault { return vault.Open(m.Settings().Settings, owner) }
-
-// authorize lets a client send this browser's token. The command line's tokens are never used here.
-func (w *Workspace) authorize(options *mcp.Options) {
-	if options.HTTP == nil {
-		return
-	}
-	account := signin.NewAccount(*options, w.Vault(w.Owner))
-	// An authorization server must be able to fetch the document, and takes only https.
-	if public := w.Settings().PublicURL; strings.HasPrefix(public, "https://") {
-		account.DocumentURL = public + ClientDocumentPath
-	}
-	options.Auth = account
-}
-
-// account returns an account that writes to the connection's transcript. Close its client after use.
-func (c *Connection) account() (*signin.Account, *transport.Client, error) {
-	options, err := c.Options()
+// account returns a connection of its own for an OAuth action. Close it after use.
+func (c *Connection) account() (*signin.Account, *connect.Connection, error) {
+	conn, err := c.Prepare()
 	if err != nil {
 		return nil, nil, err
 	}
-	if options.HTTP == nil {
-		return nil, nil, ErrNoOAuth
+	if conn.Account() == nil {
+		return nil, nil, connect.ErrNoOAuth
 	}
-	// A diagnosis quotes a token's claims, and the operator's must not reach a visitor.
-	if t := c.Status().Profile.Target; c.ws.Settings().Shared() && (t.Name != "" || t.Header.Get("Authorization") == "") {
-		options.Target.Header.Del("Authorization")
-		c.ws.authorize(&options)
-	}
-	return options.Auth.(*signin.Account), options.HTTP, nil
+	return conn.Account(), conn, nil
 }
 
 // Refusal returns the last 401 or 403 that the open connection could not get past, or nil.
@@ -118,8 +89,7 @@ func (c *Connection) linkAccount() *signin.Account {
 	if c.link == nil {
 		return nil
 	}
-	account, _ := c.link.options.Auth.(*signin.Account)
-	return account
+	return c.link.conn.Account()
 }
 
 // Grant returns this browser's token for the connection's server, or nil.

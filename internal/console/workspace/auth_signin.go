@@ -3,15 +3,11 @@ package workspace
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
 )
@@ -79,15 +75,6 @@ func (c *Connection) BeginSignIn(ctx context.Context, choices signin.Choices, or
 	c.mu.Lock()
 	c.auth.choices = &choices
 	c.mu.Unlock()
-	// The operator's servers may be private, and a visitor's URLs would be fetched with that licence.
-	p, settings := c.Status().Profile, c.ws.Settings()
-	operators := p.Operators(settings) || settings.Shared() && p.Demo != ""
-	if o := choices.Overrides; operators && o.Pointer+o.Issuer+o.Token+o.Registration != "" {
-		return nil, errors.New("this console is shared, so the endpoints of its operator's servers cannot be set by hand")
-	}
-	if resource := oauth.Canonical(p.Target.URL); settings.Shared() && slices.ContainsFunc(p.Hidden, func(secret string) bool { return secret != "" && strings.Contains(resource, secret) }) {
-		return nil, errors.New("this server's URL holds a secret of the console's operator, which a sign-in would show")
-	}
 	redirect, err := choices.RedirectURI(origin)
 	if err != nil {
 		return nil, err
@@ -108,27 +95,22 @@ func (c *Connection) BeginSignIn(ctx context.Context, choices signin.Choices, or
 
 func (s *SignIn) begin(ctx context.Context) error {
 	c := s.Connection
-	account, client, err := c.account()
+	conn, err := c.Prepare()
 	if err != nil {
 		return err
 	}
-	// Closing drops only the idle connections: the attempt can still use the client.
-	defer client.Close()
-	if s.attempt, err = account.Begin(ctx, s.request); err != nil {
+	defer conn.Close()
+	var callback url.Values
+	s.attempt, callback, err = conn.BeginSignIn(ctx, s.request)
+	if err != nil {
 		return err
 	}
 	s.round++
 	switch {
 	case s.attempt.URL == "":
 		return s.conclude(ctx)
-	case c.ws.Settings().Shared() && c.Status().Profile.Demo != "":
-		// A visitor's browser cannot reach the demo's port, so the console consents for them.
-		consent := oauth.Send(transport.WithoutRedirects(ctx), client, http.MethodGet, s.attempt.URL, nil, nil)
-		back, err := url.Parse(consent.Header.Get("Location"))
-		if err != nil {
-			return err
-		}
-		return s.finish(ctx, back.Query())
+	case callback != nil:
+		return s.finish(ctx, callback)
 	}
 	s.URL, s.deadline, s.ticket = s.attempt.URL, time.Now().Add(signin.Patience), ""
 	c.ws.signIns.add(s)

@@ -64,7 +64,7 @@ func (c *Connection) startCheck(without []string) (<-chan struct{}, error) {
 	if c.Check().Running {
 		return c.check.done, nil
 	}
-	target, err := c.Options()
+	target, err := c.Prepare()
 	if err != nil {
 		return nil, err
 	}
@@ -82,12 +82,9 @@ func (c *Connection) startCheck(without []string) (<-chan struct{}, error) {
 	go func() {
 		defer close(done)
 		defer cancel()
-		if target.HTTP != nil {
-			defer target.HTTP.Close()
-		}
+		defer target.Close()
 		report := conformance.Check(ctx, target, conformance.Options{Without: without,
-			NoExcerpts: c.Status().Operators,
-			Progress:   func(p conformance.Progress) { update(func(s *checkState) { s.Progress = p }) }})
+			Progress: func(p conformance.Progress) { update(func(s *checkState) { s.Progress = p }) }})
 		update(func(s *checkState) { s.Running, s.Report, s.Took = false, report, time.Since(s.Started) })
 	}()
 	return done, nil

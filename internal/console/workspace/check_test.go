@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"mcpscope/internal/config"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript/store"
 )
@@ -31,7 +31,7 @@ func TestOneCheckRunsAtATimeAndEndsWithItsConnection(t *testing.T) {
 	defer manager.Close()
 	var connections [2]*workspace.Connection
 	for i := range connections {
-		if connections[i], err = manager.Workspace("browser").Connect(profile.Profile{Target: target.Target{URL: server.URL}}); err != nil {
+		if connections[i], err = manager.Workspace("browser").Connect(connect.Profile{Target: target.Target{URL: server.URL}}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"mcpscope/internal/check/contract"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
@@ -42,7 +42,7 @@ type Connection struct {
 
 	mu        sync.Mutex
 	record    store.Connection
-	profile   profile.Profile
+	profile   connect.Profile
 	state     State
 	err       error  // why it failed
 	reason    string // why it ended
@@ -57,7 +57,7 @@ type Connection struct {
 type link struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
-	options mcp.Options
+	conn    *connect.Connection
 	settled chan struct{} // closed when the handshake has succeeded or failed
 	done    chan struct{} // closed when the client is closed and the workers have returned
 	workers sync.WaitGroup
@@ -80,7 +80,7 @@ type Status struct {
 	State               State
 	Err                 error  // with Failed
 	Reason              string // with Ended, if it was not the user's doing
-	Profile             profile.Profile
+	Profile             connect.Profile
 	Client              *mcp.Client // nil until a handshake has succeeded; closed unless Open
 	Questions           int
 	// Operators marks a server of a shared console's operator, of which a visitor may not learn all.
@@ -97,7 +97,7 @@ func (c *Connection) Status() Status {
 	defer c.mu.Unlock()
 	s := Status{ID: c.ID, Label: c.record.Label, Endpoint: c.record.Endpoint, Source: c.Source, Transport: c.record.Transport,
 		Started: c.record.Started, State: c.state, Err: c.err, Reason: c.reason, Profile: c.profile, Questions: len(c.questions),
-		Operators: c.profile.Operators(c.ws.Settings())}
+		Operators: c.ws.Policy().Restricts(c.profile)}
 	if c.link != nil {
 		s.Client = c.link.client
 	}
@@ -107,53 +107,43 @@ func (c *Connection) Status() Status {
 // Log returns the connection's notifications and stderr.
 func (c *Connection) Log() *Log { return &c.log }
 
-// Options returns the options for a client of this connection's server that writes to its
-// transcript, such as the conformance check's own. Close their HTTP client, if there is one.
-func (c *Connection) Options() (mcp.Options, error) {
+// Prepare returns a connection to the same server that writes to the same transcript. Close it after use.
+func (c *Connection) Prepare() (*connect.Connection, error) {
 	p := c.Status().Profile
 	if err := c.ws.complete(&p); err != nil {
-		return mcp.Options{}, err
+		return nil, err
 	}
-	return c.options(p)
+	return c.prepare(p)
 }
 
-func (c *Connection) options(p profile.Profile) (mcp.Options, error) {
+func (c *Connection) prepare(p connect.Profile) (*connect.Connection, error) {
 	if c.Source != transcript.Live {
-		return mcp.Options{}, errors.New("this is a recording, with no server to connect to")
+		return nil, errors.New("this is a recording, with no server to connect to")
 	}
-	settings := c.ws.Settings()
-	recorder := transcript.NewRecorder(sink{c.ws}, transcript.RecorderOptions{Owner: c.ws.Owner, Connection: c.ID, Inspector: c.ws.inspector})
-	options, err := p.Options(settings, recorder, settings.Shared())
-	c.ws.authorize(&options)
-	return options, err
+	return c.ws.Policy().Prepare(p, connect.Output{ID: c.ID, Sink: sink{c.ws}, Inspector: c.ws.inspector})
 }
 
 // Reconnect ends what is open, and starts again with p. It returns at once: see Settle. With an
 // error, such as a *MissingError, nothing has been started.
-func (c *Connection) Reconnect(p profile.Profile) error {
+func (c *Connection) Reconnect(p connect.Profile) error {
 	c.changing.Lock()
 	defer c.changing.Unlock()
 	if err := c.ws.complete(&p); err != nil {
 		return err
 	}
-	options, err := c.options(p)
+	conn, err := c.prepare(p)
 	if err != nil {
 		return err
 	}
 	c.stop("")
-	l := &link{options: options, settled: make(chan struct{}), done: make(chan struct{}), lists: newLists(), icons: map[string][]byte{}}
-	l.options.Listen, l.options.Ask = true, c.ask
-	l.options.OnEvent = func(e mcp.Event) { c.hear(l, e) }
+	l := &link{conn: conn, settled: make(chan struct{}), done: make(chan struct{}), lists: newLists(), icons: map[string][]byte{}}
 	err = c.ws.admit(func() {
 		l.ctx, l.cancel = context.WithCancel(context.Background())
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		l.before = c.link.lastContract()
 		c.link, c.profile, c.state, c.err = l, p, Connecting, nil
-		c.record.Label, c.record.Endpoint, c.record.Started, c.record.Ended = p.Label(), p.Endpoint(), time.Now(), time.Time{}
-		if p.Target.Name != "" && c.ws.Settings().Shared() {
-			c.record.Endpoint = p.Target.Name
-		}
+		c.record.Label, c.record.Endpoint, c.record.Started, c.record.Ended = p.Label(), c.ws.Policy().Endpoint(p), time.Now(), time.Time{}
 		c.record.Transport = transcript.Transport(cmp.Or(p.Target.Transport, string(transcript.HTTP)))
 		if p.Target.URL == "" {
 			c.record.Transport = transcript.Stdio
@@ -170,13 +160,8 @@ func (c *Connection) Reconnect(p profile.Profile) error {
 
 func (c *Connection) run(l *link) {
 	defer close(l.done)
-	if l.options.HTTP != nil {
-		defer l.options.HTTP.Close()
-	}
-	client, err := mcp.Connect(l.ctx, l.options)
-	if transport.KindOf(err) == transport.NotStarted && c.Status().Operators {
-		c.ws.Log.Warn("a configured server was not started", "server", l.options.Target.Name, "error", errors.Unwrap(err))
-	}
+	defer l.conn.Close()
+	client, err := l.conn.Open(l.ctx, connect.ClientOptions{Listen: true, Ask: c.ask, OnEvent: func(e mcp.Event) { c.hear(l, e) }})
 	c.mu.Lock()
 	if l.client = client; err != nil && c.state == Connecting {
 		c.state, c.err, c.record.Ended = Failed, err, time.Now()
@@ -207,7 +192,6 @@ func (c *Connection) run(l *link) {
 	l.cancel()
 	c.mu.Unlock()
 	l.workers.Wait()
-	client.Close()
 }
 
 const maxLabel = 80
@@ -225,7 +209,7 @@ func (c *Connection) save() {
 }
 
 // Update changes the choices that Reconnect will use.
-func (c *Connection) Update(change func(*profile.Profile)) {
+func (c *Connection) Update(change func(*connect.Profile)) {
 	c.mu.Lock()
 	change(&c.profile)
 	c.mu.Unlock()
@@ -276,7 +260,7 @@ func (c *Connection) stop(reason string) bool {
 }
 
 func (c *Connection) hear(l *link, e mcp.Event) {
-	c.log.add(e, l.options.Recorder)
+	c.log.add(e, l.conn.Scrub)
 	c.ws.Changed(Logs)
 	switch e.Kind {
 	case mcp.Warned:
@@ -316,5 +300,5 @@ func (c *Connection) Scrub(text string) string {
 	if l == nil {
 		return text
 	}
-	return l.options.Recorder.Scrub(text)
+	return l.conn.Scrub(text)
 }

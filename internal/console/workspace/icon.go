@@ -67,7 +67,7 @@ func (c *Connection) Icon(ctx context.Context, icons rawjson.Value) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	resp, err := l.options.HTTP.Do(req)
+	resp, err := l.conn.Options().HTTP.Do(req)
 	if err == nil {
 		image, err = transport.ReadBody(resp)
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -34,10 +33,10 @@ type Log struct {
 	bytes int
 }
 
-func (l *Log) add(e mcp.Event, recorder *transcript.Recorder) {
+func (l *Log) add(e mcp.Event, scrub func(string) string) {
 	level, source, text := e.Line()
 	if e.Kind == mcp.Stderr || e.Kind == mcp.Lost {
-		text = recorder.Scrub(text)
+		text = scrub(text)
 	}
 	line := LogLine{At: e.At, Kind: e.Kind, Level: limit.Text(level, 20), Source: limit.Text(source, maxLabel), Text: limit.Text(text, maxLineText)}
 	l.mu.Lock()

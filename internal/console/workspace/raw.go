@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -16,10 +15,6 @@ import (
 // exchange. Header lines that HTTP allows replace ours, or with no value remove them; the others
 // are written as they are.
 func (c *Connection) Raw(ctx context.Context, method, headerLines string, body []byte, patience time.Duration) (string, error) {
-	// Raw bytes could send the operator's credentials elsewhere, or give a file server new roots.
-	if c.Status().Operators {
-		return "", errors.New("this console is shared, so raw requests cannot be sent to the servers that its operator configured")
-	}
 	client, err := c.Client(ctx)
 	if err != nil {
 		return "", err
@@ -39,7 +34,10 @@ func (c *Connection) Raw(ctx context.Context, method, headerLines string, body [
 	ctx, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Raw), patience)
 	defer cancel()
 	ctx, trail := transcript.WithTrail(ctx)
-	_, err = client.Raw(ctx, r)
+	c.mu.Lock()
+	conn := c.link.conn
+	c.mu.Unlock()
+	err = conn.Raw(ctx, client, r)
 	if last := trail.Last(); len(last) > 0 {
 		// The entry tells of a failure.
 		return last[0], nil

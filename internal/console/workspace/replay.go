@@ -60,7 +60,7 @@ func (w *Workspace) StartReplay(ctx context.Context, of, against *Connection, ig
 	if err != nil {
 		return err
 	}
-	target, err := against.Options()
+	target, err := against.Prepare()
 	if err != nil {
 		return err
 	}
@@ -96,9 +96,7 @@ func (w *Workspace) StartReplay(ctx context.Context, of, against *Connection, ig
 	go func() {
 		defer close(done)
 		defer cancel()
-		if target.HTTP != nil {
-			defer target.HTTP.Close()
-		}
+		defer target.Close()
 		report, err := replay.Run(running, recorded, target, opts)
 		if running.Err() != nil {
 			report, err = nil, errors.New("the replay was stopped")

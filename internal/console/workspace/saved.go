@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/store"
@@ -37,15 +37,15 @@ type Saved struct {
 
 // savedOwner is nobody, so that every browser has the saved calls, unless the console is shared.
 func (w *Workspace) savedOwner() string {
-	if w.Settings().Shared() {
+	if !w.Policy().Allows(connect.ShareSavedCalls) {
 		return w.Owner
 	}
 	return ""
 }
 
 // serverKey is the same for two profiles of one server, whether or not they have its secrets.
-func serverKey(p profile.Profile) string {
-	server := profile.Profile{Target: p.Target, Demo: p.Demo, Hidden: p.Hidden}
+func serverKey(p connect.Profile) string {
+	server := connect.Profile{Target: p.Target, Demo: p.Demo, Hidden: p.Hidden}
 	if p.Demo != "" {
 		server.Target.URL = ""
 	}
@@ -121,7 +121,7 @@ func (w *Workspace) SavedCalls(ctx context.Context, key string) ([]SavedServer, 
 	var servers []SavedServer
 	for _, call := range calls {
 		// One that a newer version saved is listed, and says so when it is run.
-		p, _ := profile.Decode(call.Spec)
+		p, _ := connect.DecodeProfile(call.Spec)
 		if key != "" && key != serverKey(p) {
 			continue
 		}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"mcpscope/internal/check/replay"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/rawjson"
@@ -49,7 +49,7 @@ func (w *Workspace) noteRun(id string, run *SavedRun) {
 
 // connectionOf returns a connection to a profile's server, by choice one that is open. One in memory
 // still has the secrets that were typed for it.
-func (w *Workspace) connectionOf(p profile.Profile) *Connection {
+func (w *Workspace) connectionOf(p connect.Profile) *Connection {
 	var c *Connection
 	for _, other := range slices.Backward(w.Connections()) {
 		if s := other.Status(); serverKey(s.Profile) == serverKey(p) && (c == nil || s.State.Alive() && !c.Status().State.Alive()) {
@@ -63,8 +63,8 @@ func (w *Workspace) connectionOf(p profile.Profile) *Connection {
 }
 
 // Prepare returns a new connection that has not been started.
-func (w *Workspace) Prepare(p profile.Profile) *Connection {
-	c := w.newConnection(store.Connection{ID: transcript.NewID(), Owner: w.Owner, Source: transcript.Live, Label: p.Label(), Endpoint: p.Endpoint(),
+func (w *Workspace) Prepare(p connect.Profile) *Connection {
+	c := w.newConnection(store.Connection{ID: transcript.NewID(), Owner: w.Owner, Source: transcript.Live, Label: p.Label(), Endpoint: w.Policy().Endpoint(p),
 		Transport: transcript.HTTP, Started: time.Now(), Ended: time.Now()})
 	if c.profile = p; len(p.Target.Command) > 0 {
 		c.record.Transport = transcript.Stdio
@@ -76,7 +76,7 @@ func (w *Workspace) Prepare(p profile.Profile) *Connection {
 // connectSaved returns an open connection to a saved call's server. With an error it returns the
 // connection whose page explains it, or asks for a secret again, if there is one.
 func (w *Workspace) connectSaved(ctx context.Context, call store.SavedCall) (*Connection, error) {
-	p, err := profile.Decode(call.Spec)
+	p, err := connect.DecodeProfile(call.Spec)
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,8 @@ package workspace
 import (
 	"context"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/profile"
 )
 
 // SetRoots replaces the roots, now and for a reconnect.
@@ -13,7 +13,7 @@ func (c *Connection) SetRoots(ctx context.Context, roots []mcp.Root) error {
 	if err != nil {
 		return err
 	}
-	c.Update(func(p *profile.Profile) { p.Roots = roots })
+	c.Update(func(p *connect.Profile) { p.Roots = roots })
 	return client.SetRoots(ctx, roots)
 }
 
@@ -26,6 +26,6 @@ func (c *Connection) SetLogLevel(ctx context.Context, level string) error {
 	if err := client.SetLogLevel(ctx, level); err != nil {
 		return err
 	}
-	c.Update(func(p *profile.Profile) { p.LogLevel = level })
+	c.Update(func(p *connect.Profile) { p.LogLevel = level })
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"mcpscope/internal/profile"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
@@ -35,10 +35,17 @@ func newWorkspace(m *Manager, owner string) *Workspace {
 	return &Workspace{Manager: m, Owner: owner, demos: map[string]*demoServer{}}
 }
 
+// Policy returns what this browser may do.
+func (w *Workspace) Policy() connect.Policy { return w.PolicyOf(w.Owner) }
+
+// PolicyOf returns what a browser may do.
+func (m *Manager) PolicyOf(owner string) connect.Policy {
+	return connect.ForBrowser(m.Settings(), owner, m.Log)
+}
+
 // Scope returns what this browser may see in the store.
 func (w *Workspace) Scope() store.Scope {
-	settings := w.Settings()
-	return store.Scope{Owner: w.Owner, Taps: !settings.Shared() || settings.ShareTaps}
+	return store.Scope{Owner: w.Owner, Taps: w.Policy().Allows(connect.SeeTaps)}
 }
 
 // Filter returns a filter for all that this browser may see.
@@ -99,7 +106,7 @@ func (w *Workspace) Connection(ctx context.Context, id string) (*Connection, err
 	if record.Source != transcript.Live {
 		return c, nil
 	}
-	if c.profile, err = profile.Decode(record.Spec); err != nil {
+	if c.profile, err = connect.DecodeProfile(record.Spec); err != nil {
 		return nil, err
 	}
 	return w.keep(c), nil
@@ -128,7 +135,7 @@ func (w *Workspace) keep(c *Connection) *Connection {
 }
 
 // Connect starts a connection. It returns at once: see Connection.Settle.
-func (w *Workspace) Connect(p profile.Profile) (*Connection, error) {
+func (w *Workspace) Connect(p connect.Profile) (*Connection, error) {
 	c := w.newConnection(store.Connection{ID: transcript.NewID(), Owner: w.Owner, Source: transcript.Live})
 	if err := c.Reconnect(p); err != nil {
 		return nil, err
@@ -186,7 +193,7 @@ func (w *Workspace) Recent(ctx context.Context, most int) ([]store.Connection, e
 	records, err := w.Store.Connections(ctx, w.Scope(), transcript.Live, 20*most)
 	seen := map[string]bool{}
 	records = slices.DeleteFunc(records, func(r store.Connection) bool {
-		p, _ := profile.Decode(r.Spec)
+		p, _ := connect.DecodeProfile(r.Spec)
 		key := p.Target.Name + "\x00" + r.Endpoint
 		defer func() { seen[key] = true }()
 		return seen[key] || p.Demo != ""

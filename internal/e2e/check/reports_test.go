@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/wire/revision"
 )
 
@@ -46,7 +47,7 @@ func TestRealServersGetTheirExpectedReports(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			report := conformance.Check(t.Context(), mcp.Options{Target: c.start(t), Revision: c.pin}, conformance.Options{})
+			report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: c.start(t), Revision: c.pin}), conformance.Options{})
 			if report.Revision != c.revision || codes(report, finding.Fail) != c.failed || codes(report, finding.Warn) != c.warned || report.Summary.Passed < 30 {
 				t.Errorf("revision: %q, failed: %q, warned: %q; %s", report.Revision, codes(report, finding.Fail), codes(report, finding.Warn), report.Summary)
 				for _, f := range report.Findings {

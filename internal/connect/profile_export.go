@@ -1,4 +1,4 @@
-package profile
+package connect
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 
 // masked returns the profile as it is stored, with a demo standing as the command that runs it.
 func (p Profile) masked() Profile {
-	m, _ := Decode(p.Encode())
+	m, _ := DecodeProfile(p.Encode())
 	if p.Demo != "" {
 		m.Target = target.Target{Command: []string{"mcpscope", "demo"}}
 	}
@@ -95,7 +95,8 @@ func (p Profile) TLSFlags(insecure, ca, cert, key string, quote func(string) str
 		words = append(words, insecure)
 	}
 	for _, pair := range [][2]string{{ca, p.CACert}, {cert, p.ClientCert}, {key, p.ClientKey}} {
-		if file := pair[1]; file != "" && file != redact.Masked && !strings.Contains(file, "\n") {
+		file := pair[1]
+		if file != "" && file != redact.Masked && !strings.Contains(file, "\n") {
 			words = append(words, pair[0], quote(file))
 		}
 	}

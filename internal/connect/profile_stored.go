@@ -1,4 +1,4 @@
-package profile
+package connect
 
 import (
 	"encoding/json"
@@ -60,7 +60,8 @@ func (p Profile) Encode() []byte {
 			}
 		}
 		for name, value := range s.Env {
-			if s.Env[name] = redact.URLs(value); redact.IsSecretName(name) && value != "" {
+			s.Env[name] = redact.URLs(value)
+			if redact.IsSecretName(name) && value != "" {
 				s.Env[name] = redact.Masked
 			}
 		}
@@ -77,8 +78,8 @@ func maskKey(value string) string {
 	return value
 }
 
-// Decode reads what Encode wrote. See Missing for the secrets, and resolve a Target that has a Name.
-func Decode(text []byte) (Profile, error) {
+// DecodeProfile reads what Encode wrote. See Missing for the secrets, and resolve a Target that has a Name.
+func DecodeProfile(text []byte) (Profile, error) {
 	var s stored
 	err := json.Unmarshal(text, &s)
 	if s.Version > version {

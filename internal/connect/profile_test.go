@@ -1,4 +1,4 @@
-package profile_test
+package connect_test
 
 import (
 	"fmt"
@@ -11,29 +11,29 @@ import (
 	"testing"
 
 	"mcpscope/internal/config/serverlist"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/profile"
 	"mcpscope/internal/target"
 	"mcpscope/internal/wire/rawjson"
 )
 
-func remote() profile.Profile {
-	return profile.Profile{Revision: "2025-06-18", Insecure: true, Target: target.Target{URL: "https://h.test/mcp?api_key=S3CRET&$top=1",
+func remote() connect.Profile {
+	return connect.Profile{Revision: "2025-06-18", Insecure: true, Target: target.Target{URL: "https://h.test/mcp?api_key=S3CRET&$top=1",
 		Header: http.Header{"Authorization": {"Bearer S3CRET"}, "X-Tenant": {"it's $HOME"}}}}
 }
 
-func process() profile.Profile {
-	return profile.Profile{Target: target.Target{Command: []string{"node", "/My Tools/s.js", "--token=S3CRET"},
+func process() connect.Profile {
+	return connect.Profile{Target: target.Target{Command: []string{"node", "/My Tools/s.js", "--token=S3CRET"},
 		Env: map[string]string{"API_KEY": "S3CRET", "DATABASE": "postgres://me:S3CRET@db/x", "MODE": "a b"}}}
 }
 
 func TestStoredProfileHoldsNoSecretAndNamesThoseItLacks(t *testing.T) {
-	for want, p := range map[string]profile.Profile{
+	for want, p := range map[string]connect.Profile{
 		"[the URL the header Authorization]":                            remote(),
 		"[the command line the variable API_KEY the variable DATABASE]": process(),
 	} {
 		stored := p.Encode()
-		read, err := profile.Decode(stored)
+		read, err := connect.DecodeProfile(stored)
 		if strings.Contains(string(stored), "S3CRET") || err != nil || fmt.Sprint(read.Missing()) != want || len(p.Missing()) > 0 {
 			t.Errorf("%s lacks %v (%v), want %s", stored, read.Missing(), err, want)
 		}
@@ -41,15 +41,15 @@ func TestStoredProfileHoldsNoSecretAndNamesThoseItLacks(t *testing.T) {
 }
 
 func TestVersionOneIsReadWholeAndANewerOneIsRefused(t *testing.T) {
-	got, err := profile.Decode([]byte(`{"version":1,"transport":"stdio","command":"node '/My Tools/s.js'","env":{"A":"b"},"dir":"/srv",` +
+	got, err := connect.DecodeProfile([]byte(`{"version":1,"transport":"stdio","command":"node '/My Tools/s.js'","env":{"A":"b"},"dir":"/srv",` +
 		`"revision":"2025-06-18","answers":{"ping":{}},"without":["roots"],"roots":[{"uri":"file:///a","name":"A"}],"logLevel":"info"}`))
-	want := profile.Profile{Target: target.Target{Transport: "stdio", Command: []string{"node", "/My Tools/s.js"}, Env: map[string]string{"A": "b"}, Dir: "/srv"},
+	want := connect.Profile{Target: target.Target{Transport: "stdio", Command: []string{"node", "/My Tools/s.js"}, Env: map[string]string{"A": "b"}, Dir: "/srv"},
 		Revision: "2025-06-18", Answers: map[string]rawjson.Value{"ping": rawjson.Object()}, Without: []mcp.Capability{mcp.RootsCapability},
 		Roots: []mcp.Root{{URI: "file:///a", Name: "A"}}, LogLevel: "info"}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := profile.Decode([]byte(`{"version":2,"url":7}`)); err == nil || !strings.Contains(err.Error(), "newer") {
+	if _, err := connect.DecodeProfile([]byte(`{"version":2,"url":7}`)); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Error(err)
 	}
 }
@@ -58,7 +58,7 @@ func TestConfigEntryGivesTheSameTargetOnceItsVariablesAreSet(t *testing.T) {
 	for _, name := range []string{"MCP_TOKEN", "URL_SECRET", "SECRET", "API_KEY", "DATABASE"} {
 		t.Setenv(name, "S3CRET")
 	}
-	for _, p := range []profile.Profile{remote(), process()} {
+	for _, p := range []connect.Profile{remote(), process()} {
 		entry, file := p.ConfigEntry("My server"), filepath.Join(t.TempDir(), "mcp.json")
 		if err := os.WriteFile(file, []byte(entry), 0o600); err != nil || strings.Contains(entry, "S3CRET") {
 			t.Fatal(entry, err)

@@ -1,0 +1,151 @@
+// Package connect opens and closes every connection to a server. A face fills in a Profile, has the
+// user's Policy prepare it, and opens clients from the Connection that it gets.
+//
+// What the visitor of a shared console may do is decided here. Other packages ask the Policy.
+package connect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/oauth/signin"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// Connection owns all that is needed to talk to one server: the recorder, the HTTP client, the OAuth
+// account and the clients that were opened. It is safe for concurrent use.
+type Connection struct {
+	policy  Policy
+	profile Profile
+	stderr  func(string)
+	options mcp.Options     // what all of its clients have in common
+	account *signin.Account // nil for a process
+
+	mu      sync.Mutex
+	clients []*mcp.Client
+	closed  bool
+}
+
+// ClientOptions are the choices in which the clients of one connection may differ. Those without a
+// comment are as in mcp.Options.
+type ClientOptions struct {
+	// These take the place of the profile's and the settings', unless they are zero.
+	Revision, Transport string
+	RequestTimeout      time.Duration
+	Answers             map[string]rawjson.Value
+	// Minimal leaves out the profile's roots, log level and choice of capabilities.
+	Minimal bool
+
+	Ask                       func(context.Context, mcp.Question) (rawjson.Value, error)
+	OnEvent                   func(mcp.Event)
+	Advertise                 rawjson.Value
+	Decline, Listen, NoStream bool
+}
+
+// ErrClosed is the error for opening a client after Close.
+var ErrClosed = errors.New("the connection is closed")
+
+// Open reaches the server and makes the handshake; ctx bounds only that. Each client has its own
+// process or session, which lasts until the client or the connection is closed.
+func (c *Connection) Open(ctx context.Context, opts ClientOptions) (*mcp.Client, error) {
+	if c.isClosed() {
+		return nil, ErrClosed
+	}
+	client, err := mcp.Connect(ctx, c.clientOptions(opts))
+	if transport.KindOf(err) == transport.NotStarted && c.Restricted() {
+		c.policy.log.Warn("a configured server was not started", "server", c.profile.Target.Name, "error", errors.Unwrap(err))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !c.add(client) {
+		client.Close()
+		return nil, ErrClosed
+	}
+	return client, nil
+}
+
+func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
+	o := c.options
+	o.Revision = cmp.Or(opts.Revision, o.Revision)
+	o.Target.Transport = cmp.Or(opts.Transport, o.Target.Transport)
+	o.Limits.RequestTimeout = cmp.Or(opts.RequestTimeout, o.Limits.RequestTimeout)
+	o.Answers = opts.Answers
+	if o.Answers == nil {
+		o.Answers = c.profile.Answers
+	}
+	if !opts.Minimal {
+		o.Roots, o.LogLevel, o.Without = c.profile.Roots, c.profile.LogLevel, slices.Concat(c.profile.Without, o.Without)
+	}
+	o.Ask, o.Advertise = opts.Ask, opts.Advertise
+	o.Decline, o.Listen, o.NoStream = opts.Decline, opts.Listen, opts.NoStream
+	o.OnEvent = func(e mcp.Event) {
+		if e.Kind == mcp.Stderr && c.stderr != nil {
+			c.stderr(c.Scrub(e.Text))
+		}
+		if opts.OnEvent != nil {
+			opts.OnEvent(e)
+		}
+	}
+	return o
+}
+
+// add hands a client to Close. It reports false if it is too late for that.
+func (c *Connection) add(client *mcp.Client) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.closed {
+		c.clients = append(c.clients, client)
+	}
+	return !c.closed
+}
+
+func (c *Connection) isClosed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.closed
+}
+
+// Close ends every process and session, and returns when they are gone. The Account stays usable,
+// because a sign-in may end after the connection that needed it.
+func (c *Connection) Close() {
+	c.mu.Lock()
+	clients := c.clients
+	c.clients, c.closed = nil, true
+	c.mu.Unlock()
+	for _, client := range clients {
+		client.Close()
+	}
+	if c.options.HTTP != nil {
+		c.options.HTTP.Close()
+	}
+}
+
+// Profile returns the choices that the connection was prepared from.
+func (c *Connection) Profile() Profile { return c.profile }
+
+// Options returns the target, the limits, the recorder and the HTTP client, for requests that are made
+// without a client. HTTP is nil for a process.
+func (c *Connection) Options() mcp.Options { return c.options }
+
+// Restricted reports whether the policy restricts the connection's server.
+func (c *Connection) Restricted() bool { return c.policy.Restricts(c.profile) }
+
+// Scrub masks the connection's secrets in a text that did not come through the transcript.
+func (c *Connection) Scrub(text string) string { return c.options.Recorder.Scrub(text) }
+
+// Raw sends bytes as they are, through one of the connection's clients. The reply is in the transcript.
+func (c *Connection) Raw(ctx context.Context, client *mcp.Client, r transport.RawRequest) error {
+	// Raw bytes could send the operator's credentials elsewhere, or give a file server new roots.
+	if c.Restricted() {
+		return ErrRaw
+	}
+	_, err := client.Raw(ctx, r)
+	return err
+}

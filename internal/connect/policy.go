@@ -1,0 +1,100 @@
+package connect
+
+import (
+	"errors"
+	"log/slog"
+
+	"mcpscope/internal/config"
+	"mcpscope/internal/oauth/vault"
+	"mcpscope/internal/transcript/redact"
+)
+
+// Policy says what one user may do. It is the only way to a Connection, so no caller can leave it out.
+// The zero value allows nothing.
+type Policy struct {
+	settings *config.Config
+	owner    string // a browser's session id, or "" for the command line
+	log      *slog.Logger
+	trusted  bool // false for the visitor of a shared console
+}
+
+// ForCommandLine returns the policy for the person who started the program.
+func ForCommandLine(settings *config.Config) Policy {
+	return Policy{settings: settings, trusted: true}
+}
+
+// ForBrowser returns the policy for the browser with a session id. log gets the causes of failures
+// that a visitor may not see.
+func ForBrowser(settings *config.Config, session string, log *slog.Logger) Policy {
+	if session == "" {
+		panic("connect: a browser needs a session id, or it would get the command line's tokens")
+	}
+	return Policy{settings: settings, owner: session, log: log, trusted: !settings.Shared()}
+}
+
+// Permission is something that the visitor of a shared console may not do.
+type Permission int
+
+// The permissions.
+const (
+	RunCommands     Permission = iota // start a command that the operator did not configure
+	ReadFiles                         // name a file of this machine
+	SeeMachine                        // learn this machine's paths and command lines, also from an error's text
+	ChangeSettings                    // save settings
+	ManageSessions                    // take over or delete the sessions of other browsers
+	ShareSavedCalls                   // use the saved calls of other browsers
+	SeeTaps                           // see tapped traffic; the setting share_taps grants it to visitors
+	ReachLoopback                     // be sent to a loopback port of this machine
+)
+
+// Allows reports whether the user has a permission.
+func (p Policy) Allows(permission Permission) bool {
+	return p.trusted || permission == SeeTaps && p.settings != nil && p.settings.ShareTaps
+}
+
+// Restricts reports whether a profile names a server of the operator's, and the user is a visitor. Such a
+// server runs exactly as configured, and its command line and stderr are not shown.
+func (p Policy) Restricts(profile Profile) bool {
+	t := profile.Target
+	return !p.trusted && (t.Name != "" || t.URL != "" && t.URL == p.settings.ServerURL)
+}
+
+// The refusals of a shared console.
+var (
+	ErrCommand   = errors.New("this console is shared, so it starts only the servers that its operator configured")
+	ErrFile      = errors.New("this console is shared, so it reads no files: paste the certificate's text")
+	ErrRaw       = errors.New("this console is shared, so raw requests cannot be sent to the servers that its operator configured")
+	ErrOverrides = errors.New("this console is shared, so the endpoints of its operator's servers cannot be set by hand")
+	ErrSecretURL = errors.New("this server's URL holds a secret of the console's operator, which a sign-in would show")
+)
+
+// Endpoint returns what the user may see of a profile's URL or command line.
+func (p Policy) Endpoint(profile Profile) string {
+	if !p.trusted && profile.Target.Name != "" {
+		return profile.Target.Name
+	}
+	return profile.Endpoint()
+}
+
+// DefaultURL returns the setting server_url, or "" if it holds a secret that the user may not see.
+func (p Policy) DefaultURL() string {
+	address := p.settings.ServerURL
+	if !p.trusted && redact.URL(address) != address {
+		return ""
+	}
+	return address
+}
+
+// SettingValues returns the settings as the user may see them.
+func (p Policy) SettingValues() []config.Value {
+	values := p.settings.Values()
+	for i, v := range values {
+		if !p.trusted && v.Key == "server_url" {
+			values[i].Text, values[i].Saved = redact.URL(v.Text), redact.URL(v.Saved)
+		}
+	}
+	return values
+}
+
+// Tokens returns the user's OAuth tokens. A browser never gets those of the command line.
+func (p Policy) Tokens() *vault.Vault { return vault.Open(p.settings.Settings, p.owner) }
