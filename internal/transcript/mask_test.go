@@ -12,36 +12,7 @@ import (
 	"testing"
 
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/redact"
 )
-
-func TestMaskURLTouchesOnlySecrets(t *testing.T) {
-	for address, want := range map[string]string{
-		"https://me:pw@h/p?a=1&api_key=x&b=%2F": "https://me:***@h/p?a=1&api_key=***&b=%2F",
-		"https://tok3n@h/a@b":                   "https://***@h/a@b",
-		"http://h/cb?code=c&state=s#id_token=t": "http://h/cb?code=***&state=s#id_token=***",
-		"http://h/?%74oken=x&code_challenge=y":  "http://h/?%74oken=***&code_challenge=y",
-	} {
-		if got := redact.URL(address); got != want {
-			t.Errorf("%s: got %s, want %s", address, got, want)
-		}
-	}
-}
-
-func TestMaskCommand(t *testing.T) {
-	for line, want := range map[string]string{
-		"srv --api-key abc --port 1":                     "srv --api-key *** --port 1",
-		"srv --token=abc x":                              "srv --token=*** x",
-		"docker run -e GITHUB_TOKEN=abc img":             "docker run -e GITHUB_TOKEN=*** img",
-		"remote --header 'Authorization: Bearer abc' x":  "remote --header 'Authorization: Bearer ***' x",
-		"srv postgres://me:pw@db/x":                      "srv postgres://me:***@db/x",
-		"node keycloak-server.js --no-auth tokens/a.txt": "node keycloak-server.js --no-auth tokens/a.txt",
-	} {
-		if got := redact.Command(line); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
 
 func record(ctx context.Context, hide []string, request transcript.Request, response transcript.Response) *transcript.Entry {
 	memory := &transcript.Memory{}

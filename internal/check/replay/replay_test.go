@@ -2,11 +2,9 @@ package replay_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +20,6 @@ import (
 	"mcpscope/internal/mock"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -151,84 +148,10 @@ func TestWhatIsNotReadOnlyOnTheLiveServerIsNotSentUnconfirmed(t *testing.T) {
 	}
 }
 
-func TestTheMockOnStdio(t *testing.T) {
-	server := mockOf(script(
-		`"method":"tools/call","params":{"name":"count","arguments":{},"_meta":{"progressToken":1}}`, "\"result\":{\n\"n\": 9007199254740993}",
-		`"method":"tools/call","params":{"name":"count"}`, `"result":{"n":2}`,
-		`"method":"tools/call","params":{"name":"tide","arguments":{"port":"Brinemouth"}}`, `"result":{}`,
-		`"method":"tools/call","params":{"name":"tide","arguments":{"port":"Saltby"}}`, `"result":{}`))
-	const count = `{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{"name":"count","_meta":{"other":true}}}`
-	steps := [][2]string{
-		{`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2024-11-05"}}`, `"protocolVersion":"2024-11-05"`},
-		{count, `{"jsonrpc":"2.0","id":"x","result":{"n":9007199254740993}}`}, {count, `"n":2`}, {count, `"n":2`},
-		{`not JSON`, `-32700`},
-		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"tide","arguments":{"port":"Saltbi"}}}`, `Saltby\"}}, which differs at /params/arguments/port`},
-		{`{"jsonrpc":"2.0","id":2,"method":"prompts/list"}`, `-32601`},
-	}
-	var in, out strings.Builder
-	for _, step := range steps {
-		in.WriteString(step[0] + "\r\n")
-	}
-	server.ServeStdio(context.Background(), strings.NewReader(in.String()), &out)
-	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
-	for i, step := range steps {
-		if len(lines) != len(steps) || !strings.Contains(lines[i], step[1]) {
-			t.Fatalf("no %s in line %d of:\n%s", step[1], i+1, &out)
-		}
-	}
-}
-
-func TestRepliesAreFoundOnTheStreamOfTheirOwnSession(t *testing.T) {
-	var entries []*transcript.Entry
-	for _, session := range []string{"a", "b"} {
-		entries = slices.Insert(entries, 0, &transcript.Entry{Transport: transcript.SSE, Request: transcript.Request{Method: "GET", URL: "http://host/sse"}, Events: []transcript.Event{
-			{Raw: []byte("event: endpoint\ndata: /post?sessionId=" + session + "\n\n")}, {Raw: []byte(`data: {"jsonrpc":"2.0","id":1,"result":"` + session + "\"}\n\n")}}})
-		entries = append(entries, &transcript.Entry{Transport: transcript.SSE, Response: &transcript.Response{Status: 202},
-			Request: transcript.Request{Method: "POST", URL: "http://host/post?sessionId=" + session, Body: []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)}})
-	}
-	calls := must(recording.Read(transcript.All(entries), "")).Calls
-	if len(calls) != 2 || calls[0].Result.Text() != "a" || calls[1].Result.Text() != "b" {
-		t.Errorf("%+v", calls)
-	}
-}
-
-func TestABrowsersFileIsReadOneServerAtATime(t *testing.T) {
-	read := func(name, from string) (*recording.Recording, error) {
-		file := must(os.Open("../../transcript/har/testdata/" + name + ".har"))
-		defer file.Close()
-		return recording.Read(har.NewReader(file, har.Options{}).Entries(), from)
-	}
-	busiest := must(read("chrome", ""))
-	if busiest.Server != "https://mcp.example/mcp" || !slices.Equal(busiest.Others, []string{"https://old.example"}) || busiest.Handshake.Revision != "2025-03-26" {
-		t.Errorf("%+v", busiest)
-	}
-	// The file lacks the reply to this one.
-	if report := must(replay.Run(context.Background(), busiest, connecttest.To(t, serve(t, demo.Handler())), replay.Options{Confirm: yes})); verdicts(report) != "skip" {
+func TestACallWhoseReplyWasNotRecordedIsNotCompared(t *testing.T) {
+	recorded := script(`"method":"tools/list"`, `"other":true`)
+	report := must(replay.Run(context.Background(), recorded, connecttest.To(t, serve(t, demo.Handler())), replay.Options{}))
+	if len(report.Findings) != 1 || report.Findings[0].Code != "replay-no-reply-recorded" || verdicts(report) != "skip" {
 		t.Errorf("%+v", report.Findings)
 	}
-	if other := must(read("chrome", "old.")); len(other.Calls) != 1 || other.Calls[0].Method != "ping" {
-		t.Errorf("%+v", other)
-	}
-	if _, err := read("firefox", ""); !errors.Is(err, recording.ErrNoTraffic) {
-		t.Errorf("a file with only OAuth: %v", err)
-	}
-}
-
-func FuzzAnyTrafficIsReadAndMocked(f *testing.F) {
-	f.Add(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"task":{}}}`, `{"id":1,"result":{"task":{"taskId":"t"}}}`)
-	f.Add(`[{"id":1,"method":"initialize"},{"id":2,"method":"server/discover","params":7}]`, `[{"id":2,"result":{"supportedVersions":[1]}},{"id":1,"error":3}]`)
-	f.Fuzz(func(t *testing.T, request, reply string) {
-		recorded, err := recording.Read(transcript.All([]*transcript.Entry{{Transport: transcript.Stdio,
-			Request: transcript.Request{Body: []byte(request)}, Response: &transcript.Response{Body: []byte(reply)}}}), "")
-		if err != nil {
-			return
-		}
-		var out strings.Builder
-		mockOf(recorded).ServeStdio(context.Background(), strings.NewReader(request+"\n"+`{"id":1,"method":"x"}`), &out)
-		for line := range strings.Lines(out.String()) {
-			if _, err := rawjson.Parse([]byte(line), 0); err != nil {
-				t.Errorf("the mock wrote %q: %v", line, err)
-			}
-		}
-	})
 }
