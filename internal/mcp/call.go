@@ -18,7 +18,7 @@ import (
 // maxExtra bounds the messages that a Result keeps. The transcript has them all.
 const maxExtra = 200
 
-// call is one Request under way, with all its rounds. It keeps the time, and collects what arrives.
+// call is one running Request, with all its rounds. It holds the time-out, and collects what arrives.
 type call struct {
 	id       string
 	ctx      context.Context
@@ -29,7 +29,7 @@ type call struct {
 
 	mu         sync.Mutex
 	timer      *time.Timer
-	deadline   time.Time // the maximum; the user's own thinking time moves it
+	deadline   time.Time // for the whole call; the time that the user takes to answer is added
 	pausedAt   time.Time
 	paused     int
 	progressed bool
@@ -92,7 +92,7 @@ func (k *call) timedOut(method string) *transport.Error {
 	}
 	return &transport.Error{Kind: transport.Timeout, Slow: true,
 		Message: fmt.Sprintf("The server sent neither a reply to %s nor progress for %s, so the request was cancelled.", method, k.timeout),
-		Fix:     "If it is just slow, allow more with --timeout (setting limits.request_timeout), or have it report progress, which restarts the clock."}
+		Fix:     "If it is just slow, allow more with --timeout (setting limits.request_timeout), or make it report progress, which restarts the time-out."}
 }
 
 // extend restarts the time-out, up to the maximum.
@@ -109,18 +109,20 @@ func (k *call) restart() {
 	}
 }
 
-// pause stops the clock while the user answers a question.
+// pause stops the time-out while the user answers a question.
 func (k *call) pause() (resume func()) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.paused++; k.paused == 1 {
+	k.paused++
+	if k.paused == 1 {
 		k.pausedAt = time.Now()
 		k.timer.Stop()
 	}
 	return func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if k.paused--; k.paused == 0 {
+		k.paused--
+		if k.paused == 0 {
 			k.deadline = k.deadline.Add(time.Since(k.pausedAt))
 			k.restart()
 		}
@@ -149,7 +151,8 @@ func (k *call) hasToken(key string) bool {
 func (k *call) countQuestion(most int) *transport.Error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.questions++; k.questions <= most {
+	k.questions++
+	if k.questions <= most {
 		return nil
 	}
 	return transport.LimitError(&limit.Error{What: "the server asked for input more often",
@@ -160,7 +163,8 @@ func (k *call) observe(e Event) {
 	k.mu.Lock()
 	switch e.Kind {
 	case Notified, Asked, Declined:
-		if k.result.ExtraCount++; len(k.result.Extra) < maxExtra {
+		k.result.ExtraCount++
+		if len(k.result.Extra) < maxExtra {
 			k.result.Extra = append(k.result.Extra, e)
 		}
 	case Warned:

@@ -48,7 +48,8 @@ func (c *Client) capabilities(rev revision.Revision) rawjson.Value {
 	empty := rawjson.Object()
 	var elicitation, sampling, roots, extensions rawjson.Value
 	if c.serves(MethodElicit) && rev.Elicitation {
-		if elicitation = empty; rev.URLElicitation {
+		elicitation = empty
+		if rev.URLElicitation {
 			elicitation = rawjson.Object(rawjson.M("form", empty), rawjson.M("url", empty))
 		}
 	}
@@ -56,7 +57,8 @@ func (c *Client) capabilities(rev revision.Revision) rawjson.Value {
 		sampling = empty
 	}
 	if c.serves(MethodRoots) {
-		if roots = empty; !rev.Stateless {
+		roots = empty
+		if !rev.Stateless {
 			roots = rawjson.Object(rawjson.M("listChanged", rawjson.Bool(true)))
 		}
 	}

@@ -25,7 +25,7 @@ import (
 // Options configure a connection. Only Target is needed.
 type Options struct {
 	Target   target.Target
-	Label    string       // stands for the command line in the transcript, if set
+	Label    string       // replaces the command line in the transcript, if set
 	Revision string       // pins a revision; "" detects it
 	Limits   limit.Limits // the defaults if zero
 	Recorder *transcript.Recorder
@@ -40,7 +40,7 @@ type Options struct {
 	// Decline answers an elicitation that has no other answer with "decline", not method-not-found.
 	Decline bool
 	Roots   []Root
-	// Advertise, if it exists, is sent as our capabilities, to pass for another client.
+	// Advertise, if it exists, is sent as our capabilities, to imitate another client.
 	Advertise rawjson.Value
 	// Without lists capabilities that are neither advertised nor served.
 	Without []Capability
@@ -50,12 +50,12 @@ type Options struct {
 	// stream is always opened, unless NoStream is set.
 	Listen   bool
 	NoStream bool
-	// OnEvent hears all that happens outside results. It is called from the connection's own
+	// OnEvent receives everything that happens outside results. It is called from the connection's own
 	// goroutines, and must neither block nor call the Client.
 	OnEvent func(Event)
 }
 
-// Endpoint returns the target's URL or command line, or the Label that stands for it.
+// Endpoint returns the target's URL or command line, or else the Label.
 func (o Options) Endpoint() string { return cmp.Or(o.Label, o.Target.Endpoint()) }
 
 // Info is what the handshake established.
@@ -71,7 +71,7 @@ type Info struct {
 	Supported       []string      // from server/discover
 	Result          rawjson.Value // of initialize or server/discover
 	Advertised      rawjson.Value // our capabilities
-	Steps           []string      // how the transport and the revision were arrived at, a sentence each
+	Steps           []string      // how the transport and the revision were chosen, a sentence for each step
 	Entries         []string
 	Took            time.Duration
 }
@@ -84,7 +84,8 @@ func (i Info) Offers(capability string) bool {
 
 // Name returns the server's title or name, or "".
 func (i Info) Name() string {
-	if title := i.ServerInfo.Get("title").Text(); title != "" {
+	title := i.ServerInfo.Get("title").Text()
+	if title != "" {
 		return title
 	}
 	return i.ServerInfo.Get("name").Text()
@@ -93,15 +94,15 @@ func (i Info) Name() string {
 // Client is a connection to one server. It is safe for concurrent use. A failed request gives a
 // *jsonrpc.Error if the server answered with one, and a *transport.Error otherwise.
 type Client struct {
-	opts    Options
-	ownHTTP bool
-	lastID  atomic.Int64
-	timeout atomic.Int64 // a time.Duration, from SetTimeout
+	opts     Options
+	ownsHTTP bool
+	lastID   atomic.Int64
+	timeout  atomic.Int64 // a time.Duration, from SetTimeout
 
 	rootsSent chan struct{} // holds a value once roots/list has been answered
 
-	life    context.Context
-	endLife context.CancelCauseFunc
+	ctx     context.Context // ends with Close
+	cancel  context.CancelCauseFunc
 	workers sync.WaitGroup
 
 	reopening sync.Mutex // one request opens a new session for all
@@ -145,7 +146,8 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 
 func newClient(opts Options) (*Client, error) {
 	var err error
-	if opts.Revision, err = revision.Pin(opts.Revision); err != nil {
+	opts.Revision, err = revision.Pin(opts.Revision)
+	if err != nil {
 		return nil, err
 	}
 	if opts.Target.URL == "" && len(opts.Target.Command) == 0 {
@@ -160,13 +162,14 @@ func newClient(opts Options) (*Client, error) {
 		opts.Recorder = transcript.NewRecorder(nil, transcript.RecorderOptions{})
 	}
 	c := &Client{opts: opts, questions: map[string]context.CancelFunc{}, lists: map[Kind]*cachedList{}, rootsSent: make(chan struct{}, 1)}
-	if c.ownHTTP = opts.HTTP == nil && opts.Target.URL != ""; c.ownHTTP {
+	c.ownsHTTP = opts.HTTP == nil && opts.Target.URL != ""
+	if c.ownsHTTP {
 		c.opts.HTTP, err = transport.NewClient(transport.ClientOptions{Home: opts.Target.URL, Limits: opts.Limits, Recorder: opts.Recorder})
 		if err != nil {
 			return nil, err
 		}
 	}
-	c.life, c.endLife = context.WithCancelCause(context.Background())
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	return c, nil
 }
 
@@ -177,14 +180,14 @@ func (c *Client) Info() Info {
 	return c.info
 }
 
-// Warnings returns the faults that the connection has got past, one of each kind.
+// Warnings returns the faults that did not end the connection, one of each kind.
 func (c *Client) Warnings() []finding.Finding {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Clone(c.warnings)
 }
 
-// Conn returns the link, for probes that need more than Raw gives.
+// Conn returns the transport, for probes that need more than Raw gives.
 func (c *Client) Conn() transport.Conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -193,7 +196,7 @@ func (c *Client) Conn() transport.Conn {
 
 func (c *Client) revision() revision.Revision { return c.Info().Revision }
 
-// spawn runs f in a goroutine that Close waits for. f must end with c.life.
+// spawn runs f in a goroutine that Close waits for. f must end with c.ctx.
 func (c *Client) spawn(f func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -202,8 +205,8 @@ func (c *Client) spawn(f func()) {
 	}
 }
 
-// farewell bounds the last messages to a server: a cancellation, or the end of a session.
-const farewell = 2 * time.Second
+// closeTimeout bounds the last messages to a server: a cancellation, or the end of a session.
+const closeTimeout = 2 * time.Second
 
 var errClosed = &transport.Error{Kind: transport.Closed, Message: "The connection is closed."}
 
@@ -216,10 +219,10 @@ func (c *Client) Close() {
 	if already {
 		return
 	}
-	c.endLife(errClosed)
+	c.cancel(errClosed)
 	c.workers.Wait()
 	if streamable, ok := conn.(*transport.Streamable); ok {
-		ctx, cancel := context.WithTimeout(context.Background(), farewell)
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 		// A failure is in the transcript, and changes nothing here.
 		_ = streamable.EndSession(ctx, versionHeader(c.Info()))
 		cancel()
@@ -227,7 +230,7 @@ func (c *Client) Close() {
 	if conn != nil {
 		conn.Close()
 	}
-	if c.ownHTTP {
+	if c.ownsHTTP {
 		c.opts.HTTP.Close()
 	}
 }

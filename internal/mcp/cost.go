@@ -5,7 +5,7 @@ import "mcpscope/internal/wire/rawjson"
 // Cost is how much of a model's context a definition takes, in bytes.
 type Cost int
 
-// CostMethod says how a Cost is arrived at.
+// CostMethod says how a Cost is computed.
 const CostMethod = "Bytes are those of a tool's name, description and inputSchema as compact JSON, which is what clients give a model. " +
 	"Tokens are estimated at one for four bytes; a real tokenizer gives another count."
 

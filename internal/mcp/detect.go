@@ -15,14 +15,14 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// How long server/discover may go unanswered before initialize is sent beside it.
+// How long server/discover may go unanswered before initialize is sent too.
 const (
-	stdioProbePatience = time.Second
-	httpProbePatience  = 3 * time.Second
+	stdioProbeTimeout = time.Second
+	httpProbeTimeout  = 3 * time.Second
 )
 
-// greet finds the era, unless a revision is pinned.
-func (c *Client) greet(ctx context.Context, patience time.Duration) greeting {
+// detectRevision makes the handshake that the server needs: server/discover or initialize. A pinned revision decides that.
+func (c *Client) detectRevision(ctx context.Context, timeout time.Duration) response {
 	if pinned, ok := revision.Lookup(c.opts.Revision); ok {
 		c.step("Revision %s was pinned.", pinned.Name)
 		if !pinned.Stateless {
@@ -32,19 +32,19 @@ func (c *Client) greet(ctx context.Context, patience time.Duration) greeting {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(&transport.Error{Kind: transport.Cancelled, Message: "The other kind of handshake was answered first."})
-	discovered, initialized := make(chan greeting, 1), make(chan greeting, 1)
+	discovered, initialized := make(chan response, 1), make(chan response, 1)
 	c.spawn(func() { discovered <- c.discover(transcript.WithPurpose(ctx, transcript.Probe), revision.Latest()) })
 
-	var probe greeting
+	var probe response
 	select {
 	case probe = <-discovered:
 		if next, fallBack := c.afterProbe(probe); fallBack {
 			return c.initialize(ctx, next)
 		}
 		return probe
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
-	c.step("server/discover had no answer after %s, so initialize was sent beside it.", patience)
+	c.step("server/discover had no answer after %s, so initialize was sent too.", timeout)
 	c.spawn(func() { initialized <- c.initialize(ctx, revision.LatestWithHandshake()) })
 	select {
 	case probe = <-discovered:
@@ -52,34 +52,34 @@ func (c *Client) greet(ctx context.Context, patience time.Duration) greeting {
 			return <-initialized
 		}
 		return probe
-	case g := <-initialized:
+	case answer := <-initialized:
 		// A stateless server that was slow to start refuses initialize, and answers the probe.
-		if _, refused := errors.AsType[*jsonrpc.Error](g.err); refused {
+		if _, refused := errors.AsType[*jsonrpc.Error](answer.err); refused {
 			select {
 			case probe = <-discovered:
-				if probe.err == nil && usable(probe) {
+				if probe.err == nil && listsOurRevision(probe) {
 					return probe
 				}
-			case <-time.After(patience):
+			case <-time.After(timeout):
 			}
 		}
-		return g
+		return answer
 	}
 }
 
-func usable(probe greeting) bool {
+func listsOurRevision(probe response) bool {
 	return slices.Contains(probe.result.Get("supportedVersions").Texts(), probe.asked.Name)
 }
 
-// afterProbe decides whether the answer to server/discover calls for initialize, and in which revision.
-func (c *Client) afterProbe(probe greeting) (next revision.Revision, fallBack bool) {
+// afterProbe decides whether the answer to server/discover means that initialize must be sent, and with which revision.
+func (c *Client) afterProbe(probe response) (next revision.Revision, fallBack bool) {
 	next = revision.LatestWithHandshake()
 	offered := probe.result.Get("supportedVersions").Texts()
 	rpcErr, _ := errors.AsType[*jsonrpc.Error](probe.err)
 	failure, _ := errors.AsType[*transport.Error](probe.err)
 	var why string
 	switch {
-	case probe.err == nil && usable(probe):
+	case probe.err == nil && listsOurRevision(probe):
 		return next, false
 	case probe.err == nil && len(offered) == 0:
 		why = "got a result that lists no revisions"
@@ -87,7 +87,8 @@ func (c *Client) afterProbe(probe greeting) (next revision.Revision, fallBack bo
 		why = "lists only " + strings.Join(offered, ", ")
 	case rpcErr != nil && rpcErr.Code == jsonrpc.CodeUnsupportedVersion:
 		offered = rpcErr.Data.Get("supported").Texts()
-		if _, ok := newestWithHandshake(offered); len(offered) > 0 && !ok {
+		_, ok := newestWithHandshake(offered)
+		if len(offered) > 0 && !ok {
 			return next, false
 		}
 		why = fmt.Sprintf("got error %d, which lists %v", rpcErr.Code, offered)
@@ -105,7 +106,7 @@ func (c *Client) afterProbe(probe greeting) (next revision.Revision, fallBack bo
 	if newest, ok := newestWithHandshake(offered); ok {
 		next = newest
 	}
-	c.step("The probe server/discover %s, so the server is taken to need initialize.", why)
+	c.step("The probe server/discover %s, so initialize was sent.", why)
 	return next, true
 }
 
@@ -114,25 +115,25 @@ func (c *Client) discoverRequest(rev revision.Revision) transport.Request {
 	return c.prepare(info, "server/discover", nil, nil)
 }
 
-func (c *Client) discover(ctx context.Context, rev revision.Revision) greeting {
-	g := c.send(ctx, rev, c.discoverRequest(rev))
-	if rpcErr, ok := errors.AsType[*jsonrpc.Error](g.err); ok && rpcErr.Code == jsonrpc.CodeUnsupportedVersion {
+func (c *Client) discover(ctx context.Context, rev revision.Revision) response {
+	answer := c.send(ctx, rev, c.discoverRequest(rev))
+	if rpcErr, ok := errors.AsType[*jsonrpc.Error](answer.err); ok && rpcErr.Code == jsonrpc.CodeUnsupportedVersion {
 		if next, ok := revision.Newest(rpcErr.Data.Get("supported").Texts()); ok && next.Stateless {
 			c.step("server/discover got error %d, which lists %s, so it was sent once more.", rpcErr.Code, next.Name)
 			return c.send(ctx, next, c.discoverRequest(next))
 		}
 	}
-	return g
+	return answer
 }
 
-func (c *Client) discoverPinned(ctx context.Context, rev revision.Revision) greeting {
-	g := c.discover(ctx, rev)
+func (c *Client) discoverPinned(ctx context.Context, rev revision.Revision) response {
+	answer := c.discover(ctx, rev)
 	const fix = "Leave the revision on auto, or pin an older one."
-	if rpcErr, ok := errors.AsType[*jsonrpc.Error](g.err); ok && rpcErr.Code != jsonrpc.CodeHeaderMismatch {
-		g.err = fmt.Errorf("the server refused server/discover, so it may not speak %s. %s %w", rev.Name, fix, rpcErr)
-	} else if g.err == nil && !usable(g) {
-		g.err = &transport.Error{Kind: transport.Unreadable, Fix: fix, Message: fmt.Sprintf(
-			"The server does not speak %s: its answer to server/discover lists %v.", rev.Name, g.result.Get("supportedVersions").Texts())}
+	if rpcErr, ok := errors.AsType[*jsonrpc.Error](answer.err); ok && rpcErr.Code != jsonrpc.CodeHeaderMismatch {
+		answer.err = fmt.Errorf("the server refused server/discover, so it may not speak %s. %s %w", rev.Name, fix, rpcErr)
+	} else if answer.err == nil && !listsOurRevision(answer) {
+		answer.err = &transport.Error{Kind: transport.Unreadable, Fix: fix, Message: fmt.Sprintf(
+			"The server does not speak %s: its answer to server/discover lists %v.", rev.Name, answer.result.Get("supportedVersions").Texts())}
 	}
-	return g
+	return answer
 }

@@ -29,23 +29,23 @@ func (c *Client) startProcess() error {
 	if err == nil {
 		c.use(conn)
 	} else if c.opts.Label != "" {
-		// The cause names the files that the label stands for.
+		// The cause has the command line, which the label is there to hide.
 		return &transport.Error{Kind: transport.NotStarted, Err: err, Message: "The server could not be started. The console's log tells its operator why."}
 	}
 	return err
 }
 
-func (c *Client) greetProcess(ctx context.Context) greeting {
+func (c *Client) handshakeStdio(ctx context.Context) response {
 	if err := c.startProcess(); err != nil {
-		return greeting{err: err}
+		return response{err: err}
 	}
-	g := c.greet(ctx, stdioProbePatience)
-	if transport.KindOf(g.err) != transport.Exited || c.opts.Revision != "" {
-		return g
+	answer := c.detectRevision(ctx, stdioProbeTimeout)
+	if transport.KindOf(answer.err) != transport.Exited || c.opts.Revision != "" {
+		return answer
 	}
 	c.step("The process exited on server/discover, so it was started again.")
 	if err := c.startProcess(); err != nil {
-		return greeting{err: err}
+		return response{err: err}
 	}
 	return c.initialize(ctx, revision.LatestWithHandshake())
 }
@@ -55,41 +55,44 @@ func (c *Client) httpOptions() transport.HTTPOptions {
 	return transport.HTTPOptions{URL: t.URL, Header: t.Header, Client: c.opts.HTTP, Auth: c.opts.Auth, Handler: c.handler()}
 }
 
-func (c *Client) greetHTTP(ctx context.Context) greeting {
+func (c *Client) handshakeHTTP(ctx context.Context) response {
 	c.use(transport.NewStreamable(c.httpOptions()))
-	g := c.greet(ctx, httpProbePatience)
-	failure, ok := errors.AsType[*transport.Error](g.err)
+	answer := c.detectRevision(ctx, httpProbeTimeout)
+	failure, ok := errors.AsType[*transport.Error](answer.err)
 	if !ok {
-		return g
+		return answer
 	}
 	wrongPlace := failure.Kind == transport.Unreadable || failure.Kind == transport.Status && failure.Suggest == "" &&
 		slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, failure.Status)
-	if pinned, _ := revision.Lookup(c.opts.Revision); wrongPlace && c.opts.Target.Transport == "" && !pinned.Stateless {
+	pinned, _ := revision.Lookup(c.opts.Revision)
+	if wrongPlace && c.opts.Target.Transport == "" && !pinned.Stateless {
 		c.step("The POST got HTTP %d, so the older HTTP+SSE transport was tried.", failure.Status)
-		probing, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Probe), httpProbePatience)
+		probing, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Probe), httpProbeTimeout)
 		conn, err := transport.DialSSE(probing, c.httpOptions())
 		cancel()
 		if err == nil {
 			c.use(conn)
 			return c.initialize(ctx, c.handshakeRevision())
 		}
-		if kind := transport.KindOf(err); kind == transport.Blocked || kind == transport.Unauthorized {
-			return greeting{err: err}
+		kind := transport.KindOf(err)
+		if kind == transport.Blocked || kind == transport.Unauthorized {
+			return response{err: err}
 		}
 	}
 	if wrongPlace || failure.Kind == transport.Dropped {
 		transport.Locate(ctx, c.httpOptions(), c.discoverRequest(revision.Latest()), failure)
 	}
-	return g
+	return answer
 }
 
-func (c *Client) greetSSE(ctx context.Context) greeting {
-	if pinned, _ := revision.Lookup(c.opts.Revision); pinned.Stateless {
-		return greeting{err: fmt.Errorf("revision %s has no HTTP+SSE transport: choose another revision or transport", pinned.Name)}
+func (c *Client) handshakeSSE(ctx context.Context) response {
+	pinned, _ := revision.Lookup(c.opts.Revision)
+	if pinned.Stateless {
+		return response{err: fmt.Errorf("revision %s has no HTTP+SSE transport: choose another revision or transport", pinned.Name)}
 	}
 	conn, err := transport.DialSSE(ctx, c.httpOptions())
 	if err != nil {
-		return greeting{err: err}
+		return response{err: err}
 	}
 	c.use(conn)
 	return c.initialize(ctx, c.handshakeRevision())

@@ -22,7 +22,7 @@ const (
 	Asked       EventKind = "request"      // Message is the server's request, and Text says how it was answered
 	Declined    EventKind = "declined"     // like Asked, but there was no answer to give
 	Stderr      EventKind = "stderr"       // Text is a line
-	Warned      EventKind = "warning"      // Finding is a fault that the connection got past
+	Warned      EventKind = "warning"      // Finding is a fault that did not end the connection
 	ListChanged EventKind = "list-changed" // List is out of date
 	TaskChanged EventKind = "task"         // Task is the new state
 	Lost        EventKind = "lost"         // Err ended the connection
@@ -94,7 +94,8 @@ func (e Event) Line() (level, source, text string) {
 	if p, ok := e.Progress(); ok {
 		return "", "progress", p.String()
 	}
-	switch m := e.Message; m.Method {
+	m := e.Message
+	switch m.Method {
 	case "":
 		return "warning", "reply to id " + m.ID.String(), m.Raw.String()
 	case "notifications/message":
@@ -122,7 +123,7 @@ func (c *Client) emit(e Event, during *call) {
 	}
 }
 
-// warn reports a fault. The connection's listener hears of each kind once, and a call of all its own.
+// warn reports a fault. The connection's listener gets each code once. A call gets all of its own.
 func (c *Client) warn(f finding.Finding, during *call) {
 	f.Status = finding.Warn
 	c.mu.Lock()
@@ -131,7 +132,8 @@ func (c *Client) warn(f finding.Finding, during *call) {
 		c.warnings = append(c.warnings, f)
 	}
 	c.mu.Unlock()
-	if e := (Event{Kind: Warned, Finding: f}); !known {
+	e := (Event{Kind: Warned, Finding: f})
+	if !known {
 		c.emit(e, during)
 	} else if during != nil {
 		during.observe(e)
@@ -167,14 +169,15 @@ func (c *Client) receive(in transport.Incoming) {
 	if m.Method == "notifications/progress" {
 		// A task's progress comes after its first request has been answered.
 		key := jsonrpc.Key(m.Params.Get("progressToken"))
-		if owner := c.findCall(func(k *call) bool { return k.hasToken(key) }); owner != nil {
+		owner := c.findCall(func(k *call) bool { return k.hasToken(key) })
+		if owner != nil {
 			during = owner
 			owner.extend()
 		}
 	}
 	c.emit(Event{Kind: Notified, Message: m}, during)
 	if m.Method == "notifications/cancelled" {
-		c.withdraw(m.Params.Get("requestId"))
+		c.closeQuestion(m.Params.Get("requestId"))
 	}
 	for _, kind := range Kinds() {
 		if m.Method == "notifications/"+kind.Capability+"/list_changed" {

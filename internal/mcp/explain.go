@@ -19,9 +19,9 @@ func Explain(e *jsonrpc.Error) string {
 	case jsonrpc.CodeParseError:
 		return "Parse error: the server could not read the request as JSON."
 	case jsonrpc.CodeInvalidRequest:
-		return "Invalid request: the server does not take this for a JSON-RPC request, or not at this point of the session."
+		return "Invalid request: the server does not accept this as a JSON-RPC request, or does not expect it at this point of the session."
 	case jsonrpc.CodeMethodNotFound:
-		return "Method not found: the server does not implement this method. Compare its capabilities."
+		return "Method not found: the server does not implement this method. Check which capabilities it declares."
 	case jsonrpc.CodeInvalidParams:
 		return "Invalid params: the server does not know the name or URI, or rejects the arguments."
 	case jsonrpc.CodeInternalError:

@@ -15,8 +15,8 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// greeting is the outcome of server/discover or initialize.
-type greeting struct {
+// response is what came of a request that is no call, such as server/discover or initialize.
+type response struct {
 	asked  revision.Revision
 	result rawjson.Value
 	err    error
@@ -29,27 +29,28 @@ func (c *Client) step(format string, args ...any) {
 }
 
 func (c *Client) handshake(ctx context.Context) error {
-	greetCtx, cancel := c.startTimeout(ctx)
+	limited, cancel := c.startTimeout(ctx)
 	defer cancel()
-	var g greeting
-	switch t := c.opts.Target; {
+	var answer response
+	t := c.opts.Target
+	switch {
 	case t.URL == "":
-		g = c.greetProcess(greetCtx)
+		answer = c.handshakeStdio(limited)
 	case t.Transport == target.SSE:
 		c.step("The HTTP+SSE transport was pinned.")
-		g = c.greetSSE(greetCtx)
+		answer = c.handshakeSSE(limited)
 	default:
-		g = c.greetHTTP(greetCtx)
+		answer = c.handshakeHTTP(limited)
 	}
-	if g.err != nil {
-		return c.explainGreeting(g.err)
+	if answer.err != nil {
+		return c.explainSilentProcess(answer.err)
 	}
-	return c.establish(ctx, g)
+	return c.establish(ctx, answer)
 }
 
 func (c *Client) startTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	wait, setting := c.opts.Limits.RequestTimeout, "request_timeout"
-	fix := "The server took the connection, so it runs but is stuck, or a proxy is buffering its stream."
+	fix := "The server accepted the connection. Either it is stuck, or a proxy is buffering its stream."
 	if c.opts.Target.URL == "" {
 		wait, setting = c.opts.Limits.StartTimeout, "start_timeout"
 		fix = "Check that the command starts an MCP server on stdio, and that it flushes stdout after each line."
@@ -58,8 +59,8 @@ func (c *Client) startTimeout(ctx context.Context) (context.Context, context.Can
 		Message: fmt.Sprintf("The server did not answer the handshake within %s (setting limits.%s).", wait, setting)})
 }
 
-// explainGreeting adds what a silent process wrote meanwhile.
-func (c *Client) explainGreeting(err error) error {
+// explainSilentProcess adds the warnings and the stderr of a process to the time-out of its handshake.
+func (c *Client) explainSilentProcess(err error) error {
 	failure, _ := errors.AsType[*transport.Error](err)
 	stdio, _ := c.Conn().(*transport.Stdio)
 	if failure == nil || stdio == nil || failure.Kind != transport.Timeout {
@@ -69,7 +70,8 @@ func (c *Client) explainGreeting(err error) error {
 	for _, w := range c.Warnings() {
 		explained.Message += " " + w.Title
 	}
-	if explained.Excerpt = stdio.StderrTail(); explained.Excerpt != "" {
+	explained.Excerpt = stdio.StderrTail()
+	if explained.Excerpt != "" {
 		explained.Message += " The end of its stderr:"
 	}
 	return &explained
@@ -83,16 +85,16 @@ func (c *Client) handshakeRevision() revision.Revision {
 }
 
 // initialize asks for rev, and once more for another if the server refuses it and lists its own.
-func (c *Client) initialize(ctx context.Context, rev revision.Revision) greeting {
-	g := c.sendInitialize(ctx, rev)
-	rpcErr, _ := errors.AsType[*jsonrpc.Error](g.err)
-	// The revisions with a handshake show this refusal as -32602.
+func (c *Client) initialize(ctx context.Context, rev revision.Revision) response {
+	answer := c.sendInitialize(ctx, rev)
+	rpcErr, _ := errors.AsType[*jsonrpc.Error](answer.err)
+	// The revisions with a handshake use -32602 for an unsupported revision.
 	if rpcErr == nil || c.opts.Revision != "" || rpcErr.Code != jsonrpc.CodeUnsupportedVersion && rpcErr.Code != jsonrpc.CodeInvalidParams {
-		return g
+		return answer
 	}
 	next, ok := newestWithHandshake(rpcErr.Data.Get("supported").Texts())
 	if !ok {
-		return g
+		return answer
 	}
 	c.step("initialize got error %d, which lists %s, so it was sent once more.", rpcErr.Code, next.Name)
 	return c.sendInitialize(ctx, next)
@@ -105,7 +107,7 @@ func newestWithHandshake(names []string) (revision.Revision, bool) {
 	}))
 }
 
-func (c *Client) sendInitialize(ctx context.Context, rev revision.Revision) greeting {
+func (c *Client) sendInitialize(ctx context.Context, rev revision.Revision) response {
 	params := rawjson.Object(
 		rawjson.M("protocolVersion", rawjson.String(rev.Name)),
 		rawjson.M("capabilities", c.capabilities(rev)),
@@ -113,34 +115,34 @@ func (c *Client) sendInitialize(ctx context.Context, rev revision.Revision) gree
 	return c.send(ctx, rev, transport.Request{Message: jsonrpc.NewRequest(c.nextID(), "initialize", params)})
 }
 
-func (c *Client) send(ctx context.Context, rev revision.Revision, r transport.Request) greeting {
+func (c *Client) send(ctx context.Context, rev revision.Revision, r transport.Request) response {
 	reply, err := c.Conn().Call(ctx, r)
 	switch {
 	case err != nil:
-		return greeting{asked: rev, err: err}
+		return response{asked: rev, err: err}
 	case reply.Error != nil:
-		return greeting{asked: rev, err: reply.Error}
+		return response{asked: rev, err: reply.Error}
 	}
-	return greeting{asked: rev, result: reply.Result}
+	return response{asked: rev, result: reply.Result}
 }
 
-// establish takes up the revision of a good greeting, and does what is due before the first call.
-func (c *Client) establish(ctx context.Context, g greeting) error {
-	rev, named, serverInfo := g.asked, g.asked.Name, g.result.Get("_meta").Get(revision.MetaServerInfo)
+// establish adopts the revision of a successful handshake, and sends what must come before the first call.
+func (c *Client) establish(ctx context.Context, answer response) error {
+	rev, named, serverInfo := answer.asked, answer.asked.Name, answer.result.Get("_meta").Get(revision.MetaServerInfo)
 	if rev.Stateless {
 		c.step("server/discover lists %s, which needs no session.", rev.Name)
 	} else {
-		named, serverInfo = g.result.Get("protocolVersion").Text(), g.result.Get("serverInfo")
-		c.step("initialize asked for %s, and the server answered %q.", g.asked.Name, named)
-		rev, named = c.agree(g.asked, named)
+		named, serverInfo = answer.result.Get("protocolVersion").Text(), answer.result.Get("serverInfo")
+		c.step("initialize asked for %s, and the server answered %q.", answer.asked.Name, named)
+		rev, named = c.chooseRevision(answer.asked, named)
 	}
 	c.opts.Recorder.SetRevision(rev.Name)
 	c.mu.Lock()
 	c.session++
 	c.info.Revision, c.info.ProtocolVersion, c.info.Transport = rev, named, c.conn.Transport()
-	c.info.Result, c.info.ServerInfo, c.info.Capabilities = g.result, serverInfo, g.result.Get("capabilities")
-	c.info.Instructions, c.info.Supported = g.result.Get("instructions").Text(), g.result.Get("supportedVersions").Texts()
-	c.info.Advertised = c.capabilities(g.asked)
+	c.info.Result, c.info.ServerInfo, c.info.Capabilities = answer.result, serverInfo, answer.result.Get("capabilities")
+	c.info.Instructions, c.info.Supported = answer.result.Get("instructions").Text(), answer.result.Get("supportedVersions").Texts()
+	c.info.Advertised = c.capabilities(answer.asked)
 	switch conn := c.conn.(type) {
 	case *transport.Stdio:
 		c.info.PID = conn.PID()
@@ -156,8 +158,8 @@ func (c *Client) establish(ctx context.Context, g greeting) error {
 	return c.openSession(ctx)
 }
 
-// agree picks the revision to speak after the server's answer to initialize, whatever that was.
-func (c *Client) agree(asked revision.Revision, named string) (revision.Revision, string) {
+// chooseRevision picks the revision to speak after the server's answer to initialize, even if that names no valid one.
+func (c *Client) chooseRevision(asked revision.Revision, named string) (revision.Revision, string) {
 	rev := revision.ForHandshake(named)
 	if _, err := time.Parse(time.DateOnly, named); err != nil {
 		rev = asked
@@ -166,12 +168,12 @@ func (c *Client) agree(asked revision.Revision, named string) (revision.Revision
 	switch {
 	case rev.Name != named:
 		f.Code, f.Title = "revision-unknown", fmt.Sprintf("The server answered initialize with the revision %q.", named)
-		f.Detail = fmt.Sprintf("No such revision has a handshake, and most clients would disconnect. mcpscope goes on in %s.", rev.Name)
+		f.Detail = fmt.Sprintf("No such revision has a handshake, and most clients would disconnect. mcpscope continues with %s.", rev.Name)
 		f.Fix = "Answer with the revision that was asked for, or with the newest that the server supports."
 		c.warn(f, nil)
 	case c.opts.Revision != "" && named != c.opts.Revision:
 		f.Code, f.Title = "revision-not-pinned", fmt.Sprintf("%s was pinned, but the server chose %s.", c.opts.Revision, named)
-		f.Detail = "A client that speaks only the pinned revision would disconnect. mcpscope goes on in the server's."
+		f.Detail = "A client that speaks only the pinned revision would disconnect. mcpscope continues with the server's revision."
 		c.warn(f, nil)
 	}
 	return rev, rev.Name

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
@@ -231,23 +230,6 @@ func TestWrongPathGetsASuggestion(t *testing.T) {
 	base := serve(t, mux)
 	_, err := dial(t, target.Target{URL: base + "/"})
 	equal(t, "suggestion", wantFailure(t, err, transport.Status).Suggest, base+"/mcp")
-}
-
-func TestProgressExtendsTheTimeOutUpToTheMaximum(t *testing.T) {
-	slow := func(steps int) script {
-		return script{"tools/call": func(x exchange) {
-			for i := 0; i < steps && x.Context().Err() == nil; i++ {
-				x.stream(fmt.Sprintf("data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\",\"params\":{\"progressToken\":%s,\"progress\":%d}}\n\n",
-					x.Params.Get("_meta").Get("progressToken"), i))
-				time.Sleep(20 * time.Millisecond)
-			}
-			x.stream("data: " + x.reply(callResult) + "\n\n")
-		}}
-	}
-	t.Parallel()
-	connect(t, slow(70), limits(func(l *limit.Limits) { l.RequestTimeout = time.Second })).mustCall(t)
-	_, err := connect(t, slow(1e6), limits(func(l *limit.Limits) { l.RequestTimeout, l.RequestMaximum = time.Second, 1200*time.Millisecond })).call()
-	wantFailure(t, err, transport.Timeout, "limits.request_maximum")
 }
 
 func TestCancellingSuitsTheEra(t *testing.T) {

@@ -96,10 +96,10 @@ func CacheHint(result rawjson.Value) string {
 }
 
 type cachedList struct {
-	fetching chan struct{} // a lock that a context can give up on
+	fetching chan struct{} // a lock whose wait can be cancelled
 	list     *List         // guarded, like the rest, by Client.mu
 	stale    bool
-	failed   bool // the last reading did
+	failed   bool // the last attempt to read it failed
 }
 
 func (c *Client) cache(kind Kind) *cachedList {
@@ -146,8 +146,9 @@ func (c *Client) List(ctx context.Context, kind Kind) (*List, error) {
 	list, err := c.readList(ctx, kind)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	kindOfErr := transport.KindOf(err)
-	if cache.failed = err != nil && kindOfErr != transport.Cancelled && kindOfErr != transport.Unauthorized; err != nil {
+	errKind := transport.KindOf(err)
+	cache.failed = err != nil && errKind != transport.Cancelled && errKind != transport.Unauthorized
+	if err != nil {
 		cache.stale = true
 	} else {
 		cache.list = list
@@ -155,12 +156,12 @@ func (c *Client) List(ctx context.Context, kind Kind) (*List, error) {
 	return list, err
 }
 
-// listingPatience is how long a call waits for the list of tools, which it can do without.
-const listingPatience = 15 * time.Second
+// listTimeout is how long a call waits for the list of tools, before it continues without it.
+const listTimeout = 15 * time.Second
 
 var errListingFailed = errors.New("the list could not be read")
 
-// toolsForCall is List, but does not hold each call up with a reading that has just failed.
+// toolsForCall is List, but does not try again after a failure, which would delay each call.
 func (c *Client) toolsForCall(ctx context.Context) (*List, error) {
 	cache := c.cache(Tools)
 	c.mu.Lock()
@@ -169,7 +170,7 @@ func (c *Client) toolsForCall(ctx context.Context) (*List, error) {
 	if failed {
 		return last, errListingFailed
 	}
-	ctx, cancel := context.WithTimeout(ctx, listingPatience)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	return c.List(ctx, Tools)
 }
@@ -207,16 +208,18 @@ func (c *Client) readList(ctx context.Context, kind Kind) (*List, error) {
 			warn("list-malformed", fmt.Sprintf("The result of %s has no %q array.", kind.Method, kind.Field), "", "Send [] for an empty list.")
 		}
 		repeated := seen[cursor.String()]
-		if list.Pages = append(list.Pages, result.Value); len(list.Pages) == 1 {
+		list.Pages = append(list.Pages, result.Value)
+		if len(list.Pages) == 1 {
 			list.CacheHint = CacheHint(result.Value)
 		}
 		list.add(kind, items, repeated, c.mirrorsHeaders())
-		switch size += int64(len(result.Value)); {
+		size += int64(len(result.Value))
+		switch {
 		case !cursor.Exists() || cursor.IsNull():
 			return list, nil
 		case repeated:
 			warn("cursor-repeated", fmt.Sprintf("%s returned the cursor %s a second time, so paging was stopped.", kind.Method, cursor),
-				"Most clients would page for ever. Each item is shown once.", "Leave nextCursor out on the last page.")
+				"Most clients would request pages without end. Each item is shown once.", "Leave nextCursor out on the last page.")
 			return list, nil
 		case len(list.Pages) >= c.opts.Limits.ListPages:
 			return list, transport.LimitError(&limit.Error{What: "the list has more pages", Limit: strconv.Itoa(c.opts.Limits.ListPages), Setting: "list_pages"})

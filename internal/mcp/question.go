@@ -22,7 +22,7 @@ type Question struct {
 // ErrRefused is what Options.Ask returns when the user will not answer.
 var ErrRefused = errors.New("the user refused the request")
 
-// UnansweredError ends a call in 2026-07-28 that cannot go on without an answer. That revision has
+// UnansweredError ends a call in 2026-07-28 that cannot continue without an answer. That revision has
 // no way to tell the server so.
 type UnansweredError struct {
 	Method string
@@ -30,22 +30,24 @@ type UnansweredError struct {
 }
 
 func (e *UnansweredError) Error() string {
-	return fmt.Sprintf("the server needs an answer to %s to go on, but %v", e.Method, e.Cause)
+	return fmt.Sprintf("the server needs an answer to %s to continue, but %v", e.Method, e.Cause)
 }
 
 func (e *UnansweredError) Unwrap() error { return e.Cause }
 
 var errNoAnswer = errors.New("none is set; give one with --answer, or cap-set in the REPL")
 
-var errWithdrawn = errors.New("the request ended before it had one")
+var errQuestionEnded = errors.New("the request ended before the user answered")
 
 // ParseAnswer reads a fixed answer, METHOD=JSON.
 func ParseAnswer(text string) (method string, result rawjson.Value, err error) {
 	method, body, ok := strings.Cut(text, "=")
-	if method = strings.TrimSpace(method); !ok || method == "" {
+	method = strings.TrimSpace(method)
+	if !ok || method == "" {
 		return "", nil, errors.New(`an answer has the form METHOD=JSON, as in roots/list={"roots":[]}`)
 	}
-	if result, err = rawjson.Parse([]byte(body), 0); err != nil {
+	result, err = rawjson.Parse([]byte(body), 0)
+	if err != nil {
 		return "", nil, fmt.Errorf("the answer to %s is not JSON: %w", method, err)
 	}
 	return method, result.Compact(), nil
@@ -88,7 +90,8 @@ func (c *Client) answer(ctx context.Context, m *jsonrpc.Message, during *call) (
 	event := Event{Kind: Asked, Message: m}
 	var result rawjson.Value
 	var err error
-	switch fixed := c.opts.Answers[m.Method]; {
+	fixed := c.opts.Answers[m.Method]
+	switch {
 	case !c.has(capabilityOf(m.Method)):
 		err = fmt.Errorf("the %s capability is switched off", capabilityOf(m.Method))
 	case fixed.Exists():
@@ -129,14 +132,14 @@ func (c *Client) ask(ctx context.Context, m *jsonrpc.Message, during *call) (res
 	case ctx.Err() == nil:
 		return nil, "", err
 	case !errors.Is(context.Cause(ctx), expired):
-		return nil, "", errWithdrawn
+		return nil, "", errQuestionEnded
 	case m.Method == MethodElicit:
 		return Elicited("cancel", nil), fmt.Sprintf("Nobody answered within %s, so the server was told \"cancel\".", c.opts.Limits.QuestionTimeout), nil
 	}
 	return nil, "", expired
 }
 
-// answerAll answers the inputRequests of a result or a task, but for the keys in done. It returns
+// answerAll answers the inputRequests of a result or a task, except for the keys in done. It returns
 // an absent Value if there were none.
 func (c *Client) answerAll(k *call, requests rawjson.Value, done map[string]bool) (rawjson.Value, error) {
 	var responses []rawjson.Member

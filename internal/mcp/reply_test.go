@@ -35,7 +35,7 @@ func TestBrokenReplyOnAnOpenStreamEndsTheCall(t *testing.T) {
 
 func TestMethodNotAllowedIsAboutTheURLWhateverItsBody(t *testing.T) {
 	_, err := dial(t, target.Target{URL: serve(t, &fake{script: script{"initialize": func(x exchange) { x.fail(405, -32000, "null") }}})})
-	wantFailure(t, err, transport.Status, "does not take POST")
+	wantFailure(t, err, transport.Status, "does not accept POST")
 }
 
 func TestResultIsSaidToBeUncheckedWhenTheListingFailed(t *testing.T) {

@@ -20,18 +20,18 @@ type Request struct {
 	Method  string
 	Params  rawjson.Value
 	Meta    rawjson.Value // the user's own members of _meta
-	Timeout time.Duration // of silence; the limit's if zero
+	Timeout time.Duration // for the reply or the next progress; if zero, the limit's
 	// AsTask asks for a task where the tool and the revision leave the choice to the client.
 	AsTask bool
-	// Observe hears the events of this request. It is bound like Options.OnEvent.
+	// Observe receives the events of this request, under the same rules as Options.OnEvent.
 	Observe func(Event)
-	// Listed hears the tools before a tools/call is sent, if they could be listed. Its error stops the call.
+	// Listed receives the tools before a tools/call is sent, if they could be listed. Its error stops the call.
 	Listed func(tools *List) error
 
 	header http.Header // Mcp-Param-*
 }
 
-// Result is what came of a Request. It is filled as far as possible when there is an error too.
+// Result is the outcome of a Request. It is filled as far as possible when there is an error too.
 type Result struct {
 	Value      rawjson.Value    // the result, after all rounds of input and any task
 	Sent       *jsonrpc.Message // the last request
@@ -48,7 +48,7 @@ type Result struct {
 // IsError reports whether a tool said that it failed.
 func (r Result) IsError() bool { return EndingOf(r, nil).Outcome() == transcript.ToolError }
 
-// Do sends a request and sees it through: it answers input_required results, follows a task, and
+// Do sends a request and completes it: it answers input_required results, follows a task, and
 // opens a new session once if the old one has expired. tools/call gets its Mcp-Param headers and
 // the check of its result. A request that may have run is never sent again. Ending ctx cancels it.
 func (c *Client) Do(ctx context.Context, r Request) (Result, error) {
@@ -62,7 +62,7 @@ func (c *Client) do(ctx context.Context, r Request) (Result, error) {
 	began := time.Now()
 	ctx, trail := transcript.WithTrail(ctx)
 	k := c.begin(ctx, r)
-	stop := context.AfterFunc(c.life, func() { k.cancel(errClosed) })
+	stop := context.AfterFunc(c.ctx, func() { k.cancel(errClosed) })
 	value, err := c.rounds(k, r)
 	stop()
 	result := c.finish(k)
@@ -138,7 +138,8 @@ func (c *Client) attempt(k *call, r Request) (rawjson.Value, error) {
 	})
 	reply, err := c.Conn().Call(k.ctx, out)
 	if err != nil {
-		if kind := transport.KindOf(err); k.ctx.Err() != nil && kind != transport.Closed && kind != transport.Exited {
+		kind := transport.KindOf(err)
+		if k.ctx.Err() != nil && kind != transport.Closed && kind != transport.Exited {
 			c.cancelRequest(k.ctx, info, out.Message)
 		}
 		return nil, err
@@ -150,12 +151,12 @@ func (c *Client) attempt(k *call, r Request) (rawjson.Value, error) {
 	return reply.Result, nil
 }
 
-// cancelRequest tells the server that we gave a request up. Over stateless HTTP, closing its stream did.
+// cancelRequest tells the server that we no longer wait for a request. Over stateless HTTP, closing its stream does that.
 func (c *Client) cancelRequest(ended context.Context, info Info, request *jsonrpc.Message) {
 	if info.Revision.Stateless && info.Transport != transcript.Stdio || request.Params.Get("task").Exists() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ended), farewell)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ended), closeTimeout)
 	defer cancel()
 	reason := rawjson.String(string(transport.Interrupted(ended).Kind))
 	// A failure is in the transcript, and the caller already has the one that matters.

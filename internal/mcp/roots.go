@@ -37,27 +37,27 @@ func (c *Client) SetRoots(ctx context.Context, roots []Root) error {
 }
 
 const (
-	rootsPatience = 500 * time.Millisecond // for the server to ask
-	rootsSettling = 100 * time.Millisecond // for it to look at the folders
+	rootsRequestTimeout = 500 * time.Millisecond // for the server to send roots/list
+	rootsDelay          = 100 * time.Millisecond // for it to apply the answer
 )
 
 // AwaitRoots gives a server the time to ask for a fixed roots/list answer and act on it. Servers do
-// that in the background after the handshake, so a call that follows at once would overtake it.
+// that in the background after the handshake, so a call that follows at once would arrive too early.
 func (c *Client) AwaitRoots(ctx context.Context) {
 	if c.revision().Stateless || !c.opts.Answers[MethodRoots].Exists() {
 		return
 	}
 	select {
 	case <-c.rootsSent:
-	case <-time.After(rootsPatience):
+	case <-time.After(rootsRequestTimeout):
 		return
 	case <-ctx.Done():
 		return
 	}
 	// Any reply shows that the server has read past the answer.
-	_, _ = c.do(ctx, Request{Method: methodPing, Timeout: rootsPatience})
+	_, _ = c.do(ctx, Request{Method: methodPing, Timeout: rootsRequestTimeout})
 	select {
-	case <-time.After(rootsSettling):
+	case <-time.After(rootsDelay):
 	case <-ctx.Done():
 	}
 }
@@ -70,7 +70,7 @@ func (c *Client) rootsResult() rawjson.Value {
 	return rawjson.Object(rawjson.M("roots", rawjson.Array(roots...)))
 }
 
-// ParseRoots reads one root a line: a folder or a URI, and after " | " perhaps its name.
+// ParseRoots reads one root a line: a folder or a URI, optionally followed by " | " and a name.
 func ParseRoots(text string) ([]Root, error) {
 	var roots []Root
 	for line := range strings.Lines(text) {

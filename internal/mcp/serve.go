@@ -18,7 +18,8 @@ const maxOpenQuestions = 256
 
 // serve answers a request that the server sent as a message of its own.
 func (c *Client) serve(m *jsonrpc.Message, during *call) {
-	if rev := c.revision(); rev.Stateless {
+	rev := c.revision()
+	if rev.Stateless {
 		c.emit(Event{Kind: Declined, Message: m, Text: "Not answered: in " + rev.Name + " a client sends no responses."}, during)
 		c.warn(finding.Finding{Code: "server-request", Title: fmt.Sprintf("The server sent the request %s.", m.Method),
 			Detail: "In " + rev.Name + " a server sends no requests and a client no responses, so it was not answered.",
@@ -31,7 +32,7 @@ func (c *Client) serve(m *jsonrpc.Message, during *call) {
 		// Servers often ask on the standalone stream, where nothing names the call.
 		during = c.findCall(func(k *call) bool { return k.id != "" })
 	}
-	parent := c.life
+	parent := c.ctx
 	if during != nil && interactive {
 		parent = during.ctx
 		if err := during.countQuestion(c.opts.Limits.InputRounds); err != nil {
@@ -56,7 +57,7 @@ func (c *Client) serve(m *jsonrpc.Message, during *call) {
 	c.spawn(func() {
 		defer cancel()
 		result, err := c.answer(ctx, m, during)
-		if c.withdraw(m.ID) {
+		if c.closeQuestion(m.ID) {
 			c.respond(m, result, err, during)
 		} else {
 			c.ignore(m)
@@ -64,8 +65,8 @@ func (c *Client) serve(m *jsonrpc.Message, during *call) {
 	})
 }
 
-// withdraw drops an open request from the server, and reports whether it was open.
-func (c *Client) withdraw(id rawjson.Value) bool {
+// closeQuestion drops an open request from the server, and reports whether it was open.
+func (c *Client) closeQuestion(id rawjson.Value) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cancel, open := c.questions[jsonrpc.Key(id)]
@@ -89,16 +90,17 @@ func (c *Client) respond(request *jsonrpc.Message, result rawjson.Value, err err
 	var response *jsonrpc.Message
 	switch {
 	case err == nil:
-		if task := request.Params.Get("_meta").Get(revision.MetaRelatedTask); task.Exists() && result.IsObject() {
+		task := request.Params.Get("_meta").Get(revision.MetaRelatedTask)
+		if task.Exists() && result.IsObject() {
 			result = result.With("_meta", result.Get("_meta").With(revision.MetaRelatedTask, task))
 		}
 		response = jsonrpc.NewResult(request.ID, result)
-	case errors.Is(err, ErrRefused) || errors.Is(err, errWithdrawn):
+	case errors.Is(err, ErrRefused) || errors.Is(err, errQuestionEnded):
 		response = jsonrpc.NewError(request.ID, codeUserRejected, err.Error(), nil)
 	default:
 		response = jsonrpc.NewError(request.ID, jsonrpc.CodeMethodNotFound, "Method not found: "+request.Method, nil)
 	}
-	ctx, cancel := context.WithTimeout(c.life, c.opts.Limits.RequestTimeout)
+	ctx, cancel := context.WithTimeout(c.ctx, c.opts.Limits.RequestTimeout)
 	defer cancel()
 	if during != nil {
 		ctx = transcript.WithCall(ctx, during.id)

@@ -40,11 +40,12 @@ func (c *Client) openSession(ctx context.Context) error {
 
 // restore sends a request on which the connection does not depend.
 func (c *Client) restore(ctx context.Context, method string, params rawjson.Value) {
-	ctx, cancel := context.WithTimeout(ctx, min(c.opts.Limits.RequestTimeout, httpProbePatience))
+	ctx, cancel := context.WithTimeout(ctx, min(c.opts.Limits.RequestTimeout, httpProbeTimeout))
 	defer cancel()
 	info := c.Info()
-	if g := c.send(ctx, info.Revision, c.prepare(info, method, params, nil)); g.err != nil {
-		c.warn(finding.Finding{Code: "setup-refused", Title: method + " failed, although the server declares it.", Detail: g.err.Error()}, nil)
+	answer := c.send(ctx, info.Revision, c.prepare(info, method, params, nil))
+	if answer.err != nil {
+		c.warn(finding.Finding{Code: "setup-refused", Title: method + " failed, although the server declares it.", Detail: answer.err.Error()}, nil)
 	}
 }
 
@@ -56,19 +57,19 @@ func (c *Client) reopen(ctx context.Context, expired int, during *call) error {
 	stale, old := c.session == expired, c.info
 	c.mu.Unlock()
 	if stale {
-		g := c.initialize(ctx, old.Revision)
-		if g.err != nil {
-			return fmt.Errorf("the session had expired, and a new one could not be opened: %w", g.err)
+		answer := c.initialize(ctx, old.Revision)
+		if answer.err != nil {
+			return fmt.Errorf("the session had expired, and a new one could not be opened: %w", answer.err)
 		}
 		c.mu.Lock()
 		c.info.Steps = []string{"The session expired, and a new one was opened."}
 		c.mu.Unlock()
-		if err := c.establish(ctx, g); err != nil {
+		if err := c.establish(ctx, answer); err != nil {
 			return err
 		}
 	}
 	c.warn(finding.Finding{Code: "session-reopened", Title: "The session had expired.",
-		Detail: "The server answered 404, so mcpscope opened a new session and sent the request once more. State that the old one held is gone.",
+		Detail: "The server answered 404, so mcpscope opened a new session and sent the request once more. The old session's state is lost.",
 		Spec:   old.Revision.Spec("basic/transports#session-management")}, during)
 	return nil
 }

@@ -7,11 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,15 +51,17 @@ func serveStdio(quirk string) {
 		syscall.Exit(3)
 	case "silent":
 		fmt.Fprintln(os.Stderr, "downloading")
-		time.Sleep(time.Hour)
+		_, _ = io.Copy(io.Discard, os.Stdin)
 	case "environment":
 		result = rawjson.Strings(os.Environ()).String()
 	case "stubborn":
 		signal.Ignore(syscall.SIGTERM)
-		child := exec.Command("sh", "-c", `trap "" TERM; sleep 600`)
+		// The test sees that both processes have ended when their connection to it closes.
+		conn, _ := net.Dial("tcp", os.Getenv("FAKE_WATCHER"))
+		child := exec.Command("sh", "-c", `trap "" TERM; cat`)
+		child.Stdin, _ = conn.(*net.TCPConn).File()
 		_ = child.Start()
-		result = strconv.Itoa(child.Process.Pid)
-		defer time.Sleep(time.Hour)
+		defer func() { _, _ = io.Copy(io.Discard, conn) }()
 	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		messages, _ := jsonrpc.Parse(lines.Bytes(), 0)
@@ -161,22 +164,24 @@ func TestProcessInheritsAllButOurOwnVariables(t *testing.T) {
 
 func TestWholeProcessGroupEndsWithTheConnection(t *testing.T) {
 	t.Parallel()
-	s := mustDial(t, quirky("stubborn"))
-	result, err := s.call()
+	watcher, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer watcher.Close()
+	server := quirky("stubborn")
+	server.Env["FAKE_WATCHER"] = watcher.Addr().String()
+	s := mustDial(t, server)
+	conn, err := watcher.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	s.mustCall(t)
 	s.Close()
-	for _, pid := range []string{strconv.Itoa(s.Info().PID), result.Value.String()} {
-		for tries := 0; ; tries++ {
-			state, _ := exec.Command("ps", "-o", "stat=", "-p", pid).Output()
-			if text := strings.TrimSpace(string(state)); text == "" || text[0] == 'Z' {
-				break
-			} else if tries == 100 {
-				t.Fatalf("process %s is still there: %s", pid, text)
-			}
-			time.Sleep(20 * time.Millisecond)
-		}
+	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+	if _, err := io.Copy(io.Discard, conn); err != nil {
+		t.Errorf("the server or its child still runs: %v", err)
 	}
 }
 

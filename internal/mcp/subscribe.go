@@ -20,7 +20,7 @@ func (c *Client) Subscriptions() []string {
 	return c.subscriptions
 }
 
-// Subscribe starts or ends the notices of a resource's updates.
+// Subscribe starts or ends the notifications about a resource's updates.
 func (c *Client) Subscribe(ctx context.Context, uri string, on bool) error {
 	c.listening.Lock()
 	defer c.listening.Unlock()
@@ -43,26 +43,26 @@ func (c *Client) Subscribe(ctx context.Context, uri string, on bool) error {
 	return err
 }
 
-// acknowledgePatience is how long a connection's start waits for subscriptions/listen.
-const acknowledgePatience = time.Second
+// acknowledgeTimeout is how long a connection's start waits for subscriptions/listen.
+const acknowledgeTimeout = time.Second
 
 func (c *Client) listenAtStart(ctx context.Context) {
 	if !c.opts.Listen {
 		return
 	}
-	if err := c.listen(ctx, nil, acknowledgePatience); err != nil {
+	if err := c.listen(ctx, nil, acknowledgeTimeout); err != nil {
 		c.warnNotListening(err)
 	}
 }
 
 func (c *Client) warnNotListening(err error) {
-	c.warn(finding.Finding{Code: "listen-lost", Title: "subscriptions/listen is not open, so notices of changes will not arrive.",
+	c.warn(finding.Finding{Code: "listen-lost", Title: "subscriptions/listen is not open, so notifications about changes will not arrive.",
 		Detail: err.Error(), Spec: c.revision().Spec("basic/patterns/subscriptions")}, nil)
 }
 
 // listen opens subscriptions/listen for the given resources and the lists that can change. Once it
 // is acknowledged it replaces the earlier one.
-func (c *Client) listen(ctx context.Context, uris []string, patience time.Duration) error {
+func (c *Client) listen(ctx context.Context, uris []string, timeout time.Duration) error {
 	filter := rawjson.Object()
 	for _, name := range []string{"tools", "prompts", "resources"} {
 		if c.opts.Listen && c.Info().Capabilities.Get(name).Get("listChanged").IsTrue() {
@@ -72,15 +72,15 @@ func (c *Client) listen(ctx context.Context, uris []string, patience time.Durati
 	if len(uris) > 0 {
 		filter = filter.With("resourceSubscriptions", rawjson.Strings(uris))
 	}
-	streamCtx, stop := context.WithCancelCause(c.life)
+	streamCtx, stop := context.WithCancelCause(c.ctx)
 	if filter.Len() > 0 {
 		opened := make(chan error, 1)
 		c.spawn(func() { c.keepListening(streamCtx, filter, opened) })
 		var err error
 		select {
 		case err = <-opened:
-		case <-time.After(patience):
-			err = &transport.Error{Kind: transport.Timeout, Message: fmt.Sprintf("The server did not acknowledge subscriptions/listen within %s.", patience)}
+		case <-time.After(timeout):
+			err = &transport.Error{Kind: transport.Timeout, Message: fmt.Sprintf("The server did not acknowledge subscriptions/listen within %s.", timeout)}
 		case <-ctx.Done():
 			err = transport.Interrupted(ctx)
 		}
@@ -115,7 +115,7 @@ func (c *Client) keepListening(ctx context.Context, filter rawjson.Value, opened
 		}}
 		err := c.send(ctx, info.Revision, r).err
 		if ctx.Err() != nil {
-			if c.life.Err() == nil {
+			if c.ctx.Err() == nil {
 				c.cancelRequest(ctx, info, r.Message)
 			}
 			return

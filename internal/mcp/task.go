@@ -35,13 +35,13 @@ func pollInterval(t transcript.Task) time.Duration {
 func (c *Client) followTask(k *call, task transcript.Task) (rawjson.Value, error) {
 	c.emit(Event{Kind: TaskChanged, Task: task}, k)
 	result, err := c.pollTask(k, &task)
-	if err != nil && !task.Ended() && c.life.Err() == nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(k.ctx), farewell)
+	if err != nil && !task.Ended() && c.ctx.Err() == nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(k.ctx), closeTimeout)
 		defer cancel()
 		info := c.Info()
-		g := c.send(ctx, info.Revision, c.prepare(info, "tasks/cancel", taskParams(task.ID), nil))
-		if g.err == nil {
-			task.Status, task.Message = cmp.Or(g.result.Get("status").Text(), "cancel requested"), g.result.Get("statusMessage").Text()
+		answer := c.send(ctx, info.Revision, c.prepare(info, "tasks/cancel", taskParams(task.ID), nil))
+		if answer.err == nil {
+			task.Status, task.Message = cmp.Or(answer.result.Get("status").Text(), "cancel requested"), answer.result.Get("statusMessage").Text()
 			c.emit(Event{Kind: TaskChanged, Task: task}, k)
 		}
 	}
@@ -111,7 +111,7 @@ func (c *Client) updateTask(k *call, task transcript.Task, answered map[string]b
 	return err
 }
 
-// sleep waits between polls. That is no silence of the server's, but counts towards the maximum.
+// sleep waits between polls. The wait counts towards the call's maximum, but not towards its time-out.
 func (k *call) sleep(d time.Duration) error {
 	k.update(func(k *call) {
 		k.progressed = true

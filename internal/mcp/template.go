@@ -10,7 +10,7 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// Variables returns the names in a resource template, or none if it is no valid one.
+// Variables returns the names in a resource template, or none if the template is invalid.
 func (i Item) Variables() []string {
 	template, err := uritemplate.New(i.Key)
 	if i.Kind != Templates || err != nil {
@@ -27,12 +27,13 @@ func (i Item) Expand(variables rawjson.Value) (string, error) {
 	}
 	template, err := uritemplate.New(i.Key)
 	if err != nil {
-		return "", fmt.Errorf("this is no valid URI template (RFC 6570), so read the URI by itself instead: %w", err)
+		return "", fmt.Errorf("this is not a valid URI template (RFC 6570); enter the complete URI instead: %w", err)
 	}
 	values := uritemplate.Values{}
 	for name, value := range variables.Members() {
 		values.Set(name, uritemplate.String(value.Text()))
-		if exploded, _ := regexp.MatchString(`[{,+#./;?&]`+regexp.QuoteMeta(name)+`\*`, i.Key); exploded {
+		exploded, _ := regexp.MatchString(`[{,+#./;?&]`+regexp.QuoteMeta(name)+`\*`, i.Key)
+		if exploded {
 			values.Set(name, uritemplate.List(strings.Split(value.Text(), "\n")...))
 		}
 	}

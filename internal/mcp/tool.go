@@ -54,10 +54,11 @@ func (c *Client) mirrorsHeaders() bool {
 
 func (c *Client) callTool(ctx context.Context, r Request) (Result, error) {
 	name := r.Params.Get("name").Text()
-	// The listing is no part of the call. If it fails, the call is still worth trying.
+	// The listing is not part of the call. If it fails, the call is still worth trying.
 	listing := transcript.WithCall(ctx, "")
 	list, err := c.toolsForCall(listing)
-	if kind := transport.KindOf(err); err != nil && ctx.Err() != nil || kind == transport.Unauthorized || kind == transport.Exited {
+	kind := transport.KindOf(err)
+	if err != nil && ctx.Err() != nil || kind == transport.Unauthorized || kind == transport.Exited {
 		return Result{Entries: list.Entries}, err
 	}
 	if err == nil && r.Listed != nil {
@@ -92,7 +93,8 @@ func (c *Client) callListed(ctx context.Context, r Request, tool Item) (Result, 
 		params, _ := HeaderParams(tool.Raw.Get("inputSchema"))
 		r.header = mirror(params, r.Params.Get("arguments"))
 	}
-	if support := tool.TaskSupport(info); c.has(TasksCapability) && (support == "required" || support != "" && r.AsTask) {
+	support := tool.TaskSupport(info)
+	if c.has(TasksCapability) && (support == "required" || support != "" && r.AsTask) {
 		r.Params = r.Params.With("task", rawjson.Object(rawjson.M("ttl", rawjson.Int(c.opts.Limits.RequestMaximum.Milliseconds()))))
 	}
 	result, err := c.do(ctx, r)

@@ -11,7 +11,7 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// handshake gives the recorded handshake to a client of its era, and makes one up for a client of the
+// handshake gives the recorded handshake to a client of its era, and builds one for a client of the
 // other. server/discover is refused for a recording with sessions, so that a client that speaks both
 // eras falls back as it would with the real server.
 func (m *Mock) handshake(request *jsonrpc.Message) *jsonrpc.Message {
@@ -38,17 +38,19 @@ func (m *Mock) handshake(request *jsonrpc.Message) *jsonrpc.Message {
 		case h.Stateless && h.Exchange != nil:
 			return jsonrpc.NewResult(request.ID, h.Exchange.Result())
 		}
-		return jsonrpc.NewResult(request.ID, m.inEra(request, result.With("supportedVersions", rawjson.Strings([]string{revision.Latest().Name})).
+		return jsonrpc.NewResult(request.ID, m.inFormOf(request, result.With("supportedVersions", rawjson.Strings([]string{revision.Latest().Name})).
 			With("_meta", rawjson.Object(rawjson.M(revision.MetaServerInfo, info)))))
 	}
 	offered := revision.LatestWithHandshake().Name
-	if result = result.With("serverInfo", info); !h.Stateless && h.Exchange != nil {
+	result = result.With("serverInfo", info)
+	if !h.Stateless && h.Exchange != nil {
 		result, offered = h.Exchange.Result(), h.Revision
 	}
-	if asked, known := revision.Lookup(request.Params.Get("protocolVersion").Text()); pinned.Name != "" && !pinned.Stateless {
+	asked, known := revision.Lookup(request.Params.Get("protocolVersion").Text())
+	if pinned.Name != "" && !pinned.Stateless {
 		offered = pinned.Name
 	} else if known && asked.Name < offered {
-		offered = asked.Name // an older client would hang up on a newer revision
+		offered = asked.Name // an older client would disconnect at a newer revision
 	}
 	return jsonrpc.NewResult(request.ID, result.With("protocolVersion", rawjson.String(offered)))
 }

@@ -24,7 +24,7 @@ type Options struct {
 	Limits limit.Limits
 	// Revision is the one to offer in the handshake. If empty, it is the recording's.
 	Revision string
-	// Missed hears of each request that the recording cannot answer. It may be nil.
+	// Missed is called for each request that the recording cannot answer. It may be nil.
 	Missed func(message string)
 }
 
@@ -55,9 +55,9 @@ func New(r *recording.Recording, opts Options) *Mock {
 // Replies counts the recorded replies that the mock can give, beside the handshake.
 func (m *Mock) Replies() int { return len(m.answering) }
 
-// matched returns the parameters by which a request is matched. Clients differ in whether they send
+// matchParams returns the parameters by which a request is matched. Clients differ in whether they send
 // what is empty or leave it out.
-func matched(params rawjson.Value) rawjson.Value {
+func matchParams(params rawjson.Value) rawjson.Value {
 	var members []rawjson.Member
 	for key, value := range transcript.BareParams(params).Members() {
 		if !value.IsNull() && (key != "arguments" || !value.IsObject() || value.Len() > 0) {
@@ -70,7 +70,7 @@ func matched(params rawjson.Value) rawjson.Value {
 // keysOf returns the keys under which a request is looked up, the most exact first: a later round
 // gets the reply to the same answers, or else that to any.
 func keysOf(m *jsonrpc.Message) []string {
-	key := m.Method + " " + matched(m.Params).Canonical()
+	key := m.Method + " " + matchParams(m.Params).Canonical()
 	if !transcript.IsLaterRound(m.Params) {
 		return []string{key}
 	}
@@ -106,15 +106,16 @@ func (s *session) wait(ctx context.Context, key string, begin func()) {
 func (s *session) release(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if cancel := s.waiting[key]; cancel != nil {
+	cancel := s.waiting[key]
+	if cancel != nil {
 		cancel()
 		delete(s.waiting, key)
 	}
 }
 
-// take handles a message of the client. It returns the reply, or nil if none is due. send writes
-// what comes before the reply; waits is called before it begins to wait for the client.
-func (s *session) take(ctx context.Context, m *jsonrpc.Message, send func(*jsonrpc.Message), waits func()) *jsonrpc.Message {
+// handle takes a message of the client. It returns the reply, or nil if none is needed. send writes
+// what comes before the reply; beforeWait is called before it begins to wait for the client.
+func (s *session) handle(ctx context.Context, m *jsonrpc.Message, send func(*jsonrpc.Message), beforeWait func()) *jsonrpc.Message {
 	switch {
 	case m.IsResponse():
 		s.release("answer " + jsonrpc.Key(m.ID))
@@ -131,10 +132,10 @@ func (s *session) take(ctx context.Context, m *jsonrpc.Message, send func(*jsonr
 		s.wait(ctx, "request "+jsonrpc.Key(m.ID), func() {
 			send(jsonrpc.NewRequest(nil, "notifications/subscriptions/acknowledged", rawjson.Object(
 				rawjson.M("notifications", rawjson.Object()), rawjson.M("_meta", rawjson.Object(rawjson.M(revision.MetaSubscriptionID, m.ID))))))
-			waits()
+			beforeWait()
 		})
 	default:
-		return s.answer(ctx, m, send, waits)
+		return s.answer(ctx, m, send, beforeWait)
 	}
 	return nil
 }
@@ -145,7 +146,8 @@ func (s *session) next(m *jsonrpc.Message) *transcript.Exchange {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, key := range keysOf(m) {
-		if all := s.byKey[key]; len(all) > 0 {
+		all := s.byKey[key]
+		if len(all) > 0 {
 			s.served[key]++
 			return all[min(s.served[key], len(all))-1]
 		}
@@ -153,7 +155,7 @@ func (s *session) next(m *jsonrpc.Message) *transcript.Exchange {
 	return nil
 }
 
-func (s *session) offers(m *jsonrpc.Message) rawjson.Value {
+func (s *session) clientCapabilities(m *jsonrpc.Message) rawjson.Value {
 	if transcript.IsStateless(m) {
 		return m.Params.Get("_meta").Get(revision.MetaClientCapabilities)
 	}
@@ -173,36 +175,37 @@ func (s *session) canFollow(m *jsonrpc.Message, x *transcript.Exchange) bool {
 		}
 	}
 	_, isTask := transcript.TaskIn(x.Request, x.Result())
-	return !isTask || m.Params.Get("task").Exists() || transcript.IsStateless(m) && s.offers(m).Get("extensions").Get(mcp.TasksExtension).Exists()
+	return !isTask || m.Params.Get("task").Exists() || transcript.IsStateless(m) && s.clientCapabilities(m).Get("extensions").Get(mcp.TasksExtension).Exists()
 }
 
 // canAnswer relies on each question's method beginning with its capability.
 func (s *session) canAnswer(m *jsonrpc.Message, method string) bool {
 	capability, _, _ := strings.Cut(method, "/")
-	return s.offers(m).Get(capability).Exists()
+	return s.clientCapabilities(m).Get(capability).Exists()
 }
 
-func (s *session) answer(ctx context.Context, m *jsonrpc.Message, send func(*jsonrpc.Message), waits func()) *jsonrpc.Message {
+func (s *session) answer(ctx context.Context, m *jsonrpc.Message, send func(*jsonrpc.Message), beforeWait func()) *jsonrpc.Message {
 	x := s.next(m)
 	if x == nil {
 		// Clients send these by themselves, and there is only one answer to them.
 		if m.Method == "ping" || m.Method == "logging/setLevel" {
-			return jsonrpc.NewResult(m.ID, s.inEra(m, rawjson.Object()))
+			return jsonrpc.NewResult(m.ID, s.inFormOf(m, rawjson.Object()))
 		}
-		return s.miss(m)
+		return s.notRecorded(m)
 	}
 	for _, n := range x.Notifications {
-		if n = forward(n, m); n != nil {
+		n = forward(n, m)
+		if n != nil {
 			send(n)
 		}
 	}
 	for _, q := range x.Questions {
 		if !transcript.IsStateless(m) && s.canAnswer(m, q.Request.Method) {
 			id := rawjson.String(fmt.Sprint("mock-", s.lastID.Add(1)))
-			patient, cancel := context.WithTimeout(ctx, s.opts.Limits.QuestionTimeout)
-			s.wait(patient, "answer "+jsonrpc.Key(id), func() {
+			limited, cancel := context.WithTimeout(ctx, s.opts.Limits.QuestionTimeout)
+			s.wait(limited, "answer "+jsonrpc.Key(id), func() {
 				send(jsonrpc.NewRequest(id, q.Request.Method, q.Request.Params))
-				waits()
+				beforeWait()
 			})
 			cancel()
 		}
@@ -222,7 +225,7 @@ func (s *session) answer(ctx context.Context, m *jsonrpc.Message, send func(*jso
 	}
 	result := ending.Result
 	if transcript.IsStateless(m) != transcript.IsStateless(x.Request) {
-		result = s.inEra(m, result)
+		result = s.inFormOf(m, result)
 	}
 	return jsonrpc.NewResult(m.ID, result)
 }
@@ -241,8 +244,8 @@ func forward(n, request *jsonrpc.Message) *jsonrpc.Message {
 	return n
 }
 
-// inEra gives a result the form of the request's era.
-func (m *Mock) inEra(request *jsonrpc.Message, result rawjson.Value) rawjson.Value {
+// inFormOf adds or removes the fields that only the stateless revisions have, to suit the request.
+func (m *Mock) inFormOf(request *jsonrpc.Message, result rawjson.Value) rawjson.Value {
 	if !result.IsObject() {
 		return result
 	}

@@ -22,9 +22,9 @@ func (m *Mock) refuse(request *jsonrpc.Message, code int64, data rawjson.Value, 
 	return jsonrpc.NewError(request.ID, code, message, data)
 }
 
-// miss is the error for a request that was never recorded. It names the nearest that was.
-func (m *Mock) miss(request *jsonrpc.Message) *jsonrpc.Message {
-	params := matched(request.Params)
+// notRecorded is the error for a request that was never recorded. It names the nearest that was.
+func (m *Mock) notRecorded(request *jsonrpc.Message) *jsonrpc.Message {
+	params := matchParams(request.Params)
 	text := fmt.Sprintf("The mock has no recorded reply to %s %s.", request.Method, params.Excerpt(shownValue))
 	if len(m.answering) == 0 {
 		return m.refuse(request, jsonrpc.CodeMethodNotFound, nil, "%s The recording has only a handshake.", text)
@@ -34,19 +34,20 @@ func (m *Mock) miss(request *jsonrpc.Message) *jsonrpc.Message {
 	var nearest *jsonrpc.Message
 	var least []replay.Difference
 	for _, x := range candidates {
-		differences := replay.Compare(matched(x.Request.Params), params, "params")
+		differences := replay.Compare(matchParams(x.Request.Params), params, "params")
 		if nearest == nil || distance(differences) < distance(least) {
 			nearest, least = x.Request, differences
 		}
 	}
 	code := int64(jsonrpc.CodeMethodNotFound)
-	text += fmt.Sprintf(" The nearest recorded request is %s %s", nearest.Method, matched(nearest.Params).Excerpt(shownValue))
+	text += fmt.Sprintf(" The nearest recorded request is %s %s", nearest.Method, matchParams(nearest.Params).Excerpt(shownValue))
 	if nearest.Method == request.Method {
-		if code = jsonrpc.CodeInvalidParams; len(least) > 0 {
+		code = jsonrpc.CodeInvalidParams
+		if len(least) > 0 {
 			text += ", which differs at " + least[0].Pointer
 		}
 	}
-	data := rawjson.Object(rawjson.M("nearest", rawjson.Object(rawjson.M("method", rawjson.String(nearest.Method)), rawjson.M("params", matched(nearest.Params)))))
+	data := rawjson.Object(rawjson.M("nearest", rawjson.Object(rawjson.M("method", rawjson.String(nearest.Method)), rawjson.M("params", matchParams(nearest.Params)))))
 	return m.refuse(request, code, data, "%s.", text)
 }
 
@@ -57,15 +58,17 @@ func narrow(all []*transcript.Exchange, name string, nameOf func(*transcript.Exc
 		names = append(names, nameOf(x))
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); !slices.Contains(names, name) {
-		if name = suggest.Nearest(name, names); name == "" {
+	names = slices.Compact(names)
+	if !slices.Contains(names, name) {
+		name = suggest.Nearest(name, names)
+		if name == "" {
 			return all
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(x *transcript.Exchange) bool { return nameOf(x) != name })
 }
 
-// distance counts differences, each the less the more of their start and end its values share.
+// distance sums the differences. One counts less if its two values begin or end alike.
 func distance(differences []replay.Difference) (sum float64) {
 	for _, d := range differences {
 		a, b := d.Recorded, d.Live

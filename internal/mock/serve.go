@@ -32,11 +32,12 @@ func invalid(cause error) *jsonrpc.Message {
 	return jsonrpc.NewError(nil, jsonrpc.CodeInvalidRequest, "Invalid request: "+cause.Error(), nil)
 }
 
-// takeAll returns the reply to a message or a batch, which is absent if none is due.
-func (s *session) takeAll(ctx context.Context, messages []*jsonrpc.Message, send func(*jsonrpc.Message), waits func()) rawjson.Value {
+// handleAll returns the reply to a message or a batch, which is absent if none is needed.
+func (s *session) handleAll(ctx context.Context, messages []*jsonrpc.Message, send func(*jsonrpc.Message), beforeWait func()) rawjson.Value {
 	var replies []rawjson.Value
 	for _, m := range messages {
-		if reply := s.take(ctx, m, send, waits); reply != nil {
+		reply := s.handle(ctx, m, send, beforeWait)
+		if reply != nil {
 			replies = append(replies, reply.Raw)
 		}
 	}
@@ -57,7 +58,7 @@ func (m *Mock) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 	write := func(text rawjson.Value) {
 		writing.Lock()
 		defer writing.Unlock()
-		// A server over HTTP may have laid its JSON out on several lines.
+		// A server over HTTP may have written its JSON on several lines.
 		if _, err := out.Write(append(slices.Clip(text.Compact()), '\n')); err != nil {
 			cancel()
 		}
@@ -81,23 +82,24 @@ func (m *Mock) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 			case refusal != nil:
 				write(refusal.Raw)
 			default:
-				// Requests are answered in order, but one that waits for the client steps aside.
-				aside := make(chan struct{})
-				stepAside := sync.OnceFunc(func() { close(aside) })
+				// Requests are answered in order, but one that waits for the client does not block the next.
+				released := make(chan struct{})
+				release := sync.OnceFunc(func() { close(released) })
 				running.Go(func() {
-					defer stepAside()
-					if reply := s.takeAll(input, messages, func(n *jsonrpc.Message) { write(n.Raw) }, stepAside); reply.Exists() {
+					defer release()
+					reply := s.handleAll(input, messages, func(n *jsonrpc.Message) { write(n.Raw) }, release)
+					if reply.Exists() {
 						write(reply)
 					}
 				})
-				<-aside
+				<-released
 			}
 		}
 	}()
 	<-ctx.Done()
 }
 
-// maxSessions bounds the clients that never say goodbye. The oldest is forgotten.
+// maxSessions bounds the clients that never end their session. The oldest session is dropped.
 const maxSessions = 1000
 
 // endpoint serves a mock over Streamable HTTP.
@@ -121,7 +123,8 @@ func (e *endpoint) session(w http.ResponseWriter, r *http.Request, opens bool) *
 	defer e.mu.Unlock()
 	id := r.Header.Get(transcript.SessionHeader)
 	if opens {
-		if id = rand.Text(); len(e.order) == maxSessions {
+		id = rand.Text()
+		if len(e.order) == maxSessions {
 			delete(e.sessions, e.order[0])
 			e.order = e.order[1:]
 		}
@@ -153,7 +156,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		w.Header().Set("Allow", "POST, DELETE")
-		http.Error(w, "This is a mock MCP server. It takes Streamable HTTP, by POST.", http.StatusMethodNotAllowed)
+		http.Error(w, "This is a mock MCP server. It accepts only Streamable HTTP, by POST.", http.StatusMethodNotAllowed)
 	}
 }
 
@@ -180,7 +183,7 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "event: message\ndata: %s\n\n", text.Compact())
 		_ = http.NewResponseController(w).Flush()
 	}
-	reply := s.takeAll(r.Context(), messages, func(n *jsonrpc.Message) { event(n.Raw) }, func() {})
+	reply := s.handleAll(r.Context(), messages, func(n *jsonrpc.Message) { event(n.Raw) }, func() {})
 	code, _ := reply.Get("error").Get("code").Int()
 	switch {
 	case streaming && reply.Exists():

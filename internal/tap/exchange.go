@@ -19,29 +19,29 @@ import (
 	"mcpscope/internal/wire/sse"
 )
 
-// headerCost is about what the header of a request or a response holds in the journal.
+// headerCost is about how many bytes the header of a request or a response takes in the queue.
 const headerCost = 1024
 
-// wholeRequest is the length up to which a request goes on in one piece. Such a one is recorded whole
-// even if the server answers its header alone, and survives a kept connection that the server has closed.
+// wholeRequest is the length up to which a request is read before it is forwarded. It is then recorded whole
+// even if the server answers early, and can be sent again if the server has closed an idle connection.
 const wholeRequest = 16 << 10
 
 // maxPostPaths bounds the paths that are remembered from HTTP+SSE streams.
 const maxPostPaths = 4096
 
-// exchange copies one HTTP exchange to the journal as it passes.
+// exchange copies one HTTP exchange to the queue as it passes.
 type exchange struct {
 	*proxy
 	request            *http.Request
 	started, responded time.Time
 
-	mu       sync.Mutex // the request's body is read by a goroutine of net/http
-	body     []byte
-	cut      bool
-	begun    bool
-	admitted bool
+	mu     sync.Mutex // the request's body is read by a goroutine of net/http
+	body   []byte
+	cut    bool
+	begun  bool
+	queued bool
 
-	recording *transcript.Draft // the recorder's
+	draft *transcript.Draft // belongs to the goroutine that records
 }
 
 func (p *proxy) watch(out *http.Request) *exchange {
@@ -53,12 +53,13 @@ func (p *proxy) watch(out *http.Request) *exchange {
 	whole := make([]byte, out.ContentLength)
 	if _, err := io.ReadFull(out.Body, whole); err != nil {
 		x.begin()
-		x.finish(nil, &transcript.Failure{Kind: transcript.CancelledKind, Message: "the client's request broke off"})
+		x.finish(nil, &transcript.Failure{Kind: transcript.CancelledKind, Message: "the client's request was incomplete"})
 		panic(http.ErrAbortHandler)
 	}
 	x.begin()
 	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(whole)), nil }
-	if out.Body, _ = out.GetBody(); len(whole) == 0 {
+	out.Body, _ = out.GetBody()
+	if len(whole) == 0 {
 		out.Body, out.GetBody = nil, nil
 	}
 	return x
@@ -74,7 +75,8 @@ func (b requestBody) Read(buffer []byte) (int, error) {
 	x := b.x
 	x.mu.Lock()
 	if !x.begun && !x.cut {
-		if x.body = append(x.body, buffer[:n]...); int64(len(x.body)) > x.opts.Limits.MessageBytes {
+		x.body = append(x.body, buffer[:n]...)
+		if int64(len(x.body)) > x.opts.Limits.MessageBytes {
 			x.body, x.cut = startOf(x.body), true
 		}
 	}
@@ -96,7 +98,7 @@ func (x *exchange) begin() {
 	defer x.mu.Unlock()
 	if !x.begun {
 		x.begun = true
-		x.admitted = x.journal.offer(headerCost+cap(x.body), x.recordRequest)
+		x.queued = x.queue.tryPush(headerCost+cap(x.body), x.recordRequest)
 	}
 }
 
@@ -119,7 +121,7 @@ func (x *exchange) recordRequest() {
 		revision = x.revision
 	}
 	x.recorder.SetRevision(revision)
-	x.recording = x.recorder.Begin(context.Background(), e)
+	x.draft = x.recorder.Begin(context.Background(), e)
 }
 
 func (x *exchange) timings(at time.Time) transcript.Timings {
@@ -130,26 +132,28 @@ func (x *exchange) timings(at time.Time) transcript.Timings {
 }
 
 func (x *exchange) respond(resp *http.Response) {
-	if x.responded = time.Now(); !x.admitted {
+	x.responded = time.Now()
+	if !x.queued {
 		return
 	}
-	x.journal.insist(headerCost, func() {
-		x.recording.Respond(transcript.Response{Status: resp.StatusCode, Proto: resp.Proto, Header: transport.Fields(resp.Header),
+	x.queue.push(headerCost, func() {
+		x.draft.Respond(transcript.Response{Status: resp.StatusCode, Proto: resp.Proto, Header: transport.Fields(resp.Header),
 			StatusText: strings.TrimSpace(strings.TrimPrefix(resp.Status, strconv.Itoa(resp.StatusCode)))}, x.timings(x.responded), transport.IsStream(resp))
 	})
 }
 
-// readResponse reads a body to its end, which is what passes it on.
-func (x *exchange) readResponse(client context.Context, resp *http.Response, wire *passing) {
+// readResponse reads a body to its end, which also forwards it.
+func (x *exchange) readResponse(client context.Context, resp *http.Response, wire *teeToClient) {
 	var body []byte
 	var err error
 	most := x.opts.Limits.MessageBytes
 	switch {
-	case !x.admitted:
+	case !x.queued:
 	case transport.IsStream(resp):
 		err = x.readEvents(sse.NewReader(transport.Decompress(resp.Header, wire), most))
 	default:
-		if body, err = io.ReadAll(io.LimitReader(transport.Decompress(resp.Header, wire), most+1)); int64(len(body)) > most {
+		body, err = io.ReadAll(io.LimitReader(transport.Decompress(resp.Header, wire), most+1))
+		if int64(len(body)) > most {
 			body, err = startOf(body), limit.Message(most)
 		}
 	}
@@ -157,14 +161,15 @@ func (x *exchange) readResponse(client context.Context, resp *http.Response, wir
 
 	var failure *transcript.Failure
 	_, tooLarge := errors.AsType[*limit.Error](err)
-	switch broken, left := !errors.Is(wire.err, io.EOF), wire.clientErr || client.Err() != nil; {
+	broken, left := !errors.Is(wire.err, io.EOF), wire.clientErr || client.Err() != nil
+	switch {
 	case tooLarge:
 		failure = x.oversize()
 	case broken && left && x.request.Method == http.MethodGet: // that is how a client stops listening
 	case broken && left:
 		failure = &transcript.Failure{Kind: transcript.CancelledKind, Message: "the client closed the connection"}
 	case broken:
-		failure = &transcript.Failure{Kind: string(transport.Dropped), Message: "the response broke off: " + wire.err.Error()}
+		failure = &transcript.Failure{Kind: string(transport.Dropped), Message: "the response was incomplete: " + wire.err.Error()}
 	case err != nil:
 		failure = &transcript.Failure{Kind: string(transport.Unreadable), Message: "the response cannot be decompressed: " + err.Error()}
 	}
@@ -180,19 +185,20 @@ func (x *exchange) readEvents(events *sse.Reader) error {
 			return err
 		}
 		at := time.Now()
-		x.journal.offer(len(event.Raw), func() { x.recordEvent(at, event) })
+		x.queue.tryPush(len(event.Raw), func() { x.recordEvent(at, event) })
 	}
 }
 
 func (x *exchange) recordEvent(at time.Time, event sse.Event) {
 	if event.Type == "endpoint" {
-		if to, err := x.request.URL.Parse(string(bytes.TrimSpace(event.Data))); err == nil && len(x.postsTo) < maxPostPaths {
+		to, err := x.request.URL.Parse(string(bytes.TrimSpace(event.Data)))
+		if err == nil && len(x.postsTo) < maxPostPaths {
 			x.postsTo[to.Path], x.record.Transport = true, transcript.SSE
 			x.save()
 		}
 	}
-	if x.recording.Event(at, event.Raw, x.messages(event.Data)) {
-		x.recording.Finish(transcript.End{Timings: x.timings(at)})
+	if x.draft.Event(at, event.Raw, x.messages(event.Data)) {
+		x.draft.Finish(transcript.End{Timings: x.timings(at)})
 	}
 }
 
@@ -201,29 +207,29 @@ func (x *exchange) messages(text []byte) []*jsonrpc.Message {
 		return nil
 	}
 	messages, _ := jsonrpc.Parse(text, x.opts.Limits.JSONDepth)
-	if len(messages) > 0 && (isHandshake(x.recording.Sent()) || x.request.Method == http.MethodGet) {
+	if len(messages) > 0 && (isHandshake(x.draft.Sent()) || x.request.Method == http.MethodGet) {
 		x.readHandshake(messages[0])
 	}
 	return messages
 }
 
 func (x *exchange) finish(body []byte, failure *transcript.Failure) {
-	if !x.admitted {
+	if !x.queued {
 		return
 	}
 	if failure == nil && x.cut {
 		failure = x.oversize()
 	}
 	timings := x.timings(time.Now())
-	if len(body) > 0 && x.journal.offer(cap(body), func() {
-		x.recording.Finish(transcript.End{Body: body, Messages: x.messages(body), Timings: timings, Failure: failure})
+	if len(body) > 0 && x.queue.tryPush(cap(body), func() {
+		x.draft.Finish(transcript.End{Body: body, Messages: x.messages(body), Timings: timings, Failure: failure})
 	}) {
 		return
 	}
 	if len(body) > 0 {
 		failure = gap("the response's body was not recorded: recording fell behind")
 	}
-	x.journal.insist(0, func() { x.recording.Finish(transcript.End{Timings: timings, Failure: failure}) })
+	x.queue.push(0, func() { x.draft.Finish(transcript.End{Timings: timings, Failure: failure}) })
 }
 
 func isHandshake(m *jsonrpc.Message) bool { return m != nil && transcript.IsHandshake(m.Method) }

@@ -40,7 +40,7 @@ func (t *Tap) recordLine(l transcript.Line, cut bool) {
 }
 
 func notRead(cause *limit.Error) *transcript.Failure {
-	return gap("this message was passed on, but not read: " + cause.Error())
+	return gap("this message was forwarded, but not read: " + cause.Error())
 }
 
 // recordProcessFailure adds an entry that says what happened to the process.

@@ -2,5 +2,5 @@ package tap
 
 import "syscall"
 
-// dieWithUs passes on the one signal that cannot be caught.
-func dieWithUs() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+// exitWithParent passes on the one signal that cannot be caught.
+func exitWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

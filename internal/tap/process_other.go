@@ -4,4 +4,4 @@ package tap
 
 import "syscall"
 
-func dieWithUs() *syscall.SysProcAttr { return nil }
+func exitWithParent() *syscall.SysProcAttr { return nil }

@@ -30,19 +30,19 @@ type Upstream struct {
 type proxy struct {
 	*Tap
 	Upstream
-	postsTo map[string]bool // the paths that HTTP+SSE streams have named; the recorder's
+	postsTo map[string]bool // the paths that HTTP+SSE streams have named; belongs to the goroutine that records
 }
 
 // Proxy returns the handler that passes requests on to a server.
 func (t *Tap) Proxy(upstream Upstream) http.Handler {
 	t.start(transcript.HTTP, redact.URL(upstream.URL.String()))
-	t.journal.insist(0, func() { t.recorder.HideHeaders(upstream.Header) })
+	t.queue.push(0, func() { t.recorder.HideHeaders(upstream.Header) })
 	return &proxy{Tap: t, Upstream: upstream, postsTo: map[string]bool{}}
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	control := http.NewResponseController(w)
-	// A server may answer before it has read the whole request. HTTP/2 needs no leave for that.
+	// A server may answer before it has read the whole request. HTTP/2 always allows that.
 	_ = control.EnableFullDuplex()
 	// net/http must not find the body still being read when it goes on to the next request.
 	defer r.Body.Close()
@@ -64,15 +64,15 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header["Date"], header["Content-Type"] = nil, nil
 	maps.Copy(header, resp.Header)
 	dropHopByHop(header)
-	p.keepRedirectHere(header, resp.StatusCode, r.Host)
+	p.rewriteRedirect(header, resp.StatusCode, r.Host)
 	w.WriteHeader(resp.StatusCode)
 	if resp.ContentLength < 0 {
 		_ = control.Flush()
 	}
-	body := &passing{from: resp.Body, to: w, flush: control.Flush}
+	body := &teeToClient{from: resp.Body, to: w, flush: control.Flush}
 	x.readResponse(r.Context(), resp, body)
 	if !errors.Is(body.err, io.EOF) {
-		// The client must see a body that broke off as broken.
+		// The client must be able to tell that the body is incomplete.
 		panic(http.ErrAbortHandler)
 	}
 	for name, values := range resp.Trailer {
@@ -91,11 +91,13 @@ func (p *proxy) outbound(r *http.Request) *http.Request {
 	dropHopByHop(out.Header)
 	maps.Copy(out.Header, p.Header)
 	if out.Header.Get("Authorization") == "" {
-		if user := p.URL.User; user != nil {
+		user := p.URL.User
+		if user != nil {
 			password, _ := user.Password()
 			out.SetBasicAuth(user.Username(), password)
 		} else if p.Authorization != nil {
-			if value := p.Authorization(r.Context()); value != "" {
+			value := p.Authorization(r.Context())
+			if value != "" {
 				out.Header.Set("Authorization", value)
 			}
 		}
@@ -118,19 +120,20 @@ func dropHopByHop(header http.Header) {
 	}
 }
 
-// keepRedirectHere stops a redirect such as /mcp to /mcp/ from leading the client round the tap.
-func (p *proxy) keepRedirectHere(header http.Header, status int, host string) {
+// rewriteRedirect stops a redirect such as /mcp to /mcp/ from sending the client to the server directly.
+func (p *proxy) rewriteRedirect(header http.Header, status int, host string) {
 	if status != http.StatusTemporaryRedirect && status != http.StatusPermanentRedirect {
 		return
 	}
-	if to, err := url.Parse(header.Get("Location")); err == nil && target.SameOrigin(to, p.URL) {
+	to, err := url.Parse(header.Get("Location"))
+	if err == nil && target.SameOrigin(to, p.URL) {
 		to.Scheme, to.Host = "http", host
 		header.Set("Location", to.String())
 	}
 }
 
-// passing hands each piece to the client before its reader sees it.
-type passing struct {
+// teeToClient is a reader that first writes each piece to the client.
+type teeToClient struct {
 	from      io.Reader
 	to        io.Writer
 	flush     func() error
@@ -138,12 +141,14 @@ type passing struct {
 	clientErr bool
 }
 
-func (p *passing) Read(buffer []byte) (n int, err error) {
+func (p *teeToClient) Read(buffer []byte) (n int, err error) {
 	if p.err != nil {
 		return 0, p.err
 	}
-	if n, p.err = p.from.Read(buffer); n > 0 {
-		if _, err = p.to.Write(buffer[:n]); err == nil {
+	n, p.err = p.from.Read(buffer)
+	if n > 0 {
+		_, err = p.to.Write(buffer[:n])
+		if err == nil {
 			err = p.flush()
 		}
 		if err != nil {

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	journalBytes = 6 << 20
+	queueBytes   = 6 << 20
 	stepOverhead = 128
-	// gather lets steps collect, so that a round trip seldom pays for waking the recorder.
-	gather = 5 * time.Millisecond
+	// batchDelay lets steps collect, so that few round trips are slowed by waking the recorder.
+	batchDelay = 5 * time.Millisecond
 )
 
 // step is something to record.
@@ -20,9 +20,9 @@ type step struct {
 	lostBefore int // steps that were dropped between the one before and this
 }
 
-// journal carries steps, in order, from the goroutines that pass traffic to the one that records.
+// queue carries steps, in order, from the goroutines that pass traffic to the one that records.
 // Adding never waits.
-type journal struct {
+type queue struct {
 	limit int64
 	bytes atomic.Int64 // of the steps that are not done yet; one may overshoot the limit
 	wake  chan struct{}
@@ -33,68 +33,68 @@ type journal struct {
 	closed bool
 }
 
-func newJournal(limit int64) *journal { return &journal{limit: limit, wake: make(chan struct{}, 1)} }
+func newQueue(limit int64) *queue { return &queue{limit: limit, wake: make(chan struct{}, 1)} }
 
-// offer adds a step that holds size bytes, or counts it as lost if there is no room.
-func (j *journal) offer(size int, do func()) bool {
-	if j.bytes.Load() < j.limit {
-		j.insist(size, do)
+// tryPush adds a step that holds size bytes, or counts it as lost if there is no room.
+func (q *queue) tryPush(size int, do func()) bool {
+	if q.bytes.Load() < q.limit {
+		q.push(size, do)
 		return true
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.lost++
-	j.signal()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.lost++
+	q.signal()
 	return false
 }
 
-// insist adds a step even if there is no room. It is for ending what an earlier step began.
-func (j *journal) insist(size int, do func()) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if !j.closed {
-		j.add(size, do)
-		j.signal()
+// push adds a step even if there is no room. It is for ending what an earlier step began.
+func (q *queue) push(size int, do func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.closed {
+		q.add(size, do)
+		q.signal()
 	}
 }
 
-func (j *journal) add(size int, do func()) {
-	j.steps, j.lost = append(j.steps, step{do: do, size: size + stepOverhead, lostBefore: j.lost}), 0
-	j.bytes.Add(int64(size + stepOverhead))
+func (q *queue) add(size int, do func()) {
+	q.steps, q.lost = append(q.steps, step{do: do, size: size + stepOverhead, lostBefore: q.lost}), 0
+	q.bytes.Add(int64(size + stepOverhead))
 }
 
-func (j *journal) signal() {
+func (q *queue) signal() {
 	select {
-	case j.wake <- struct{}{}:
+	case q.wake <- struct{}{}:
 	default:
 	}
 }
 
-// take waits for steps. spent is the slice that it last returned, for reuse. Release each when it is done.
-func (j *journal) take(spent []step) (steps []step, more bool) {
-	<-j.wake
-	time.Sleep(gather)
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.lost > 0 {
-		j.add(0, func() {})
+// take waits for steps. spent is the slice that it last returned, for reuse. Call release after each step.
+func (q *queue) take(spent []step) (steps []step, more bool) {
+	<-q.wake
+	time.Sleep(batchDelay)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.lost > 0 {
+		q.add(0, func() {})
 	}
-	steps, j.steps = j.steps, spent[:0]
-	return steps, !j.closed
+	steps, q.steps = q.steps, spent[:0]
+	return steps, !q.closed
 }
 
-func (j *journal) release(size int) { j.bytes.Add(-int64(size)) }
+func (q *queue) release(size int) { q.bytes.Add(-int64(size)) }
 
-func (j *journal) close() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.closed = true
-	j.signal()
+func (q *queue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	q.signal()
 }
 
-// abandon drops all steps, now and from now on.
-func (j *journal) abandon() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.closed, j.steps = true, nil
+// discard drops all steps, now and from now on.
+func (q *queue) discard() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed, q.steps = true, nil
 }

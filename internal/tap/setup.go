@@ -45,7 +45,8 @@ func SetupFor(server, program, dataDir string) (Setup, error) {
 // nameOf guesses a server's name: its first argument that is no flag, as with npx and node.
 func nameOf(command []string) string {
 	word := command[0]
-	if i := slices.IndexFunc(command[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
+	i := slices.IndexFunc(command[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	if i >= 0 {
 		word = command[i+1]
 	}
 	return strings.TrimSuffix(filepath.Base(word), filepath.Ext(word))

@@ -20,11 +20,12 @@ func ExitLike(server *os.ProcessState) int {
 	if !status.Signaled() {
 		return server.ExitCode()
 	}
-	switch s := status.Signal(); s {
+	s := status.Signal()
+	switch s {
 	case syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL:
 		signal.Reset(s)
 		_ = syscall.Kill(os.Getpid(), s)
-		time.Sleep(lingering) // it is delivered to another thread
+		time.Sleep(exitGrace) // it is delivered to another thread
 	}
 	return 128 + int(status.Signal())
 }

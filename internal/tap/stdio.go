@@ -16,14 +16,14 @@ import (
 	"mcpscope/internal/transcript/redact"
 )
 
-// lingering is how long a silent stdout stays open after the exit, if a child of the server holds it.
-const lingering = 200 * time.Millisecond
+// exitGrace is how long a silent stdout stays open after the exit, if a child of the server holds it.
+const exitGrace = 200 * time.Millisecond
 
 // Run starts a server and passes its streams, and the signals that this process gets, until it
 // exits. The error says why it could not be started.
 func (t *Tap) Run(command []string, stdin io.Reader, stdout, stderr io.Writer) (*os.ProcessState, error) {
 	t.start(transcript.Stdio, redact.Command(target.Join(command)))
-	t.journal.insist(0, t.startLines)
+	t.queue.push(0, t.startLines)
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, passedSignals()...)
 	defer signal.Stop(signals)
@@ -32,15 +32,15 @@ func (t *Tap) Run(command []string, stdin io.Reader, stdout, stderr io.Writer) (
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = stderr, dieWithUs(), lingering
+	cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = stderr, exitWithParent(), exitGrace
 	toServer, fromServer, err := start(cmd)
 	if err != nil {
-		t.journal.insist(0, func() {
+		t.queue.push(0, func() {
 			t.recordProcessFailure(transport.NotStarted, "the server could not be started: "+err.Error())
 		})
 		return nil, err
 	}
-	up, down := &pump{tap: t}, &pump{tap: t, fromServer: true}
+	up, down := &copier{tap: t}, &copier{tap: t, fromServer: true}
 	drained, exited := make(chan struct{}), make(chan struct{})
 	go func() {
 		up.run(toServer, stdin)
@@ -52,8 +52,8 @@ func (t *Tap) Run(command []string, stdin io.Reader, stdout, stderr io.Writer) (
 		close(drained)
 		select {
 		case <-exited:
-		case <-time.After(lingering):
-			// The server has closed its stdout and lives on, and the client must see just that.
+		case <-time.After(exitGrace):
+			// The server has closed its stdout but still runs, and the client must see the same.
 			if closer, ok := stdout.(io.Closer); ok {
 				_ = closer.Close()
 			}
@@ -71,14 +71,15 @@ func (t *Tap) Run(command []string, stdin io.Reader, stdout, stderr io.Writer) (
 	}()
 	_ = cmd.Wait() // ProcessState says how it ended
 	close(exited)
-	down.await(drained, signals)
-	t.journal.insist(0, func() { t.recordExit(cmd.ProcessState) })
+	down.wait(drained, signals)
+	t.queue.push(0, func() { t.recordExit(cmd.ProcessState) })
 	return cmd.ProcessState, nil
 }
 
 // start makes the pipe for stdout itself, since Wait would close that of StdoutPipe with output unread.
 func start(cmd *exec.Cmd) (stdin io.WriteCloser, stdout *os.File, err error) {
-	if stdin, err = cmd.StdinPipe(); err != nil {
+	stdin, err = cmd.StdinPipe()
+	if err != nil {
 		return nil, nil, err
 	}
 	stdout, theirs, err := os.Pipe()
@@ -94,17 +95,17 @@ func start(cmd *exec.Cmd) (stdin io.WriteCloser, stdout *os.File, err error) {
 	return stdin, stdout, nil
 }
 
-// pump passes one direction on, piece by piece, and gives the journal whole lines.
-type pump struct {
+// copier forwards one direction, piece by piece, and gives the queue whole lines.
+type copier struct {
 	tap        *Tap
 	fromServer bool
-	turns      atomic.Int64 // odd while it waits for input
+	progress   atomic.Int64 // odd while it waits for input
 
 	partial []byte
 	cut     bool
 }
 
-func (p *pump) run(to io.Writer, from io.Reader) {
+func (p *copier) run(to io.Writer, from io.Reader) {
 	buffer := make([]byte, 64<<10)
 	defer func() {
 		if len(p.partial) > 0 {
@@ -112,11 +113,11 @@ func (p *pump) run(to io.Writer, from io.Reader) {
 		}
 	}()
 	for {
-		p.turns.Add(1)
+		p.progress.Add(1)
 		n, err := from.Read(buffer)
-		p.turns.Add(1)
+		p.progress.Add(1)
 		if n > 0 {
-			// The journal comes first, or a reply could get there before its request.
+			// The queue comes first, or a reply could get there before its request.
 			p.split(buffer[:n])
 			if _, err := to.Write(buffer[:n]); err != nil {
 				return
@@ -128,41 +129,43 @@ func (p *pump) run(to io.Writer, from io.Reader) {
 	}
 }
 
-func (p *pump) split(piece []byte) {
+func (p *copier) split(piece []byte) {
 	for len(piece) > 0 {
 		text, rest, ended := bytes.Cut(piece, []byte("\n"))
 		if !p.cut {
-			if p.partial = append(p.partial, text...); int64(len(p.partial)) > p.tap.opts.Limits.MessageBytes {
+			p.partial = append(p.partial, text...)
+			if int64(len(p.partial)) > p.tap.opts.Limits.MessageBytes {
 				p.partial, p.cut = startOf(p.partial), true
 			}
 		}
-		if piece = rest; ended {
+		piece = rest
+		if ended {
 			p.emit()
 		}
 	}
 }
 
-func (p *pump) emit() {
+func (p *copier) emit() {
 	l, cut := transcript.Line{Text: bytes.TrimSuffix(p.partial, []byte("\r")), At: time.Now(), FromServer: p.fromServer}, p.cut
 	p.partial, p.cut = nil, false
 	// An empty line from the server is recorded, since some clients fail at it.
 	if len(l.Text) > 0 || l.FromServer {
-		p.tap.journal.offer(cap(l.Text), func() { p.tap.recordLine(l, cut) })
+		p.tap.queue.tryPush(cap(l.Text), func() { p.tap.recordLine(l, cut) })
 	}
 }
 
-// await returns when the pump has ended, or has waited a while for input, or at a signal.
-func (p *pump) await(ended <-chan struct{}, signals <-chan os.Signal) {
+// wait returns when the copier has ended, or has waited a while for input, or at a signal.
+func (p *copier) wait(ended <-chan struct{}, signals <-chan os.Signal) {
 	for {
-		before := p.turns.Load()
+		before := p.progress.Load()
 		select {
 		case <-ended:
 			return
 		case <-signals:
 			return
-		case <-time.After(lingering):
+		case <-time.After(exitGrace):
 		}
-		if before%2 == 1 && p.turns.Load() == before {
+		if before%2 == 1 && p.progress.Load() == before {
 			return
 		}
 	}

@@ -1,6 +1,5 @@
-// Package tap stands between another program's MCP client and its server. Bytes pass first; a copy
-// goes to a bounded journal, from which one goroutine records. Whatever happens to the recording,
-// traffic flows.
+// Package tap stands between another program's MCP client and its server. It forwards the bytes first. A copy
+// goes to a bounded queue, from which one goroutine records, so a fault in recording never stops the traffic.
 package tap
 
 import (
@@ -26,16 +25,16 @@ type Options struct {
 	Limits    limit.Limits
 	Inspector transcript.Inspector
 	Name      string // for the console; the server's own name if empty
-	// Warn hears that recording has failed or fallen behind, once for each cause.
+	// Warn is called when recording has failed or fallen behind, once for each cause.
 	Warn func(error)
 }
 
 // Tap records one run. Call either Run or Proxy, once, and then Close.
 type Tap struct {
-	opts    Options
-	journal *journal
-	done    chan struct{} // closed when all is written
-	warned  sync.Map
+	opts     Options
+	queue    *queue
+	done     chan struct{} // closed when all is written
+	warnings sync.Map
 
 	// These belong to the goroutine that records.
 	store    *store.Store
@@ -47,7 +46,7 @@ type Tap struct {
 
 // New returns a Tap.
 func New(opts Options) *Tap {
-	return &Tap{opts: opts, journal: newJournal(journalBytes)}
+	return &Tap{opts: opts, queue: newQueue(queueBytes)}
 }
 
 func (t *Tap) start(over transcript.Transport, endpoint string) {
@@ -56,32 +55,34 @@ func (t *Tap) start(over transcript.Transport, endpoint string) {
 	t.done = make(chan struct{})
 	go func() {
 		defer close(t.done)
-		defer t.journal.abandon()
+		defer t.queue.discard()
 		t.warn(t.write())
 	}()
 }
 
 func (t *Tap) write() (err error) {
 	defer func() {
-		// A bug in recording must not take the client's server away.
-		if cause := recover(); cause != nil {
+		// A bug in recording must not disconnect the client from its server.
+		cause := recover()
+		if cause != nil {
 			err = fmt.Errorf("recording has stopped at a bug in mcpscope: %v", cause)
 		}
 	}()
-	if t.store, err = t.opts.Open(); err != nil {
+	t.store, err = t.opts.Open()
+	if err != nil {
 		return fmt.Errorf("nothing is being recorded: %w", err)
 	}
 	t.recorder = transcript.NewRecorder(t.store, transcript.RecorderOptions{Source: transcript.Tap, Connection: t.record.ID, Inspector: t.opts.Inspector})
 	t.save()
 	for steps, more := []step(nil), true; more; {
-		steps, more = t.journal.take(steps)
+		steps, more = t.queue.take(steps)
 		for i, s := range steps {
 			if s.lostBefore > 0 {
 				t.markGap(s.lostBefore)
 			}
 			s.do()
 			steps[i] = step{}
-			t.journal.release(s.size)
+			t.queue.release(s.size)
 		}
 		if err := t.store.Health(); err != nil {
 			t.warn(fmt.Errorf("recording is failing: %w", err))
@@ -105,7 +106,7 @@ func (t *Tap) warn(err error) {
 	if err == nil || t.opts.Warn == nil {
 		return
 	}
-	if _, said := t.warned.LoadOrStore(err.Error(), true); !said {
+	if _, said := t.warnings.LoadOrStore(err.Error(), true); !said {
 		t.opts.Warn(err)
 	}
 }
@@ -121,26 +122,26 @@ func gap(message string) *transcript.Failure {
 	return &transcript.Failure{Kind: transcript.GapKind, Message: message}
 }
 
-// closePatience is how long the end waits for a recording that makes no progress.
-const closePatience = 4 * time.Second
+// closeTimeout is how long the end waits for a recording that makes no progress.
+const closeTimeout = 4 * time.Second
 
-// Close writes what is left. It gives up on a database that takes nothing, since a client is waiting
+// Close writes what is left. It gives up on a database that accepts nothing, since a client is waiting
 // for the process to end.
 func (t *Tap) Close() {
 	if t.done == nil {
 		return
 	}
-	t.journal.close()
+	t.queue.close()
 	for before := int64(-1); ; {
-		left := t.journal.bytes.Load()
+		left := t.queue.bytes.Load()
 		if left == before {
-			t.warn(errors.New("the end of the traffic was not recorded: the database did not take it in time"))
+			t.warn(errors.New("the end of the traffic was not recorded: the database was too slow"))
 			return
 		}
 		select {
 		case <-t.done:
 			return
-		case <-time.After(closePatience):
+		case <-time.After(closeTimeout):
 			before = left
 		}
 	}
@@ -151,7 +152,8 @@ const maxLabel = 80
 // readHandshake takes the revision and the server's name from an answer to a handshake.
 func (t *Tap) readHandshake(m *jsonrpc.Message) {
 	server := m.Result.Get("serverInfo")
-	if named := m.Result.Get("protocolVersion").Text(); named != "" {
+	named := m.Result.Get("protocolVersion").Text()
+	if named != "" {
 		t.revision = named
 	} else if m.Result.Get("supportedVersions").Exists() {
 		server = m.Result.Get("_meta").Get(revision.MetaServerInfo)
@@ -169,5 +171,5 @@ func (t *Tap) readHandshake(m *jsonrpc.Message) {
 const keptOfOversize = 64 << 10
 
 func (t *Tap) oversize() *transcript.Failure {
-	return gap("this passed whole, but only its start was recorded: " + limit.Message(t.opts.Limits.MessageBytes).Error())
+	return gap("this message was forwarded whole, but only its start was recorded: " + limit.Message(t.opts.Limits.MessageBytes).Error())
 }

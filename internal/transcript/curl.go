@@ -15,7 +15,7 @@ import (
 const maxArgument = 64 << 10
 
 // Curl returns a POSIX shell line that sends an HTTP entry's request again. Each masked secret is a
-// shell variable, which the shell insists on; their names are returned too. flags are curl's own,
+// shell variable, which must be set; their names are returned too. flags are curl's own,
 // such as --insecure.
 func Curl(e *Entry, flags ...string) (line string, variables []string) {
 	c := &curlLine{}
@@ -29,7 +29,8 @@ func Curl(e *Entry, flags ...string) (line string, variables []string) {
 	}
 	parts[0] += " --url " + c.word(r.URL, lastName)
 	for _, f := range r.Header {
-		switch name := strings.ToLower(f.Name); {
+		name := strings.ToLower(f.Name)
+		switch {
 		case name == "content-length" || name == "connection" || name == "accept-encoding" || strings.HasPrefix(name, ":"):
 		case name == "host" && strings.Contains(r.URL, f.Value):
 		case f.Value == "":

@@ -50,7 +50,7 @@ const (
 	OAuth Purpose = "oauth" // discovery, registration and tokens; its bodies are masked too
 	Check Purpose = "check" // a conformance probe
 	Raw   Purpose = "raw"   // bytes that the user typed
-	Gap   Purpose = "gap"   // stands for traffic that could not be recorded; Failure says why
+	Gap   Purpose = "gap"   // marks traffic that could not be recorded; Failure says why
 )
 
 // Entry is one exchange: an HTTP request with its response, or on stdio a message with its reply.

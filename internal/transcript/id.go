@@ -15,7 +15,7 @@ var (
 	processTag = sync.OnceValue(func() string { return strings.ToLower(rand.Text()[:5]) })
 )
 
-// NewID returns an id for an entry, a call or a connection. Ids sort by the time of their making.
+// NewID returns an id for an entry, a call or a connection. Ids sort by creation time.
 // They are unique, not secret.
 func NewID() string {
 	for {

@@ -5,14 +5,14 @@ import (
 	"sync"
 )
 
-// Sink receives masked entries as they develop. Its methods are called from many goroutines, in
+// Sink receives masked entries as they change. Its methods are called from many goroutines, in
 // order for any one entry, and should return quickly. What they are given never changes afterwards.
 type Sink interface {
 	// Put adds an entry, or replaces the one with its ID and keeps that one's events. An entry is
 	// put when it begins, when it ends, and when it gains a response or a finding. Events is empty.
 	Put(e *Entry)
 	// Append adds an event to the entry, which is as it was last put. That may be after its end:
-	// an exchange ends with its reply, and the stream can go on.
+	// an exchange ends with its reply, and the stream can continue.
 	Append(e *Entry, event Event)
 }
 

@@ -22,7 +22,8 @@ type Ignored [][]string
 func ParseIgnored(pointers []string) (Ignored, error) {
 	var ignored Ignored
 	for _, pointer := range pointers {
-		if pointer = strings.TrimSpace(pointer); pointer == "" {
+		pointer = strings.TrimSpace(pointer)
+		if pointer == "" {
 			continue
 		}
 		if !strings.HasPrefix(pointer, "/") {
@@ -95,7 +96,8 @@ func (c *comparison) compareArrays(path []string, recorded, live []rawjson.Value
 	}
 	for i, item := range recorded {
 		var counterpart rawjson.Value
-		if k := key(i, item); len(unmatched[k]) > 0 {
+		k := key(i, item)
+		if len(unmatched[k]) > 0 {
 			counterpart, live[unmatched[k][0]], unmatched[k] = live[unmatched[k][0]], nil, unmatched[k][1:]
 		}
 		c.compare(append(path, strconv.Itoa(i)), item, counterpart)

@@ -22,17 +22,17 @@ import (
 // body is a response body that records itself. It decompresses, and keeps to the size limit. The
 // transports take whole bodies and events from it, so that the transcript shares their memory.
 type body struct {
-	ctx       context.Context
-	resp      *http.Response
-	wire      io.ReadCloser
-	recording *transcript.Draft
-	trace     *tracer
-	max       *limit.Error
-	maxBytes  int64
-	maxDepth  int
+	ctx      context.Context
+	resp     *http.Response
+	wire     io.ReadCloser
+	draft    *transcript.Draft
+	trace    *tracer
+	max      *limit.Error
+	maxBytes int64
+	maxDepth int
 
 	events   *sse.Reader
-	unread   []byte // what Read has yet to hand out
+	unread   []byte // what Read has not returned yet
 	complete bool
 	content  []byte
 	messages []*jsonrpc.Message
@@ -45,8 +45,8 @@ func WithMetadataLimit(ctx context.Context) context.Context {
 	return context.WithValue(ctx, bodyLimitKey{}, true)
 }
 
-func newBody(ctx context.Context, resp *http.Response, recording *transcript.Draft, trace *tracer, limits limit.Limits) *body {
-	b := &body{ctx: ctx, resp: resp, wire: resp.Body, recording: recording, trace: trace,
+func newBody(ctx context.Context, resp *http.Response, draft *transcript.Draft, trace *tracer, limits limit.Limits) *body {
+	b := &body{ctx: ctx, resp: resp, wire: resp.Body, draft: draft, trace: trace,
 		maxBytes: limits.MessageBytes, max: limit.Message(limits.MessageBytes), maxDepth: limits.JSONDepth}
 	if ctx.Value(bodyLimitKey{}) != nil {
 		b.maxBytes = limits.MetadataBytes
@@ -100,8 +100,8 @@ type failingReader struct{ err error }
 
 func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
 
-// keptOfRefused is how much of a body that crossed the limit stays in the transcript.
-const keptOfRefused = 64 << 10
+// keptOfOversize is how much of a body that crossed the limit stays in the transcript.
+const keptOfOversize = 64 << 10
 
 func (b *body) readAll() {
 	if b.complete {
@@ -109,7 +109,8 @@ func (b *body) readAll() {
 	}
 	b.complete = true
 	var err error
-	if b.content, err = readUpTo(b.decoded(), b.resp.ContentLength, b.maxBytes); errors.Is(err, errTooLarge) {
+	b.content, err = readUpTo(b.decoded(), b.resp.ContentLength, b.maxBytes)
+	if errors.Is(err, errTooLarge) {
 		err = b.max
 	}
 	if err == nil && len(b.content) > 0 {
@@ -118,7 +119,7 @@ func (b *body) readAll() {
 	b.finish(err)
 }
 
-// largeBody is the size from which a body of unknown length gets all the room that it may need.
+// largeBody is the size from which a body of unknown length gets one buffer for all the rest.
 const largeBody = 16 << 20
 
 var errTooLarge = errors.New("too large")
@@ -146,7 +147,7 @@ func readUpTo(in io.Reader, length, most int64) ([]byte, error) {
 		pieces, size = append(pieces, piece[:len(piece)+n]), size+int64(n)
 		switch {
 		case size > most:
-			return bytes.Clone(pieces[0][:min(len(pieces[0]), keptOfRefused)]), errTooLarge
+			return bytes.Clone(pieces[0][:min(len(pieces[0]), keptOfOversize)]), errTooLarge
 		case err == nil:
 			next = min(size, 1<<20)
 			continue
@@ -160,7 +161,7 @@ func readUpTo(in io.Reader, length, most int64) ([]byte, error) {
 	}
 }
 
-// fill is io.ReadFull, but keeps the end of a body apart from a line that was dropped.
+// fill is io.ReadFull, but returns io.EOF at the end of a body, so that it differs from a dropped connection.
 func fill(in io.Reader, buf []byte) (n int, err error) {
 	for n < len(buf) && err == nil {
 		var read int
@@ -196,7 +197,7 @@ func (b *body) next() (streamed, error) {
 	if len(bytes.TrimSpace(event.Data)) > 0 {
 		s.messages, s.parseErr = jsonrpc.Parse(event.Data, b.maxDepth)
 	}
-	if b.recording.Event(time.Now(), event.Raw, s.messages) {
+	if b.draft.Event(time.Now(), event.Raw, s.messages) {
 		b.finish(nil)
 	}
 	return s, nil
@@ -204,21 +205,22 @@ func (b *body) next() (streamed, error) {
 
 func (b *body) finish(err error) {
 	end := transcript.End{Body: b.content, Messages: b.messages, Timings: b.trace.timings()}
+	sent := b.draft.Sent()
 	if err != nil {
 		e := explain(b.ctx, b.resp.Request.URL, err)
 		b.err = e
-		// Closing a stream that owes no reply is how it normally ends.
+		// A stream that only listens normally ends by being closed.
 		if e.Kind != Closed {
 			end.Failure = e.failure()
 		}
-	} else if sent := b.recording.Sent(); b.complete && b.events != nil && sent != nil && sent.IsRequest() {
+	} else if b.complete && b.events != nil && sent != nil && sent.IsRequest() {
 		end.Failure = errStreamEnded.failure()
 	}
-	b.recording.Finish(end)
+	b.draft.Finish(end)
 }
 
 var errStreamEnded = &Error{Kind: Dropped, Message: "The server closed the stream before it sent the reply.",
-	Fix: "The server may have crashed, or a proxy cut the stream. Look at the server's log."}
+	Fix: "The server may have crashed, or a proxy closed the stream. Look at the server's log."}
 
 func (b *body) Read(p []byte) (int, error) {
 	for len(b.unread) == 0 {
@@ -240,7 +242,7 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Close must not be called beside a read: cancel the request's context to interrupt one.
+// Close must not be called during a read: cancel the request's context to interrupt one.
 func (b *body) Close() error {
 	if !b.complete {
 		b.finish(b.ctx.Err())

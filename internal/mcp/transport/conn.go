@@ -12,9 +12,9 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
-// Conn is a link to one server. It is safe for concurrent use. Its errors are of type *Error.
+// Conn is a connection to one server. It is safe for concurrent use. Its errors are of type *Error.
 type Conn interface {
-	// Transport names the kind of link.
+	// Transport names the kind of connection.
 	Transport() transcript.Transport
 	// Call sends a request and returns its response, which may be a JSON-RPC error.
 	Call(ctx context.Context, r Request) (*jsonrpc.Message, error)
@@ -22,15 +22,15 @@ type Conn interface {
 	Send(ctx context.Context, r Request) error
 	// Raw sends bytes as they are, and returns what came back before ctx ended.
 	Raw(ctx context.Context, r RawRequest) (*RawReply, error)
-	// Close ends the link, and the process if there is one. Pending calls fail.
+	// Close ends the connection, and the process if there is one. Pending calls fail.
 	Close()
 }
 
-// Request is a message on its way out.
+// Request is a message to send.
 type Request struct {
 	Message *jsonrpc.Message
 	Header  http.Header // for HTTP, beside the connection's own
-	// Resume lets a stream that breaks off be picked up again by GET.
+	// Resume allows a GET to resume the stream if it is interrupted.
 	Resume bool
 	// Tag comes back with the messages that arrive for this request.
 	Tag any
@@ -46,12 +46,12 @@ type RawRequest struct {
 	Body  []byte
 	// HeadOnly returns as soon as the status is known, for a stream that may never end.
 	HeadOnly bool
-	// Written is called once the bytes are on their way. On stdio, a request sent after that shows
-	// by its answer that the server has read past them.
+	// Written is called once the bytes are sent. On stdio, the reply to a later request then shows
+	// that the server has read them.
 	Written func()
 }
 
-// RawReply is what a RawRequest drew.
+// RawReply is the server's answer to a RawRequest.
 type RawReply struct {
 	Status  int // 0 on stdio
 	Header  http.Header
@@ -68,13 +68,13 @@ type Incoming struct {
 	Tag any
 }
 
-// Handler hears what the server does unasked. Its functions may be nil and must not block.
+// Handler receives everything from the server that is not a reply. Its functions may be nil and must not block.
 type Handler struct {
 	Message func(Incoming)
 	Stderr  func(line string)
-	// Warning reports a fault that the connection got past, with the Tag of the request concerned.
+	// Warning reports a fault that did not end the connection, with the Tag of the request concerned.
 	Warning func(f finding.Finding, tag any)
-	// Lost reports that the link ended although Close was not called.
+	// Lost reports that the connection ended although Close was not called.
 	Lost func(err *Error)
 }
 

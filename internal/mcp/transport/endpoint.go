@@ -21,7 +21,7 @@ import (
 type Authorizer interface {
 	// Authorization returns the header's value, or "" for none.
 	Authorization(ctx context.Context) string
-	// Refused hears that the server answered 401 or 403 to the value sent. It reports whether there
+	// Refused is called when the server answered 401 or 403 to the value sent. It reports whether there
 	// is now a better one, in which case the request, which did not run, is sent again.
 	Refused(ctx context.Context, sent string, status int, header http.Header) (retry bool)
 }
@@ -29,7 +29,7 @@ type Authorizer interface {
 // maxAuthorizations bounds how often one request is sent again with a new token.
 const maxAuthorizations = 3
 
-// HTTPOptions configure a link over Streamable HTTP or HTTP+SSE.
+// HTTPOptions configure a connection over Streamable HTTP or HTTP+SSE.
 type HTTPOptions struct {
 	URL     string
 	Header  http.Header // the user's own; they win over ours, and over the Authorizer
@@ -44,15 +44,15 @@ type endpoint struct {
 	pending
 	kind transcript.Transport
 
-	life     context.Context // ends with Close
-	endLife  context.CancelCauseFunc
+	ctx      context.Context // ends with Close
+	cancel   context.CancelCauseFunc
 	starting sync.RWMutex // keeps a goroutine from starting while Close waits for the others
 	running  sync.WaitGroup
 }
 
 func (e *endpoint) init(kind transcript.Transport, opts HTTPOptions) {
 	e.HTTPOptions, e.kind, e.handler, e.requests = opts, kind, opts.Handler, &transcript.Matcher{}
-	e.life, e.endLife = context.WithCancelCause(context.Background())
+	e.ctx, e.cancel = context.WithCancelCause(context.Background())
 	// A server's error page may repeat a secret without the URL or the header around it.
 	secrets := opts.Client.Recorder().Secrets()
 	secrets.AddQuery(opts.URL)
@@ -66,25 +66,25 @@ func (e *endpoint) Transport() transcript.Transport { return e.kind }
 func (e *endpoint) Close() {
 	e.end(errClosed)
 	e.starting.Lock()
-	e.endLife(errClosed)
+	e.cancel(errClosed)
 	e.starting.Unlock()
 	e.running.Wait()
 }
 
-// spawn runs f until it returns, with a context that has ctx's values and ends with the link.
+// spawn runs f until it returns, with a context that has ctx's values and ends with the connection.
 func (e *endpoint) spawn(ctx context.Context, f func(ctx context.Context)) (cancel context.CancelCauseFunc, done <-chan struct{}) {
 	ctx, cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	finished := make(chan struct{})
 	e.starting.RLock()
 	defer e.starting.RUnlock()
-	if e.life.Err() != nil {
+	if e.ctx.Err() != nil {
 		close(finished)
 		return cancel, finished
 	}
 	e.running.Go(func() {
 		defer close(finished)
 		defer cancel(errClosed)
-		defer context.AfterFunc(e.life, func() { cancel(errClosed) })()
+		defer context.AfterFunc(e.ctx, func() { cancel(errClosed) })()
 		f(ctx)
 	})
 	return cancel, finished
@@ -109,7 +109,8 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 		}
 		var sent string
 		if authorize {
-			if sent = e.Auth.Authorization(ctx); sent != "" {
+			sent = e.Auth.Authorization(ctx)
+			if sent != "" {
 				req.Header.Set("Authorization", sent)
 				e.Client.Recorder().Secrets().AddNamed("Authorization", sent)
 			}
@@ -152,7 +153,8 @@ func (e *endpoint) request(ctx context.Context, out outgoing) (*http.Request, er
 			req.Header.Del(name)
 		}
 	}
-	if host := req.Header.Get("Host"); host != "" {
+	host := req.Header.Get("Host")
+	if host != "" {
 		req.Host = host
 		req.Header.Del("Host")
 	}
@@ -171,7 +173,7 @@ func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *E
 			return failure
 		}
 		at.advance(event)
-		// A stream that only listens may go on for ever, but one that owes a reply may not.
+		// A stream that only listens has no limit, but one that must carry a reply has.
 		most := e.Client.Limits().MessageBytes
 		if stream != nil && !stream.open.IsSubscription() && at.bytes-int64(len(event.Raw)) > most {
 			b.finish(&limit.Error{What: "what was streamed before any reply is larger", Limit: limit.Bytes(most), Setting: "message_bytes"})
@@ -187,7 +189,7 @@ func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *E
 			at.unreadable = event.Data
 			e.handler.warn(finding.Finding{
 				Code: "event-not-json-rpc", Title: "An event on the stream is not a JSON-RPC message.",
-				Detail: fmt.Sprintf("%v. It begins: %s", event.parseErr, transcript.Excerpt(event.Data)), Entries: []string{b.recording.ID()},
+				Detail: fmt.Sprintf("%v. It begins: %s", event.parseErr, transcript.Excerpt(event.Data)), Entries: []string{b.draft.ID()},
 				Fix: `Send one whole message in each event, and use comments (": ping") to keep a stream alive.`,
 			}, stream.tag())
 			reject(e.requests.TakeUnreadable(event.Data), unreadableReply(event.Data, event.parseErr))
@@ -196,7 +198,7 @@ func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *E
 	}
 }
 
-// position is what is needed to pick a stream up again.
+// position is what is needed to resume a stream.
 type position struct {
 	lastID     string
 	retry      time.Duration
@@ -232,7 +234,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// acknowledge reads the response to a POST that is owed no reply on its own connection.
+// acknowledge reads the response to a POST whose reply, if any, comes on another stream.
 func (e *endpoint) acknowledge(resp *http.Response, r Request) *Error {
 	b := bodyOf(resp)
 	defer b.Close()
@@ -246,7 +248,7 @@ func (e *endpoint) acknowledge(resp *http.Response, r Request) *Error {
 		e.handler.warn(finding.Finding{
 			Code: "notification-status", Title: fmt.Sprintf("The server answered a notification with %d, not 202.", resp.StatusCode),
 			Detail: "Strict clients try to read a reply from it, and fail.", Expected: "202", Found: fmt.Sprint(resp.StatusCode),
-			Fix: "Answer notifications and responses with 202 Accepted and no body.", Entries: []string{b.recording.ID()},
+			Fix: "Answer notifications and responses with 202 Accepted and no body.", Entries: []string{b.draft.ID()},
 		}, r.Tag)
 	}
 	return nil

@@ -27,7 +27,7 @@ func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Head
 	ctx, trail := transcript.WithTrail(ctx)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(errClosed)
-	defer context.AfterFunc(e.life, func() { cancel(errClosed) })()
+	defer context.AfterFunc(e.ctx, func() { cancel(errClosed) })()
 
 	w := e.add(r.request())
 	defer e.fail(w, errClosed)
@@ -52,7 +52,8 @@ func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Head
 			e.route(event.messages, w)
 		}
 	default:
-		if b.readAll(); b.err != nil {
+		b.readAll()
+		if b.err != nil {
 			return reply, asError(b.err).with(reply.Entries)
 		}
 		reply.Body = b.content

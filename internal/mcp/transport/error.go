@@ -22,7 +22,7 @@ const (
 	Unreachable    Kind = "unreachable"
 	Timeout        Kind = "timeout"
 	Cancelled      Kind = transcript.CancelledKind
-	Dropped        Kind = "dropped" // the line closed before the reply
+	Dropped        Kind = "dropped" // the connection closed before the reply
 	Limit          Kind = "limit"
 	Status         Kind = "http-status"
 	Unauthorized   Kind = "unauthorized"
@@ -65,7 +65,7 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// MayHaveRun reports whether the server may have acted on the request all the same.
+// MayHaveRun reports whether the server may have run the request in spite of the failure.
 func (e *Error) MayHaveRun() bool {
 	switch e.Kind {
 	case Timeout, Cancelled, Dropped, Limit, Unreadable, Exited:

@@ -73,7 +73,7 @@ func explainNetwork(u *url.URL, err error) *Error {
 		errors.Is(err, syscall.EPIPE) || errors.Is(err, wsaConnectionReset) ||
 		strings.HasSuffix(err.Error(), "server closed idle connection"): // net/http does not export this error
 		return &Error{Kind: Dropped, Message: fmt.Sprintf("The connection to %s was dropped before the reply was complete.", peer),
-			Fix: "The server may have crashed, or a proxy cut the line. Look at the server's log."}
+			Fix: "The server may have crashed, or a proxy closed the connection. Look at the server's log."}
 	case op != nil && (op.Op == "dial" || op.Op == "proxyconnect"):
 		return &Error{Kind: Unreachable, Message: fmt.Sprintf("No connection to %s: %v.", peer, op.Err)}
 	}

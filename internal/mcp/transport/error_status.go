@@ -24,13 +24,13 @@ func newStatusError(kind Kind, resp *http.Response, body []byte) *Error {
 		Message: strings.TrimSpace(fmt.Sprintf("The server answered HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))}
 }
 
-// needsAuthorization tells a refusal of the credentials from a 403 about something else.
+// needsAuthorization reports whether the credentials were refused. A 403 can also be about the Host or Origin.
 func needsAuthorization(resp *http.Response, body []byte) bool {
 	return resp.StatusCode == http.StatusUnauthorized ||
-		resp.StatusCode == http.StatusForbidden && (resp.Header.Get("WWW-Authenticate") != "" || !blamesHost(body))
+		resp.StatusCode == http.StatusForbidden && (resp.Header.Get("WWW-Authenticate") != "" || !mentionsHost(body))
 }
 
-func blamesHost(body []byte) bool {
+func mentionsHost(body []byte) bool {
 	words := strings.FieldsFunc(strings.ToLower(transcript.Excerpt(body)), func(r rune) bool { return r < 'a' || r > 'z' })
 	for _, word := range words {
 		if word == "host" || word == "origin" || word == "rebinding" {
@@ -52,7 +52,8 @@ func explainStatus(resp *http.Response, body []byte) *Error {
 		e.Message, e.Fix = e.Message+": "+cause+".", fix
 		return e
 	}
-	switch status := resp.StatusCode; {
+	status := resp.StatusCode
+	switch {
 	case needsAuthorization(resp, body):
 		return explainRefusal(resp, body)
 	case status >= 300 && status < 400:
@@ -62,11 +63,11 @@ func explainStatus(resp *http.Response, body []byte) *Error {
 		return because("it speaks TLS, but the URL says http", e.Fix)
 	case status == http.StatusMisdirectedRequest || status == http.StatusForbidden:
 		return because("it does not accept the request's Host or Origin, which is its guard against DNS rebinding",
-			fmt.Sprintf("Add %s to the server's allowed hosts, or have the proxy in front of it send the Host that it expects.", u.Host))
+			fmt.Sprintf("Add %s to the server's allowed hosts, or make the proxy in front of it send the Host that it expects.", u.Host))
 	case status == http.StatusNotFound:
 		return because("there is no MCP endpoint at "+cmp.Or(u.EscapedPath(), "/"), "Check the path; most servers use /mcp.")
 	case status == http.StatusMethodNotAllowed:
-		return because("this URL does not take "+resp.Request.Method, "Check the path; most servers use /mcp.")
+		return because("this URL does not accept "+resp.Request.Method, "Check the path; most servers use /mcp.")
 	case status == http.StatusProxyAuthRequired:
 		return because("the proxy wants credentials", "Put them in HTTPS_PROXY, as in http://name:password@proxy:3128.")
 	case status == http.StatusRequestEntityTooLarge:
@@ -88,7 +89,7 @@ func explainStatus(resp *http.Response, body []byte) *Error {
 		return because("an HTML page, not JSON-RPC. This is likely a web site, a catch-all route or a login page",
 			"Check the path; most servers use /mcp.")
 	case len(bytes.TrimSpace(body)) == 0:
-		return because("an empty body, where a request is owed a reply",
+		return because("an empty body; expected the JSON-RPC reply",
 			"A server that replies on another stream uses the older HTTP+SSE transport: connect to that stream's URL.")
 	}
 	return because("a body that is not the JSON-RPC reply", "")
@@ -145,7 +146,7 @@ func explainRedirect(resp *http.Response) *Error {
 	e.Message += fmt.Sprintf(", to %s. That status turns a POST into a GET and loses the message, so it was not followed.",
 		redact.URL(to.String()))
 	e.Suggest = to.String()
-	e.Fix = "Connect to that URL directly, or have the server redirect with 307 or 308. If it is a login page, the server should answer 401 instead."
+	e.Fix = "Connect to that URL directly, or make the server redirect with 307 or 308. If it is a login page, the server should answer 401 instead."
 	if !target.SameOrigin(resp.Request.URL, to) {
 		e.Fix += " It is on another origin, where no credentials would follow. " + forwardedFix
 	}

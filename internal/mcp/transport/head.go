@@ -47,7 +47,8 @@ func (c *headConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if h := c.head; h != nil && !h.complete && len(h.text) < maxHeadBytes {
+	h := c.head
+	if h != nil && !h.complete && len(h.text) < maxHeadBytes {
 		h.add(p[:n])
 	}
 	return n, err
@@ -56,7 +57,8 @@ func (c *headConn) Read(p []byte) (int, error) {
 func (h *head) add(piece []byte) {
 	for len(piece) > 0 && !h.complete {
 		line, rest, ended := bytes.Cut(piece, []byte{'\n'})
-		if h.text, piece = append(h.text, line...), rest; !ended {
+		h.text, piece = append(h.text, line...), rest
+		if !ended {
 			return
 		}
 		h.text = append(h.text, '\n')
@@ -64,7 +66,8 @@ func (h *head) add(piece []byte) {
 			continue
 		}
 		// An interim response, such as 100 Continue, is followed by the real one.
-		if _, status, _ := bytes.Cut(h.text, []byte{' '}); bytes.HasPrefix(status, []byte("1")) {
+		_, status, _ := bytes.Cut(h.text, []byte{' '})
+		if bytes.HasPrefix(status, []byte("1")) {
 			h.text = h.text[:0]
 		} else {
 			h.complete = true
@@ -117,7 +120,8 @@ func secure(ctx context.Context, conn net.Conn, address string, config *tls.Conf
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	err := client.HandshakeContext(ctx)
-	if trace := httptrace.ContextClientTrace(ctx); trace != nil && trace.TLSHandshakeDone != nil {
+	trace := httptrace.ContextClientTrace(ctx)
+	if trace != nil && trace.TLSHandshakeDone != nil {
 		trace.TLSHandshakeDone(client.ConnectionState(), err)
 	}
 	switch {

@@ -14,7 +14,7 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
-// HTTPSSE is a link over the HTTP+SSE transport of 2024-11-05: requests go by POST, and everything
+// HTTPSSE is a connection over the HTTP+SSE transport of 2024-11-05: requests go by POST, and everything
 // from the server comes on one stream.
 type HTTPSSE struct {
 	endpoint
@@ -29,10 +29,12 @@ func DialSSE(ctx context.Context, opts HTTPOptions) (*HTTPSSE, error) {
 	ready := make(chan *Error, 1)
 	stop, _ := s.spawn(ctx, func(ctx context.Context) {
 		resp, err := s.awaitEndpoint(ctx)
-		if ready <- err; err != nil {
+		ready <- err
+		if err != nil {
 			return
 		}
-		if err = s.consume(resp, nil, newPosition()); err == nil {
+		err = s.consume(resp, nil, newPosition())
+		if err == nil {
 			err = &Error{Kind: Dropped, Message: "The server closed the event stream, which ends an HTTP+SSE session.", Fix: "Reconnect."}
 		}
 		if s.end(err) {
@@ -61,15 +63,19 @@ func (s *HTTPSSE) awaitEndpoint(ctx context.Context) (*http.Response, *Error) {
 	s.stream = resp.Request.URL
 	for {
 		event, readErr := bodyOf(resp).next()
-		if readErr != nil {
+		switch {
+		case readErr != nil:
 			err = &Error{Kind: Unreadable, Err: readErr, Message: `The event stream ended without an "endpoint" event.`}
-		} else if event.Type != "endpoint" {
+		case event.Type == "endpoint":
+			err = s.setEndpoint(strings.TrimSpace(string(event.Data)))
+		default:
 			continue
-		} else if err = s.setEndpoint(strings.TrimSpace(string(event.Data))); err == nil {
-			return resp, nil
 		}
-		resp.Body.Close()
-		return nil, err
+		if err != nil {
+			resp.Body.Close()
+			return nil, err
+		}
+		return resp, nil
 	}
 }
 
@@ -79,7 +85,7 @@ func (s *HTTPSSE) setEndpoint(named string) *Error {
 		return &Error{Kind: Unreadable, Message: `The "endpoint" event holds no URL.`, Excerpt: transcript.Excerpt([]byte(named))}
 	}
 	if !target.SameOrigin(post, s.Client.home) {
-		return &Error{Kind: Blocked, Fix: "Have the server name a path, such as /messages. " + forwardedFix,
+		return &Error{Kind: Blocked, Fix: "Make the server name a path, such as /messages. " + forwardedFix,
 			Message: fmt.Sprintf("Refused: the server names an endpoint on another origin, %s, where the requests and credentials for %s may not go.",
 				target.Origin(post), target.Origin(s.Client.home))}
 	}
@@ -122,7 +128,7 @@ func (s *HTTPSSE) submit(ctx context.Context, r Request, w *waiter) *Error {
 	prefix := path.Dir(s.stream.Path)
 	if refusal != nil && refusal.Status == http.StatusNotFound && len(prefix) > 1 && !strings.HasPrefix(s.post.Path, prefix+"/") {
 		refusal.Message = fmt.Sprintf("The server is mounted under %s/, but names %s as its endpoint, which gives 404: the prefix was lost.", prefix, s.post.Path)
-		refusal.Fix = fmt.Sprintf("Tell the server its base path, so that it names %s, or have it name a relative URL.", prefix+s.post.Path)
+		refusal.Fix = fmt.Sprintf("Tell the server its base path, so that it names %s, or make it name a relative URL.", prefix+s.post.Path)
 	}
 	return refusal
 }

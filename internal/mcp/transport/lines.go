@@ -28,7 +28,8 @@ func (r *LineReader) Next() (line []byte, cut bool, err error) {
 		piece, err := r.in.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
 		if r.skipping {
-			if r.skipping = more; err != nil && !more {
+			r.skipping = more
+			if err != nil && !more {
 				return nil, false, err
 			}
 			continue
@@ -43,7 +44,8 @@ func (r *LineReader) Next() (line []byte, cut bool, err error) {
 		case size == 0:
 			return nil, false, err
 		}
-		if line = pieces[0]; len(pieces) > 1 {
+		line = pieces[0]
+		if len(pieces) > 1 {
 			line = bytes.Join(pieces, nil)
 		}
 		return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")), false, nil

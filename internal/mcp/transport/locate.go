@@ -12,8 +12,8 @@ import (
 	"mcpscope/internal/transcript"
 )
 
-// locatePatience bounds the whole search.
-const locatePatience = 3 * time.Second
+// locateTimeout bounds the whole search.
+const locateTimeout = 3 * time.Second
 
 // Locate looks for the server near a URL at which none answered, and if it finds one, puts that URL
 // in failure as the suggestion. probe is a harmless request.
@@ -22,7 +22,7 @@ func Locate(ctx context.Context, opts HTTPOptions, probe Request, failure *Error
 	if err != nil || failure.Suggest != "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Probe), locatePatience)
+	ctx, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Probe), locateTimeout)
 	defer cancel()
 	opts.Auth, opts.Handler = nil, Handler{}
 	e := &endpoint{}
@@ -37,7 +37,9 @@ func Locate(ctx context.Context, opts HTTPOptions, probe Request, failure *Error
 		return
 	}
 	// A server that answers the probe here is at the right URL, and may well answer on any path.
-	if reply, err := e.rawHTTP(ctx, opts.URL, nil, RawRequest{Header: probe.Header, Body: probe.Message.Raw, HeadOnly: true}, false); err == nil && reply.Reply != nil && reply.Status == http.StatusOK {
+	post := RawRequest{Header: probe.Header, Body: probe.Message.Raw, HeadOnly: true}
+	reply, err := e.rawHTTP(ctx, opts.URL, nil, post, false)
+	if err == nil && reply.Reply != nil && reply.Status == http.StatusOK {
 		return
 	}
 	base := strings.TrimSuffix(typed.Path, "/")
@@ -49,7 +51,7 @@ func Locate(ctx context.Context, opts HTTPOptions, probe Request, failure *Error
 		tried = append(tried, p)
 		candidate := *typed
 		candidate.Path, candidate.RawPath = p, ""
-		request := RawRequest{Header: probe.Header, Body: probe.Message.Raw, HeadOnly: true}
+		request := post
 		if path.Base(p) == "sse" {
 			request = RawRequest{Method: http.MethodGet, HeadOnly: true}
 		}

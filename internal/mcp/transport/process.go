@@ -38,7 +38,8 @@ type process struct {
 }
 
 func startProcess(opts StdioOptions) (*process, error) {
-	if info, err := os.Stat(opts.Dir); opts.Dir != "" && (err != nil || !info.IsDir()) {
+	info, err := os.Stat(opts.Dir)
+	if opts.Dir != "" && (err != nil || !info.IsDir()) {
 		return nil, &Error{Kind: NotStarted, Message: fmt.Sprintf("The working folder %q does not exist.", opts.Dir), Err: err}
 	}
 	program, err := findProgram(opts)
@@ -54,7 +55,8 @@ func startProcess(opts StdioOptions) (*process, error) {
 	// With pipes of our own, Wait returns when the process exits, even if a child keeps them open.
 	var reads, writes [3]*os.File
 	for i := range reads {
-		if reads[i], writes[i], err = os.Pipe(); err != nil {
+		reads[i], writes[i], err = os.Pipe()
+		if err != nil {
 			break
 		}
 	}
@@ -68,7 +70,7 @@ func startProcess(opts StdioOptions) (*process, error) {
 		closeAll(p.stdin, p.stdout, p.stderr)
 		e := &Error{Kind: NotStarted, Message: fmt.Sprintf("%s could not be started: %v.", opts.Command[0], err), Err: err}
 		if errors.Is(err, fs.ErrNotExist) {
-			e.Fix = "The file is there, so its #! line names an interpreter that is not, or ends in CRLF."
+			e.Fix = "The file exists, so check its #! line: the interpreter is missing, or the line ends in CRLF."
 		}
 		return nil, e
 	}
@@ -111,12 +113,14 @@ func findProgram(opts StdioOptions) (string, error) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
-		if program, err := locate(filepath.Join(dir, name)); err == nil {
+		program, err := locate(filepath.Join(dir, name))
+		if err == nil {
 			return program, nil
 		}
 	}
 	// So "mcpscope demo" works before mcpscope is installed.
-	if self, err := os.Executable(); err == nil && strings.TrimSuffix(filepath.Base(self), ".exe") == name {
+	self, err := os.Executable()
+	if err == nil && strings.TrimSuffix(filepath.Base(self), ".exe") == name {
 		return self, nil
 	}
 	return "", &Error{Kind: NotStarted, Err: exec.ErrNotFound,
@@ -138,7 +142,8 @@ func (p *process) supervise(readStdout func(), onStderr func(string)) *Error {
 	}
 	if closedWithin(p.exited, afterStdinEnds) {
 		how = "was ended by a " + p.cmd.ProcessState.String()
-		if code := p.cmd.ProcessState.ExitCode(); code >= 0 {
+		code := p.cmd.ProcessState.ExitCode()
+		if code >= 0 {
 			how = fmt.Sprintf("exited with code %d", code)
 		}
 		closedWithin(stdoutEnded, afterExit)
@@ -149,7 +154,8 @@ func (p *process) supervise(readStdout func(), onStderr func(string)) *Error {
 	<-stdoutEnded
 	<-stderrEnded
 	e := &Error{Kind: Exited, Message: "The server's process " + how + ", and wrote nothing to stderr."}
-	if e.Excerpt = p.StderrTail(); e.Excerpt != "" {
+	e.Excerpt = p.StderrTail()
+	if e.Excerpt != "" {
 		e.Message = "The server's process " + how + ". The end of its stderr:"
 	}
 	return e
@@ -185,12 +191,12 @@ func (p *process) StderrTail() string {
 func (p *process) PID() int { return p.cmd.Process.Pid }
 
 // EndInput closes the process's stdin, and reports whether it exits within the time given.
-func (p *process) EndInput(patience time.Duration) bool {
+func (p *process) EndInput(timeout time.Duration) bool {
 	p.stdin.Close()
-	return closedWithin(p.exited, patience)
+	return closedWithin(p.exited, timeout)
 }
 
-// stop ends the process and all of its group, gently first.
+// stop ends the process and its group: it closes stdin, then sends SIGTERM, then SIGKILL.
 func (p *process) stop() {
 	p.EndInput(afterStdinEnds)
 	terminateGroup(p.cmd.Process)

@@ -17,7 +17,7 @@ import (
 	"mcpscope/internal/transcript"
 )
 
-// roundTripper is the one place where HTTP is recorded.
+// roundTripper is the one place where our own HTTP requests are recorded.
 type roundTripper struct{ *Client }
 
 func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -30,7 +30,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	if kind == "" {
 		kind = transcript.HTTP
 	}
-	recording := t.opts.Recorder.Begin(ctx, transcript.Entry{Transport: kind, Request: transcript.Request{
+	draft := t.opts.Recorder.Begin(ctx, transcript.Entry{Transport: kind, Request: transcript.Request{
 		Method: req.Method, URL: req.URL.String(), Header: Fields(req.Header), Body: requestBody(req),
 	}})
 	trace := &tracer{start: time.Now()}
@@ -38,20 +38,20 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	written, address := trace.sent()
 	if err != nil {
 		if len(written) > 0 {
-			recording.SetRequest("", written)
+			draft.SetRequest("", written)
 		}
 		e := explain(ctx, req.URL, err)
-		recording.Finish(transcript.End{Timings: trace.timings(), Failure: e.failure()})
+		draft.Finish(transcript.End{Timings: trace.timings(), Failure: e.failure()})
 		return nil, e
 	}
 	trace.mark(&trace.firstByte)
 	resp.Request = original
-	recording.SetRequest(resp.Proto, written)
-	recording.Respond(transcript.Response{
+	draft.SetRequest(resp.Proto, written)
+	draft.Respond(transcript.Response{
 		Status: resp.StatusCode, StatusText: strings.TrimSpace(strings.TrimPrefix(resp.Status, strconv.Itoa(resp.StatusCode))),
 		Proto: resp.Proto, Address: address, Header: trace.received().fields(resp),
 	}, trace.timings(), IsStream(resp))
-	resp.Body = newBody(ctx, resp, recording, trace, t.opts.Limits)
+	resp.Body = newBody(ctx, resp, draft, trace, t.opts.Limits)
 	return resp, nil
 }
 
@@ -64,7 +64,8 @@ func (t roundTripper) send(req *http.Request, trace *tracer) (*http.Response, er
 	if err != nil {
 		return nil, err
 	}
-	if lines, _ := req.Context().Value(linesKey{}).([]string); len(lines) > 0 {
+	lines, _ := req.Context().Value(linesKey{}).([]string)
+	if len(lines) > 0 {
 		if proxy != nil {
 			return nil, &Error{Kind: Blocked, Message: "Malformed headers cannot be sent through a proxy.", Fix: "Add the host to NO_PROXY."}
 		}

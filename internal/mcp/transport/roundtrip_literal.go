@@ -45,7 +45,8 @@ func (t roundTripper) sendLiteral(req *http.Request, lines []string, config *tls
 	message.Write(body)
 
 	var resp *http.Response
-	if _, err = conn.Write(message.Bytes()); err == nil {
+	_, err = conn.Write(message.Bytes())
+	if err == nil {
 		trace.mark(&trace.written)
 		resp, err = http.ReadResponse(bufio.NewReader(io.LimitReader(conn, 2*t.opts.Limits.MessageBytes)), req)
 	}

@@ -12,7 +12,7 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
-// StdioOptions configure a link to a process.
+// StdioOptions configure a connection to a process.
 type StdioOptions struct {
 	Command  []string
 	Env      map[string]string // on top of our own environment, less MCPSCOPE_*
@@ -23,14 +23,14 @@ type StdioOptions struct {
 	Handler  Handler
 }
 
-// Stdio is a link to a process over its standard streams.
+// Stdio is a connection to a process over its standard streams.
 type Stdio struct {
 	pending
 	*process
-	opts   StdioOptions
-	lines  transcript.StdioRecorder
-	writes chan write
-	over   chan struct{} // closed when the link has ended and its readers have returned
+	opts    StdioOptions
+	lines   transcript.StdioRecorder
+	writes  chan write
+	stopped chan struct{} // closed when the connection has ended and its readers have returned
 
 	strayOnce sync.Once
 	closeOnce sync.Once
@@ -52,7 +52,7 @@ func StartStdio(opts StdioOptions) (*Stdio, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stdio{process: p, opts: opts, writes: make(chan write), over: make(chan struct{})}
+	s := &Stdio{process: p, opts: opts, writes: make(chan write), stopped: make(chan struct{})}
 	s.lines = transcript.StdioRecorder{Recorder: opts.Recorder, Command: opts.Label, MaxDepth: opts.Limits.JSONDepth}
 	s.handler, s.requests = opts.Handler, &s.lines.Client
 	go s.run()
@@ -63,7 +63,7 @@ func StartStdio(opts StdioOptions) (*Stdio, error) {
 func (s *Stdio) Transport() transcript.Transport { return transcript.Stdio }
 
 func (s *Stdio) run() {
-	defer close(s.over)
+	defer close(s.stopped)
 	go s.writeLines()
 	err := s.supervise(s.readLines, s.handler.Stderr)
 	s.lines.Server.FinishAll(err.failure())
@@ -80,7 +80,7 @@ func (s *Stdio) writeLines() {
 			// A failed write means that the process is ending, which supervise reports with its cause.
 			_, _ = s.stdin.Write(append(w.line[:len(w.line):len(w.line)], '\n'))
 			close(w.done)
-		case <-s.over:
+		case <-s.stopped:
 			return
 		}
 	}
@@ -95,7 +95,7 @@ func (s *Stdio) write(ctx context.Context, line []byte) *Error {
 			return nil
 		case <-ctx.Done():
 			return Interrupted(ctx)
-		case <-s.over:
+		case <-s.stopped:
 			return s.ended.Load()
 		}
 	}
@@ -163,7 +163,7 @@ func (s *Stdio) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	return reply, nil
 }
 
-// Ended returns what ended the link, or nil while it is open.
+// Ended returns what ended the connection, or nil while it is open.
 func (s *Stdio) Ended() error {
 	if err := s.ended.Load(); err != nil {
 		return err
@@ -177,7 +177,7 @@ func (s *Stdio) Close() {
 		s.end(errClosed)
 		s.stop()
 	})
-	<-s.over
+	<-s.stopped
 }
 
 func (s *Stdio) readLines() {
@@ -198,7 +198,7 @@ func (s *Stdio) readLines() {
 // refuse fails the request that an unreadable line most likely answered.
 func (s *Stdio) refuse(line []byte, cause *limit.Error) {
 	err := LimitError(cause)
-	start := transcript.Line{Text: bytes.Clone(line[:min(len(line), keptOfRefused)]), FromServer: true}
+	start := transcript.Line{Text: bytes.Clone(line[:min(len(line), keptOfOversize)]), FromServer: true}
 	s.lines.Single(context.Background(), start, transcript.End{Failure: err.failure()})
 	s.failNewest(err)
 }

@@ -16,7 +16,7 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
-// Streamable is a link over Streamable HTTP.
+// Streamable is a connection over Streamable HTTP.
 type Streamable struct {
 	endpoint
 
@@ -26,7 +26,7 @@ type Streamable struct {
 	redirected    sync.Once
 }
 
-// NewStreamable returns a link. Nothing is sent yet.
+// NewStreamable returns a connection. Nothing is sent yet.
 func NewStreamable(opts HTTPOptions) *Streamable {
 	s := &Streamable{}
 	s.init(transcript.HTTP, opts)
@@ -41,18 +41,20 @@ func (s *Streamable) Session() string {
 }
 
 func (s *Streamable) withSession(header http.Header) http.Header {
-	if header = header.Clone(); header == nil {
+	header = header.Clone()
+	if header == nil {
 		header = http.Header{}
 	}
-	if id := s.Session(); id != "" {
+	id := s.Session()
+	if id != "" {
 		header.Set(transcript.SessionHeader, id)
 	}
 	return header
 }
 
-// lingering is how long a stream may stay open after its reply. A stream that ends by itself leaves
-// its connection for the next request.
-const lingering = 2 * time.Second
+// streamGrace is how long a stream may stay open after its reply. If the server ends it in that time,
+// its TCP connection can be used again.
+const streamGrace = 2 * time.Second
 
 // Call implements Conn.
 func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
@@ -68,7 +70,7 @@ func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, err
 	})
 	reply, err := s.wait(ctx, w, trail)
 	if err != nil {
-		// Waiting means that the entry is complete when the caller hears of the failure.
+		// Waiting means that the entry is complete when the caller gets the failure.
 		stop(err)
 		<-stopped
 		return nil, asError(err).with(trail.IDs())
@@ -76,7 +78,7 @@ func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, err
 	select {
 	case <-stopped:
 	default:
-		time.AfterFunc(lingering, func() { stop(errClosed) })
+		time.AfterFunc(streamGrace, func() { stop(errClosed) })
 	}
 	return reply, nil
 }
@@ -109,7 +111,7 @@ func (s *Streamable) exchange(ctx context.Context, w *waiter) *Error {
 		return sessionExpired(resp, content)
 	case needsAuthorization(resp, content) || resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusMisdirectedRequest:
 		return explainStatus(resp, content)
-	case opens && wrongPlace(resp, b.messages):
+	case opens && isWrongURL(resp, b.messages):
 		return explainStatus(resp, content)
 	}
 	reply := transcript.ReplyIn(b.messages, w.Message)
@@ -127,9 +129,9 @@ func (s *Streamable) exchange(ctx context.Context, w *waiter) *Error {
 	return explainBody(resp, content, b.parseErr)
 }
 
-// wrongPlace reports whether initialize was turned away for its URL, whatever form the body gives
-// that. A stateless server's 404 says instead that it has no such method.
-func wrongPlace(resp *http.Response, messages []*jsonrpc.Message) bool {
+// isWrongURL reports whether initialize was refused because of its URL, whatever the body says.
+// The exception is a stateless server, whose 404 means that it has no such method.
+func isWrongURL(resp *http.Response, messages []*jsonrpc.Message) bool {
 	unknownMethod := len(messages) == 1 && messages[0].Error != nil && messages[0].Error.Code == jsonrpc.CodeMethodNotFound
 	return resp.StatusCode == http.StatusMethodNotAllowed || resp.StatusCode == http.StatusNotFound && !unknownMethod
 }
@@ -158,7 +160,7 @@ func (s *Streamable) noteRedirect(resp *http.Response) {
 			Code: "endpoint-redirects", Title: "The URL redirects to " + redact.URL(final.String()) + ".",
 			Detail: "Each request takes an extra hop, and some clients do not follow it.",
 			Fix:    "Use the final URL.", Found: redact.URL(final.String()), Expected: redact.URL(first.String()),
-			Entries: []string{bodyOf(resp).recording.ID()},
+			Entries: []string{bodyOf(resp).draft.ID()},
 		}
 		if !target.SameOrigin(first, final) {
 			f.Detail += " " + leftOrigin(first, final)
@@ -176,7 +178,8 @@ func (s *Streamable) Send(ctx context.Context, r Request) error {
 	if err != nil {
 		return asError(err).with(trail.IDs())
 	}
-	if refusal := s.acknowledge(resp, r); refusal != nil {
+	refusal := s.acknowledge(resp, r)
+	if refusal != nil {
 		if resp.StatusCode == http.StatusNotFound && header.Get(transcript.SessionHeader) != "" {
 			refusal = sessionExpired(resp, bodyOf(resp).content)
 		}

@@ -16,7 +16,7 @@ import (
 // follow reads a request's stream, and resumes it where the server allows that.
 func (s *Streamable) follow(ctx context.Context, resp *http.Response, w *waiter) *Error {
 	at := newPosition()
-	for fruitless := 0; ; fruitless++ {
+	for emptyStreams := 0; ; emptyStreams++ {
 		before := at.messages
 		err := s.consume(resp, w, at)
 		switch {
@@ -27,15 +27,16 @@ func (s *Streamable) follow(ctx context.Context, resp *http.Response, w *waiter)
 		case !w.Resume || at.lastID == "":
 			return endedEarly(err, at)
 		case at.messages > before:
-			fruitless = 0
+			emptyStreams = 0
 		}
-		if fruitless >= s.Client.Limits().Resumptions {
+		if emptyStreams >= s.Client.Limits().Resumptions {
 			return s.tooManyResumptions()
 		}
 		if !sleep(ctx, at.retry) {
 			return Interrupted(ctx)
 		}
-		if resp, err = s.open(ctx, w.Header, at); err != nil {
+		resp, err = s.open(ctx, w.Header, at)
+		if err != nil {
 			return &Error{Kind: Dropped, Err: err, Excerpt: err.Excerpt, Fix: errStreamEnded.Fix,
 				Message: errStreamEnded.Message + " Resuming it failed. " + err.Message}
 		}
@@ -78,9 +79,9 @@ func (e *endpoint) openStream(ctx context.Context, header http.Header) (*http.Re
 	return resp, nil
 }
 
-// openingPatience is how long Listen waits for the stream's status: some servers hold it back until
+// streamStatusTimeout is how long Listen waits for the stream's status: some servers send it only with
 // their first event.
-const openingPatience = 250 * time.Millisecond
+const streamStatusTimeout = 250 * time.Millisecond
 
 // Listen opens the standalone GET stream, in place of any earlier one, and keeps it open.
 func (s *Streamable) Listen(ctx context.Context, header http.Header) {
@@ -94,7 +95,7 @@ func (s *Streamable) Listen(ctx context.Context, header http.Header) {
 	s.replaceListener(stop)
 	select {
 	case <-opened:
-	case <-time.After(openingPatience):
+	case <-time.After(streamStatusTimeout):
 	case <-ctx.Done():
 	}
 }
@@ -108,23 +109,23 @@ func (s *Streamable) replaceListener(stop context.CancelCauseFunc) {
 	s.stopListening = stop
 }
 
-// healthyStream is the age past which a stream's end is put down to a proxy's idle time-out.
-const healthyStream = 20 * time.Second
+// idleStreamAge is the age from which a stream's end counts as a proxy's idle time-out, and not as a fault.
+const idleStreamAge = 20 * time.Second
 
 func (s *Streamable) listen(ctx context.Context, header http.Header, opened func()) {
 	ctx, trail := transcript.WithTrail(ctx)
 	at := newPosition()
-	for fruitless := 0; ; fruitless++ {
+	for emptyStreams := 0; ; emptyStreams++ {
 		began, before := time.Now(), at.messages
 		resp, err := s.open(ctx, header, at)
 		opened()
 		if err == nil {
 			err = s.consume(resp, nil, at)
 		}
-		if at.messages > before || time.Since(began) > healthyStream {
-			fruitless = 0
+		if at.messages > before || time.Since(began) > idleStreamAge {
+			emptyStreams = 0
 		}
-		if fruitless >= s.Client.Limits().Resumptions {
+		if emptyStreams >= s.Client.Limits().Resumptions {
 			err = s.tooManyResumptions()
 		}
 		switch {

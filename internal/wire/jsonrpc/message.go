@@ -25,7 +25,7 @@ const (
 )
 
 // ErrNotMessage is the error for JSON that has no method, result or error.
-var ErrNotMessage = errors.New(`it is JSON, but no JSON-RPC message: it has no "method", "result" or "error"`)
+var ErrNotMessage = errors.New(`it is JSON, but not a JSON-RPC message: it has no "method", "result" or "error"`)
 
 // Message is a request, a notification or a response. Its values share Raw's memory.
 type Message struct {
@@ -48,7 +48,7 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("JSON-RPC error %d: %s", e.Code, e.Message) }
 
-// ReadError reads an error member, however misshapen.
+// ReadError reads an error member, even an invalid one.
 func ReadError(v rawjson.Value) *Error {
 	e := &Error{Raw: v, Message: v.Get("message").Text(), Data: v.Get("data")}
 	e.Code, _ = v.Get("code").Int()
@@ -70,7 +70,8 @@ func (m *Message) IsResponse() bool { return m.Method == "" }
 // Subject returns what a request is about: a tool's or prompt's name, a URI or a task's id.
 func (m *Message) Subject() string {
 	for _, key := range [...]string{"name", "uri", "taskId"} {
-		if v := m.Params.Get(key); v.IsString() {
+		v := m.Params.Get(key)
+		if v.IsString() {
 			return v.Text()
 		}
 	}
@@ -97,11 +98,13 @@ func Parse(text []byte, maxDepth int) ([]*Message, error) {
 		return nil, err
 	}
 	var messages []*Message
-	if m := read(v); m != nil {
-		messages = append(messages, m)
+	single := read(v)
+	if single != nil {
+		messages = append(messages, single)
 	}
 	for element := range v.Elements() {
-		if m := read(element); m != nil {
+		m := read(element)
+		if m != nil {
 			messages = append(messages, m)
 		}
 	}
@@ -126,7 +129,7 @@ func read(v rawjson.Value) *Message {
 		case "result":
 			m.Result = member
 		case "error":
-			// JSON-RPC 1.0 habits put "error": null beside a result.
+			// JSON-RPC 1.0 servers put "error": null beside a result.
 			if !member.IsNull() {
 				m.Error = ReadError(member)
 			}
