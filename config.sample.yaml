@@ -75,11 +75,11 @@ limits:
   import_bytes: 512MiB # one imported HAR file
   store_bytes: 2GiB    # [guarded] all stored transcripts
   store_age: 30d       # [guarded] how long a transcript is kept
-  request_timeout: 1m  # silence after which a request is given up
+  request_timeout: 1m  # how long a request waits for a reply or progress
   request_maximum: 10m # how far progress can extend a request
   start_timeout: 1m    # the wait for a process's first answer
   question_timeout: 5m # the wait for your answer to a server's question
   input_rounds: 20     # questions from the server in one call
   resumptions: 10      # times in a row that a silent stream is reopened
   connections: 16      # open at once in one browser
-  idle_life: 30m       # a connection with no open tab and no call
+  idle_life: 30m       # how long a connection stays open with no open tab and no call

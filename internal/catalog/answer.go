@@ -70,8 +70,8 @@ type Advice struct {
 	Description string  `json:"description,omitempty"`
 }
 
-// offer fills a field that no better source has filled.
-func offer(field **Field[string], value, source string, confidence float64) {
+// setIfEmpty fills a field, unless a better source has already done so.
+func setIfEmpty(field **Field[string], value, source string, confidence float64) {
 	if *field == nil {
 		value = manual.Line(value)
 		if value != "" {
@@ -80,7 +80,7 @@ func offer(field **Field[string], value, source string, confidence float64) {
 	}
 }
 
-func offerList(field **Field[[]string], values []string, source string, confidence float64) {
+func setListIfEmpty(field **Field[[]string], values []string, source string, confidence float64) {
 	if *field == nil && len(values) > 0 {
 		*field = &Field[[]string]{values, source, confidence}
 	}

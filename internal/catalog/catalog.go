@@ -32,7 +32,7 @@ type Catalog struct {
 	cache        *cache.Cache
 	dpkg         *owner.Dpkg
 	probeTimeout time.Duration
-	running      chan struct{} // a place for each program that may run at once
+	running      chan struct{} // one slot for each program that may run at once
 
 	mu    sync.Mutex
 	index *index
@@ -59,9 +59,9 @@ func (c *Catalog) Command(ctx context.Context, name string) (Result, bool) {
 	if chain == nil {
 		return Result{}, false
 	}
-	f := finding{Result: Result{Name: name}}
-	c.examine(ctx, &f, chain, Capability, false)
-	return f.Result, true
+	d := draft{Result: Result{Name: name}}
+	c.examine(ctx, &d, chain, Capability, false)
+	return d.Result, true
 }
 
 // Ask answers a request. An error says what is wrong with it.
@@ -86,7 +86,7 @@ func (c *Catalog) Ask(ctx context.Context, r Request) (Answer, error) {
 		answer.hint("Nothing was run: allowExec applies only to commands asked for by name.")
 	}
 	if r.Query != "" || r.Depth != Existence {
-		answer.hint(c.cache.Trouble())
+		answer.hint(c.cache.FallbackReason())
 	}
 	return answer, ctx.Err()
 }
@@ -98,52 +98,52 @@ func (c *Catalog) lookUp(ctx context.Context, r Request) Answer {
 	online, cancel := context.WithTimeout(ctx, c.settings.OnlineTimeout)
 	defer cancel()
 	find := c.path.Finder()
-	return gather(ctx, r.Names, func(name string, f *finding) {
+	return collectResults(ctx, r.Names, func(name string, d *draft) {
 		chain := find(name)
 		c.inventory.Confirm(name, chain)
 		if len(chain) == 0 {
-			c.explainMiss(online, name, f)
+			c.explainMiss(online, name, d)
 			return
 		}
-		c.examine(ctx, f, chain, r.Depth, r.AllowExec)
+		c.examine(ctx, d, chain, r.Depth, r.AllowExec)
 		if r.Scope != Installed {
-			f.Install = c.catalogAdvice(name)
+			d.Install = c.catalogAdvice(name)
 		}
-		if f.Kind == "shim" {
-			f.hint(fmt.Sprintf("%s is a version manager's shim: what it runs can depend on the current folder.", f.Path))
+		if d.Kind == "shim" {
+			d.hint(fmt.Sprintf("%s is a version manager's shim: what it runs can depend on the current folder.", d.Path))
 		}
 	})
 }
 
-// finding is a result in the making, with what there is to say about it.
-type finding struct {
+// draft is a result that is being filled in, with its hints.
+type draft struct {
 	Result
 	hints []string
 }
 
-func (f *finding) hint(text string) { f.hints = append(f.hints, text) }
+func (d *draft) hint(text string) { d.hints = append(d.hints, text) }
 
-// gather fills in a result for each name, several at once, and keeps their order.
-func gather(ctx context.Context, names []string, fill func(name string, f *finding)) Answer {
-	findings := make([]finding, len(names))
-	inShares(len(names), workers, func(next func() (int, bool)) {
+// collectResults fills in a result for each name, several at once, and keeps their order.
+func collectResults(ctx context.Context, names []string, fill func(name string, d *draft)) Answer {
+	drafts := make([]draft, len(names))
+	inParallel(len(names), workers, func(next func() (int, bool)) {
 		for i, ok := next(); ok && ctx.Err() == nil; i, ok = next() {
-			findings[i].Name, findings[i].Status = names[i], NotFound
-			fill(names[i], &findings[i])
+			drafts[i].Name, drafts[i].Status = names[i], NotFound
+			fill(names[i], &drafts[i])
 		}
 	})
 	answer := Answer{Results: make([]Result, 0, len(names)), Hints: []string{}}
-	for _, f := range findings {
-		answer.Results = append(answer.Results, f.Result)
-		for _, hint := range f.hints {
+	for _, d := range drafts {
+		answer.Results = append(answer.Results, d.Result)
+		for _, hint := range d.hints {
 			answer.hint(hint)
 		}
 	}
 	return answer
 }
 
-// inShares has up to most goroutines share out the numbers below n, and waits for them.
-func inShares(n, most int, work func(next func() (int, bool))) {
+// inParallel runs work on up to most goroutines, and waits for them. next gives out each number below n once.
+func inParallel(n, most int, work func(next func() (int, bool))) {
 	var taken atomic.Int64
 	next := func() (int, bool) {
 		i := int(taken.Add(1)) - 1
@@ -157,8 +157,8 @@ func inShares(n, most int, work func(next func() (int, bool))) {
 	group.Wait()
 }
 
-// takeTurn waits until another program may be started.
-func (c *Catalog) takeTurn(ctx context.Context) (done func(), err error) {
+// acquireSlot waits until another program may be started.
+func (c *Catalog) acquireSlot(ctx context.Context) (done func(), err error) {
 	select {
 	case c.running <- struct{}{}:
 		return func() { <-c.running }, nil

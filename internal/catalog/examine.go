@@ -25,45 +25,45 @@ const (
 	factLife  = 24 * time.Hour
 )
 
-// examine fills in a command that was found, asking the sources in falling order of trust.
-func (c *Catalog) examine(ctx context.Context, f *finding, chain []string, depth Depth, allowExec bool) {
+// examine fills in a command that was found, asking the most reliable source first.
+func (c *Catalog) examine(ctx context.Context, d *draft, chain []string, depth Depth, allowExec bool) {
 	links := scan.Links(chain[0])
 	header := inspect.ReadHeader(chain[0])
-	f.Status, f.Path, f.Shadowed, f.Kind = Found, chain[0], chain[1:], kindOf(chain[0], header)
+	d.Status, d.Path, d.Shadowed, d.Kind = Found, chain[0], chain[1:], kindOf(chain[0], header)
 	if len(links) > 1 {
-		f.Target = links[len(links)-1]
+		d.Target = links[len(links)-1]
 	}
 	if depth == Existence {
 		return
 	}
-	offer(&f.Architecture, header.Architecture, header.Format+"-header", certain)
-	offer(&f.Interpreter, header.Interpreter, "shebang", certain)
-	facts, err := cache.Remember(c.cache, "file "+stamp(f.Path), factLife, func() (fileFacts, error) { return c.readFacts(links, header) })
+	setIfEmpty(&d.Architecture, header.Architecture, header.Format+"-header", certain)
+	setIfEmpty(&d.Interpreter, header.Interpreter, "shebang", certain)
+	facts, err := cache.Memoize(c.cache, "file "+fileKey(d.Path), factLife, func() (fileFacts, error) { return c.readFacts(links, header) })
 	if err != nil {
-		f.hint(fmt.Sprintf("%s could not be read: %v.", f.Name, err))
+		d.hint(fmt.Sprintf("%s could not be read: %v.", d.Name, err))
 	}
-	offer(&f.SHA256, facts.SHA256, "file", certain)
-	if f.Kind != "shim" { // whose records are those of the version manager
-		c.identify(f, links, facts)
+	setIfEmpty(&d.SHA256, facts.SHA256, "file", certain)
+	if d.Kind != "shim" { // a shim's package is that of the version manager
+		c.identify(d, links, facts)
 	}
 	if depth == Capability {
-		f.Description = c.describe(f.Name, links, func() string { return facts.Page.Description })
-		offerList(&f.Subcommands, facts.Page.Subcommands, "man", 0.8)
-		offerList(&f.Flags, facts.Page.Flags, "man", 0.9)
+		d.Description = c.describe(d.Name, links, func() string { return facts.Page.Description })
+		setListIfEmpty(&d.Subcommands, facts.Page.Subcommands, "man", 0.8)
+		setListIfEmpty(&d.Flags, facts.Page.Flags, "man", 0.9)
 	}
 
-	needsHelp := depth == Capability && (f.Description == nil || f.Flags == nil && f.Subcommands == nil)
-	if f.Version != nil && !needsHelp {
+	needsHelp := depth == Capability && (d.Description == nil || d.Flags == nil && d.Subcommands == nil)
+	if d.Version != nil && !needsHelp {
 		return
 	}
 	refusal := c.settings.Policy.Refusal(links)
 	switch {
 	case allowExec && refusal != "":
-		f.hint(fmt.Sprintf("%s was not run: %s.", f.Name, refusal))
+		d.hint(fmt.Sprintf("%s was not run: %s.", d.Name, refusal))
 	case allowExec:
-		c.probe(ctx, f, needsHelp)
+		c.probe(ctx, d, needsHelp)
 	case refusal == "":
-		f.hint("Some fields are missing, as no file records them. Ask by name with allowExec: true to try --version and --help.")
+		d.hint("Some fields are missing, as no file records them. Ask by name with allowExec: true to try --version and --help.")
 	}
 }
 
@@ -79,8 +79,8 @@ func kindOf(path string, header inspect.Header) string {
 	return "other"
 }
 
-// stamp changes when the file that a path leads to does.
-func stamp(path string) string {
+// fileKey changes when the file that a path leads to does.
+func fileKey(path string) string {
 	info, err := os.Stat(path)
 	if err != nil {
 		return path
@@ -108,92 +108,92 @@ func (c *Catalog) readFacts(links []string, header inspect.Header) (facts fileFa
 	return facts, err
 }
 
-func (c *Catalog) identify(f *finding, links []string, facts fileFacts) {
-	offer(&f.Version, facts.Resource.Version, "pe-version-resource", certain)
-	if p, ok := owner.Beside(links); ok {
-		offer(&f.Package, p.Name, p.Manager, certain)
-		offer(&f.Version, p.Version, p.Manager, certain)
+func (c *Catalog) identify(d *draft, links []string, facts fileFacts) {
+	setIfEmpty(&d.Version, facts.Resource.Version, "pe-version-resource", certain)
+	if p, ok := owner.ByLocation(links); ok {
+		setIfEmpty(&d.Package, p.Name, p.Manager, certain)
+		setIfEmpty(&d.Version, p.Version, p.Manager, certain)
 	}
-	offer(&f.Version, facts.GoVersion, "go-buildinfo", certain)
-	if f.Package == nil {
+	setIfEmpty(&d.Version, facts.GoVersion, "go-buildinfo", certain)
+	if d.Package == nil {
 		if p, ok := c.dpkg.Owner(links); ok {
-			offer(&f.Package, p.Name, p.Manager, certain)
-			offer(&f.Version, p.Version, p.Manager, 0.9) // a package may hold programs with versions of their own
+			setIfEmpty(&d.Package, p.Name, p.Manager, certain)
+			setIfEmpty(&d.Version, p.Version, p.Manager, 0.9) // a package may hold programs with versions of their own
 		}
 	}
-	offer(&f.Package, facts.GoModule, "go-buildinfo", certain)
-	offer(&f.Version, facts.Page.Version, "man", 0.6)
+	setIfEmpty(&d.Package, facts.GoModule, "go-buildinfo", certain)
+	setIfEmpty(&d.Version, facts.Page.Version, "man", 0.6)
 }
 
 // describe says in one line what an installed command is for.
 func (c *Catalog) describe(name string, links []string, fromPage func() string) (description *Field[string]) {
-	offer(&description, fromPage(), "man", certain)
+	setIfEmpty(&description, fromPage(), "man", certain)
 	if description != nil {
 		return description
 	}
-	if p, ok := owner.Beside(links); ok {
-		offer(&description, p.Description, p.Manager, 0.9)
+	if p, ok := owner.ByLocation(links); ok {
+		setIfEmpty(&description, p.Description, p.Manager, 0.9)
 	}
 	tool := known.Named(name)
 	if tool != nil {
-		offer(&description, tool.Description, "catalog", 0.7) // another program may have the name
+		setIfEmpty(&description, tool.Description, "catalog", 0.7) // another program may have the name
 	}
 	if description == nil && c.isWindows() {
-		offer(&description, inspect.ReadResource(links[0]).Description, "pe-version-resource", certain)
+		setIfEmpty(&description, inspect.ReadResource(links[0]).Description, "pe-version-resource", certain)
 	}
 	if description == nil {
 		p, _ := c.dpkg.Owner(links)
-		offer(&description, p.Description, p.Manager, 0.5) // of the package, not the command
+		setIfEmpty(&description, p.Description, p.Manager, 0.5) // of the package, not the command
 	}
 	return description
 }
 
-func (c *Catalog) probe(ctx context.Context, f *finding, needsHelp bool) {
-	if f.Version == nil {
-		out, ok := c.run(ctx, f, "--version")
+func (c *Catalog) probe(ctx context.Context, d *draft, needsHelp bool) {
+	if d.Version == nil {
+		out, ok := c.run(ctx, d, "--version")
 		if !ok {
 			return
 		}
 		if !out.Failed {
-			offer(&f.Version, manual.Version(out.Text), "probe", 0.8)
+			setIfEmpty(&d.Version, manual.Version(out.Text), "probe", 0.8)
 		}
-		if f.Version == nil {
-			f.hint(fmt.Sprintf("%s --version gave no version.", f.Name))
+		if d.Version == nil {
+			d.hint(fmt.Sprintf("%s --version gave no version.", d.Name))
 		}
 	}
 	if needsHelp {
-		out, _ := c.run(ctx, f, "--help")
-		help := manual.ParseHelp(f.Name, out.Text)
+		out, _ := c.run(ctx, d, "--help")
+		help := manual.ParseHelp(d.Name, out.Text)
 		if !out.Failed || len(help.Flags)+len(help.Subcommands) > 0 { // many programs exit with 2 after their help
-			offer(&f.Description, help.Description, "probe", 0.6)
+			setIfEmpty(&d.Description, help.Description, "probe", 0.6)
 		}
-		offerList(&f.Subcommands, help.Subcommands, "probe", 0.7)
-		offerList(&f.Flags, help.Flags, "probe", 0.8)
+		setListIfEmpty(&d.Subcommands, help.Subcommands, "probe", 0.7)
+		setListIfEmpty(&d.Flags, help.Flags, "probe", 0.8)
 	}
 }
 
-func (c *Catalog) run(ctx context.Context, f *finding, flag string) (probe.Output, bool) {
+func (c *Catalog) run(ctx context.Context, d *draft, flag string) (probe.Output, bool) {
 	life := probeLife
-	if f.Kind == "shim" {
+	if d.Kind == "shim" {
 		life = 0
 	}
-	out, err := cache.Remember(c.cache, flag+" "+stamp(f.Path), life, func() (probe.Output, error) {
-		done, err := c.takeTurn(ctx)
+	out, err := cache.Memoize(c.cache, flag+" "+fileKey(d.Path), life, func() (probe.Output, error) {
+		done, err := c.acquireSlot(ctx)
 		if err != nil {
 			return probe.Output{}, err
 		}
 		defer done()
 		ctx, cancel := context.WithTimeout(ctx, c.probeTimeout)
 		defer cancel()
-		return probe.Run(ctx, probe.Command{Path: f.Path, Args: []string{flag}, MaxOutput: maxProbeOutput, Stderr: true})
+		return probe.Run(ctx, probe.Command{Path: d.Path, Args: []string{flag}, MaxOutput: maxProbeOutput, Stderr: true})
 	})
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		f.hint(fmt.Sprintf("%s %s timed out after %s and was killed.", f.Name, flag, c.probeTimeout))
+		d.hint(fmt.Sprintf("%s %s timed out after %s and was killed.", d.Name, flag, c.probeTimeout))
 	case err != nil:
-		f.hint(fmt.Sprintf("%s %s could not be run: %v.", f.Name, flag, err))
+		d.hint(fmt.Sprintf("%s %s could not be run: %v.", d.Name, flag, err))
 	case out.Cut:
-		f.hint(fmt.Sprintf("%s %s wrote more than %s and was killed; only the start was read.", f.Name, flag, limit.Bytes(maxProbeOutput)))
+		d.hint(fmt.Sprintf("%s %s wrote more than %s and was killed; only the start was read.", d.Name, flag, limit.Bytes(maxProbeOutput)))
 	}
 	return out, err == nil
 }

@@ -64,7 +64,7 @@ func TestThePolicyDecidesWhatRuns(t *testing.T) {
 		a := m.ask(m.catalog(strings.Fields(variables)...), probing(Identity, append(names, "innocent")...))
 		ran := strings.Fields(strings.ReplaceAll(m.runs(), "--version", ""))
 		slices.Sort(ran)
-		if strings.Join(ran, " ") != want || !a.says("innocent was not run") {
+		if strings.Join(ran, " ") != want || !a.hasHint("innocent was not run") {
 			t.Errorf("%s ran %v and said %q", variables, ran, a.Hints)
 		}
 	}
@@ -84,7 +84,7 @@ func TestNoProcessOutlivesAProbe(t *testing.T) {
 			c.probeTimeout = 1500 * time.Millisecond
 		}
 		a := m.ask(c, probing(Identity, "tool"))
-		if !a.says(hint) || a.Results[0].Version != nil || a.Results[0].SHA256 == nil {
+		if !a.hasHint(hint) || a.Results[0].Version != nil || a.Results[0].SHA256 == nil {
 			t.Errorf("%s: %+v", body, a)
 		}
 		_ = held.SetReadDeadline(time.Now().Add(20 * time.Second))
@@ -123,11 +123,11 @@ func TestAManagerThatFailsOnlyCostsAHint(t *testing.T) {
 	m := newMachine(t)
 	m.program("npm", fakeNPM)
 	a := m.ask(m.catalog("ONLINE_INSTALL_TIMEOUT_MS=100"), named("sluggish"))
-	if !a.says("no answer within 100ms") || a.Results[0].Status != NotFound {
+	if !a.hasHint("no answer within 100ms") || a.Results[0].Status != NotFound {
 		t.Errorf("%+v", a)
 	}
 	a = m.ask(m.catalog(), named("garbled"))
-	if !a.says("no JSON") {
+	if !a.hasHint("not JSON") {
 		t.Errorf("%+v", a)
 	}
 }

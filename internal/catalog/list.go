@@ -34,18 +34,18 @@ func (c *Catalog) list(ctx context.Context, r Request) (Answer, error) {
 
 // report gives the results for names that are installed or in the bundled catalog. It runs nothing.
 func (c *Catalog) report(ctx context.Context, installed *scan.Snapshot, names []string, depth Depth) Answer {
-	return gather(ctx, names, func(name string, f *finding) {
+	return collectResults(ctx, names, func(name string, d *draft) {
 		chain := installed.Chains[name]
 		if chain != nil {
-			c.examine(ctx, f, chain, depth, false)
+			c.examine(ctx, d, chain, depth, false)
 			return
 		}
-		offer(&f.Description, known.Named(name).Description, "catalog", certain)
-		f.Install = c.catalogAdvice(name)
+		setIfEmpty(&d.Description, known.Named(name).Description, "catalog", certain)
+		d.Install = c.catalogAdvice(name)
 	})
 }
 
-// Page is a stretch of the names in a scope, in byte order.
+// Page is a range of the names in a scope, in byte order.
 type Page struct {
 	Names []string
 	Next  string // the cursor, or "" at the end
@@ -53,7 +53,7 @@ type Page struct {
 }
 
 // PageOf returns the page that a cursor leads to. A cursor holds its scope and the last name given,
-// so it stays good when commands come and go, and in another process.
+// so it stays valid when commands are added or removed, and in another process.
 func PageOf(installed *scan.Snapshot, scope Scope, cursor string, size int) (Page, error) {
 	var after string
 	if cursor != "" {

@@ -29,7 +29,7 @@ func agreesWithBash(m machine, path string) {
 	for _, folder := range filepath.SplitList(path) {
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
-			if nameFault(entry.Name(), false) == "" {
+			if whyInvalidName(entry.Name(), false) == "" {
 				names = append(names, entry.Name())
 			}
 		}
@@ -53,7 +53,7 @@ func agreesWithBash(m machine, path string) {
 	for how, answer := range map[string]Answer{"listed": m.ask(c, Request{}), "looked up": m.ask(c, named(names[:min(len(names), maxNames)]...))} {
 		for _, r := range answer.Results {
 			got := append([]string{r.Path}, r.Shadowed...)
-			if nameFault(r.Name, false) == "" && strings.Join(got, "\n") != strings.Join(want[r.Name], "\n") {
+			if whyInvalidName(r.Name, false) == "" && strings.Join(got, "\n") != strings.Join(want[r.Name], "\n") {
 				t.Errorf("%s %s: %v, but bash has %v", how, r.Name, got, want[r.Name])
 			}
 		}
@@ -106,7 +106,7 @@ func TestAMissSaysWhyAndWhatToDo(t *testing.T) {
 	if got != (Suggestion{"mytool", "", 1, true}) {
 		t.Errorf("mytoll: %+v", got)
 	}
-	if !a.says("under the name fdfind") || !a.says("stuck lacks the permission") {
+	if !a.hasHint("under the name fdfind") || !a.hasHint("stuck lacks the permission") {
 		t.Error(a.Hints)
 	}
 }

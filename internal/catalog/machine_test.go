@@ -89,4 +89,4 @@ func (a Answer) names() (names []string) {
 	return names
 }
 
-func (a Answer) says(text string) bool { return strings.Contains(strings.Join(a.Hints, "\n"), text) }
+func (a Answer) hasHint(text string) bool { return strings.Contains(strings.Join(a.Hints, "\n"), text) }

@@ -23,47 +23,47 @@ import (
 const (
 	maxSuggestions = 5
 	onlineLife     = 6 * time.Hour
-	// In a name this long, one slip from a well-known tool is a typing error. Whatever a registry has
-	// under such a name may be a trap for those who make it.
+	// A name this long that is one edit away from a well-known tool is a typing error. It is not looked
+	// up online, since a package with such a name may be malicious (typosquatting).
 	surelyMistyped = 7
 )
 
-// shellWords are run by the shell itself, and mostly have no file.
-const shellWords = "alias bg cd command declare eval exec exit export fg history jobs popd pushd read set source trap type ulimit umask unset wait"
+// shellBuiltins are run by the shell itself, and mostly have no file.
+const shellBuiltins = "alias bg cd command declare eval exec exit export fg history jobs popd pushd read set source trap type ulimit umask unset wait"
 
-func (c *Catalog) explainMiss(ctx context.Context, name string, f *finding) {
+func (c *Catalog) explainMiss(ctx context.Context, name string, d *draft) {
 	installed := c.Installed()
 	for _, note := range c.path.Unrunnable(name) {
-		f.hint(note + ".")
+		d.hint(note + ".")
 	}
-	f.DidYouMean, f.Install = suggestions(installed, name), []Advice{}
+	d.DidYouMean, d.Install = suggestions(installed, name), []Advice{}
 	tool := known.Named(name)
 	if tool != nil {
-		offer(&f.Description, tool.Description, "catalog", certain)
+		setIfEmpty(&d.Description, tool.Description, "catalog", certain)
 		other := installedAs(installed, tool)
 		if other != "" {
-			f.hint(fmt.Sprintf("%s is installed under the name %s.", name, other))
+			d.hint(fmt.Sprintf("%s is installed under the name %s.", name, other))
 		}
-		f.Install = append(f.Install, c.catalogAdvice(name)...)
+		d.Install = append(d.Install, c.catalogAdvice(name)...)
 		return
 	}
-	if slices.Contains(strings.Fields(shellWords), name) {
-		f.hint(name + " is built into the shell, and is not a file.")
+	if slices.Contains(strings.Fields(shellBuiltins), name) {
+		d.hint(name + " is built into the shell, and is not a file.")
 		return
 	}
-	for _, s := range f.DidYouMean {
+	for _, s := range d.DidYouMean {
 		if known.Named(s.Name) == nil || s.Distance > 1 || s.Distance == 1 && len(name) < surelyMistyped {
 			continue
 		}
 		if !s.Installed {
 			for _, advice := range c.catalogAdvice(s.Name) {
 				advice.Provides, advice.Confidence = s.Name, []float64{0.9, 0.6}[s.Distance]
-				f.Install = append(f.Install, advice)
+				d.Install = append(d.Install, advice)
 			}
 		}
 		return
 	}
-	c.askOnline(ctx, name, f)
+	c.searchOnline(ctx, name, d)
 }
 
 // suggestions compares a name with those of installed commands, well-known tools and their packages.
@@ -128,8 +128,8 @@ func (c *Catalog) catalogAdvice(name string) (all []Advice) {
 	return all
 }
 
-func (c *Catalog) askOnline(ctx context.Context, name string, f *finding) {
-	if !c.settings.Online || c.settings.Policy.Mode == probe.Never || !online.Askable(name) {
+func (c *Catalog) searchOnline(ctx context.Context, name string, d *draft) {
+	if !c.settings.Online || c.settings.Policy.Mode == probe.Never || !online.IsPackageName(name) {
 		return
 	}
 	for _, manager := range online.Managers(c.isWindows()) {
@@ -137,8 +137,8 @@ func (c *Catalog) askOnline(ctx context.Context, name string, f *finding) {
 		if program == "" {
 			continue
 		}
-		offers, err := cache.Remember(c.cache, "online "+program+" "+name, onlineLife, func() ([]online.Offer, error) {
-			done, err := c.takeTurn(ctx)
+		offers, err := cache.Memoize(c.cache, "online "+program+" "+name, onlineLife, func() ([]online.Offer, error) {
+			done, err := c.acquireSlot(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -146,22 +146,22 @@ func (c *Catalog) askOnline(ctx context.Context, name string, f *finding) {
 			return manager.Search(ctx, program, name)
 		})
 		if errors.Is(err, context.DeadlineExceeded) {
-			f.hint(fmt.Sprintf("%s gave no answer within %s (CLICATALOG_ONLINE_INSTALL_TIMEOUT_MS).", manager.Name, c.settings.OnlineTimeout))
+			d.hint(fmt.Sprintf("%s gave no answer within %s (CLICATALOG_ONLINE_INSTALL_TIMEOUT_MS).", manager.Name, c.settings.OnlineTimeout))
 		} else if err != nil {
-			f.hint(fmt.Sprintf("%s could not be asked: %v.", manager.Name, err))
+			d.hint(fmt.Sprintf("%s could not be asked: %v.", manager.Name, err))
 		}
 		for _, o := range offers {
-			f.Install = append(f.Install, Advice{
+			d.Install = append(d.Install, Advice{
 				Manager: manager.Name, ID: o.ID, Command: known.Package{Manager: manager.Name, ID: o.ID}.Command(),
 				Source: "online", Confidence: o.Confidence, Description: manual.Line(o.Description),
 			})
-			f.hint("Anyone can publish the packages found online. Check one before installing it.")
+			d.hint("Anyone can publish the packages found online. Check one before installing it.")
 		}
 	}
 }
 
-// managerProgram passes over relative folders: a manager runs without allowExec, and the current
-// folder may be a stranger's.
+// managerProgram skips relative folders: a manager runs without allowExec, and the current
+// folder may be untrusted.
 func (c *Catalog) managerProgram(name string) string {
 	path := c.path
 	path.Folders = slices.DeleteFunc(slices.Concat(path.Folders, c.settings.ProcessPath), func(folder string) bool {

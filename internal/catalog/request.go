@@ -53,7 +53,7 @@ type Candidate struct {
 	Description string `json:"description,omitempty"`
 }
 
-// check also fills in the defaults, but for a cursor's scope, which the cursor knows.
+// check also fills in the defaults, except the scope when there is a cursor, which has its own.
 func (r *Request) check(windows bool) error {
 	r.Query, r.Depth = strings.TrimSpace(r.Query), cmp.Or(r.Depth, Existence)
 	// Some models fill in every parameter, with "" for those that they do not mean.
@@ -78,7 +78,7 @@ func (r *Request) check(windows bool) error {
 		return fmt.Errorf("query has %d bytes, and the limit is %d", len(r.Query), maxQueryBytes)
 	}
 	for _, name := range r.Names {
-		fault := nameFault(name, windows)
+		fault := whyInvalidName(name, windows)
 		if fault != "" {
 			return fmt.Errorf(`name %.80q %s; give the bare name of a command, such as "git"`, name, fault)
 		}
@@ -86,7 +86,7 @@ func (r *Request) check(windows bool) error {
 	return nil
 }
 
-func nameFault(name string, windows bool) string {
+func whyInvalidName(name string, windows bool) string {
 	switch {
 	case strings.TrimSpace(name) == "":
 		return "is empty"

@@ -25,8 +25,8 @@ const (
 
 	synonymWeight   = 0.7
 	wellKnownWeight = 1.5
-	// noise is the share of the best score under which a match is left out.
-	noise = 0.1
+	// minScoreShare is the share of the best score under which a match is left out.
+	minScoreShare = 0.1
 )
 
 // index ties the documents in the cache to the commands of one snapshot.
@@ -47,13 +47,13 @@ func (c *Catalog) currentIndex() *index {
 	x := &index{installed: installed, made: time.Now(), names: map[int64]string{}}
 	names := slices.Concat(installed.Names, installable(installed))
 	ids := make([]int64, len(names))
-	inShares(len(names), workers, func(next func() (int, bool)) {
+	inParallel(len(names), workers, func(next func() (int, bool)) {
 		for i, ok := next(); ok; i, ok = next() {
 			id := fnv.New64a()
 			id.Write([]byte(names[i] + "\x00" + knownText(names[i])))
 			chain := installed.Chains[names[i]]
 			if chain != nil {
-				id.Write([]byte(stamp(chain[0])))
+				id.Write([]byte(fileKey(chain[0])))
 			}
 			ids[i] = int64(id.Sum64() >> 1)
 		}
@@ -76,8 +76,8 @@ func knownText(name string) string {
 
 func (c *Catalog) documents(x *index, ids []int64) []cache.Document {
 	documents := make([]cache.Document, len(ids))
-	// Two to a core, since one often waits for the disk or for dpkg's records.
-	inShares(len(ids), min(2*runtime.GOMAXPROCS(0), workers), func(next func() (int, bool)) {
+	// Two for each core, since one often waits for the disk or for dpkg's records.
+	inParallel(len(ids), min(2*runtime.GOMAXPROCS(0), workers), func(next func() (int, bool)) {
 		summaryOf := c.summarizer(x.installed)
 		for i, ok := next(); ok; i, ok = next() {
 			name := x.names[ids[i]]
@@ -121,7 +121,7 @@ func (c *Catalog) search(ctx context.Context, r Request) (Answer, error) {
 		here := x.installed.Chains[m.name] != nil
 		if r.Scope == Both || here == (r.Scope == Installed) {
 			best = max(best, m.score)
-			if m.score >= best*noise && len(names) < maxCandidates {
+			if m.score >= best*minScoreShare && len(names) < maxCandidates {
 				names = append(names, m.name)
 			}
 		} else if i < 3 {
@@ -149,7 +149,7 @@ func (c *Catalog) search(ctx context.Context, r Request) (Answer, error) {
 	case len(elsewhere) > 0:
 		answer.hint(fmt.Sprintf("Good matches that are installed already: %s.", strings.Join(elsewhere, ", ")))
 	case len(names) == 0:
-		answer.hint("No name or description has these words. Try others for the same purpose.")
+		answer.hint("No name or description has these words. Try other words for the same purpose.")
 	}
 	return answer, nil
 }
@@ -207,7 +207,7 @@ func (c *Catalog) rank(x *index, query string) ([]match, error) {
 	return ranked, nil
 }
 
-// rerank lets the caller's judge reorder the names. It can neither add one nor drop one.
+// rerank lets Request.Rerank reorder the names. It can neither add one nor drop one.
 func rerank(ctx context.Context, r Request, names []string, summaryOf func(string) *Field[string]) (order []string, hint string) {
 	candidates := make([]Candidate, len(names))
 	for i, name := range names {
@@ -219,7 +219,7 @@ func rerank(ctx context.Context, r Request, names []string, summaryOf func(strin
 	}
 	chosen, err := r.Rerank(ctx, r.Query, candidates)
 	if err != nil {
-		return names, "The order is lexical, since the client's model gave none: " + manual.Line(err.Error())
+		return names, "The client's model did not rank these results, so they are in the order of the text search: " + manual.Line(err.Error())
 	}
 	for _, name := range slices.Concat(chosen, names) {
 		if slices.Contains(names, name) && !slices.Contains(order, name) {

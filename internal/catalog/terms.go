@@ -8,11 +8,11 @@ import (
 
 const maxTerms = 12
 
-// filler says nothing about which tool is meant.
-const filler = `a an and any are as at be by can cli do does for from how i in into is it me my need of on or
+// stopWords say nothing about which tool is meant.
+const stopWords = `a an and any are as at be by can cli do does for from how i in into is it me my need of on or
 	some something that the this to tool tools use using utility want what when which with`
 
-// synonyms are words that a query and a description may use for the same thing, a group to a line.
+// synonyms are words that a query and a description may use for the same thing, one group on each line.
 const synonyms = `folder directory dir
 image picture photo
 delete remove erase
@@ -41,10 +41,10 @@ memory ram`
 // termsOf splits a query into its words, each followed by its synonyms.
 func termsOf(query string) (terms [][]string) {
 	words := strings.FieldsFunc(strings.ToLower(query), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
-	fillers := strings.Fields(filler)
-	telling := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return slices.Contains(fillers, w) })
-	if len(telling) > 0 {
-		words = telling
+	stops := strings.Fields(stopWords)
+	meaningful := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return slices.Contains(stops, w) })
+	if len(meaningful) > 0 {
+		words = meaningful
 	}
 	for _, word := range words {
 		if len(terms) == maxTerms || slices.ContainsFunc(terms, func(term []string) bool { return term[0] == word }) {

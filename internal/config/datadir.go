@@ -82,7 +82,7 @@ func (s Settings) Secret(name string) (string, error) {
 			return "", err
 		}
 	} else if info.Mode().IsRegular() && info.Mode()&0o077 != 0 {
-		_ = os.Chmod(path, 0o600) // a mounted secret is read-only, and still good
+		_ = os.Chmod(path, 0o600) // this fails for a read-only mounted secret, which is still usable
 	}
 	text, _, err := textfile.Read(path)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/text/suggest"
 )
 
@@ -94,7 +95,7 @@ func (l *layer) syntaxError(text []byte, e *yaml.LoadError) error {
 	}
 	// Text copied from a web page has these, and they look like spaces.
 	if before, _, found := bytes.Cut(text, []byte("\u00a0")); found {
-		cause += fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", 1+bytes.Count(before, []byte("\n")))
+		cause += fmt.Sprintf("; line %d has a no-break space, which YAML does not treat as a space", 1+bytes.Count(before, []byte("\n")))
 	}
 	return &Error{l.at(e.Mark.Line), "", errors.New(cause)}
 }
@@ -140,7 +141,7 @@ func (l *layer) readMapping(mapping *yaml.Node, prefix string, seen map[string]i
 		case known:
 			err = l.readValue(k, node, line)
 		case node.Kind != yaml.MappingNode:
-			err = fail(errors.New(`it must hold indented lines of "name: value"`))
+			err = fail(errors.New(`it must be followed by indented lines of "name: value"`))
 		case name == "limits":
 			err = l.readMapping(node, "limits.", seen)
 		default:
@@ -197,11 +198,11 @@ func (l *layer) readValue(k key, node *yaml.Node, line int) error {
 		return &Error{l.at(line), k.name, errors.New("it must be one value, not a list or a mapping")}
 	}
 	text = strings.TrimSpace(text)
-	if text != "" && k.is(isPath) && !filepath.IsAbs(target.ExpandHome(text)) {
+	if text != "" && k.is(isPath) && !filepath.IsAbs(shellwords.ExpandHome(text)) {
 		text = filepath.Join(filepath.Dir(l.origin.Name), text)
 	}
 	if strings.Contains(text, "${") && l.origin.Rank != FromSavedFile {
-		l.warn(line, "%s is taken as it is written: variables are expanded only under servers; set %s instead", k.name, k.variable())
+		l.warn(line, "%s is used exactly as written: variables are expanded only under servers; set %s instead", k.name, k.variable())
 	}
 	return l.assign(k, text, l.at(line))
 }

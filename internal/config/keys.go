@@ -23,7 +23,7 @@ const (
 	isPath // in a file, relative to that file
 )
 
-// key is one setting. Whatever its source, a value passes through text.
+// key is one setting. Every source gives its value as text.
 type key struct {
 	name, help string
 	traits     trait
@@ -119,14 +119,14 @@ var keys = sync.OnceValue(func() []key {
 		// A small value in a stranger's file would delete the user's transcripts.
 		define("limits.store_bytes", editable|guarded, size, func(s *S) *int64 { return &s.Limits.StoreBytes }, "All stored transcripts"),
 		define("limits.store_age", editable|guarded, duration, func(s *S) *time.Duration { return &s.Limits.StoreAge }, "How long a transcript is kept"),
-		define("limits.request_timeout", editable, duration, func(s *S) *time.Duration { return &s.Limits.RequestTimeout }, "Silence after which a request is given up"),
+		define("limits.request_timeout", editable, duration, func(s *S) *time.Duration { return &s.Limits.RequestTimeout }, "How long a request waits for a reply or progress"),
 		define("limits.request_maximum", editable, duration, func(s *S) *time.Duration { return &s.Limits.RequestMaximum }, "How far progress can extend a request"),
 		define("limits.start_timeout", editable, duration, func(s *S) *time.Duration { return &s.Limits.StartTimeout }, "The wait for a process's first answer"),
 		define("limits.question_timeout", editable, duration, func(s *S) *time.Duration { return &s.Limits.QuestionTimeout }, "The wait for your answer to a server's question"),
 		define("limits.input_rounds", editable, count(1, many), func(s *S) *int { return &s.Limits.InputRounds }, "Questions from the server in one call"),
 		define("limits.resumptions", editable, count(0, many), func(s *S) *int { return &s.Limits.Resumptions }, "Times in a row that a silent stream is reopened"),
 		define("limits.connections", editable, count(1, many), func(s *S) *int { return &s.Limits.Connections }, "Open connections in one browser"),
-		define("limits.idle_life", editable, duration, func(s *S) *time.Duration { return &s.Limits.IdleLife }, "The life of a connection with no open tab and no call"),
+		define("limits.idle_life", editable, duration, func(s *S) *time.Duration { return &s.Limits.IdleLife }, "How long a connection stays open with no open tab and no call"),
 	}
 })
 

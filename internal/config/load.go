@@ -13,7 +13,7 @@ import (
 	"syscall"
 
 	"mcpscope/internal/config/serverlist"
-	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/text/textfile"
 )
 
@@ -52,7 +52,7 @@ func Load(options Options) (*Config, error) {
 		return nil, err
 	}
 	// The saved file is in the data folder, which the other sources choose.
-	c.settle()
+	c.applyLayers()
 	if c.DataDir != "" {
 		text, err := c.savedText()
 		if err != nil {
@@ -61,12 +61,12 @@ func Load(options Options) (*Config, error) {
 		if err := c.addFile(newLayer(FromSavedFile, c.SavedFile()), text); err != nil {
 			return nil, err
 		}
-		c.settle()
+		c.applyLayers()
 	}
 	for _, l := range c.layers {
 		c.Warnings = append(c.Warnings, l.warnings...)
 	}
-	c.warnOfUnbound()
+	c.warnOfMissingServerURL()
 	if c.ClientKey != "" && c.ClientCert == "" {
 		return nil, &Error{c.Origin("client_key"), "client_key", errors.New("it needs client_cert")}
 	}
@@ -98,7 +98,7 @@ func variableLayer() (*layer, error) {
 	return l, nil
 }
 
-// readFile adds the file that was named, or if that is none or a server list, the one that it finds.
+// readFile adds the named settings file. If none is named, or it is a server list, it searches for one.
 func (c *Config) readFile(named string) error {
 	if named != "" {
 		path, err := parsePath(named)
@@ -154,7 +154,7 @@ func (c *Config) savedText() ([]byte, error) {
 	return text, err
 }
 
-func (c *Config) settle() {
+func (c *Config) applyLayers() {
 	c.Settings = Default()
 	for _, k := range keys() {
 		l := c.source(k.name)
@@ -186,7 +186,7 @@ func (c *Config) Origin(key string) Origin {
 // Servers reads the server list and merges it with the servers in the settings. It reads the files
 // anew each time, and starts nothing.
 func (c *Config) Servers() (*serverlist.List, error) {
-	from := serverlist.Sources{File: target.ExpandHome(c.serverList)}
+	from := serverlist.Sources{File: shellwords.ExpandHome(c.serverList)}
 	for _, l := range slices.Backward(c.layers) {
 		for _, s := range l.servers {
 			if !slices.ContainsFunc(from.Settings, func(o serverlist.Server) bool { return o.Name == s.Name }) {
@@ -195,7 +195,7 @@ func (c *Config) Servers() (*serverlist.List, error) {
 		}
 		from.SettingsChosen = from.SettingsChosen || l.origin.Rank == FromNamedFile
 		if l.local {
-			// The user's own file is not in force, so its faults do not matter; only its names do.
+			// The user's own file is not used, so its errors are ignored. Its server names are checked for conflicts.
 			own := newLayer(FromFoundFile, ownFile())
 			text, _, err := textfile.Read(ownFile())
 			if err == nil {

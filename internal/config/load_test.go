@@ -236,7 +236,7 @@ func TestServersInTheSettingsAreMergedWithTheList(t *testing.T) {
 	}
 }
 
-func TestAClashIsAnErrorUnlessAFlagChooses(t *testing.T) {
+func TestAConflictIsAnErrorUnlessAFlagChooses(t *testing.T) {
 	const (
 		list = `{"mcpServers": {"a": {"command": "%"}, "same": {"command": "x", "args": ["y"]}}}`
 		yaml = "servers: {a: {command: '%'}, same: {command: x y}}"
@@ -249,7 +249,7 @@ func TestAClashIsAnErrorUnlessAFlagChooses(t *testing.T) {
 				own := write(t, filepath.Join(filepath.Dir(ownFile()), own), strings.Replace(ownText, "%", "mine", 1))
 				found := servers(t, Options{})
 				_, err := found.Get("a")
-				if clash, ok := errors.AsType[*serverlist.ClashError](err); !ok || clash.OwnFile != own || found.Clashes() == nil {
+				if clash, ok := errors.AsType[*serverlist.ConflictError](err); !ok || clash.OwnFile != own || found.Clashes() == nil {
 					t.Errorf("got %v", err)
 				}
 				if _, err := found.Get("same"); err != nil {

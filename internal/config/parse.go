@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 )
 
 func parseBool(text string) (bool, error) {
@@ -28,7 +29,7 @@ func parseBool(text string) (bool, error) {
 	return false, fmt.Errorf("%q is neither true nor false", text)
 }
 
-func parsePath(text string) (string, error) { return filepath.Abs(target.ExpandHome(text)) }
+func parsePath(text string) (string, error) { return filepath.Abs(shellwords.ExpandHome(text)) }
 
 func parseLevel(text string) (slog.Level, error) {
 	var level slog.Level
@@ -40,7 +41,7 @@ func parseLevel(text string) (slog.Level, error) {
 
 func parseToken(text string) (string, error) {
 	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-		return "", errors.New("a token cannot be empty or hold spaces or control characters")
+		return "", errors.New("a token cannot be empty or contain spaces or control characters")
 	}
 	return text, nil
 }

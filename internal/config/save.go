@@ -18,7 +18,7 @@ import (
 	"mcpscope/internal/text/textfile"
 )
 
-// ErrReadOnly is Save's answer on a shared console.
+// ErrReadOnly is Save's error on a shared console.
 var ErrReadOnly = errors.New("settings are read-only on a shared console")
 
 // saving keeps one save from undoing another that is under way.
@@ -75,7 +75,7 @@ func (c *Config) textAt(rank Rank, key string) string {
 // SavedFile returns the path of config.local.yaml.
 func (c *Config) SavedFile() string { return filepath.Join(c.DataDir, "config.local.yaml") }
 
-// Save changes editable keys in config.local.yaml and returns the settings that then hold. An empty
+// Save changes editable keys in config.local.yaml and returns the settings that then apply. An empty
 // text removes a saved value, and keys that are not named stay. If a value is wrong, nothing is
 // written and the error is an *Error with its key.
 func (c *Config) Save(changes map[string]string) (*Config, error) {
@@ -102,7 +102,7 @@ func (c *Config) Save(changes map[string]string) (*Config, error) {
 			store(root, k.name, text)
 		}
 	}
-	// Keep with a token the URL that it was given for, wherever that came from.
+	// Headers and verify_tls apply to one URL, so save that URL with them, wherever it was set.
 	if _, named := changes["server_url"]; !named && child(root, "server_url") == nil && (checked["headers"] != "" || checked["verify_tls"] == "false") {
 		store(root, "server_url", c.ServerURL)
 	}
@@ -124,7 +124,7 @@ func (c *Config) Save(changes map[string]string) (*Config, error) {
 	return Load(c.options)
 }
 
-// check returns each change in its usual spelling, or as "" where saving it would only pin a default.
+// check returns each change in its usual spelling, or as "" where it equals the default and no lower file sets it.
 func (c *Config) check(changes map[string]string) (map[string]string, error) {
 	l, defaults, checked := newLayer(FromSavedFile, ""), Default(), map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
@@ -144,7 +144,7 @@ func (c *Config) check(changes map[string]string) (map[string]string, error) {
 	if path != "" {
 		text, _, err := textfile.Read(path)
 		if err == nil && !x509.NewCertPool().AppendCertsFromPEM(text) {
-			err = fmt.Errorf("%s holds no PEM certificate", path)
+			err = fmt.Errorf("%s contains no PEM certificate", path)
 		}
 		if err != nil {
 			return nil, &Error{Key: "ca_cert", Err: err}

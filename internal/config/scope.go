@@ -9,11 +9,11 @@ import (
 )
 
 // For returns the configured headers, in a map of the caller's own, and whether to check the
-// certificate, for a connection to address. Both settings hold only for the origin of server_url,
-// and on a shared console only for that very URL.
+// certificate, for a connection to address. Both settings apply only to the origin of server_url,
+// and on a shared console only to exactly that URL.
 func (c *Config) For(address string) (header http.Header, verifyTLS bool) {
 	applies := func(key string) bool {
-		bound := c.boundTo(key)
+		bound := c.serverURLOf(key)
 		return sameOrigin(address, bound) && (!c.Shared() || address == bound)
 	}
 	header = http.Header{}
@@ -23,10 +23,10 @@ func (c *Config) For(address string) (header http.Header, verifyTLS bool) {
 	return header, c.VerifyTLS || !applies("verify_tls")
 }
 
-// boundTo returns the URL that a key's value was given for: the server_url beside it, or else the
+// serverURLOf returns the URL that a key's value was given for: the server_url beside it, or else the
 // one in force. So overriding server_url does not send a token elsewhere, and a file in the current
-// folder cannot attract a saved one.
-func (c *Config) boundTo(key string) string {
+// folder cannot have a saved token sent to its own URL.
+func (c *Config) serverURLOf(key string) string {
 	l, address := c.source(key), c.source("server_url")
 	if l == nil || address == nil {
 		return ""
@@ -40,11 +40,11 @@ func (c *Config) boundTo(key string) string {
 	return c.ServerURL
 }
 
-func (c *Config) warnOfUnbound() {
+func (c *Config) warnOfMissingServerURL() {
 	warn := func(key string) {
 		origin := c.Origin(key)
-		if c.boundTo(key) == "" && origin.Rank != FromFlag {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %s has no effect: it holds only for the origin of server_url, so set that too", origin, key))
+		if c.serverURLOf(key) == "" && origin.Rank != FromFlag {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %s has no effect: it applies only to the origin of server_url, so set that too", origin, key))
 		}
 	}
 	if len(c.Headers) > 0 {

@@ -53,7 +53,7 @@ func (c *Config) CheckListen() error {
 	ip, _ := netip.ParseAddr(host)
 	if c.PublicURL == "" && (host == "" || ip.IsUnspecified()) {
 		return &Error{c.Origin("listen"), "listen", errors.New(c.Listen +
-			" is every address, so set public_url (or MCPSCOPE_PUBLIC_URL) to the URL that people will open, or listen on 127.0.0.1")}
+			" listens on every address, so set public_url (or MCPSCOPE_PUBLIC_URL) to the URL that people will open, or listen on 127.0.0.1")}
 	}
 	return nil
 }

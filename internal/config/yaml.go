@@ -9,7 +9,7 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// Aliases let a short file stand for a huge or an endless one.
+// With aliases, a short file can expand to a huge or an endless one.
 const (
 	maxServerNodes = 200_000
 	maxServerDepth = 32

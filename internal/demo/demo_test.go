@@ -21,15 +21,17 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
-type visitor struct {
+const logbook = "lighthouse://station/logbook"
+
+type testClient struct {
 	*mcp.ClientSession
 	t      *testing.T
 	events chan string
 	url    string
 }
 
-// everywhere runs a test with the SDK's client, in both eras and over both transports.
-func everywhere(t *testing.T, test func(*testing.T, visitor)) {
+// forEachRevisionAndTransport runs a test with the SDK's client, with a session and without one, and over both transports.
+func forEachRevisionAndTransport(t *testing.T, test func(*testing.T, testClient)) {
 	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
 		for _, transport := range []string{"stdio", "http"} {
 			t.Run(revision+"/"+transport, func(t *testing.T) { test(t, connect(t, revision, transport)) })
@@ -37,7 +39,7 @@ func everywhere(t *testing.T, test func(*testing.T, visitor)) {
 	}
 }
 
-func connect(t *testing.T, revision, kind string) visitor {
+func connect(t *testing.T, revision, kind string) testClient {
 	var transport mcp.Transport
 	var url string
 	if kind == "http" {
@@ -74,7 +76,7 @@ func connect(t *testing.T, revision, kind string) visitor {
 	if got != revision {
 		t.Fatalf("negotiated %s", got)
 	}
-	return visitor{session, t, events, url}
+	return testClient{session, t, events, url}
 }
 
 func encoded(v any, err error) string {
@@ -85,11 +87,11 @@ func encoded(v any, err error) string {
 	return string(text)
 }
 
-func (v visitor) call(name, arguments string) string {
+func (v testClient) call(name, arguments string) string {
 	return encoded(v.CallTool(v.t.Context(), &mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}))
 }
 
-func (v visitor) expect(got, want string) {
+func (v testClient) expect(got, want string) {
 	v.t.Helper()
 	if !strings.Contains(got, want) {
 		v.t.Errorf("got %.300s, want %s", got, want)
@@ -97,7 +99,7 @@ func (v visitor) expect(got, want string) {
 }
 
 // await repeats cause until the event comes, since a subscription starts in the background.
-func (v visitor) await(event string, cause func()) {
+func (v testClient) await(event string, cause func()) {
 	v.t.Helper()
 	for range 100 {
 		cause()
@@ -116,7 +118,7 @@ func (v visitor) await(event string, cause func()) {
 }
 
 func TestToolsDoWhatTheySay(t *testing.T) {
-	everywhere(t, func(_ *testing.T, v visitor) {
+	forEachRevisionAndTransport(t, func(_ *testing.T, v testClient) {
 		for _, c := range [][3]string{
 			{"echo", `{"message":"Ahoy"}`, `"text":"Ahoy"`},
 			{"echo", `{"message":1}`, `/message: expected a string`},
@@ -140,7 +142,7 @@ func TestToolsDoWhatTheySay(t *testing.T) {
 }
 
 func TestPostcardHasEveryKindOfContent(t *testing.T) {
-	everywhere(t, func(t *testing.T, v visitor) {
+	forEachRevisionAndTransport(t, func(t *testing.T, v testClient) {
 		result, err := v.CallTool(t.Context(), &mcp.CallToolParams{Name: "postcard"})
 		if err != nil || len(result.Content) != 6 {
 			t.Fatal(result, err)
@@ -178,22 +180,24 @@ func TestOnlyTheTideTableBreaksItsSchema(t *testing.T) {
 }
 
 func TestChangesAreAnnounced(t *testing.T) {
-	everywhere(t, func(t *testing.T, v visitor) {
+	forEachRevisionAndTransport(t, func(t *testing.T, v testClient) {
 		v.await("tools", func() { v.call("toggle_fog", `{}`) })
-		if err := v.Subscribe(t.Context(), &mcp.SubscribeParams{URI: "lighthouse://station/logbook"}); err != nil {
+		if err := v.Subscribe(t.Context(), &mcp.SubscribeParams{URI: logbook}); err != nil {
 			t.Fatal(err)
 		}
 		v.await("updated", func() { v.call("write_logbook", `{"entry":"Seals."}`) })
-		v.expect(encoded(v.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "lighthouse://station/logbook"})), "Seals.")
+		v.expect(encoded(v.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: logbook})), "Seals.")
 	})
 }
 
 func TestSlowToolReportsAndCanBeCancelled(t *testing.T) {
-	everywhere(t, func(t *testing.T, v visitor) {
+	forEachRevisionAndTransport(t, func(t *testing.T, v testClient) {
 		meta := mcp.Meta{"progressToken": "p", mcp.MetaKeyLogLevel: "info"}
 		if v.InitializeResult().ProtocolVersion < "2026" {
 			v.expect(encoded("set", v.SetLoggingLevel(t.Context(), &mcp.SetLoggingLevelParams{Level: "info"})), `"set"`)
 		}
+		v.expect(encoded("subscribed", v.Subscribe(t.Context(), &mcp.SubscribeParams{URI: logbook})), `"subscribed"`)
+		v.await("updated", func() { v.call("write_logbook", `{"entry":"Polishing starts."}`) })
 		ctx, cancel := context.WithCancel(t.Context())
 		done := make(chan string)
 		go func() {
@@ -203,13 +207,10 @@ func TestSlowToolReportsAndCanBeCancelled(t *testing.T) {
 		v.await("log", func() {})
 		cancel()
 		v.expect(<-done, "canceled")
-		for range 2000 {
-			if strings.Contains(encoded(v.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "lighthouse://station/logbook"})), "cancelled") {
-				return
-			}
-			time.Sleep(5 * time.Millisecond)
+		// An update of an earlier entry may still be on its way.
+		for !strings.Contains(encoded(v.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: logbook})), "cancelled") {
+			v.await("updated", func() {})
 		}
-		t.Error("the tool went on")
 	})
 }
 
@@ -233,7 +234,7 @@ func TestEndingASessionStopsItsCalls(t *testing.T) {
 }
 
 func TestResourcesPromptsAndCompletion(t *testing.T) {
-	everywhere(t, func(t *testing.T, v visitor) {
+	forEachRevisionAndTransport(t, func(t *testing.T, v testClient) {
 		for uri, want := range map[string]string{
 			"station/handbook.md": "Polish the lens", "station/harbours.json": "Brinemouth", "station/stamp.png": `"blob":"iVBOR`,
 			"harbours/saltby": "inner basin", "harbours/atlantis": "not found", "forecast/saltby?days=5": "Day 5", "forecast/saltby": "Day 3",

@@ -23,13 +23,13 @@ import (
 // firstStateless is the first revision without initialize. Revisions are dates, so they sort as text.
 const firstStateless = revision.V20260728
 
-// Handler serves a new demo server over Streamable HTTP, at any path, in both eras.
+// Handler serves a new demo server over Streamable HTTP, at any path, with sessions and stateless.
 func Handler() http.Handler { return HandlerFor(NewServer()) }
 
 // HandlerFor is Handler for a server that the caller has changed.
 func HandlerFor(server *mcp.Server) http.Handler {
 	get := func(*http.Request) *mcp.Server { return server }
-	// One handler of the SDK serves one era.
+	// One handler of the SDK serves either sessions or stateless requests.
 	calls := &runningCalls{cancels: map[*context.CancelFunc]string{}}
 	server.AddReceivingMiddleware(calls.track)
 	return &endpoint{
@@ -105,7 +105,7 @@ func (e *endpoint) serveStateless(w http.ResponseWriter, r *http.Request, messag
 		rawjson.Object(rawjson.M("supported", rawjson.Strings(supported)), rawjson.M("requested", rawjson.String(declared)))))
 }
 
-// readMessage leaves the body to be read again. It answers by itself when it returns no message.
+// readMessage leaves the body to be read again. When it returns no message, it has written the response.
 func readMessage(w http.ResponseWriter, r *http.Request) rawjson.Value {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, mcp.DefaultMaxRequestBodyBytes))
 	if err != nil {
@@ -117,7 +117,7 @@ func readMessage(w http.ResponseWriter, r *http.Request) rawjson.Value {
 		return nil
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	message, refusal := stdioguard.Screen(body)
+	message, refusal := stdioguard.Validate(body)
 	if refusal != nil {
 		reply(w, http.StatusBadRequest, refusal)
 	} else if !message.Exists() {

@@ -22,13 +22,13 @@ func (l *lighthouse) addLogbook() {
 
 	type entry struct{ Entry string }
 	add(l, tool{
-		name: "write_logbook", title: "Write in the logbook", hints: additive(),
+		name: "write_logbook", title: "Write in the logbook", hints: nonDestructive(),
 		description: "Adds a line to the resource " + logbookURI + " and notifies its subscribers.",
 		input: `{"type":"object","required":["entry"],"additionalProperties":false,"properties":{
 			"entry":{"type":"string","description":"What happened.","minLength":1,"maxLength":500,"examples":["Two seals on the north ledge."]}}}`,
 	}, func(ctx context.Context, _ *mcp.CallToolRequest, a entry) (*mcp.CallToolResult, error) {
 		l.record(ctx, a.Entry)
-		return say("Written: " + a.Entry), nil
+		return textResult("Written: " + a.Entry), nil
 	})
 
 	add(l, tool{
@@ -41,8 +41,8 @@ func (l *lighthouse) addLogbook() {
 		l.entries = nil
 		l.mu.Unlock()
 		log(ctx, req, "warning", "The logbook is on fire.")
-		l.announce(ctx)
-		return say(fmt.Sprintf("The logbook is ashes. Entries lost: %d.", lost)), nil
+		l.notifySubscribers(ctx)
+		return textResult(fmt.Sprintf("The logbook is ashes. Entries lost: %d.", lost)), nil
 	})
 }
 
@@ -56,10 +56,10 @@ func (l *lighthouse) record(ctx context.Context, entry string) {
 	l.mu.Lock()
 	l.entries = append(l.entries[max(len(l.entries)+1-maxEntries, 0):], entry)
 	l.mu.Unlock()
-	l.announce(ctx)
+	l.notifySubscribers(ctx)
 }
 
-// announce drops the error: a subscriber that has gone is no fault of the writer's.
-func (l *lighthouse) announce(ctx context.Context) {
+// notifySubscribers drops the error: the writer's call should not fail because a subscriber has gone.
+func (l *lighthouse) notifySubscribers(ctx context.Context) {
 	_ = l.server.ResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: logbookURI})
 }

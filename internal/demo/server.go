@@ -82,7 +82,7 @@ func readOnly() mcp.ToolAnnotations {
 	return mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 }
 
-func additive() mcp.ToolAnnotations {
+func nonDestructive() mcp.ToolAnnotations {
 	return mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
 }
 
@@ -125,19 +125,19 @@ func add[A any](l *lighthouse, t tool, run func(context.Context, *mcp.CallToolRe
 	})
 }
 
-func say(text string) *mcp.CallToolResult {
+func textResult(text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 
 func failure(text string) *mcp.CallToolResult {
-	result := say(text)
+	result := textResult(text)
 	result.IsError = true
 	return result
 }
 
 // structured also gives the value as text, for clients that predate structuredContent.
 func structured(v rawjson.Value) *mcp.CallToolResult {
-	result := say(v.Compact().String())
+	result := textResult(v.Compact().String())
 	result.StructuredContent = v
 	return result
 }

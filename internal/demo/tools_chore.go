@@ -12,7 +12,7 @@ import (
 
 func (l *lighthouse) addChoreTools() {
 	add(l, tool{
-		name: "polish_lens", title: "Polish the lens (slow)", hints: additive(),
+		name: "polish_lens", title: "Polish the lens (slow)", hints: nonDestructive(),
 		description: "Takes its time, reports progress and writes a log message for each pane. If you cancel it, the logbook says where it stopped.",
 		input: `{"type":"object","additionalProperties":false,"properties":{
 			"seconds":{"type":"number","description":"How long the whole job takes.","minimum":0,"maximum":600,"default":6},
@@ -20,7 +20,7 @@ func (l *lighthouse) addChoreTools() {
 	}, l.polishLens)
 
 	add(l, tool{
-		name: "toggle_fog", title: "Let the fog come or go", hints: additive(),
+		name: "toggle_fog", title: "Let the fog come or go", hints: nonDestructive(),
 		description: "Changes the list of tools and notifies the client: sound_foghorn exists only in fog.",
 	}, l.toggleFog)
 }
@@ -46,7 +46,7 @@ func (l *lighthouse) polishLens(ctx context.Context, req *mcp.CallToolRequest, a
 			log(ctx, req, "warning", "Pane 7 has a hairline crack.")
 		}
 	}
-	return say(fmt.Sprintf("The lens shines. Panes polished: %g.", a.Panes)), nil
+	return textResult(fmt.Sprintf("The lens shines. Panes polished: %g.", a.Panes)), nil
 }
 
 func (l *lighthouse) toggleFog(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, error) {
@@ -55,16 +55,16 @@ func (l *lighthouse) toggleFog(context.Context, *mcp.CallToolRequest, struct{}) 
 	l.foggy = !l.foggy
 	if !l.foggy {
 		l.server.RemoveTools("sound_foghorn")
-		return say("The fog lifts. The tool sound_foghorn is gone."), nil
+		return textResult("The fog lifts. The tool sound_foghorn is gone."), nil
 	}
 	add(l, tool{
-		name: "sound_foghorn", title: "Sound the foghorn", hints: additive(), description: "Warns the ships. It exists only while there is fog.",
+		name: "sound_foghorn", title: "Sound the foghorn", hints: nonDestructive(), description: "Warns the ships. It exists only while there is fog.",
 	}, func(_ context.Context, req *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, error) {
-		result := say("The horn booms across the water.")
+		result := textResult("The horn booms across the water.")
 		if req.ProtocolVersion() >= revision.V20250326 {
 			result.Content = append(result.Content, &mcp.AudioContent{Data: foghorn(), MIMEType: "audio/wav"})
 		}
 		return result, nil
 	})
-	return say("Fog rolls in. There is a new tool: sound_foghorn."), nil
+	return textResult("Fog rolls in. There is a new tool: sound_foghorn."), nil
 }

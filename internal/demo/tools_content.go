@@ -16,7 +16,7 @@ func (l *lighthouse) addContentTools() {
 		input: `{"type":"object","required":["message"],"additionalProperties":false,"properties":{
 			"message":{"type":"string","description":"What to shout.","examples":["Ahoy!"]}}}`,
 	}, func(_ context.Context, _ *mcp.CallToolRequest, a echo) (*mcp.CallToolResult, error) {
-		return say(a.Message), nil
+		return textResult(a.Message), nil
 	})
 
 	add(l, tool{

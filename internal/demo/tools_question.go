@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// These tools return their question as an input request. For a client of the older era the SDK
+// These tools return their question as an input request. For a client with a session the SDK
 // sends it as a request of the server's, and calls the tool again with the answer.
 
 // question is the key of a tool's one input request.
@@ -23,7 +23,7 @@ const guestSchema = `{"type":"object","required":["name"],"properties":{
 
 func (l *lighthouse) addQuestionTools() {
 	add(l, tool{
-		name: "sign_guestbook", title: "Sign the guestbook (elicitation)", hints: additive(),
+		name: "sign_guestbook", title: "Sign the guestbook (elicitation)", hints: nonDestructive(),
 		description: "Asks you to fill in a short form, and notes your visit in the logbook.",
 	}, l.signGuestbook)
 	add(l, tool{
@@ -66,7 +66,7 @@ func (l *lighthouse) signGuestbook(ctx context.Context, req *mcp.CallToolRequest
 		})
 	}
 	if answer.Action != "accept" {
-		return say("The guestbook stays unsigned. Your answer: " + answer.Action + "."), nil
+		return textResult("The guestbook stays unsigned. Your answer: " + answer.Action + "."), nil
 	}
 	name, _ := answer.Content["name"].(string)
 	if name == "" {
@@ -77,7 +77,7 @@ func (l *lighthouse) signGuestbook(ctx context.Context, req *mcp.CallToolRequest
 	if err != nil {
 		return nil, fmt.Errorf("encoding the answer: %w", err)
 	}
-	return say(fmt.Sprintf("Thank you, %s! You wrote: %s", name, written)), nil
+	return textResult(fmt.Sprintf("Thank you, %s! You wrote: %s", name, written)), nil
 }
 
 type shanty struct{ Topic string }
@@ -92,7 +92,7 @@ func composeShanty(_ context.Context, req *mcp.CallToolRequest, a shanty) (*mcp.
 	}
 	for _, block := range answer.Content {
 		if verse, ok := block.(*mcp.TextContent); ok {
-			return say(fmt.Sprintf("A shanty about %s, by %s:\n\n%s", a.Topic, answer.Model, verse.Text)), nil
+			return textResult(fmt.Sprintf("A shanty about %s, by %s:\n\n%s", a.Topic, answer.Model, verse.Text)), nil
 		}
 	}
 	return failure("The model's answer holds no text."), nil
@@ -104,7 +104,7 @@ func findCharts(_ context.Context, req *mcp.CallToolRequest, _ struct{}) (*mcp.C
 		return ask(req, "roots", &mcp.ListRootsParams{})
 	}
 	if len(answer.Roots) == 0 {
-		return say("The client has no roots, so there is nowhere to look for charts."), nil
+		return textResult("The client has no roots, so there is nowhere to look for charts."), nil
 	}
 	text := "The keeper would look for charts in:"
 	for _, root := range answer.Roots {
@@ -112,5 +112,5 @@ func findCharts(_ context.Context, req *mcp.CallToolRequest, _ struct{}) (*mcp.C
 			text += "\n- " + root.URI
 		}
 	}
-	return say(text), nil
+	return textResult(text), nil
 }

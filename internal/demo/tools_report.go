@@ -57,7 +57,7 @@ func (l *lighthouse) addReportTools() {
 	})
 
 	add(l, tool{
-		name: "start_generator", title: "Start the generator (protocol error)", hints: additive(),
+		name: "start_generator", title: "Start the generator (protocol error)", hints: nonDestructive(),
 		description: "Always fails with a JSON-RPC error, as a server does when it breaks down itself.",
 	}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, error) {
 		return nil, &jsonrpc.Error{

@@ -42,7 +42,7 @@ func (l *lighthouse) addVoyageTool() {
 	}, func(_ context.Context, req *mcp.CallToolRequest, a voyage) (*mcp.CallToolResult, error) {
 		to, _ := findHarbour(a.Destination)
 		knots := map[string]float64{"easy": 4, "steady": 7, "racing": 12}[a.Pace]
-		result := say(fmt.Sprintf("%s reaches %s, %g nautical miles away, in %.1f hours at %g knots. The plan as received:",
+		result := textResult(fmt.Sprintf("%s reaches %s, %g nautical miles away, in %.1f hours at %g knots. The plan as received:",
 			a.Vessel, to.Name, to.Miles, to.Miles/knots, knots))
 		result.Content = append(result.Content, &mcp.TextContent{Text: rawjson.Value(req.Params.Arguments).Indent().String()})
 		return result, nil

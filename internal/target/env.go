@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"mcpscope/internal/text/shellwords"
 )
 
 // ParseVariable reads one KEY=VALUE, as given to -e. The value is taken as it is.
@@ -21,15 +23,15 @@ func ParseVariable(text string) (name, value string, err error) {
 	return name, value, nil
 }
 
-// CheckVariable reports why a process's environment cannot hold a variable.
+// CheckVariable reports why a variable cannot be passed to a process.
 func CheckVariable(name, value string) error {
 	switch {
 	case name == "":
 		return errors.New("a variable has no name: write it as KEY=VALUE")
 	case strings.ContainsFunc(name, func(r rune) bool { return r == '=' || unicode.IsSpace(r) || unicode.IsControl(r) }):
-		return fmt.Errorf("%q is not a variable's name: it holds a space, a control character or an equals sign", name)
+		return fmt.Errorf("%q is not a valid variable name: it contains a space, a control character or an equals sign", name)
 	case strings.ContainsRune(value, 0):
-		return fmt.Errorf("the value of %s holds a NUL character", name)
+		return fmt.Errorf("the value of %s contains a NUL character", name)
 	}
 	return nil
 }
@@ -64,8 +66,8 @@ func ParseEnv(text string) (map[string]string, error) {
 			parts, part = append(parts, part), lines[i]
 		}
 		value = strings.Join(append(parts, part[:closingQuote(part, quote)]), "\n")
-		// A Windows path in double quotes has backslashes that are no escapes.
-		if before, after, ok := strings.Cut(value, `\`); ok && quote == '"' && !startsWindowsPath(before, after) {
+		// A Windows path in double quotes has backslashes that are not escapes.
+		if before, after, ok := strings.Cut(value, `\`); ok && quote == '"' && !shellwords.StartsWindowsPath(before, after) {
 			plain, err := strconv.Unquote(`"` + strings.ReplaceAll(value, "\n", `\n`) + `"`)
 			if err == nil {
 				value = plain

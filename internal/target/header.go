@@ -37,21 +37,21 @@ func ParseHeaders(text string) (http.Header, error) {
 	return header, nil
 }
 
-// CheckHeader reports why HTTP cannot carry a header.
+// CheckHeader reports why a header is not valid in HTTP.
 func CheckHeader(name, value string) error {
 	if name == "" {
 		return errors.New(`a header has no name: write it as "Name: value"`)
 	}
 	for i, r := range name {
 		if !alphanumeric(r) && !strings.ContainsRune("!#$%&'*+-.^_`|~", r) {
-			return fmt.Errorf("a header's name cannot hold %q, as the one that starts with %q does", r, name[:i])
+			return fmt.Errorf("the header name that starts with %q contains %q, which HTTP does not allow", name[:i], r)
 		}
 	}
 	if strings.ContainsAny(value, "\r\n") {
-		return fmt.Errorf("the value of the header %s holds a line break", name)
+		return fmt.Errorf("the value of the header %s contains a line break", name)
 	}
 	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
-		return fmt.Errorf("the value of the header %s holds a control character", name)
+		return fmt.Errorf("the value of the header %s contains a control character", name)
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func Bearer(token string) (string, error) {
 		token = rest
 	}
 	if strings.ContainsAny(token, "\r\n") {
-		return "", errors.New("the token holds a line break")
+		return "", errors.New("the token contains a line break")
 	}
 	words := strings.Fields(token)
 	for len(words) > 0 && strings.EqualFold(words[0], "Bearer") {

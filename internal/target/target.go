@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"mcpscope/internal/text/shellwords"
 )
 
 // The transports. The empty string leaves the choice to the client.
@@ -61,7 +63,7 @@ func Parse(text string) (Target, error) {
 	if text == "" {
 		return Target{}, errors.New("no server given: type a URL or a command line")
 	}
-	if !looksLikeURL(unwrap(text)) {
+	if !looksLikeURL(trimEnclosing(text)) {
 		return ParseCommand(text)
 	}
 	address, err := ParseURL(text)
@@ -70,20 +72,20 @@ func Parse(text string) (Target, error) {
 
 // ParseCommand reads a command line. Leading NAME=value words become Env.
 func ParseCommand(text string) (Target, error) {
-	words, err := split(text)
+	words, err := shellwords.Words(text)
 	if err != nil {
 		return Target{}, err
 	}
 	t := Target{Transport: Stdio}
 	for _, w := range words {
-		if !w.assigns || t.Command != nil {
-			t.Command = append(t.Command, w.text)
+		if !w.Assigns || t.Command != nil {
+			t.Command = append(t.Command, w.Text)
 			continue
 		}
 		if t.Env == nil {
 			t.Env = map[string]string{}
 		}
-		name, value, _ := strings.Cut(w.text, "=")
+		name, value, _ := strings.Cut(w.Text, "=")
 		t.Env[name] = value
 	}
 	if len(t.Command) == 0 || t.Command[0] == "" {
@@ -95,12 +97,12 @@ func ParseCommand(text string) (Target, error) {
 // ParseURL checks a server's URL and adds a missing scheme: http for an IP address, a local name
 // or a port other than 443, and https otherwise. Its errors leave out the URL, which may hold a secret.
 func ParseURL(text string) (string, error) {
-	text = unwrap(strings.TrimSpace(text))
+	text = trimEnclosing(strings.TrimSpace(text))
 	if text == "" {
 		return "", errors.New("the URL is empty")
 	}
 	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-		return "", errors.New("the URL holds a space or a control character: write a space as %20")
+		return "", errors.New("the URL contains a space or a control character: write a space as %20")
 	}
 	scheme, rest, ok := cutScheme(text)
 	switch {
@@ -136,8 +138,8 @@ func ParseURL(text string) (string, error) {
 	return text, nil
 }
 
-// unwrap drops the quotes or angle brackets that come along when a URL is pasted.
-func unwrap(text string) string {
+// trimEnclosing drops the quotes or angle brackets that come along when a URL is pasted.
+func trimEnclosing(text string) string {
 	for _, pair := range []string{`""`, "''", "<>", "``"} {
 		if len(text) > 2 && text[0] == pair[0] && strings.IndexByte(text[1:], pair[1]) == len(text)-2 {
 			return text[1 : len(text)-1]
@@ -172,7 +174,7 @@ func hostPort(text string) (host, port string) {
 	return strings.Trim(text, "[]"), ""
 }
 
-// IsLoopback reports whether a host is this machine by definition.
+// IsLoopback reports whether a host always means this machine, whatever DNS says.
 func IsLoopback(host string) bool {
 	address, _ := netip.ParseAddr(host)
 	host = strings.ToLower(host)
@@ -209,18 +211,18 @@ func looksLikeURL(text string) bool {
 	if port != "" {
 		return strings.Trim(port, "0123456789") == ""
 	}
-	// What is left is "mcp.example.com/mcp" against "server.py" and "my.project/run.sh".
+	// It remains to tell "mcp.example.com/mcp" from "server.py" and "my.project/run.sh".
 	ending := strings.TrimPrefix(path.Ext(host), ".")
 	if len(ending) < 2 || host[0] == '.' || strings.ContainsFunc(ending, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		return false
 	}
 	if strings.Contains(text, "/") {
-		return !listed(path.Ext(text), ".py .js .mjs .cjs .ts .sh .rb .exe .cmd .bat .ps1 .jar")
+		return !isOneOf(path.Ext(text), ".py .js .mjs .cjs .ts .sh .rb .exe .cmd .bat .ps1 .jar")
 	}
-	return listed(ending, "com org net io dev ai app co cloud tech xyz local internal test example")
+	return isOneOf(ending, "com org net io dev ai app co cloud tech xyz local internal test example")
 }
 
-func listed(word, words string) bool {
+func isOneOf(word, words string) bool {
 	return word != "" && strings.Contains(" "+words+" ", " "+word+" ")
 }
 

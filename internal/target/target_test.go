@@ -95,7 +95,7 @@ func TestHeadersAreTheSameHoweverTheyAreSpaced(t *testing.T) {
 
 func TestBadHeadersAreRefusedWithoutQuotingTheValue(t *testing.T) {
 	for typed, want := range map[string]string{
-		"hush": "colon", ": hush": "no name", "A B: hush": "cannot hold", "A: hush\r\nB: c": "line break", "A: hush\x00": "control",
+		"hush": "colon", ": hush": "no name", "A B: hush": "does not allow", "A: hush\r\nB: c": "line break", "A: hush\x00": "control",
 	} {
 		_, _, err := ParseHeader(typed)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {

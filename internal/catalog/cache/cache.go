@@ -1,6 +1,6 @@
 // Package cache keeps in SQLite what is slow to find out: the search index, digests and the answers
-// of programs. Several processes can share one file. All of it can be found out again, so trouble with
-// the file is never the caller's: a damaged one is rebuilt, and memory stands in for an unusable one.
+// of programs. Several processes can share one file. All of it can be computed again, so the caller
+// never gets an error about the file: a damaged one is rebuilt, and memory replaces an unusable one.
 package cache
 
 import (
@@ -24,8 +24,8 @@ import (
 const (
 	applicationID = 0x434c4943 // "CLIC"
 	formatVersion = 1
-	// keepFor is far longer than anything is trusted, so that no process removes what another relies on.
-	keepFor = 7 * 24 * time.Hour
+	// retention is far longer than anything is trusted, so that no process removes what another relies on.
+	retention = 7 * 24 * time.Hour
 )
 
 const schema = `
@@ -37,21 +37,21 @@ var errNotOurs = errors.New("it was written by another program or a newer versio
 
 // Cache is safe for concurrent use. It opens its file at first use.
 type Cache struct {
-	mu      sync.Mutex
-	path    string // "" for memory
-	db      *sql.DB
-	trouble string
-	indexed indexState
+	mu             sync.Mutex
+	path           string // "" for memory
+	db             *sql.DB
+	fallbackReason string
+	indexed        indexState
 }
 
 // New returns a cache in a file, or with "" in memory.
 func New(path string) *Cache { return &Cache{path: path} }
 
-// Trouble says why memory stands in for the file, or "" if it does not.
-func (c *Cache) Trouble() string {
+// FallbackReason says why memory is used in place of the file, or "" if it is not.
+func (c *Cache) FallbackReason() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.trouble
+	return c.fallbackReason
 }
 
 // Close releases the file.
@@ -92,13 +92,13 @@ func (c *Cache) use(f func(*sql.DB) error) error {
 			_ = os.Rename(c.path, c.path+".damaged")
 			_ = os.Remove(c.path + "-journal")
 		default:
-			c.trouble, c.path = fmt.Sprintf("The cache is kept in memory, since %s cannot be used: %v", c.path, err), ""
+			c.fallbackReason, c.path = fmt.Sprintf("The cache is kept in memory, since %s cannot be used: %v", c.path, err), ""
 		}
 	}
 }
 
-// lockRepair has processes that meet one damaged file take turns, so that none sets aside the new one.
-// If the lock cannot be had, that is the worst that can happen.
+// lockRepair lets one process at a time repair a damaged file, so that none moves away the new one.
+// That is the only risk, so after a time-out it goes on without the lock.
 func lockRepair(path string) (unlock func()) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
@@ -153,7 +153,7 @@ func prepare(tx *sql.Tx) error {
 	default:
 		_, err = tx.Exec(fmt.Sprintf(`DELETE FROM facts WHERE made < %[1]d;
 			DELETE FROM search WHERE rowid IN (SELECT id FROM documents WHERE made < %[1]d);
-			DELETE FROM documents WHERE made < %[1]d`, time.Now().Add(-keepFor).Unix()))
+			DELETE FROM documents WHERE made < %[1]d`, time.Now().Add(-retention).Unix()))
 	}
 	return err
 }
@@ -170,9 +170,9 @@ func transact(db *sql.DB, f func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// Remember returns the value stored under key if it is younger than maxAge. Otherwise it calls
+// Memoize returns the value stored under key if it is younger than maxAge. Otherwise it calls
 // find, and stores the result unless that fails.
-func Remember[T any](c *Cache, key string, maxAge time.Duration, find func() (T, error)) (T, error) {
+func Memoize[T any](c *Cache, key string, maxAge time.Duration, find func() (T, error)) (T, error) {
 	var stored []byte
 	_ = c.use(func(db *sql.DB) error {
 		err := db.QueryRow(`SELECT value FROM facts WHERE key = ? AND made > ?`, key, time.Now().Add(-maxAge).Unix()).Scan(&stored)

@@ -58,7 +58,7 @@ func TestTheIndexIsSharedUntilItIsOld(t *testing.T) {
 func TestValuesAgeAndFailuresAreNotKept(t *testing.T) {
 	c, calls := open(t, ""), 0
 	get := func(maxAge time.Duration, err error) int {
-		n, _ := Remember(c, "key", maxAge, func() (int, error) { calls++; return calls, err })
+		n, _ := Memoize(c, "key", maxAge, func() (int, error) { calls++; return calls, err })
 		return n
 	}
 	got := [4]int{get(time.Hour, errors.New("no")), get(time.Hour, nil), get(time.Hour, nil), get(0, nil)}
@@ -84,8 +84,8 @@ func TestADamagedFileIsRebuiltEvenWhileInUse(t *testing.T) {
 		running.Close()
 		next := open(t, path)
 		search(t, next)
-		if running.Trouble()+next.Trouble() != "" || search(t, open(t, path)) != 0 {
-			t.Errorf("%s: not rebuilt: %s%s", name, running.Trouble(), next.Trouble())
+		if running.FallbackReason()+next.FallbackReason() != "" || search(t, open(t, path)) != 0 {
+			t.Errorf("%s: not rebuilt: %s%s", name, running.FallbackReason(), next.FallbackReason())
 		}
 	}
 }
@@ -99,18 +99,18 @@ func TestANewerOrForeignFileIsLeftUntouched(t *testing.T) {
 		c := open(t, path)
 		search(t, c)
 		after, _ := os.ReadFile(path)
-		if c.Trouble() == "" || !bytes.Equal(before, after) {
+		if c.FallbackReason() == "" || !bytes.Equal(before, after) {
 			t.Errorf("after %s the file was used", statement)
 		}
 	}
 }
 
-func TestMemoryStandsInForAPathThatCannotBeMade(t *testing.T) {
+func TestMemoryIsUsedForAPathThatCannotBeMade(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	check(t, os.WriteFile(file, nil, 0o600))
 	c := open(t, filepath.Join(file, "cache.db"))
 	search(t, c)
-	if c.Trouble() == "" {
+	if c.FallbackReason() == "" {
 		t.Error("no trouble was reported")
 	}
 }

@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	// trustFor is how long a document stands before its command is described again.
-	trustFor = 24 * time.Hour
-	batch    = 250
+	// documentLife is how long a document is used before its command is described again.
+	documentLife = 24 * time.Hour
+	batch        = 250
 )
 
-// Document is the text that a command is found by, in falling order of weight.
+// Document is the text that a command is found by, with the most important field first.
 type Document struct{ Name, Summary, Detail string }
 
 // Corpus is the documents that one process searches. Other processes may keep others in the same file.
@@ -78,10 +78,10 @@ func (c *Cache) index(db *sql.DB, corpus *Corpus) error {
 	if err != nil || state == c.indexed {
 		return err
 	}
-	due, err := missing(db, corpus.IDs)
-	if err == nil && len(due) > 0 {
-		documents := corpus.Describe(due) // slow, so not while other processes are locked out
-		err = transact(db, func(tx *sql.Tx) error { return store(tx, due, documents) })
+	outdated, err := missing(db, corpus.IDs)
+	if err == nil && len(outdated) > 0 {
+		documents := corpus.Describe(outdated) // slow, so not while other processes are locked out
+		err = transact(db, func(tx *sql.Tx) error { return store(tx, outdated, documents) })
 	}
 	if err == nil {
 		c.indexed = state
@@ -90,7 +90,7 @@ func (c *Cache) index(db *sql.DB, corpus *Corpus) error {
 }
 
 func missing(db *sql.DB, ids []int64) ([]int64, error) {
-	rows, err := db.Query(`SELECT id FROM documents WHERE made > ?`, time.Now().Add(-trustFor).Unix())
+	rows, err := db.Query(`SELECT id FROM documents WHERE made > ?`, time.Now().Add(-documentLife).Unix())
 	if err != nil {
 		return nil, err
 	}

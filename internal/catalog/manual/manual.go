@@ -73,7 +73,7 @@ func Version(text string) string {
 	return ""
 }
 
-// Line makes a stranger's text one short line, free of control and invisible characters.
+// Line makes untrusted text one short line, free of control and invisible characters.
 func Line(text string) string {
 	text = strings.Join(strings.Fields(strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
@@ -120,8 +120,8 @@ func ParseHelp(name, text string) Manual {
 }
 
 func isDescription(line string) bool {
-	complains := slices.ContainsFunc([]string{"unknown ", "unrecognized ", "invalid ", "illegal ", "error:", "--help", "copyright"},
+	isOtherText := slices.ContainsFunc([]string{"unknown ", "unrecognized ", "invalid ", "illegal ", "error:", "--help", "copyright"},
 		func(word string) bool { return strings.Contains(line, word) })
 	words := len(strings.Fields(line))
-	return !complains && words >= 2 && (words > 4 || Version(line) == "")
+	return !isOtherText && words >= 2 && (words > 4 || Version(line) == "")
 }

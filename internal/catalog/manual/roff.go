@@ -39,7 +39,7 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 		case "TH":
 			arguments := macroArguments(text)
 			if len(arguments) > 3 && !strings.HasPrefix(arguments[3], "perl v") {
-				m.Version = Version(plain(arguments[3]))
+				m.Version = Version(unescape(arguments[3]))
 			}
 		case "SH", "Sh":
 			if section == "NAME" {
@@ -48,11 +48,11 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 					return Manual{Description: describe(summary)}, true
 				}
 			}
-			section, subsection = strings.ToUpper(plain(strings.Join(macroArguments(text), " "))), ""
+			section, subsection = strings.ToUpper(unescape(strings.Join(macroArguments(text), " "))), ""
 		case "SS", "Ss":
 			subsection = text
 		case "Nd":
-			summary = " - " + plain(strings.Trim(text, `"`))
+			summary = " - " + unescape(strings.Trim(text, `"`))
 		case "TP", "TQ":
 			atTag = true
 		case "PP", "P", "LP", "sp":
@@ -67,8 +67,8 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 		case "IP":
 			arguments := macroArguments(text)
 			if len(arguments) > 0 {
-				item(plain(arguments[0]))
-				atBullet = plain(arguments[0]) == ""
+				item(unescape(arguments[0]))
+				atBullet = unescape(arguments[0]) == ""
 			}
 		case "It":
 			item(mdocText(text))
@@ -78,7 +78,7 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 			} else if macro != "" {
 				text = strings.Join(macroArguments(text), "")
 			}
-			text = plain(text)
+			text = unescape(text)
 			head, _, _ := strings.Cut(text, ":")
 			switch {
 			case section == "NAME" && subsection == "" && len(summary) < 4096:
@@ -152,11 +152,11 @@ func mdocText(text string) string {
 			out.WriteString(word + " ")
 		}
 	}
-	return plain(out.String())
+	return unescape(out.String())
 }
 
-// plain resolves the escapes of roff, and drops those that only change the look.
-func plain(text string) string {
+// unescape resolves the escapes of roff, and drops those that only change the look.
+func unescape(text string) string {
 	var out strings.Builder
 	for {
 		before, rest, _ := strings.Cut(text, `\`)

@@ -19,7 +19,7 @@ const (
 	maxOffers = 3
 )
 
-// Offer is a package that may provide a command. Nobody has vouched for it.
+// Offer is a package that may provide a command. Nobody has checked it.
 type Offer struct {
 	ID          string
 	Description string
@@ -46,12 +46,14 @@ var (
 	archive   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\.(tgz|tar|tar.gz)$`) })
 )
 
-// Askable reports whether a manager would take name for a package's name, and not for a file, a URL or a range.
-func Askable(name string) bool { return plainName().MatchString(name) && !archive().MatchString(name) }
+// IsPackageName reports whether a manager would take name for a package's name, and not for a file, a URL or a range.
+func IsPackageName(name string) bool {
+	return plainName().MatchString(name) && !archive().MatchString(name)
+}
 
 // Search runs the manager's program. No offers and no error mean that the registry has nothing.
 func (m Manager) Search(ctx context.Context, program, name string) ([]Offer, error) {
-	if !Askable(name) {
+	if !IsPackageName(name) {
 		return nil, nil
 	}
 	found, err := m.search(ctx, program, name)
@@ -77,15 +79,13 @@ func npm(ctx context.Context, program, name string) ([]Offer, error) {
 			manifest = element
 		}
 	}
-	offer := (Offer{manifest.Get("name").Text(), manifest.Get("description").Text(), 0.7})
-	if offer.ID == name {
-		bin := manifest.Get("bin")
+	bin := manifest.Get("bin")
+	if manifest.Get("name").Text() == name && bin.Exists() {
+		confidence := 0.4 // its commands have other names
 		if bin.IsString() || bin.Get(name).Exists() {
-			return []Offer{offer}, nil
-		} else if bin.Exists() {
-			offer.Confidence = 0.4 // its commands have other names
-			return []Offer{offer}, nil
+			confidence = 0.7
 		}
+		return []Offer{{name, manifest.Get("description").Text(), confidence}}, nil
 	}
 	hits, err := npmJSON(ctx, program, "search", name)
 	if err != nil && !errors.Is(err, errNoPackage) { // many mirrors have no search
@@ -114,9 +114,9 @@ func npmJSON(ctx context.Context, program string, args ...string) (rawjson.Value
 	case code != "":
 		return nil, fmt.Errorf("it reported %.40q", code)
 	case out.Failed:
-		return nil, errors.New("it failed without a reason")
+		return nil, errors.New("it failed and printed no error code")
 	case err != nil && strings.TrimSpace(out.Text) != "":
-		return nil, fmt.Errorf("its answer is no JSON: %w", err)
+		return nil, fmt.Errorf("its answer is not JSON: %w", err)
 	}
 	return answer, nil
 }
@@ -125,7 +125,7 @@ var wingetID = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\s([\w+-]*[A-Za-z][\w+-]*(?:\.[\w+-]+)+)\s+(?:v?\d|Unknown|<)`)
 })
 
-// winget prints a table with headings in the user's language, so an id is told by its shape.
+// winget prints a table with headings in the user's language, so an id is recognised by its shape.
 func winget(ctx context.Context, program, name string) ([]Offer, error) {
 	out, err := probe.Run(ctx, probe.Command{
 		Path: program, Args: []string{"search", "--command", name, "--exact", "--source", "winget", "--disable-interactivity"}, MaxOutput: maxOutput,

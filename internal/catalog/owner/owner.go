@@ -22,9 +22,9 @@ type Package struct {
 	Description string
 }
 
-// Beside returns the npm or Homebrew package that a command lies in. links are the steps from the
+// ByLocation returns the npm or Homebrew package that a command lies in. links are the steps from the
 // command to its real file.
-func Beside(links []string) (Package, bool) {
+func ByLocation(links []string) (Package, bool) {
 	target := filepath.ToSlash(links[len(links)-1])
 	if p, ok := npm(target); ok {
 		return p, true

@@ -25,7 +25,7 @@ func TestAWindowsShimLeadsToItsNPMPackage(t *testing.T) {
 		"kit.cmd":                       `IF EXIST "%dp0%\node.exe" ()` + "\r\n" + `"%_prog%"  "%dp0%\node_modules\kit\bin\kit.js" %*`,
 		"node_modules/kit/package.json": `{"name":"kit","version":"1.0.0"}`,
 	})
-	got, _ := Beside([]string{filepath.Join(root, "kit.cmd")})
+	got, _ := ByLocation([]string{filepath.Join(root, "kit.cmd")})
 	if got != (Package{"npm", "kit", "1.0.0", ""}) {
 		t.Error(got)
 	}

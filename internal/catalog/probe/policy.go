@@ -16,7 +16,7 @@ const (
 	Allowlist Mode = "allowlist"
 )
 
-// Policy is the operator's word on what may run. A caller's wish cannot widen it.
+// Policy is the operator's rule for what may run. A request cannot override it.
 type Policy struct {
 	Mode            Mode
 	Allowed, Denied []string
@@ -35,7 +35,7 @@ func (p Policy) Refusal(links []string) string {
 		return "CLICATALOG_EXECUTION_POLICY is never"
 	}
 	for _, path := range links {
-		family, _, _ := strings.Cut(bare(path), ".") // mkfs.ext4 is mkfs
+		family, _, _ := strings.Cut(commandName(path), ".") // mkfs.ext4 is mkfs
 		if slices.Contains(strings.Fields(dangerous), family) {
 			return family + " is never run, as it could change the machine"
 		}
@@ -57,11 +57,11 @@ func (p Policy) Refusal(links []string) string {
 func (p Policy) Denies(path string) bool { return listed(p.Denied, path) }
 
 func listed(names []string, path string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return bare(name) == bare(path) })
+	return slices.ContainsFunc(names, func(name string) bool { return commandName(name) == commandName(path) })
 }
 
-// bare ignores case, as the file systems of macOS and Windows do, and Windows' extensions.
-func bare(path string) string {
+// commandName ignores case, as the file systems of macOS and Windows do, and Windows' extensions.
+func commandName(path string) string {
 	name := strings.ToLower(filepath.Base(path))
 	extension := filepath.Ext(name)
 	if slices.Contains([]string{".exe", ".com", ".bat", ".cmd"}, extension) {

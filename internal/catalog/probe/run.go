@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// linger is how long output is still read after the kill, in case a process left the group with the pipe.
-const linger = 200 * time.Millisecond
+// readAfterKill is how long output is still read after the kill, in case a process left the group with the pipe.
+const readAfterKill = 200 * time.Millisecond
 
 // Command is one bounded run. The context bounds its time.
 type Command struct {
@@ -31,7 +31,7 @@ type Output struct {
 }
 
 // Run starts the program with no shell, no input and no terminal, in an empty folder. When it exits,
-// floods or outlasts ctx, all the processes of its group are killed.
+// writes too much, or ctx ends, all the processes of its group are killed.
 func Run(ctx context.Context, c Command) (Output, error) {
 	if err := ctx.Err(); err != nil {
 		return Output{}, err
@@ -79,7 +79,7 @@ func Run(ctx context.Context, c Command) (Output, error) {
 		err = ctx.Err()
 	}
 	kill()
-	defer time.AfterFunc(linger, func() { r.Close() }).Stop()
+	defer time.AfterFunc(readAfterKill, func() { r.Close() }).Stop()
 	text := <-read
 	if len(text) > c.MaxOutput {
 		return Output{Text: string(text[:c.MaxOutput]), Cut: true}, nil
@@ -87,7 +87,7 @@ func Run(ctx context.Context, c Command) (Output, error) {
 	return Output{Text: string(text), Failed: failed}, err
 }
 
-// environment keeps pagers, windows, prompts and self-updates away. Of two values the later counts.
+// environment turns off pagers, windows, prompts and self-updates. Of two values the later counts.
 func environment() []string {
 	kept := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "DISPLAY=") || strings.HasPrefix(pair, "WAYLAND_DISPLAY=")

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxAge bounds how long a change goes unseen that leaves its folder's time alone, as chmod does.
+	// maxAge bounds how long a change stays unseen if it does not change its folder's time, as with chmod.
 	maxAge = time.Minute
 	// coarsestClock is the tick of the coarsest file system. A folder read within one tick of its
 	// last change can change again and keep its time.
@@ -48,7 +48,7 @@ func (v *Inventory) Current() *Snapshot {
 	defer v.mu.Unlock()
 	var listings []listing
 	for _, f := range v.path.existing() {
-		i := slices.IndexFunc(v.listings, func(l listing) bool { return l.holdsFor(f) })
+		i := slices.IndexFunc(v.listings, func(l listing) bool { return l.isCurrentFor(f) })
 		if i >= 0 {
 			listings = append(listings, v.listings[i])
 		} else {
@@ -75,7 +75,7 @@ func (v *Inventory) Confirm(name string, chain []string) {
 	}
 }
 
-func (l listing) holdsFor(f folder) bool {
+func (l listing) isCurrentFor(f folder) bool {
 	changed := f.info.ModTime()
 	return l.path == f.path && os.SameFile(l.info, f.info) && l.info.ModTime().Equal(changed) &&
 		time.Since(l.read) < maxAge && l.read.Sub(changed).Abs() > coarsestClock
@@ -83,7 +83,7 @@ func (l listing) holdsFor(f folder) bool {
 
 func (v *Inventory) list(f folder) listing {
 	l := listing{folder: f, read: time.Now()}
-	entries, _ := os.ReadDir(f.path) // a shell passes over what it cannot read
+	entries, _ := os.ReadDir(f.path) // a shell skips what it cannot read
 	for _, entry := range entries {
 		path := filepath.Join(f.path, entry.Name())
 		if _, ok := v.path.commandName(entry.Name()); ok && v.path.runnable(path) {

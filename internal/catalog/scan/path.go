@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mcpscope/internal/text/shellwords"
 )
 
 // Path is a search path. It keeps nothing: each method looks at the disk.
@@ -54,12 +56,7 @@ func within(parent, path string) bool {
 
 // absolute reads an entry as bash does: "" is the current folder, and "~" the home folder.
 func absolute(entry string) string {
-	if entry == "~" || strings.HasPrefix(entry, "~/") {
-		home, err := os.UserHomeDir()
-		if err == nil {
-			entry = home + entry[1:]
-		}
-	}
+	entry = shellwords.ExpandHome(entry)
 	if strings.Contains(entry, "..") { // after a link, ".." is the parent of its target
 		real, err := filepath.EvalSymlinks(entry)
 		if err == nil {
@@ -76,7 +73,7 @@ func absolute(entry string) string {
 // Find returns every copy of a command, the one that runs first.
 func (p Path) Find(name string) []string { return p.Finder()(name) }
 
-// Finder returns a Find for a batch of names, which settles the list of folders once.
+// Finder returns a Find for a batch of names, which resolves the list of folders once.
 func (p Path) Finder() func(name string) []string {
 	folders := p.existing()
 	return func(name string) (chain []string) {
@@ -117,7 +114,7 @@ func (p Path) runnable(path string) bool {
 	return err == nil && !info.IsDir() && (p.Extensions != nil || mayExecute(path, info))
 }
 
-// Unrunnable returns the files of this name that a shell passes over, each with the reason.
+// Unrunnable returns the files of this name that a shell skips, each with the reason.
 func (p Path) Unrunnable(name string) (notes []string) {
 	for _, f := range p.existing() {
 		path := filepath.Join(f.path, name)
@@ -145,7 +142,7 @@ func Links(path string) []string { return Resolver{}.Links(path) }
 // Resolver remembers where folders lead, for one batch of paths on one goroutine.
 type Resolver map[string]string
 
-// Links is as the function of that name.
+// Links is the function Links, with the folders resolved only once.
 func (r Resolver) Links(path string) (steps []string) {
 	const most = 40 // where Linux gives up
 	for range most {

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcpscope/internal/catalog"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const (
@@ -26,7 +27,7 @@ func inventoryResource() *mcp.Resource {
 }
 
 func (s *server) addResources() {
-	s.announce()
+	s.notifyListChanged()
 	s.mcp.AddResourceTemplate(&mcp.ResourceTemplate{
 		URITemplate: commandPrefix + "{name}", Name: "command", Title: "One command", MIMEType: jsonType,
 		Description: "All that is known of an installed command without running it.",
@@ -43,8 +44,8 @@ func (s *server) addResources() {
 	})
 }
 
-// announce sends the list-changed notice, which the SDK does whenever a resource is added anew.
-func (s *server) announce() { s.mcp.AddResource(inventoryResource(), s.readInventory) }
+// notifyListChanged sends the list-changed notice, which the SDK does whenever a resource is added anew.
+func (s *server) notifyListChanged() { s.mcp.AddResource(inventoryResource(), s.readInventory) }
 
 func (s *server) listResources(req *mcp.ListResourcesRequest) (mcp.Result, error) {
 	var cursor string
@@ -93,11 +94,11 @@ func (s *server) readCommand(ctx context.Context, req *mcp.ReadResourceRequest) 
 }
 
 func contents(uri string, v any) (*mcp.ReadResourceResult, error) {
-	text, err := encode(v)
+	text, err := rawjson.Marshal(v)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", uri, err)
 	}
-	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: uri, MIMEType: jsonType, Text: text}}}, nil
+	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: uri, MIMEType: jsonType, Text: text.String()}}}, nil
 }
 
 func (s *server) complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult, error) {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// settle lets the first requests have the processor before the search index is built.
-	settle = 100 * time.Millisecond
+	// indexDelay lets the first requests run before the search index is built.
+	indexDelay = 100 * time.Millisecond
 	// watchInterval is the pause between looks at the folders. Looking costs one stat each, and unlike
 	// a watch it also works for folders that do not exist yet and on network file systems.
 	watchInterval = 500 * time.Millisecond
@@ -52,7 +52,7 @@ func Run(ctx context.Context, c *catalog.Catalog, in io.Reader, out io.Writer) e
 // watch tells the client when commands come or go, and keeps the search index ready.
 func (s *server) watch(ctx context.Context) {
 	last, prepared := s.catalog.Installed(), false
-	for pause := settle; ; pause = watchInterval {
+	for pause := indexDelay; ; pause = watchInterval {
 		select {
 		case <-ctx.Done():
 			return
@@ -61,7 +61,7 @@ func (s *server) watch(ctx context.Context) {
 		now := s.catalog.Installed()
 		if now != last {
 			last, prepared = now, false
-			s.announce()
+			s.notifyListChanged()
 		}
 		if !prepared {
 			s.catalog.Prepare()

@@ -60,27 +60,17 @@ func (s *server) getCLIs(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Ca
 	if err != nil {
 		return failure(err), nil
 	}
-	text, err := encode(answer)
+	text, err := rawjson.Marshal(answer)
 	if err != nil {
 		return nil, err
 	}
 	// The text is for clients that predate structuredContent.
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, StructuredContent: json.RawMessage(text)}, nil
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text.String()}}, StructuredContent: json.RawMessage(text)}, nil
 }
 
 // failure is a result and not a protocol error, so that the model reads it and can try again.
 func failure(err error) *mcp.CallToolResult {
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: err.Error()}}}
-}
-
-func encode(v any) (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return "", fmt.Errorf("encoding the answer: %w", err)
-	}
-	return strings.TrimSpace(text.String()), nil
 }
 
 // readArguments takes null for absent, as models often send it so.

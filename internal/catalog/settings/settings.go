@@ -29,7 +29,7 @@ type Settings struct {
 	OnlineTimeout time.Duration
 	PageSize      int
 	CachePath     string   // "" keeps the cache in memory
-	Warnings      []string // about variables that mean nothing
+	Warnings      []string // about unknown variables
 }
 
 // Read takes an environment in the form of os.Environ. An empty variable counts as unset.
@@ -69,7 +69,7 @@ func Read(environ []string, windows bool) (Settings, error) {
 	}
 	for key := range r.values {
 		if name, ours := strings.CutPrefix(key, prefix); ours && !slices.Contains(r.asked, name) {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("The variable %q means nothing and is ignored%s", key, suggest.Hint(name, r.asked)))
+			s.Warnings = append(s.Warnings, fmt.Sprintf("The variable %q is unknown and is ignored%s", key, suggest.Hint(name, r.asked)))
 		}
 	}
 	slices.Sort(s.Warnings)
@@ -105,7 +105,8 @@ func (r *reader) names(name string) (names []string) {
 		if strings.ContainsAny(item, `/\:;`) {
 			r.refuse(name, "command names with commas between them")
 			return nil
-		} else if item != "" {
+		}
+		if item != "" {
 			names = append(names, item)
 		}
 	}

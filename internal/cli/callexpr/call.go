@@ -27,8 +27,8 @@ type Error struct {
 	Err    error
 }
 
-// context is how many characters of a long line are shown on each side of the fault.
-const context = 50
+// excerptLength is how many characters of a long line are shown on each side of the fault.
+const excerptLength = 50
 
 // Error gives the cause, then the faulty line with a caret under it. It is safe for a terminal.
 func (e *Error) Error() string {
@@ -36,12 +36,12 @@ func (e *Error) Error() string {
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ = strings.Cut(after, "\n")
 	r := []rune(before)
-	if len(r) > context {
-		before = "..." + string(r[len(r)-context:])
+	if len(r) > excerptLength {
+		before = "..." + string(r[len(r)-excerptLength:])
 	}
 	r = []rune(after)
-	if len(r) > context {
-		after = string(r[:context]) + "..."
+	if len(r) > excerptLength {
+		after = string(r[:excerptLength]) + "..."
 	}
 	before = terminal.Visible(before)
 	return fmt.Sprintf("%s\n  %s%s\n  %s^", terminal.Safe(e.Err.Error()), before, terminal.Visible(after), strings.Repeat(" ", terminal.Width(before)))

@@ -77,7 +77,7 @@ func (e *Editor) ReadLine(ctx context.Context) (string, error) {
 		e.editing, e.line, e.cursorRow = true, line{}, 0
 		e.send(pasteMarksOn)
 	})
-	// A read from a terminal cannot be interrupted, so it is left behind when ctx ends.
+	// A read from a terminal cannot be interrupted, so its goroutine stays blocked when ctx ends.
 	ended := make(chan error, 1)
 	go func() { ended <- e.edit() }()
 	select {
@@ -99,7 +99,7 @@ func (e *Editor) ReadLine(ctx context.Context) (string, error) {
 }
 
 func (e *Editor) edit() error {
-	history := newBrowser(e.History)
+	history := newHistoryCursor(e.History)
 	for {
 		k, err := readKey(e.keyboard)
 		if err != nil {

@@ -71,12 +71,12 @@ func TestWideCharacterAtTheEdgeStartsTheNextRow(t *testing.T) {
 		t.Errorf("the cursor is not at %v: %q", want, screen)
 	}
 	screen.Reset()
-	if _, err := io.WriteString(e.Above(screen), "news\n"); err != nil {
+	if _, err := io.WriteString(e.Above(screen), "message\n"); err != nil {
 		t.Fatal(err)
 	}
 	got := screen.String()
-	if !strings.HasPrefix(got, "\x1b[1A\r\x1b[Jnews\r\n") || !strings.Contains(got, "> 日本語") {
-		t.Errorf("both rows should give way to the news, and come back: %q", got)
+	if !strings.HasPrefix(got, "\x1b[1A\r\x1b[Jmessage\r\n") || !strings.Contains(got, "> 日本語") {
+		t.Errorf("both rows should be erased for the message, and drawn again: %q", got)
 	}
 }
 

@@ -16,7 +16,7 @@ type line struct {
 }
 
 // press acts on a key as readline does.
-func (l *line) press(key string, history *browser) {
+func (l *line) press(key string, history *historyCursor) {
 	switch key {
 	case "\x1b[D", "\x1bOD", "\x02":
 		l.cursor = l.previous()
@@ -102,34 +102,34 @@ func (l *line) wordEnd() int {
 	return len(l.text) - len(strings.TrimLeftFunc(after, func(r rune) bool { return !isPunctuation(r) }))
 }
 
-// browser goes through earlier lines. The last of its lines is the new one, so none is lost.
-type browser struct {
+// historyCursor moves through earlier lines. Its last line is the one being typed, so that is not lost.
+type historyCursor struct {
 	lines     []string
 	at        int
 	searching bool
 	query     string
 }
 
-func newBrowser(history []string) *browser {
-	return &browser{lines: append(slices.Clone(history), ""), at: len(history)}
+func newHistoryCursor(history []string) *historyCursor {
+	return &historyCursor{lines: append(slices.Clone(history), ""), at: len(history)}
 }
 
-func (b *browser) move(l *line, by int) {
-	to := b.at + by
-	if to >= 0 && to < len(b.lines) {
-		b.lines[b.at], b.at = l.text, to
-		l.text, l.cursor = b.lines[to], len(b.lines[to])
+func (h *historyCursor) move(l *line, by int) {
+	to := h.at + by
+	if to >= 0 && to < len(h.lines) {
+		h.lines[h.at], h.at = l.text, to
+		l.text, l.cursor = h.lines[to], len(h.lines[to])
 	}
 }
 
 // search goes back to the next line that contains what had been typed when the search began.
-func (b *browser) search(l *line) {
-	if !b.searching {
-		b.searching, b.query = true, l.text
+func (h *historyCursor) search(l *line) {
+	if !h.searching {
+		h.searching, h.query = true, l.text
 	}
-	for i := b.at - 1; i >= 0; i-- {
-		if strings.Contains(b.lines[i], b.query) {
-			b.move(l, i-b.at)
+	for i := h.at - 1; i >= 0; i-- {
+		if strings.Contains(h.lines[i], h.query) {
+			h.move(l, i-h.at)
 			return
 		}
 	}

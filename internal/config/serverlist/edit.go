@@ -25,7 +25,7 @@ func edit(path string, text []byte) (*editor, error) {
 	if _, err := parse(path, text); err != nil {
 		return nil, err
 	}
-	// hujson wants a line comment ended, also the file's last.
+	// hujson needs a line end after a // comment, also at the end of the file.
 	if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(text, '\n')
 	}
@@ -57,8 +57,8 @@ func members(value *hujson.Value) []hujson.ObjectMember {
 	return nil
 }
 
-// descend follows keys as rawjson does, where the last of two equal keys counts.
-func descend(value *hujson.Value, keys ...string) *hujson.Value {
+// lookup follows keys as rawjson does, where the last of two equal keys counts.
+func lookup(value *hujson.Value, keys ...string) *hujson.Value {
 	for _, key := range keys {
 		all := members(value)
 		value = nil
@@ -75,7 +75,7 @@ func descend(value *hujson.Value, keys ...string) *hujson.Value {
 func (e *editor) find(name string) (found []string) {
 	for _, keys := range containers() {
 		keys = append(keys, name)
-		if descend(&e.root, keys...) != nil {
+		if lookup(&e.root, keys...) != nil {
 			found = keys
 		}
 	}
@@ -85,7 +85,7 @@ func (e *editor) find(name string) (found []string) {
 func (e *editor) set(name string, entry rawjson.Value) error {
 	keys := e.find(name)
 	for _, container := range containers() {
-		if keys == nil && descend(&e.root, container...) != nil {
+		if keys == nil && lookup(&e.root, container...) != nil {
 			keys = append(container, name)
 		}
 	}
@@ -103,10 +103,10 @@ func (e *editor) set(name string, entry rawjson.Value) error {
 	}
 	value := &e.root
 	for depth, key := range keys {
-		if descend(value, key) == nil {
+		if lookup(value, key) == nil {
 			e.appendMember(value, key, depth)
 		}
-		value = descend(value, key)
+		value = lookup(value, key)
 	}
 	value.Value = parsed.Value
 	return nil
@@ -121,16 +121,16 @@ func (e *editor) describeInputs(s Server) error {
 			continue
 		}
 		parent, depth := &e.root, 0
-		if len(members(descend(parent, "mcp"))) > 0 {
-			parent, depth = descend(parent, "mcp"), 1
+		if len(members(lookup(parent, "mcp"))) > 0 {
+			parent, depth = lookup(parent, "mcp"), 1
 		}
-		if descend(parent, "inputs") == nil {
+		if lookup(parent, "inputs") == nil {
 			e.appendMember(parent, "inputs", depth)
-			descend(parent, "inputs").Value = &hujson.Array{}
+			lookup(parent, "inputs").Value = &hujson.Array{}
 		}
-		array, ok := descend(parent, "inputs").Value.(*hujson.Array)
+		array, ok := lookup(parent, "inputs").Value.(*hujson.Array)
 		if !ok || slices.ContainsFunc(array.Elements, func(have hujson.Value) bool {
-			name := descend(&have, "id")
+			name := lookup(&have, "id")
 			return name != nil && rawjson.Value(hujson.Value{Value: name.Value}.Pack()).Text() == id
 		}) {
 			continue

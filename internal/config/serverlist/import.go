@@ -72,7 +72,7 @@ func Import(from string, options ImportOptions) (*Imported, error) {
 			return nil, s.fault(err)
 		}
 		there := (Server{File: path}).folder()
-		if there != s.folder() && s.needsItsFolder() {
+		if there != s.folder() && s.hasRelativePaths() {
 			done.Warnings = append(done.Warnings, fmt.Sprintf("server %q has paths that started at %s and now start at %s", s.Name, s.folder(), there))
 		}
 	}
@@ -97,7 +97,7 @@ func Import(from string, options ImportOptions) (*Imported, error) {
 	return done, nil
 }
 
-func (s Server) needsItsFolder() bool {
+func (s Server) hasRelativePaths() bool {
 	relative := func(path string) bool { return path != "" && !filepath.IsAbs(path) && path[0] != '~' && path[0] != '$' }
 	return relative(s.Dir) || relative(s.EnvFile)
 }

@@ -35,11 +35,11 @@ func (e *UnknownError) Error() string {
 	return fmt.Sprintf(`no server is named %q; "mcpscope list" shows the %d that are configured, such as %q`, e.Name, len(e.Known), e.Known[0])
 }
 
-// ClashError reports a name that the current folder defines otherwise than the user's own files.
-// Picking one silently would let a stranger's repository stand in for a server that the user trusts.
-type ClashError struct{ Name, LocalFile, OwnFile string }
+// ConflictError reports a name that the current folder defines differently from the user's own files.
+// Picking one silently would let an untrusted repository replace a server that the user trusts.
+type ConflictError struct{ Name, LocalFile, OwnFile string }
 
-func (e *ClashError) Error() string {
+func (e *ConflictError) Error() string {
 	return fmt.Sprintf("server %q is defined differently in %s and in %s: choose the file with --config or --mcp-config, or rename one", e.Name, e.LocalFile, e.OwnFile)
 }
 
@@ -93,13 +93,13 @@ func (s Server) usable() error {
 	return s.Problem
 }
 
-// Clashes returns the *ClashError of every server that has one, or nil.
+// Clashes returns the *ConflictError of every server that has one, or nil.
 func (l *List) Clashes() error {
-	var clashes []error
+	var conflicts []error
 	for _, s := range l.Servers {
-		clashes = append(clashes, s.Problem)
+		conflicts = append(conflicts, s.Problem)
 	}
-	return errors.Join(clashes...)
+	return errors.Join(conflicts...)
 }
 
 // Sources is what Load needs besides the files that it finds itself.
@@ -111,7 +111,7 @@ type Sources struct {
 }
 
 // Load reads the list that a flag names, or else the first that it finds, and merges it with the
-// servers in the settings. A clash spoils only its own server.
+// servers in the settings. A conflict makes only that one server unusable.
 func Load(from Sources) (*List, error) {
 	path, local := from.File, false
 	ownFiles := existing(ownPaths())
@@ -152,13 +152,13 @@ func Load(from Sources) (*List, error) {
 				list.warn("%v", err)
 			}
 		}
-		list.markClashes(own)
+		list.markConflicts(own)
 	}
 	return list, nil
 }
 
-// merge keeps one server a name. A file that a flag names wins. Then the current folder's stays,
-// for markClashes to judge; then that of the settings.
+// merge keeps one server a name. The order of preference is: a file that a flag names, the current
+// folder's list (which markConflicts checks), the settings.
 func merge(servers []Server, from Sources, file *List) []Server {
 	for _, s := range from.Settings {
 		i := slices.IndexFunc(servers, func(o Server) bool { return o.Name == s.Name })
@@ -179,11 +179,11 @@ func merge(servers []Server, from Sources, file *List) []Server {
 	return servers
 }
 
-func (l *List) markClashes(own []Server) {
+func (l *List) markConflicts(own []Server) {
 	for i, s := range l.Servers {
 		for _, mine := range own {
 			if s.Local && !mine.Local && mine.Name == s.Name && mine.usable() == nil && !mine.same(s) {
-				l.Servers[i].Problem = &ClashError{s.Name, s.File, mine.File}
+				l.Servers[i].Problem = &ConflictError{s.Name, s.File, mine.File}
 			}
 		}
 	}

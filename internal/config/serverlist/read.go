@@ -2,7 +2,6 @@ package serverlist
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -149,16 +148,14 @@ func fromTOML(path string, text []byte) (rawjson.Value, error) {
 		line, column := e.Position()
 		return nil, &SyntaxError{path, line, column, strings.TrimPrefix(e.Error(), "toml: ")}
 	}
-	var b bytes.Buffer
+	var root rawjson.Value
 	if err == nil {
-		encoder := json.NewEncoder(&b)
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(tables)
+		root, err = rawjson.Marshal(tables)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return rawjson.Parse(b.Bytes(), 0)
+	return rawjson.Parse(root, 0)
 }
 
 // standardize puts spaces in place of comments and trailing commas, so that a fault keeps its line

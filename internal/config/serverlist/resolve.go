@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/target"
-	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/text/textfile"
 )
 
@@ -44,15 +44,15 @@ func (e *UnsetError) Error() string {
 	return "the variables " + strings.Join(e.Names, ", ") + " are not set"
 }
 
-// InputError names an input that nobody could be asked for.
+// InputError names an input that has no value because there is no way to prompt for it.
 type InputError struct{ ID string }
 
 func (e *InputError) Error() string {
-	return fmt.Sprintf("%q must be asked for, and there is no one to ask: run this in a terminal, or put a ${VARIABLE} in its place", "${input:"+e.ID+"}")
+	return fmt.Sprintf("%q needs a value from you, but mcpscope cannot prompt here: run this in a terminal, or put a ${VARIABLE} in its place", "${input:"+e.ID+"}")
 }
 
 // Resolve expands the entry's placeholders from the environment and its envFile, and asks for each
-// input once. ask is nil where no one can be asked. Errors name the file and the server.
+// input once. ask is nil where there is no way to prompt. Errors name the file and the server.
 func (s Server) Resolve(ask Ask) (Resolved, error) {
 	if err := s.usable(); err != nil {
 		return Resolved{}, err
@@ -99,7 +99,7 @@ func (r *resolver) expand(text string, bare bool) string {
 			return value
 		}
 		if p.name == "" {
-			r.warn("%q is no placeholder that mcpscope knows, and stays as it is", p.text)
+			r.warn("%q is not a known placeholder, and is left as it is", p.text)
 			return p.text
 		}
 		if p.input {
@@ -152,7 +152,7 @@ func (s Server) input(id string) Input {
 }
 
 func (r *resolver) path(text string) string {
-	path := r.expand(target.ExpandHome(text), false)
+	path := r.expand(shellwords.ExpandHome(text), false)
 	if text == "" || filepath.IsAbs(path) {
 		return path
 	}
@@ -193,21 +193,21 @@ func (r *resolver) process() {
 	words, env, err := r.server.words(t.Dir, func(text string) string { return r.expand(text, false) })
 	r.fail(err)
 	for _, word := range words {
-		t.Command = append(t.Command, r.expand(target.ExpandHome(word), false))
+		t.Command = append(t.Command, r.expand(shellwords.ExpandHome(word), false))
 	}
 	t.Env = map[string]string{}
 	maps.Copy(t.Env, r.fileEnv)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		t.Env[name] = r.expand(target.ExpandHome(env[name]), true)
+		t.Env[name] = r.expand(shellwords.ExpandHome(env[name]), true)
 		r.fail(target.CheckVariable(name, t.Env[name]))
 	}
 }
 
 // words returns the program with its arguments, and its variables, all unexpanded. A command with
-// no args is a whole command line unless a file has that very name. It is split before it is
+// no args is a whole command line unless a file has exactly that name. It is split before it is
 // expanded, so that a variable's value stays one word.
 func (s Server) words(dir string, expand func(string) string) ([]string, map[string]string, error) {
-	if len(s.Args) > 0 || !strings.ContainsAny(s.Command, " \t\n") || isProgram(expand(target.ExpandHome(s.Command)), dir) {
+	if len(s.Args) > 0 || !strings.ContainsAny(s.Command, " \t\n") || isProgram(expand(shellwords.ExpandHome(s.Command)), dir) {
 		return append([]string{s.Command}, s.Args...), s.Env, nil
 	}
 	t, err := target.ParseCommand(s.Command)
@@ -231,74 +231,4 @@ func isProgram(name, dir string) bool {
 	}
 	_, err = exec.LookPath(name)
 	return err == nil
-}
-
-// placeholders lists those in the entry's values, fallbacks included.
-func (s Server) placeholders() []placeholder {
-	var found []placeholder
-	var scan func(bare bool, texts ...string)
-	scan = func(bare bool, texts ...string) {
-		for _, text := range texts {
-			substitute(text, bare, func(p placeholder) string {
-				if _, builtIn := s.builtIn(p); !builtIn && p.name != "" {
-					found = append(found, p)
-					scan(bare, p.fallback)
-				}
-				return ""
-			})
-		}
-	}
-	// Variables at the start of a whole command line take the bare form, as those in "env" do.
-	words, env, _ := s.words(s.Dir, func(string) string { return "" })
-	scan(false, append(words, s.Dir, s.EnvFile)...)
-	scan(true, slices.Concat([]string{s.URL}, slices.Sorted(maps.Values(s.Headers)), slices.Sorted(maps.Values(env)))...)
-	return found
-}
-
-// Variables returns the names of the environment variables that using the server reads.
-func (s Server) Variables() []string {
-	var names []string
-	for _, p := range s.placeholders() {
-		if !p.input {
-			names = append(names, p.name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// Inputs returns what Resolve may ask for, so that a form can ask beforehand.
-func (s Server) Inputs() []Input {
-	var inputs []Input
-	for _, p := range s.placeholders() {
-		input := s.input(p.name)
-		if p.input && !slices.Contains(inputs, input) {
-			inputs = append(inputs, input)
-		}
-	}
-	return inputs
-}
-
-// Notice says what using a Local server does, in lines that are safe for a terminal. For any other
-// server it is "".
-func (s Server) Notice() string {
-	if !s.Local {
-		return ""
-	}
-	text := terminal.Visible(fmt.Sprintf("Using server %q from %s", s.Name, s.File))
-	line := func(label, value string) {
-		if value != "" {
-			text += "\n  " + label + ": " + terminal.Visible(value)
-		}
-	}
-	if s.URL != "" {
-		line("URL", s.URL)
-	} else {
-		line("command", s.Endpoint())
-	}
-	line("in folder", s.Dir)
-	line("sets variables", strings.Join(slices.Sorted(maps.Keys(s.Env)), ", "))
-	line("reads variables", strings.Join(s.Variables(), ", "))
-	line("reads file", s.EnvFile)
-	return text
 }

@@ -20,7 +20,7 @@ type Server struct {
 	Line     int   // 0 if unknown
 	Local    bool  // it was found in the current folder, so show Notice before using it
 	Disabled bool  // the file turns it off
-	Problem  error // why it cannot be used; a *ClashError, or a fault in the entry
+	Problem  error // why it cannot be used; a *ConflictError, or a fault in the entry
 
 	Transport string // as in target.Target: "" for a URL with no type
 	URL       string
@@ -140,7 +140,7 @@ func (s Server) Endpoint() string {
 	return target.Join(append([]string{s.Command}, s.Args...))
 }
 
-// same reports whether two entries say the same, however they spell it.
+// same reports whether two entries describe the same server, however they are written.
 func (s Server) same(o Server) bool {
 	return s.Kind() == o.Kind() && s.URL == o.URL && s.Dir == o.Dir && s.EnvFile == o.EnvFile &&
 		maps.Equal(s.Env, o.Env) && maps.Equal(s.Headers, o.Headers) &&

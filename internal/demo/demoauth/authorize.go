@@ -16,7 +16,7 @@ import (
 	"mcpscope/internal/target"
 )
 
-// register makes a public client of whoever asks.
+// register registers any client that asks, as a public client.
 func (s *server) register(w http.ResponseWriter, r *http.Request) {
 	var m oauth.ClientMetadata
 	err := json.NewDecoder(r.Body).Decode(&m)
@@ -29,7 +29,7 @@ func (s *server) register(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, "invalid_redirect_uri", "redirect_uris is empty")
 	default:
 		m.ID, m.AuthMethod, m.Scope = "demo-"+strings.ToLower(rand.Text()[:8]), oauth.AuthNone, ""
-		s.keep(m.ID, ticket{kind: "client", redirects: m.RedirectURIs, expires: time.Now().Add(24 * time.Hour)})
+		s.store(m.ID, credential{kind: "client", redirects: m.RedirectURIs, expires: time.Now().Add(24 * time.Hour)})
 		writeJSON(w, http.StatusCreated, m)
 	}
 }
@@ -40,10 +40,10 @@ func (s *server) mayRedirect(client string, to *url.URL) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.tickets[client].kind == "client" && slices.Contains(s.tickets[client].redirects, to.String())
+	return s.credentials[client].kind == "client" && slices.Contains(s.credentials[client].redirects, to.String())
 }
 
-// consentPage is no html/template, whose reflection would make the linker keep every method in the binary.
+// consentPage does not use html/template, whose reflection would make the linker keep every method in the binary.
 const consentPage = `<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark"><title>Sign in to Gull Rock Lighthouse</title>
 <body style="font:16px/1.5 system-ui;max-width:26rem;margin:15vh auto;padding:0 1rem"><main><h1>Gull Rock Lighthouse</h1>
@@ -60,7 +60,7 @@ func writeConsent(w io.Writer, client string, scopes []string) {
 	fmt.Fprintf(w, consentPage, html.EscapeString(client), items.String())
 }
 
-// authorize asks a person in a browser for consent. A program, such as curl, gets it unasked.
+// authorize asks a person in a browser for consent. A program, such as curl, gets a code at once.
 func (s *server) authorize(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	back, err := url.Parse(query.Get("redirect_uri"))
@@ -86,14 +86,14 @@ func (s *server) authorize(w http.ResponseWriter, r *http.Request) {
 		fail("access_denied", "the keeper said no")
 	default:
 		answer.Set("code", rand.Text())
-		s.keep(answer.Get("code"), ticket{kind: "authorization_code", client: query.Get("client_id"), scope: strings.Join(scopes, " "),
+		s.store(answer.Get("code"), credential{kind: "authorization_code", client: query.Get("client_id"), scope: strings.Join(scopes, " "),
 			audience: query.Get("resource"), redirects: []string{back.String()}, challenge: query.Get("code_challenge"), expires: time.Now().Add(time.Minute)})
 	}
 	if query.Has("state") {
 		answer.Set("state", query.Get("state"))
 	}
 	if !s.broken("callback-issuer-missing") {
-		answer.Set("iss", s.when(issuer(r), map[string]string{"callback-issuer-mismatch": origin(r) + "/elsewhere"}))
+		answer.Set("iss", s.valueFor(issuer(r), map[string]string{"callback-issuer-mismatch": origin(r) + "/elsewhere"}))
 	}
 	back.RawQuery = answer.Encode()
 	http.Redirect(w, r, back.String(), http.StatusFound)

@@ -74,7 +74,7 @@ func (s *server) scopeFor(r *http.Request) string {
 }
 
 func (s *server) challenge(w http.ResponseWriter, r *http.Request, status int, code, scope string) {
-	pointer := s.when(origin(r)+s.resourcePath(), map[string]string{
+	pointer := s.valueFor(origin(r)+s.resourcePath(), map[string]string{
 		"challenge-malformed": s.resourcePath(), "prm-pointer-dead": origin(r) + "/mcp" + wellKnownResource})
 	params := []string{fmt.Sprintf("resource_metadata=%q", pointer), fmt.Sprintf("scope=%q", scope)}
 	switch s.Break {
@@ -87,7 +87,7 @@ func (s *server) challenge(w http.ResponseWriter, r *http.Request, status int, c
 		params = append(params, fmt.Sprintf("error=%q", code))
 	}
 	if !s.broken("challenge-missing") || status != http.StatusUnauthorized {
-		w.Header().Set(s.when("WWW-Authenticate", map[string]string{"challenge-renamed": "x-amzn-Remapped-WWW-Authenticate"}), "Bearer "+strings.Join(params, ", "))
+		w.Header().Set(s.valueFor("WWW-Authenticate", map[string]string{"challenge-renamed": "x-amzn-Remapped-WWW-Authenticate"}), "Bearer "+strings.Join(params, ", "))
 	}
 	w.WriteHeader(status)
 }

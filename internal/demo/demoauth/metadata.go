@@ -10,7 +10,8 @@ const (
 	wellKnownServer   = "/.well-known/oauth-authorization-server"
 )
 
-// resourcePath is off the well-known one where the challenge is broken, or clients would get past it.
+// resourcePath is not the well-known path when the challenge is broken. Otherwise clients would
+// find the metadata without the challenge.
 func (s *server) resourcePath() string {
 	if s.broken("challenge-renamed", "challenge-malformed") {
 		return "/meta/resource.json"
@@ -19,7 +20,7 @@ func (s *server) resourcePath() string {
 }
 
 func (s *server) serverPath() string {
-	return s.when(wellKnownServer+"/auth", map[string]string{"as-metadata-misplaced": "/auth" + wellKnownServer})
+	return s.valueFor(wellKnownServer+"/auth", map[string]string{"as-metadata-misplaced": "/auth" + wellKnownServer})
 }
 
 func servePage(w http.ResponseWriter, _ *http.Request) {
@@ -36,8 +37,8 @@ type resourceMetadata struct {
 
 func (s *server) serveResourceMetadata(w http.ResponseWriter, r *http.Request) {
 	m := resourceMetadata{Name: "Gull Rock Lighthouse", Scopes: []string{scopeRead},
-		Resource: origin(r) + s.when("/mcp", map[string]string{"prm-resource-mismatch": "/api/mcp", "prm-resource-parent": ""}),
-		Servers:  []string{s.when(issuer(r), map[string]string{"tls": "https://" + r.Host + "/auth"})}}
+		Resource: origin(r) + s.valueFor("/mcp", map[string]string{"prm-resource-mismatch": "/api/mcp", "prm-resource-parent": ""}),
+		Servers:  []string{s.valueFor(issuer(r), map[string]string{"tls": "https://" + r.Host + "/auth"})}}
 	switch s.Break {
 	case "prm-not-found":
 		http.NotFound(w, r)
@@ -70,17 +71,17 @@ type serverMetadata struct {
 func (s *server) serveServerMetadata(w http.ResponseWriter, r *http.Request) {
 	base := issuer(r)
 	m := serverMetadata{
-		Issuer: s.when(base, map[string]string{"as-issuer-mismatch": origin(r) + "/oauth", "as-issuer-trailing-slash": base + "/",
+		Issuer: s.valueFor(base, map[string]string{"as-issuer-mismatch": origin(r) + "/oauth", "as-issuer-trailing-slash": base + "/",
 			"as-issuer-template": origin(r) + "/{tenantid}/v2.0"}),
-		Authorization: s.when(base+"/authorize", map[string]string{"as-endpoint-unsafe": "javascript:void(0)"}),
-		Token:         s.when(base+"/token", map[string]string{"as-endpoint-missing": ""}),
-		Registration:  s.when(base+"/register", map[string]string{"registration-unavailable": ""}),
+		Authorization: s.valueFor(base+"/authorize", map[string]string{"as-endpoint-unsafe": "javascript:void(0)"}),
+		Token:         s.valueFor(base+"/token", map[string]string{"as-endpoint-missing": ""}),
+		Registration:  s.valueFor(base+"/register", map[string]string{"registration-unavailable": ""}),
 		Revocation:    base + "/revoke",
 		Scopes:        []string{scopeRead, scopeWrite, "offline_access"},
 		ResponseTypes: []string{"code"},
 		Grants:        []string{"authorization_code", "refresh_token", "client_credentials"},
 		AuthMethods:   []string{"none", "client_secret_basic", "client_secret_post"},
-		PKCE:          []string{s.when("S256", map[string]string{"pkce-no-s256": "plain"})},
+		PKCE:          []string{s.valueFor("S256", map[string]string{"pkce-no-s256": "plain"})},
 		Iss:           true,
 	}
 	switch s.Break {

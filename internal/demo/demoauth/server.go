@@ -78,9 +78,9 @@ type server struct {
 	mcp http.Handler
 	key []byte
 
-	mu      sync.Mutex
-	tickets map[string]ticket // codes and refresh tokens
-	revoked map[string]time.Time
+	mu          sync.Mutex
+	credentials map[string]credential // by client id, code or refresh token
+	revoked     map[string]time.Time
 }
 
 // Handler serves the MCP endpoint at /mcp and the authorization server under /auth, at whatever
@@ -96,7 +96,7 @@ func Handler(opts Options) (http.Handler, error) {
 	if opts.Lifetime == 0 {
 		opts.Lifetime = 5 * time.Minute
 	}
-	s := &server{Options: opts, mcp: demo.Handler(), key: []byte(rand.Text() + rand.Text()), tickets: map[string]ticket{}, revoked: map[string]time.Time{}}
+	s := &server{Options: opts, mcp: demo.Handler(), key: []byte(rand.Text() + rand.Text()), credentials: map[string]credential{}, revoked: map[string]time.Time{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/mcp", s.serveMCP)
 	mux.HandleFunc("GET "+s.resourcePath(), s.serveResourceMetadata)
@@ -111,8 +111,8 @@ func Handler(opts Options) (http.Handler, error) {
 
 func (s *server) broken(codes ...string) bool { return slices.Contains(codes, s.Break) }
 
-// when returns the value that a break calls for, or else the right one.
-func (s *server) when(right string, wrong map[string]string) string {
+// valueFor returns the wrong value for the active break, or else the right one.
+func (s *server) valueFor(right string, wrong map[string]string) string {
 	if value, ok := wrong[s.Break]; ok {
 		return value
 	}
@@ -122,7 +122,7 @@ func (s *server) when(right string, wrong map[string]string) string {
 func (s *server) withCORS(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
-		w.Header().Set("Access-Control-Expose-Headers", s.when("Mcp-Session-Id, WWW-Authenticate", map[string]string{"cors-challenge-hidden": "Mcp-Session-Id"}))
+		w.Header().Set("Access-Control-Expose-Headers", s.valueFor("Mcp-Session-Id, WWW-Authenticate", map[string]string{"cors-challenge-hidden": "Mcp-Session-Id"}))
 		if r.Method == http.MethodOptions {
 			w.Header().Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
 			w.Header().Set("Access-Control-Allow-Headers", "Authorization, *")

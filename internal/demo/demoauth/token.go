@@ -11,33 +11,35 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 )
 
-// ticket is a registered client, a code or a refresh token.
-type ticket struct {
+// credential is a registered client, a code or a refresh token.
+type credential struct {
 	kind                               string // "client", or the grant that redeems it
 	client, scope, audience, challenge string
 	redirects                          []string
 	expires                            time.Time
 }
 
-// maxTickets bounds the memory that strangers can take.
-const maxTickets = 1000
+// maxCredentials bounds the memory that anonymous clients can use.
+const maxCredentials = 1000
 
-func (s *server) keep(name string, t ticket) {
+func (s *server) store(name string, t credential) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.tickets, func(_ string, t ticket) bool { return time.Now().After(t.expires) || len(s.tickets) >= maxTickets })
-	s.tickets[name] = t
+	maps.DeleteFunc(s.credentials, func(_ string, t credential) bool {
+		return time.Now().After(t.expires) || len(s.credentials) >= maxCredentials
+	})
+	s.credentials[name] = t
 }
 
-// spend makes each code and refresh token good for one use.
-func (s *server) spend(name, kind string) (ticket, bool) {
+// redeem lets each code and refresh token be used only once.
+func (s *server) redeem(name, kind string) (credential, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t := s.tickets[name]
+	t := s.credentials[name]
 	if t.kind != kind {
 		return t, false
 	}
-	delete(s.tickets, name)
+	delete(s.credentials, name)
 	return t, time.Now().Before(t.expires)
 }
 
@@ -55,7 +57,7 @@ func (s *server) token(w http.ResponseWriter, r *http.Request) {
 		client, secret = r.PostFormValue("client_id"), r.PostFormValue("client_secret")
 	}
 	var (
-		t     ticket
+		t     credential
 		valid bool
 	)
 	grant := r.PostFormValue("grant_type")
@@ -64,45 +66,45 @@ func (s *server) token(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, "invalid_client", "the client could not be authenticated")
 		return
 	case grant == "client_credentials":
-		t, valid = ticket{client: client, scope: r.PostFormValue("scope"), audience: r.PostFormValue("resource")}, true
+		t, valid = credential{client: client, scope: r.PostFormValue("scope"), audience: r.PostFormValue("resource")}, true
 	case grant == "authorization_code":
-		t, valid = s.spend(r.PostFormValue("code"), grant)
+		t, valid = s.redeem(r.PostFormValue("code"), grant)
 		proof := sha256.Sum256([]byte(r.PostFormValue("code_verifier")))
 		valid = valid && t.challenge == base64.RawURLEncoding.EncodeToString(proof[:]) && t.redirects[0] == r.PostFormValue("redirect_uri")
 	case grant == "refresh_token":
-		t, valid = s.spend(r.PostFormValue("refresh_token"), grant)
+		t, valid = s.redeem(r.PostFormValue("refresh_token"), grant)
 	default:
 		refuse(w, http.StatusBadRequest, "unsupported_grant_type", "see grant_types_supported")
 		return
 	}
 	if !valid || t.client != client {
-		refuse(w, http.StatusBadRequest, "invalid_grant", "the code or refresh token is unknown, spent, or not this client's")
+		refuse(w, http.StatusBadRequest, "invalid_grant", "the code or refresh token is unknown, already used, or not this client's")
 		return
 	}
 	response := tokenResponse{Access: s.issue(r, t), Type: "Bearer", ExpiresIn: int(s.Lifetime.Seconds()), Scope: t.scope}
 	if grant != "client_credentials" {
 		response.Refresh, t.kind, t.expires = rand.Text(), "refresh_token", time.Now().Add(24*time.Hour)
-		s.keep(response.Refresh, t)
+		s.store(response.Refresh, t)
 	}
 	writeJSON(w, http.StatusOK, response)
 }
 
-func (s *server) issue(r *http.Request, t ticket) string {
+func (s *server) issue(r *http.Request, t credential) string {
 	now := time.Now().Add(map[string]time.Duration{"token-expired": -time.Hour - s.Lifetime, "token-not-yet-valid": time.Hour}[s.Break])
 	// The endpoint is the only resource here, under whichever name it was asked for.
 	if t.audience == origin(r) {
 		t.audience += "/mcp"
 	}
 	return s.sign(claims{Client: t.client, Scope: t.scope, RegisteredClaims: jwt.RegisteredClaims{
-		Issuer:   s.when(issuer(r), map[string]string{"token-issuer-mismatch": origin(r) + "/staging"}),
-		Audience: []string{s.when(t.audience, map[string]string{"token-audience-mismatch": origin(r) + "/billing"})},
+		Issuer:   s.valueFor(issuer(r), map[string]string{"token-issuer-mismatch": origin(r) + "/staging"}),
+		Audience: []string{s.valueFor(t.audience, map[string]string{"token-audience-mismatch": origin(r) + "/billing"})},
 		Subject:  "keeper", ID: rand.Text(),
 		IssuedAt: jwt.NewNumericDate(now), NotBefore: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(s.Lifetime + time.Second)),
 	}})
 }
 
 func (s *server) revoke(_ http.ResponseWriter, r *http.Request) {
-	s.spend(r.PostFormValue("token"), "refresh_token")
+	s.redeem(r.PostFormValue("token"), "refresh_token")
 	c, err := s.verify(r.PostFormValue("token"))
 	if err == nil {
 		s.mu.Lock()

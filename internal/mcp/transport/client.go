@@ -119,7 +119,7 @@ func (c *Client) newTransport(config, forProxy *tls.Config) *http.Transport {
 // Recorder returns the recorder that the client writes to.
 func (c *Client) Recorder() *transcript.Recorder { return c.opts.Recorder }
 
-// Limits returns the limits that the client keeps to.
+// Limits returns the limits that the client applies.
 func (c *Client) Limits() limit.Limits { return c.opts.Limits }
 
 // Do sends a request and follows its redirects, except one that would turn it into a GET. The
@@ -160,15 +160,15 @@ func (c *Client) checkRedirect(req *http.Request, via []*http.Request) error {
 	}
 	most := c.opts.Limits.Redirects
 	if len(via) > most {
-		return LimitError(&limit.Error{What: "the redirects are more", Limit: strconv.Itoa(most), Setting: "redirects"})
+		return LimitError(&limit.Error{What: "there are more redirects", Limit: strconv.Itoa(most), Setting: "redirects"})
 	}
 	// net/http adds a Referer, and the first URL's query may be secret.
 	req.Header.Del("Referer")
-	left := !target.SameOrigin(first.URL, req.URL)
+	crossedOrigin := !target.SameOrigin(first.URL, req.URL)
 	for _, hop := range via {
-		left = left || !target.SameOrigin(first.URL, hop.URL)
+		crossedOrigin = crossedOrigin || !target.SameOrigin(first.URL, hop.URL)
 	}
-	if !left {
+	if !crossedOrigin {
 		return nil
 	}
 	// The body of a token request is itself a credential.
@@ -183,7 +183,7 @@ func (c *Client) checkRedirect(req *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// followsRedirects lists what may go to another origin. Any header of the user's own could be a credential.
+// followsRedirects reports whether a header may go to another origin. Any header that the user set could be a credential.
 func followsRedirects(name string) bool {
 	switch name {
 	case "Accept", "Content-Type", "User-Agent", "Last-Event-Id", "Mcp-Protocol-Version", "Mcp-Session-Id", "Mcp-Method", "Mcp-Name":

@@ -10,6 +10,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -19,10 +20,14 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/mcp/transport"
@@ -99,9 +104,21 @@ func TestPrivateCAAndClientCertificate(t *testing.T) {
 	if err := fetch(t, address, address, mutual); err != nil {
 		t.Error(err)
 	}
-	// Neither the client certificate nor the leave to skip the check holds at another origin.
+	// Neither the client certificate nor the permission to skip the check applies at another origin.
 	wantFailure(t, fetch(t, address, other, mutual), transport.TLS, "--client-cert")
 	wantFailure(t, fetch(t, address, other, transport.TLSOptions{Insecure: true}), transport.TLS, "self-signed")
+}
+
+func TestCACertificateIsReadAsWindowsSavesIt(t *testing.T) {
+	cert, key := certificate(t, asIs)
+	address, path := serveTLS(t, cert, key, tls.NoClientCert), filepath.Join(t.TempDir(), "ca.cer")
+	block, _ := pem.Decode([]byte(cert))
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(cert)
+	for form, saved := range map[string]string{"DER": string(block.Bytes), "UTF-8 with a mark": "\uFEFF" + cert, "UTF-16": wide} {
+		if err := errors.Join(os.WriteFile(path, []byte(saved), 0o600), fetch(t, address, address, transport.TLSOptions{CACert: path})); err != nil {
+			t.Errorf("%s: %v", form, err)
+		}
+	}
 }
 
 func TestPlainPortAndClosedPortAreNamed(t *testing.T) {

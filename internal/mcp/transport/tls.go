@@ -6,7 +6,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"strings"
+
+	"mcpscope/internal/text/textfile"
 )
 
 // TLSOptions say whom to trust and how to identify ourselves.
@@ -22,7 +26,7 @@ type TLSOptions struct {
 }
 
 // IsPEM reports whether a value of TLSOptions is the text itself, and not a file's name.
-func IsPEM(value string) bool { return bytes.Contains([]byte(value), []byte("-----BEGIN")) }
+func IsPEM(value string) bool { return strings.Contains(value, "-----BEGIN") }
 
 func readPEM(what, value string) ([]byte, error) {
 	if IsPEM(value) {
@@ -32,7 +36,7 @@ func readPEM(what, value string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the %s: %w", what, err)
 	}
-	return bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), nil
+	return io.ReadAll(textfile.NewReader(bytes.NewReader(text)))
 }
 
 func (o TLSOptions) configs() (home, others *tls.Config, err error) {
@@ -69,7 +73,7 @@ func (o TLSOptions) roots() (*x509.CertPool, error) {
 	if err == nil {
 		pool.AddCert(certificate)
 	} else if !pool.AppendCertsFromPEM(text) {
-		return nil, errors.New("the CA certificate holds no certificate in PEM or DER form")
+		return nil, errors.New("the CA certificate contains no certificate in PEM or DER form")
 	}
 	return pool, nil
 }

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 )
 
 // Open starts $BROWSER, or else the system's opener, and does not wait for it. The URL may come from
-// a stranger: only http and https are opened, as one argument, and no shell runs.
+// an untrusted server: only http and https are opened, as one argument, and no shell runs.
 func Open(address string) error {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -48,7 +48,7 @@ func command(chosen, address string) ([]string, error) {
 	if err == nil {
 		return []string{chosen, address}, nil
 	}
-	words, err := target.Split(chosen)
+	words, err := shellwords.Split(chosen)
 	if err != nil || len(words) == 0 {
 		return nil, fmt.Errorf("BROWSER is not a command line: %w", err)
 	}

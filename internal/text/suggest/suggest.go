@@ -10,23 +10,23 @@ import (
 const maxLength = 200
 
 // Nearest returns the name that is closest to typed, or "" if none is close. Letter case and
-// separators count for nothing, and two swapped letters for one slip. Failing that, it takes the
+// separators are ignored, and two swapped letters are one edit. If no name is that close, it takes the
 // shortest name that contains what was typed, or is contained in it.
 func Nearest(typed string, names []string) string {
 	want := fold(typed)
 	if len(want) == 0 || len(want) > maxLength {
 		return ""
 	}
-	best, slips, partial := "", max(1, len(want)/3)+1, ""
+	best, bestDistance, partial := "", max(1, len(want)/3)+1, ""
 	for _, name := range names {
 		have := fold(name)
 		if len(have) == 0 || len(have) > maxLength {
 			continue
 		}
-		if max(len(have)-len(want), len(want)-len(have)) < slips {
+		if max(len(have)-len(want), len(want)-len(have)) < bestDistance {
 			d := Distance(want, have)
-			if d < slips {
-				best, slips = name, d
+			if d < bestDistance {
+				best, bestDistance = name, d
 			}
 		}
 		contains := strings.Contains(string(have), string(want)) || strings.Contains(string(want), string(have))

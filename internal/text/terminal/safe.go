@@ -9,11 +9,11 @@ import (
 	"unicode/utf8"
 )
 
-// Safe spells out each character that could drive a terminal or reorder its text: control
+// Safe escapes each character that could control a terminal or reorder its text: control
 // characters (and so ANSI sequences), bidirectional overrides and bytes that are not UTF-8.
 // Line feeds and tabs stay, and CRLF becomes a line feed.
 func Safe(text string) string {
-	return spell(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) bool { return r != '\n' && r != '\t' && harmful(r) })
+	return escape(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) bool { return r != '\n' && r != '\t' && isUnsafe(r) })
 }
 
 // Line is Safe for one line: each run of white space, line ends included, becomes one space.
@@ -21,18 +21,18 @@ func Line(text string) string {
 	return Safe(strings.Join(strings.Fields(text), " "))
 }
 
-// Visible is Safe for a value in which each character matters. It also spells out line ends, tabs,
-// unusual spaces and characters that have no shape.
+// Visible is Safe for a value in which each character matters. It also escapes line ends, tabs,
+// unusual spaces and invisible characters.
 func Visible(text string) string {
-	return spell(text, func(r rune) bool { return !unicode.IsPrint(r) })
+	return escape(text, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
-func harmful(r rune) bool {
+func isUnsafe(r rune) bool {
 	return unicode.IsControl(r) || r >= 0x202A && r <= 0x202E || r >= 0x2066 && r <= 0x2069 ||
 		r == 0x2028 || r == 0x2029 || r == 0xFFFE || r == 0xFFFF
 }
 
-func spell(text string, unwanted func(rune) bool) string {
+func escape(text string, unwanted func(rune) bool) string {
 	var b strings.Builder
 	done := 0
 	for i := 0; i < len(text); {

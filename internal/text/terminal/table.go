@@ -25,8 +25,8 @@ type Table struct {
 // Add appends a row.
 func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
-// Write writes the table within the style's width. The widest columns give way first, and the
-// first column, which names the row, last. A cell that does not fit wraps, for up to six lines.
+// Write writes the table within the style's width. The widest columns shrink first. The first
+// column, which names the row, shrinks last. A cell that does not fit wraps, for up to six lines.
 // With no width each row is one whole line.
 func (t Table) Write(to io.Writer, style Style) error {
 	rows := slices.Clone(t.Rows)

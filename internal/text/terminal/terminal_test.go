@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestSafeSpellsOutWhatCouldDriveATerminal(t *testing.T) {
+func TestSafeEscapesWhatCouldControlATerminal(t *testing.T) {
 	for text, want := range map[string]string{
 		"plain\tcafé 日本 👩\u200d💻\r\n": "plain\tcafé 日本 👩\u200d💻\n",
 		"\x1b]0;title\a\x1b[2J":       `\x1b]0;title\x07\x1b[2J`,

@@ -17,14 +17,14 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// source is one entry of a file, taken apart.
-type source struct {
+// entryParts is one entry of a file, taken apart.
+type entryParts struct {
 	entry, request, postData, response, content, timings object
 }
 
 // entry returns nil for one that is skipped. What it returns shares no memory with v.
 func (r *Reader) entry(v rawjson.Value) (*transcript.Entry, error) {
-	s := source{entry: split(v)}
+	s := entryParts{entry: split(v)}
 	s.request, s.response, s.timings = split(s.entry.get("request")), split(s.entry.get("response")), split(s.entry.get("timings"))
 	s.postData, s.content = split(s.request.get("postData")), split(s.response.get("content"))
 	ours := s.entry.get(extensionKey)
@@ -32,18 +32,18 @@ func (r *Reader) entry(v rawjson.Value) (*transcript.Entry, error) {
 		return nil, err
 	}
 	if !s.request.get("url").IsString() {
-		r.flaw("it has no request with a URL, and was skipped")
+		r.warnOfEntry("it has no request with a URL, and was skipped")
 		return nil, nil
 	}
-	e := r.standard(&s)
+	e := r.readStandardFields(&s)
 	x, known := readExtension(ours)
 	if known {
-		r.restore(e, &x, ours.Get("events"))
+		r.completeOwn(e, &x, ours.Get("events"))
 	} else {
 		if ours.Exists() {
-			r.flaw("its " + extensionKey + " field is damaged, and was ignored")
+			r.warnOfEntry("its " + extensionKey + " field is damaged, and was ignored")
 		}
-		r.interpret(e, &s)
+		r.completeForeign(e, &s)
 	}
 	params := readHeader(s.postData.get("params"))
 	r.masker.Known.Clear()
@@ -59,8 +59,8 @@ func (r *Reader) entry(v rawjson.Value) (*transcript.Entry, error) {
 	return e, nil
 }
 
-// standard reads the fields that HAR defines.
-func (r *Reader) standard(s *source) *transcript.Entry {
+// readStandardFields reads the fields that HAR defines.
+func (r *Reader) readStandardFields(s *entryParts) *transcript.Entry {
 	e := &transcript.Entry{
 		Started: r.start(s.entry.get("startedDateTime").Text()),
 		Request: transcript.Request{
@@ -91,7 +91,7 @@ func (r *Reader) start(text string) time.Time {
 			return t
 		}
 	}
-	r.flaw("its startedDateTime is missing or unreadable, so its time is a guess")
+	r.warnOfEntry("its startedDateTime is missing or unreadable, so its time is a guess")
 	if r.started.IsZero() {
 		r.started = time.Now()
 	}
@@ -107,8 +107,8 @@ func numeric(v rawjson.Value) float64 {
 	return f
 }
 
-// plain returns a header's value, which some programs write as a number.
-func plain(v rawjson.Value) string {
+// scalarText returns a header's value, which some programs write as a number.
+func scalarText(v rawjson.Value) string {
 	if v.Kind() == rawjson.NumberKind || v.Kind() == rawjson.BoolKind {
 		return v.String()
 	}
@@ -124,11 +124,11 @@ func readHeader(list rawjson.Value) (h transcript.Header) {
 			case "name":
 				f.Name = member.Text()
 			case "value":
-				f.Value = plain(member)
+				f.Value = scalarText(member)
 			}
 		}
 		if bytes.Contains(element, []byte(`"_base64"`)) {
-			// Unless someone has edited the value since.
+			// _base64 has the exact bytes. It is ignored if someone has edited the value.
 			exact, err := base64.StdEncoding.DecodeString(element.Get("_base64").Text())
 			if err == nil && string([]rune(string(exact))) == f.Value {
 				f.Value = string(exact)
@@ -155,7 +155,7 @@ func (r *Reader) body(holder object) []byte {
 				return decoded
 			}
 		}
-		r.flaw("a body is marked as base64 but is not, and was kept as text")
+		r.warnOfEntry("a body is marked as base64 but is not, and was kept as text")
 	}
 	if &text[0] == &v[1] {
 		return bytes.Clone(text)
@@ -163,8 +163,8 @@ func (r *Reader) body(holder object) []byte {
 	return text
 }
 
-// unquote is TextBytes, but for the escapes \udc80 to \udcff on their own: mitmproxy writes them
-// for bytes that are not UTF-8.
+// unquote is TextBytes, except that the lone surrogates \udc80 to \udcff become single bytes:
+// mitmproxy writes them for bytes that are not UTF-8.
 func unquote(v rawjson.Value) []byte {
 	if !bytes.Contains(v, []byte(`\udc`)) {
 		return v.TextBytes()
@@ -211,8 +211,8 @@ func readExtension(v rawjson.Value) (x extension, ok bool) {
 	return x, ok
 }
 
-// restore completes an entry that we wrote.
-func (r *Reader) restore(e *transcript.Entry, x *extension, events rawjson.Value) {
+// completeOwn completes an entry that we wrote.
+func (r *Reader) completeOwn(e *transcript.Entry, x *extension, events rawjson.Value) {
 	e.ID, e.Source, e.Connection, e.Call = x.ID, x.Source, x.Connection, x.Call
 	e.Transport, e.Revision, e.Purpose, e.FromServer = x.Transport, x.Revision, x.Purpose, x.FromServer
 	e.Method, e.Name, e.Outcome, e.Timings, e.Failure, e.Findings = x.Method, x.Name, x.Outcome, x.Timings, x.Failure, x.Findings
@@ -224,18 +224,18 @@ func (r *Reader) restore(e *transcript.Entry, x *extension, events rawjson.Value
 		e.Request.Method, e.Request.Proto, e.Response = "", "", &transcript.Response{Body: e.Response.Body}
 	}
 	e.Response.Address = x.Address
-	r.restoreEvents(e, events)
+	r.readOwnEvents(e, events)
 	if x.NoResponse {
 		e.Response = nil
 	}
-	for name, s := range looseTexts(e) {
+	for name, s := range byteStrings(e) {
 		if exact, ok := x.Bytes[name]; ok {
 			*s = string(exact)
 		}
 	}
 }
 
-func (r *Reader) restoreEvents(e *transcript.Entry, events rawjson.Value) {
+func (r *Reader) readOwnEvents(e *transcript.Entry, events rawjson.Value) {
 	stream, sized, fits := e.Response.Body, false, true
 	for element := range events.Elements() {
 		members := split(element)

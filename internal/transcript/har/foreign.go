@@ -13,30 +13,30 @@ import (
 	"mcpscope/internal/wire/sse"
 )
 
-// interpret completes an entry that another program wrote.
-func (r *Reader) interpret(e *transcript.Entry, s *source) {
+// completeForeign completes an entry that another program wrote.
+func (r *Reader) completeForeign(e *transcript.Entry, s *entryParts) {
 	e.ID, e.Source, e.Transport, e.Timings = transcript.NewID(), transcript.Import, transcript.HTTP, s.phases()
 	response := e.Response
 	response.Address = ipOf(s.entry.get("serverIPAddress").Text())
 	e.Request.Proto, response.Proto = protocol(e.Request.Proto), protocol(response.Proto)
-	held, size := len(response.Body), numeric(s.content.get("size"))
+	bodySize, size := len(response.Body), numeric(s.content.get("size"))
 	mimeType := cmp.Or(response.Header.Get("Content-Type"), s.content.get("mimeType").Text())
 	stream := strings.HasPrefix(strings.ToLower(mimeType), "text/event-stream")
 	if stream {
 		readStream(e, s.entry.get("_eventSourceMessages"))
 	}
 	e.Failure = s.failure(response.Status)
-	if response.Status == 0 && held == 0 && len(response.Header)+len(e.Events) == 0 {
+	if response.Status == 0 && bodySize == 0 && len(response.Header)+len(e.Events) == 0 {
 		e.Response = nil
 	}
 	// Browsers do not keep the text of a stream that was still open, and Firefox cuts a body at 1 MiB.
-	absent := held == 0 && len(e.Events) == 0 && (size > 0 || !s.content.get("text").IsString() && (stream || response.Status == 200 && size < 0))
-	if e.Response != nil && (absent || held >= 1<<20-4 && size > float64(held) && !s.content.get("compression").Exists()) {
+	absent := bodySize == 0 && len(e.Events) == 0 && (size > 0 || !s.content.get("text").IsString() && (stream || response.Status == 200 && size < 0))
+	if e.Response != nil && (absent || bodySize >= 1<<20-4 && size > float64(bodySize) && !s.content.get("compression").Exists()) {
 		e.Extra = rawjson.Object(rawjson.M("partial", rawjson.Bool(true)))
-		r.flaw("the file lacks the response's body, or a part of it")
+		r.warnOfEntry("the file lacks the response's body, or a part of it")
 	}
 	if len(e.Request.Body) == 0 && numeric(s.request.get("bodySize")) > 0 {
-		r.flaw("the file lacks the request's body")
+		r.warnOfEntry("the file lacks the request's body")
 	}
 	e.Summarize()
 	r.traffic.recognize(e)
@@ -61,7 +61,7 @@ func duration(ms float64) time.Duration {
 	return time.Duration(math.Round(max(0, min(ms, year)) * 1e6))
 }
 
-func (s *source) phases() transcript.Timings {
+func (s *entryParts) phases() transcript.Timings {
 	phase := func(name string) time.Duration { return duration(numeric(s.timings.get(name))) }
 	t := transcript.Timings{
 		DNS: phase("dns"), Connect: phase("connect"), TLS: phase("ssl"), Send: phase("send"), Wait: phase("wait"), Receive: phase("receive"),
@@ -78,7 +78,7 @@ func (s *source) phases() transcript.Timings {
 	return t
 }
 
-func (s *source) failure(status int) *transcript.Failure {
+func (s *entryParts) failure(status int) *transcript.Failure {
 	message := cmp.Or(s.response.get("_error").Text(), s.response.get("_failureText").Text(), s.entry.get("_error").Text())
 	if message == "" && status != 0 {
 		return nil
@@ -105,14 +105,14 @@ func splitStream(stream []byte) (events []transcript.Event) {
 }
 
 // readStream turns an SSE body into events. Chrome lists the messages of a stream with their times,
-// at times in place of its text; other events count as arriving with the headers.
+// sometimes in place of its text; other events count as arriving with the headers.
 func readStream(e *transcript.Entry, messages rawjson.Value) {
 	at := e.Timings.Total() - e.Timings.Receive
 	var listed []transcript.Event
 	for element := range messages.Elements() {
 		m := split(element)
 		seconds := numeric(m.get("time")) - float64(e.Started.UnixMicro())/1e6
-		listed = append(listed, transcript.Event{At: duration(seconds * 1e3).Round(time.Microsecond), Raw: block(m)})
+		listed = append(listed, transcript.Event{At: duration(seconds * 1e3).Round(time.Microsecond), Raw: eventText(m)})
 	}
 	e.Events, e.Response.Body = splitStream(e.Response.Body), nil
 	if len(e.Events) == 0 {
@@ -131,8 +131,8 @@ func readStream(e *transcript.Entry, messages rawjson.Value) {
 	}
 }
 
-// block rebuilds the text of one of Chrome's messages. A sanitized export has no data.
-func block(message object) (raw []byte) {
+// eventText rebuilds the text of one of Chrome's messages. A sanitized export has no data.
+func eventText(message object) (raw []byte) {
 	data := message.get("data")
 	if !data.IsString() {
 		return nil

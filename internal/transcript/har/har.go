@@ -45,13 +45,13 @@ type extension struct {
 	Timings    transcript.Timings   `json:"timings"`
 	Failure    *transcript.Failure  `json:"failure,omitempty"`
 	Findings   []finding.Finding    `json:"findings,omitempty"`
-	Bytes      map[string][]byte    `json:"bytes,omitempty"`   // those of looseTexts that are not UTF-8
+	Bytes      map[string][]byte    `json:"bytes,omitempty"`   // those of byteStrings that are not UTF-8
 	Foreign    bool                 `json:"foreign,omitempty"` // another program recorded it
 	Extra      rawjson.Value        `json:"extra,omitempty"`
 }
 
-// looseTexts returns the strings of an entry that may hold any bytes.
-func looseTexts(e *transcript.Entry) map[string]*string {
+// byteStrings returns the strings of an entry that may hold any bytes.
+func byteStrings(e *transcript.Entry) map[string]*string {
 	texts := map[string]*string{"url": &e.Request.URL, "name": &e.Name}
 	if e.Response != nil {
 		texts["statusText"] = &e.Response.StatusText
@@ -78,7 +78,7 @@ func (e *VersionError) Error() string {
 	return fmt.Sprintf("a newer mcpscope wrote this file (format %s; this one reads up to %d): upgrade to open it", e.Version, Version)
 }
 
-// object is a JSON object taken apart once, since each Get on a Value passes over all of it.
+// object is a JSON object taken apart once, since each Get on a Value scans all of it.
 type object []rawjson.Member
 
 func split(v rawjson.Value) object {

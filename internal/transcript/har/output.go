@@ -2,9 +2,8 @@ package har
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"io"
 	"iter"
 	"slices"
@@ -24,9 +23,7 @@ func newOutput(w io.Writer) *output { return &output{Writer: bufio.NewWriterSize
 
 func (o *output) raw(s string) {
 	_, err := o.WriteString(s)
-	if o.err == nil {
-		o.err = err
-	}
+	o.err = cmp.Or(o.err, err)
 }
 
 func (o *output) bytes(b []byte) { _, _ = o.Write(b) } // the next raw sees the error
@@ -115,16 +112,11 @@ func (o *output) escape(piece []byte) {
 	}
 }
 
-// fields returns a struct's JSON members, with <, > and & as they are.
+// fields returns a struct's JSON members.
 func (o *output) fields(v any) []field {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	if o.err == nil {
-		o.err = err
-	}
-	return fieldsOf(split(b.Bytes()))
+	text, err := rawjson.Marshal(v)
+	o.err = cmp.Or(o.err, err)
+	return fieldsOf(split(text))
 }
 
 func fieldsOf(members object) []field {
@@ -156,8 +148,8 @@ func (o *output) events(events []transcript.Event, withBytes bool) field {
 	})
 }
 
-// entries writes an array with one entry a line. After an error it stays open, so that no reader
-// takes the file for whole.
+// entries writes an array with one entry a line. After an error it leaves the array open, so that
+// no reader takes the file for complete.
 func (o *output) entries(entries iter.Seq2[*transcript.Entry, error], write func(*transcript.Entry)) error {
 	o.raw("[")
 	separator := "\n"

@@ -31,26 +31,26 @@ type Summary struct {
 	Entries  int
 	MCP      int // of the entries
 	OAuth    int
-	Warnings []string // whole sentences, one for each kind of flaw
+	Warnings []string // whole sentences, one for each kind of problem
 }
 
 // Reader reads one HAR file.
 type Reader struct {
-	file     *boundedReader
-	options  Options
-	decoder  *decoder
-	traffic  traffic
-	masker   redact.JSONMasker
-	summary  Summary
-	flaws    []flaw
-	position int // of the current entry in the file, from 1
-	started  time.Time
-	log      object
-	held     *transcript.Entry // the latest entry: the last one takes the fields around the entries
+	file          *boundedReader
+	options       Options
+	decoder       *decoder
+	traffic       traffic
+	masker        redact.JSONMasker
+	summary       Summary
+	entryWarnings []entryWarning
+	position      int // of the current entry in the file, from 1
+	started       time.Time
+	log           object
+	latest        *transcript.Entry // held back, since the last entry gets the other fields of "log"
 }
 
-// flaw counts the entries that have one kind of fault.
-type flaw struct {
+// entryWarning counts the entries that have one kind of fault.
+type entryWarning struct {
 	what         string
 	first, count int
 }
@@ -94,7 +94,7 @@ func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
 		err := r.read(yield)
 		if errors.Is(err, errCutShort) {
 			err = &FormatError{"it is cut short before the end of its first entry"}
-			if r.held != nil {
+			if r.latest != nil {
 				err = nil
 				r.warn("The file is cut short; it was read up to the end of entry %d.", r.position)
 			}
@@ -103,12 +103,12 @@ func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
 		case errors.Is(err, errStopped):
 		case err != nil:
 			yield(nil, err)
-		case r.held != nil:
+		case r.latest != nil:
 			log := r.masker.Mask(r.log.value())
 			if log.Exists() {
-				r.held.Extra = r.held.Extra.With("log", log)
+				r.latest.Extra = r.latest.Extra.With("log", log)
 			}
-			yield(r.held, nil)
+			yield(r.latest, nil)
 		case r.position > 0:
 			yield(nil, &FormatError{"none of its entries has a request with a URL"})
 		default:
@@ -121,7 +121,7 @@ func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
 func (r *Reader) Summary() Summary {
 	s := r.summary
 	s.Warnings = slices.Clone(s.Warnings)
-	for _, f := range r.flaws {
+	for _, f := range r.entryWarnings {
 		where := fmt.Sprintf("Entry %d", f.first)
 		if f.count > 1 {
 			where += fmt.Sprintf(" and %d more", f.count-1)
@@ -135,13 +135,13 @@ func (r *Reader) warn(format string, args ...any) {
 	r.summary.Warnings = append(r.summary.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (r *Reader) flaw(what string) {
-	i := slices.IndexFunc(r.flaws, func(f flaw) bool { return f.what == what })
+func (r *Reader) warnOfEntry(what string) {
+	i := slices.IndexFunc(r.entryWarnings, func(f entryWarning) bool { return f.what == what })
 	if i >= 0 {
-		r.flaws[i].count++
+		r.entryWarnings[i].count++
 		return
 	}
-	r.flaws = append(r.flaws, flaw{what, r.position, 1})
+	r.entryWarnings = append(r.entryWarnings, entryWarning{what, r.position, 1})
 }
 
 func (r *Reader) read(yield func(*transcript.Entry, error) bool) error {
@@ -238,7 +238,7 @@ func (r *Reader) next(yield func(*transcript.Entry, error) bool) error {
 	}
 	r.position++
 	if !utf8.Valid(v) {
-		r.flaw("the text is not UTF-8, so some characters may be wrong; save the file as UTF-8")
+		r.warnOfEntry("the text is not UTF-8, so some characters may be wrong; save the file as UTF-8")
 	}
 	e, err := r.entry(v)
 	if e == nil {
@@ -250,9 +250,9 @@ func (r *Reader) next(yield func(*transcript.Entry, error) bool) error {
 	} else if e.IsMCP() {
 		r.summary.MCP++
 	}
-	if r.held != nil && !yield(r.held, nil) {
+	if r.latest != nil && !yield(r.latest, nil) {
 		return errStopped
 	}
-	r.held = e
+	r.latest = e
 	return nil
 }

@@ -13,7 +13,7 @@ type rule func(rawjson.Value) rawjson.Value
 
 func drop(rawjson.Value) rawjson.Value { return nil }
 
-func when(valid func(rawjson.Value) bool) rule {
+func keepIf(valid func(rawjson.Value) bool) rule {
 	return func(v rawjson.Value) rawjson.Value {
 		if valid(v) {
 			return v
@@ -23,7 +23,7 @@ func when(valid func(rawjson.Value) bool) rule {
 }
 
 func atLeast(least float64) rule {
-	return when(func(v rawjson.Value) bool { f, ok := v.Float(); return ok && f >= least })
+	return keepIf(func(v rawjson.Value) bool { f, ok := v.Float(); return ok && f >= least })
 }
 
 func isInteger(v rawjson.Value) bool { _, ok := v.Int(); return ok }
@@ -39,7 +39,7 @@ func without(o object, keys ...string) object {
 func ruleFor(part, key string) (r rule, derived bool) {
 	switch key {
 	case "comment":
-		return when(rawjson.Value.IsString), false
+		return keepIf(rawjson.Value.IsString), false
 	case "headers":
 		return unusualHeaders, false
 	}
@@ -49,9 +49,9 @@ func ruleFor(part, key string) (r rule, derived bool) {
 		"response.status", "response.statusText", "response.httpVersion", "response.content", "content.text", "content.encoding":
 		return drop, false
 	case "entry.pageref", "entry.connection":
-		return when(rawjson.Value.IsString), false
+		return keepIf(rawjson.Value.IsString), false
 	case "content.compression":
-		return when(isInteger), false
+		return keepIf(isInteger), false
 	case "postData.params":
 		return repairPairs, false
 	case "entry.time", "timings.send", "timings.wait", "timings.receive":
@@ -59,28 +59,30 @@ func ruleFor(part, key string) (r rule, derived bool) {
 	case "timings.blocked", "timings.dns", "timings.connect", "timings.ssl":
 		return atLeast(-1), true
 	case "entry.cache":
-		return when(rawjson.Value.IsObject), true
+		return keepIf(rawjson.Value.IsObject), true
 	case "request.cookies", "response.cookies", "request.queryString":
 		return repairPairs, true
 	case "request.headersSize", "request.bodySize", "response.headersSize", "response.bodySize", "content.size":
-		return when(isInteger), true
+		return keepIf(isInteger), true
 	case "postData.mimeType", "content.mimeType", "response.redirectURL":
-		return when(rawjson.Value.IsString), true
+		return keepIf(rawjson.Value.IsString), true
 	case "response._error":
-		return when(rawjson.Value.Exists), true
+		return keepIf(rawjson.Value.Exists), true
 	}
 	return nil, false
 }
 
-// rest returns the entry without what Entry holds. Of one that we recorded, only what was added
-// to it since is left.
-func (s *source) rest(foreign bool) rawjson.Value {
+// rest returns the entry without what Entry holds. For an entry that mcpscope recorded, that is
+// only what another program added later.
+func (s *entryParts) rest(foreign bool) rawjson.Value {
 	keep := func(part string, members object, children ...rawjson.Member) rawjson.Value {
 		kept := make(object, 0, len(members)+len(children))
 		for _, m := range members {
-			if rule, derived := ruleFor(part, m.Key); derived && !foreign {
+			rule, derived := ruleFor(part, m.Key)
+			if derived && !foreign {
 				continue
-			} else if rule != nil {
+			}
+			if rule != nil {
 				m.Value = rule(m.Value)
 			}
 			if m.Value.Exists() {
@@ -145,7 +147,7 @@ func repairPairs(list rawjson.Value) rawjson.Value {
 	for element := range list.Elements() {
 		members := split(element)
 		pair := object{
-			rawjson.M("name", rawjson.String(plain(members.get("name")))), rawjson.M("value", rawjson.String(plain(members.get("value")))),
+			rawjson.M("name", rawjson.String(scalarText(members.get("name")))), rawjson.M("value", rawjson.String(scalarText(members.get("value")))),
 		}
 		for _, m := range members {
 			if m.Key == "name" || m.Key == "value" || m.Key == "_base64" {
@@ -165,13 +167,13 @@ func repairPairs(list rawjson.Value) rawjson.Value {
 func repairLogMember(key string, v rawjson.Value) rawjson.Value {
 	withText := func(v rawjson.Value, keys ...string) rawjson.Value {
 		for _, key := range keys {
-			v = v.With(key, rawjson.String(plain(v.Get(key))))
+			v = v.With(key, rawjson.String(scalarText(v.Get(key))))
 		}
 		return v
 	}
 	switch key {
 	case "comment":
-		return when(rawjson.Value.IsString)(v)
+		return keepIf(rawjson.Value.IsString)(v)
 	case "browser":
 		return withText(v, "name", "version")
 	case "pages":

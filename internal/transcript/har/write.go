@@ -54,7 +54,8 @@ func Save(path string, entries []*transcript.Entry) error {
 	return atomicfile.Save(path, file.Bytes(), 0o600)
 }
 
-// logFields joins the fields around the entries of imported files. The first file's win, but pages add up.
+// logFields merges the other fields of "log" from several imported files. The first value of a field
+// is kept, and the pages of all files are.
 type logFields struct {
 	fields object
 	pages  []rawjson.Value
@@ -97,7 +98,7 @@ func milliseconds(d time.Duration) rawjson.Value {
 	return strconv.AppendFloat(nil, float64(max(d, 0))/1e6, 'f', -1, 64)
 }
 
-// optional is for a phase that need not take place.
+// optional gives -1, which in HAR means that a phase did not take place.
 func optional(d time.Duration) rawjson.Value {
 	if d <= 0 {
 		return rawjson.Int(-1)
@@ -117,7 +118,7 @@ func (o *output) entry(e *transcript.Entry, extra object) {
 	if address != e.Request.URL {
 		x.URL = &e.Request.URL
 	}
-	for name, s := range looseTexts(e) {
+	for name, s := range byteStrings(e) {
 		if !utf8.ValidString(*s) {
 			x.Bytes[name] = []byte(*s)
 		}

@@ -7,18 +7,18 @@ import (
 	"time"
 )
 
-// Long jobs are done in turns. Another process that wants to write sleeps between its tries, so
-// only a pause lets it in.
+// A long job is split into short transactions. Another process that wants to write sleeps between
+// its attempts, so it gets the lock only if we pause between them.
 const (
-	turnLength = 100 * time.Millisecond
-	turnPause  = 25 * time.Millisecond
+	transactionLength = 100 * time.Millisecond
+	transactionPause  = 25 * time.Millisecond
 )
 
-// inTurns calls step, in as many transactions as it takes, until it reports that it is done.
-func (s *Store) inTurns(ctx context.Context, step func(*conn) (done bool, err error)) error {
-	for done := false; ; time.Sleep(turnPause) {
+// inShortTransactions calls step, in as many transactions as it takes, until it reports that it is done.
+func (s *Store) inShortTransactions(ctx context.Context, step func(*conn) (done bool, err error)) error {
+	for done := false; ; time.Sleep(transactionPause) {
 		err := s.write(ctx, func(c *conn) (err error) {
-			for start := time.Now(); !done && err == nil && time.Since(start) < turnLength; {
+			for start := time.Now(); !done && err == nil && time.Since(start) < transactionLength; {
 				done, err = step(c)
 			}
 			return err
@@ -32,7 +32,7 @@ func (s *Store) inTurns(ctx context.Context, step func(*conn) (done bool, err er
 // Clear removes the matching entries and wipes their bytes from the disk. It returns their number.
 // An exchange that is still running comes back with what it records from then on.
 func (s *Store) Clear(ctx context.Context, f Filter) (int, error) {
-	s.settle(ctx)
+	s.flushBeforeRemoval(ctx)
 	var all []Cursor
 	for cursors, err := range s.matches(ctx, f) {
 		if err != nil {
@@ -41,7 +41,7 @@ func (s *Store) Clear(ctx context.Context, f Filter) (int, error) {
 		all = append(all, cursors...)
 	}
 	n := 0
-	err := s.inTurns(ctx, func(c *conn) (bool, error) {
+	err := s.inShortTransactions(ctx, func(c *conn) (bool, error) {
 		if n == len(all) {
 			return true, nil
 		}
@@ -54,8 +54,9 @@ func (s *Store) Clear(ctx context.Context, f Filter) (int, error) {
 	return n, s.wipe(ctx)
 }
 
-// settle writes what is queued, so that a removal covers it. If that fails, the removal may be the cure.
-func (s *Store) settle(ctx context.Context) { _ = s.Flush(ctx) }
+// flushBeforeRemoval writes what is queued, so that the removal includes it. It ignores a failure,
+// since removing entries may be what frees a full disk.
+func (s *Store) flushBeforeRemoval(ctx context.Context) { _ = s.Flush(ctx) }
 
 func remove(c *conn, seq Cursor) error {
 	if err := c.exec("DELETE FROM parts WHERE entry = ?", int64(seq)); err != nil {
@@ -67,7 +68,7 @@ func remove(c *conn, seq Cursor) error {
 // removeWhere removes the entries that meet a condition, hidden ones too.
 func (s *Store) removeWhere(ctx context.Context, condition string, args ...any) error {
 	query := "SELECT seq FROM entries WHERE " + condition + " LIMIT 1"
-	return s.inTurns(ctx, func(c *conn) (bool, error) {
+	return s.inShortTransactions(ctx, func(c *conn) (bool, error) {
 		var seq Cursor
 		err := c.get(query, args, &seq)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -82,7 +83,7 @@ func (s *Store) removeWhere(ctx context.Context, condition string, args ...any) 
 
 // wipe gives free pages back to the system, and empties the log, which still holds what was removed.
 func (s *Store) wipe(ctx context.Context) error {
-	err := s.inTurns(ctx, func(c *conn) (bool, error) {
+	err := s.inShortTransactions(ctx, func(c *conn) (bool, error) {
 		var before, after int
 		err := errors.Join(c.get("PRAGMA freelist_count", nil, &before),
 			c.exec("PRAGMA incremental_vacuum(256)"), c.get("PRAGMA freelist_count", nil, &after))
@@ -91,8 +92,8 @@ func (s *Store) wipe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.exclusive(ctx, func(c *conn) error {
-		// Waiting for a reader holds writers up; if one outstays this, the log is overwritten later.
+	return s.withWriter(ctx, func(c *conn) error {
+		// Writers are blocked while this waits for readers. If it gives up, the log is overwritten later.
 		err := c.exec("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")
 		return errors.Join(err, c.exec("PRAGMA busy_timeout = "+busyMilliseconds))
 	})

@@ -123,7 +123,7 @@ func (p *packer) line(e *transcript.Entry) {
 	for _, s := range [...]string{
 		string(e.Transport), string(e.Purpose), e.Name, e.Request.Method, e.Request.URL, failure.Message, string(worst(e.Findings)),
 	} {
-		p.string(clip(s))
+		p.string(truncate(s))
 	}
 	p.bool(e.FromServer)
 	p.time(e.Started)
@@ -134,8 +134,8 @@ func (p *packer) line(e *transcript.Entry) {
 	p.int(int64(len(e.Findings)))
 }
 
-// clip bounds text that a server chose, for a line or an index.
-func clip(s string) string { return limit.Text(s, 1024) }
+// truncate bounds a text from a server, for a line or an index.
+func truncate(s string) string { return limit.Text(s, 1024) }
 
 func worst(findings []finding.Finding) finding.Status {
 	for _, status := range [...]finding.Status{finding.Fail, finding.Warn, finding.Pass, finding.Skip} {

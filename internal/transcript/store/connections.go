@@ -25,7 +25,7 @@ type Connection struct {
 const selectConnections = "SELECT id, owner, source, label, transport, endpoint, started, ended, spec FROM connections WHERE " + visible
 
 func (c *Connection) fields() []any {
-	return []any{&c.ID, &c.Owner, &c.Source, &c.Label, &c.Transport, &c.Endpoint, instant{&c.Started}, instant{&c.Ended}, &c.Spec}
+	return []any{&c.ID, &c.Owner, &c.Source, &c.Label, &c.Transport, &c.Endpoint, unixNanos{&c.Started}, unixNanos{&c.Ended}, &c.Spec}
 }
 
 // PutConnection adds a record, or replaces the one with its id, which keeps its owner.

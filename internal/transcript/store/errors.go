@@ -18,7 +18,7 @@ var (
 	ErrReadOnly = errors.New("it cannot be written; check the permissions of the file and its folder, or choose another data folder")
 	ErrDamaged  = errors.New("it is damaged, or is not a database of mcpscope, and was left as it is; move it away to start a new one")
 	ErrNewer    = errors.New("a newer mcpscope wrote it, so it was left as it is; upgrade, or choose another data folder")
-	ErrBusy     = errors.New("another process keeps it locked")
+	ErrBusy     = errors.New("another process keeps it locked; try again, or stop that process")
 )
 
 // ErrNotFound is the error for a record that does not exist, or that belongs to another owner.
@@ -31,7 +31,7 @@ var ErrClosed = errors.New("the store is closed")
 type Error struct {
 	Path  string
 	Cause error // one of the causes above, or nil
-	Err   error // as SQLite or the system put it
+	Err   error // the original error, from SQLite or the system
 }
 
 func (e *Error) Error() string {

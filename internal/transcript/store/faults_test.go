@@ -110,7 +110,7 @@ func TestKilledProcessLosesNoFlushedCall(t *testing.T) {
 			t.Errorf("the running entry reads as %s", e.Outcome)
 		}
 		if round == rounds-1 {
-			got := must(list(t.Context(), s, "PRAGMA integrity_check", nil, itself[string]))
+			got := must(list(t.Context(), s, "PRAGMA integrity_check", nil, oneColumn[string]))
 			if got[0] != "ok" {
 				t.Error(got)
 			}
@@ -211,7 +211,7 @@ func TestUnusableFilesAreRefusedUntouched(t *testing.T) {
 func TestDamageFoundLaterStopsWriting(t *testing.T) {
 	s := openAt(t, tempPath(t), Options{})
 	populate(t, s)
-	page := must(list(t.Context(), s, "SELECT rootpage FROM sqlite_schema WHERE name = 'parts_entry'", nil, itself[int]))[0]
+	page := must(list(t.Context(), s, "SELECT rootpage FROM sqlite_schema WHERE name = 'parts_entry'", nil, oneColumn[int]))[0]
 	check(t, s.Close())
 	data := must(os.ReadFile(s.Path()))
 	clear(data[(page-1)*8192 : page*8192])

@@ -68,7 +68,7 @@ func (f Filter) selects(columns string) (queries []string, args []any) {
 	equal("source", string(f.Source))
 	equal("connection", f.Connection)
 	equal("call", f.Call)
-	equal("method", clip(f.Method))
+	equal("method", truncate(f.Method))
 	equal("outcome", string(f.Outcome))
 	if f.Connection != "" {
 		index = "entries_connection"

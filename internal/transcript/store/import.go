@@ -16,7 +16,7 @@ const importBatchBytes = 4 << 20
 
 // Import stores masked entries as one new connection of the given owner and label, all or none, and
 // returns its record and their number. They stay hidden until the last is written, and other
-// writers get their turns meanwhile. An error from entries is returned as it is.
+// writers are not blocked meanwhile. An error from entries is returned as it is.
 //
 // Entries and calls get new ids, so that a file can be opened twice. An entry that names its
 // connection keeps its old identity under "origin" in Extra. Import changes the entries.
@@ -27,22 +27,22 @@ func (s *Store) Import(ctx context.Context, record Connection, entries iter.Seq2
 		return Connection{}, 0, err
 	}
 	job := importJob{record: record, ids: map[string]string{}, taken: map[string]bool{}}
-	err := s.fill(ctx, &job, entries)
+	err := s.writeImport(ctx, &job, entries)
 	if err == nil {
 		err = s.write(ctx, func(c *conn) error {
 			return errors.Join(s.putConnection(c, job.record), c.exec("DELETE FROM imports WHERE connection = ?", record.ID))
 		})
 	}
 	if err != nil {
-		// If this fails too, the entries stay hidden until a later process sweeps them.
+		// If this fails too, the entries stay hidden until a later process removes them.
 		_ = s.discardImport(context.WithoutCancel(ctx), record.ID)
 		return Connection{}, 0, err
 	}
 	return job.record, job.count, nil
 }
 
-// fill writes each batch while the next is being read.
-func (s *Store) fill(ctx context.Context, job *importJob, entries iter.Seq2[*transcript.Entry, error]) error {
+// writeImport writes each batch while the next is being read.
+func (s *Store) writeImport(ctx context.Context, job *importJob, entries iter.Seq2[*transcript.Entry, error]) error {
 	written := make(chan error, 1)
 	written <- nil
 	var batch []*transcript.Entry
@@ -51,7 +51,7 @@ func (s *Store) fill(ctx context.Context, job *importJob, entries iter.Seq2[*tra
 		if err != nil {
 			return cmp.Or(err, <-written)
 		}
-		job.adopt(e)
+		job.relabel(e)
 		batch, size = append(batch, e), size+wholeCost(e)
 		if size >= importBatchBytes {
 			if err := <-written; err != nil {
@@ -59,7 +59,7 @@ func (s *Store) fill(ctx context.Context, job *importJob, entries iter.Seq2[*tra
 			}
 			go func(batch []*transcript.Entry) {
 				err := s.insertAll(ctx, batch)
-				time.Sleep(turnPause / 2)
+				time.Sleep(transactionPause / 2)
 				written <- err
 			}(batch)
 			batch, size = nil, 0
@@ -72,7 +72,7 @@ func (s *Store) fill(ctx context.Context, job *importJob, entries iter.Seq2[*tra
 }
 
 func (s *Store) insertAll(ctx context.Context, entries []*transcript.Entry) error {
-	return s.exclusive(ctx, func(c *conn) error {
+	return s.withWriter(ctx, func(c *conn) error {
 		return c.transact("BEGIN IMMEDIATE", func(c *conn) error {
 			w := entryWriter{c: c}
 			for _, e := range entries {
@@ -100,20 +100,18 @@ func (j *importJob) rename(id string) string {
 	return j.ids[id]
 }
 
-func (j *importJob) adopt(e *transcript.Entry) {
+func (j *importJob) relabel(e *transcript.Entry) {
 	j.count++
 	// The endpoint is that of the first MCP request, or else of the first entry.
 	first := !j.sawMCP && e.Method != "" && e.IsMCP()
 	if j.count == 1 || first {
-		j.record.Transport, j.record.Endpoint, j.sawMCP = e.Transport, clip(e.Request.URL), first
+		j.record.Transport, j.record.Endpoint, j.sawMCP = e.Transport, truncate(e.Request.URL), first
 	}
 	id := transcript.NewID()
-	if e.Connection != "" {
-		if !e.Extra.Get("origin").Exists() {
-			e.Extra = e.Extra.With("origin", rawjson.Object(
-				rawjson.M("id", rawjson.String(e.ID)), rawjson.M("source", rawjson.String(string(e.Source))),
-				rawjson.M("connection", rawjson.String(e.Connection)), rawjson.M("call", rawjson.Optional(e.Call))))
-		}
+	if e.Connection != "" && !e.Extra.Get("origin").Exists() {
+		e.Extra = e.Extra.With("origin", rawjson.Object(
+			rawjson.M("id", rawjson.String(e.ID)), rawjson.M("source", rawjson.String(string(e.Source))),
+			rawjson.M("connection", rawjson.String(e.Connection)), rawjson.M("call", rawjson.Optional(e.Call))))
 	}
 	// Findings name their entries by id.
 	if (e.Connection != "" || len(e.Findings) > 0) && e.ID != "" && !j.taken[e.ID] {
@@ -145,14 +143,14 @@ func (s *Store) discardImport(ctx context.Context, connection string) error {
 	return s.wipe(ctx)
 }
 
-// sweepImports removes the imports of processes that ended before they did.
-func (s *Store) sweepImports(ctx context.Context) error {
+// removeAbandonedImports removes the unfinished imports of processes that have ended.
+func (s *Store) removeAbandonedImports(ctx context.Context) error {
 	type job struct{ connection, writer string }
 	query := "SELECT connection, writer FROM imports"
 	fields := func(j *job) []any { return []any{&j.connection, &j.writer} }
 	jobs, err := list(ctx, s, query, nil, fields)
 	for _, j := range jobs {
-		if err != nil || !s.self.gone(j.writer) {
+		if err != nil || !s.self.hasEnded(j.writer) {
 			continue
 		}
 		// It may have finished its import, and then ended, since the list was read.

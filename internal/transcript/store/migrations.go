@@ -154,14 +154,14 @@ func version(c *conn) (int, error) {
 	case had == 0 && tables == 0:
 		return 0, nil
 	case application != applicationID || had < 1:
-		return 0, damaged("it holds another program's data")
+		return 0, damaged("it contains another program's data")
 	case had > len(migrations):
 		return 0, &Error{Cause: ErrNewer, Err: fmt.Errorf("its version is %d, and ours %d", had, len(migrations))}
 	}
 	return had, nil
 }
 
-// checkWritable catches a file that SQLite has quietly opened for reading only.
+// checkWritable detects a file that SQLite has opened read-only, which it does without an error.
 func checkWritable(c *conn) error {
 	return c.raw.Raw(func(raw any) error {
 		readOnly, _ := raw.(*cachingConn).Conn.(interface{ IsReadOnly(string) (bool, error) }).IsReadOnly("main")

@@ -13,8 +13,8 @@ const (
 	partSize = 256 << 10
 	tailSize = 4 << 10
 	// Each part of a long text repeats the end of the one before, so that a search finds a match
-	// across the cut.
-	leadSize = 1 << 10
+	// that spans two parts. The column "lead" has the length of this overlap.
+	overlapSize = 1 << 10
 )
 
 // The kinds of part.
@@ -27,7 +27,7 @@ const (
 // writeParts stores data. The first part carries the marks.
 func writeParts(c *conn, entry int64, kind, first int, marks, data []byte) error {
 	for start := 0; start == 0 || start < len(data); start, marks = start+partSize, nil {
-		lead := min(start, leadSize)
+		lead := min(start, overlapSize)
 		err := c.exec("INSERT INTO parts (entry, kind, first, lead, marks, data) VALUES (?, ?, ?, ?, ?, ?)",
 			entry, kind, first, lead, marks, data[start-lead:min(len(data), start+partSize)])
 		if err != nil {
@@ -37,7 +37,7 @@ func writeParts(c *conn, entry int64, kind, first int, marks, data []byte) error
 	return nil
 }
 
-// reserve allocates for a size read from the file, which damage may have made absurd.
+// reserve allocates for a size read from the file, which may be huge if the file is damaged.
 func reserve(size int64) []byte { return make([]byte, 0, max(0, min(size, 512<<20))) }
 
 func readBody(c *conn, entry int64, kind int, size int64) ([]byte, error) {
@@ -77,7 +77,7 @@ func (r *run) measure() (events int, size int64) {
 	return events, size
 }
 
-// sealedRun is a run on its way into a part.
+// sealedRun is a full run, ready to be stored as a part.
 type sealedRun struct {
 	run
 	first int

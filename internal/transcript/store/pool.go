@@ -147,4 +147,4 @@ func list[T any](ctx context.Context, s *Store, query string, args []any, fields
 	return all, err
 }
 
-func itself[T any](v *T) []any { return []any{v} }
+func oneColumn[T any](v *T) []any { return []any{v} }

@@ -10,8 +10,8 @@ import (
 	"mcpscope/internal/transcript"
 )
 
-// gather is how long a batch collects when nobody waits for it.
-const gather = 10 * time.Millisecond
+// batchDelay is how long a batch collects when nobody waits for it.
+const batchDelay = 10 * time.Millisecond
 
 // update is all that happened to one entry within a batch.
 type update struct {
@@ -38,7 +38,7 @@ type gap struct {
 	why   string
 }
 
-// queue stands between recorders and the writer.
+// queue buffers the updates of recorders until the writer takes them.
 type queue struct {
 	limit  int
 	wake   chan struct{} // there is something to write
@@ -64,7 +64,7 @@ func newQueue(options Options) *queue {
 	return q
 }
 
-func nudge(signal chan struct{}) {
+func notify(signal chan struct{}) {
 	select {
 	case signal <- struct{}{}:
 	default:
@@ -89,10 +89,10 @@ func headerCost(h transcript.Header) (n int) {
 	return n
 }
 
-// admit waits for room. It is false once the queue is closed.
-func (q *queue) admit() bool {
+// waitForRoom waits for room. It is false once the queue is closed.
+func (q *queue) waitForRoom() bool {
 	for !q.closed && q.bytes >= q.limit {
-		nudge(q.urgent)
+		notify(q.urgent)
 		q.room.Wait()
 	}
 	return !q.closed
@@ -101,7 +101,7 @@ func (q *queue) admit() bool {
 func (q *queue) put(e *transcript.Entry) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.admit() {
+	if !q.waitForRoom() {
 		return
 	}
 	u := q.updateOf(e)
@@ -113,7 +113,7 @@ func (q *queue) put(e *transcript.Entry) {
 func (q *queue) append(e *transcript.Entry, event transcript.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.admit() {
+	if !q.waitForRoom() {
 		return
 	}
 	u := q.updateOf(e)
@@ -127,7 +127,7 @@ func (q *queue) updateOf(e *transcript.Entry) *update {
 		i = len(q.next.updates)
 		q.next.index[e.ID] = i
 		q.next.updates = append(q.next.updates, update{entry: e})
-		nudge(q.wake)
+		notify(q.wake)
 	}
 	return &q.next.updates[i]
 }
@@ -136,11 +136,11 @@ func (q *queue) grow(n int) {
 	q.bytes += n
 	q.next.bytes += n
 	if q.next.bytes > q.limit/4 {
-		nudge(q.urgent)
+		notify(q.urgent)
 	}
 }
 
-func (q *queue) lose(e *transcript.Entry, n int, why string) {
+func (q *queue) addGap(e *transcript.Entry, n int, why string) {
 	g := q.gaps[e.Connection]
 	if g == nil {
 		g = &gap{entry: &transcript.Entry{
@@ -155,7 +155,7 @@ func (q *queue) lose(e *transcript.Entry, n int, why string) {
 // take waits for the next batch, and returns it with the gaps that follow it. final marks the last one.
 func (q *queue) take() (b *batch, gaps []*gap, final bool) {
 	<-q.wake
-	timer := time.NewTimer(gather)
+	timer := time.NewTimer(batchDelay)
 	defer timer.Stop()
 	select {
 	case <-q.urgent:
@@ -163,8 +163,8 @@ func (q *queue) take() (b *batch, gaps []*gap, final bool) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	// This batch serves every signal so far. One left over would retry a failed batch's gaps at once,
-	// and their small write could pass for a disk that has room again.
+	// This batch covers every signal so far. A signal left over would write a failed batch's gaps at
+	// once, and that small write could succeed although the disk is still full.
 	select {
 	case <-q.wake:
 	default:
@@ -186,19 +186,19 @@ func (q *queue) take() (b *batch, gaps []*gap, final bool) {
 }
 
 // finish ends a batch. What a failed one held becomes gaps, which the next batch tries to record.
-// Those who wait for it are told health, so that a batch of gaps alone still reports their cause.
+// Callers of flush get health, not err, so that a batch with only gaps still reports their cause.
 func (q *queue) finish(b *batch, gaps []*gap, err, health error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if err != nil {
 		for _, g := range gaps {
-			q.lose(g.entry, g.lost, g.why)
+			q.addGap(g.entry, g.lost, g.why)
 		}
 		for _, u := range b.updates {
-			q.lose(u.entry, 2+len(u.events), err.Error())
+			q.addGap(u.entry, 2+len(u.events), err.Error())
 		}
 	} else if len(q.gaps) > 0 {
-		nudge(q.wake)
+		notify(q.wake)
 	}
 	q.bytes -= b.bytes
 	b.updates, b.index, b.err = nil, nil, health
@@ -210,14 +210,14 @@ func (q *queue) flush(ctx context.Context) error {
 	q.mu.Lock()
 	awaited := make([]*batch, 0, 2)
 	queued := len(q.next.updates) > 0 || len(q.gaps) > 0 && !q.closed
-	// An old failure is no news to one who waits for newer entries.
+	// A caller that waits for newer entries does not get the error of a batch that has ended.
 	if !queued || q.last.index != nil {
 		awaited = append(awaited, q.last)
 	}
 	if queued {
 		awaited = append(awaited, q.next)
-		nudge(q.urgent)
-		nudge(q.wake)
+		notify(q.urgent)
+		notify(q.wake)
 	}
 	q.mu.Unlock()
 	var err error
@@ -237,6 +237,6 @@ func (q *queue) close() {
 	defer q.mu.Unlock()
 	q.closed = true
 	q.room.Broadcast()
-	nudge(q.urgent)
-	nudge(q.wake)
+	notify(q.urgent)
+	notify(q.wake)
 }

@@ -154,7 +154,7 @@ func (s *Store) matches(ctx context.Context, f Filter) iter.Seq2[[]Cursor, error
 				}
 				f.Limit = min(page, left)
 				query, args := f.ordered("seq", "ASC")
-				cursors, err = collect(c, query, args, itself[Cursor])
+				cursors, err = collect(c, query, args, oneColumn[Cursor])
 				return err
 			})
 			if !yield(cursors, err) || err != nil || len(cursors) < page {

@@ -109,7 +109,7 @@ func TestAFileCanBeImportedTwiceBesideItsOriginal(t *testing.T) {
 }
 
 func rowCount(t *testing.T, s *Store) int {
-	return must(list(t.Context(), s, "SELECT (SELECT count(*) FROM entries) + (SELECT count(*) FROM parts) + (SELECT count(*) FROM imports)", nil, itself[int]))[0]
+	return must(list(t.Context(), s, "SELECT (SELECT count(*) FROM entries) + (SELECT count(*) FROM parts) + (SELECT count(*) FROM imports)", nil, oneColumn[int]))[0]
 }
 
 func TestFailedImportIsHiddenAndLeavesNothing(t *testing.T) {
@@ -129,7 +129,7 @@ func TestFailedImportIsHiddenAndLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestAbandonedImportIsSwept(t *testing.T) {
+func TestAbandonedImportIsRemoved(t *testing.T) {
 	s := openAt(t, tempPath(t), Options{})
 	check(t, s.change(t.Context(), "INSERT INTO imports VALUES ('c1', 'a dead process')"))
 	record(t, s, call("a", func(e *transcript.Entry) { e.Source = transcript.Import }))

@@ -31,7 +31,7 @@ func (t Trim) String() string {
 		what = "entry was"
 	}
 	if t.Setting == ByAge {
-		why = "of age"
+		why = "of the age limit"
 	}
 	return fmt.Sprintf("%d old %s %s removed (%s) because %s (setting limits.%s).",
 		t.Entries, t.Source, what, limit.Bytes(t.Bytes), why, t.Setting)
@@ -40,7 +40,7 @@ func (t Trim) String() string {
 // Trims returns what retention has removed from a scope, latest first.
 func (s *Store) Trims(ctx context.Context, scope Scope) ([]Trim, error) {
 	return list(ctx, s, "SELECT source, setting, entries, bytes, at FROM trims WHERE "+visible+" ORDER BY at DESC", scope.args(),
-		func(t *Trim) []any { return []any{&t.Source, &t.Setting, &t.Entries, &t.Bytes, instant{&t.At}} })
+		func(t *Trim) []any { return []any{&t.Source, &t.Setting, &t.Entries, &t.Bytes, unixNanos{&t.At}} })
 }
 
 // DismissTrims forgets what Trims returns.
@@ -48,8 +48,8 @@ func (s *Store) DismissTrims(ctx context.Context, scope Scope) error {
 	return s.change(ctx, "DELETE FROM trims WHERE "+visible, scope.args()...)
 }
 
-// maintain does the housekeeping. A job that fails is tried again at its next turn; a fault that
-// lasts also fails recording, which reports it.
+// maintain runs the periodic clean-up. A job that fails is tried again at its next tick. A permanent
+// fault also makes recording fail, and is reported there.
 func (s *Store) maintain(ctx context.Context) {
 	ticker := time.NewTicker(2 * time.Second)
 	defer ticker.Stop()
@@ -62,7 +62,7 @@ func (s *Store) maintain(ctx context.Context) {
 		}
 		_ = s.failAbandoned(ctx)
 		if tick%30 == 0 {
-			s.self.tidy()
+			s.self.removeStaleFiles()
 			_ = s.Trim(ctx)
 			continue
 		}
@@ -78,7 +78,7 @@ func (s *Store) maintain(ctx context.Context) {
 }
 
 func (s *Store) usedBytes(ctx context.Context) (used int64, err error) {
-	err = s.exclusive(ctx, func(c *conn) error {
+	err = s.withWriter(ctx, func(c *conn) error {
 		return c.get("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size", nil, &used)
 	})
 	return used, err
@@ -87,33 +87,33 @@ func (s *Store) usedBytes(ctx context.Context) (used int64, err error) {
 // Trim applies the limits now, and removes abandoned imports. The store also does so by itself.
 // Running exchanges and saved calls stay.
 func (s *Store) Trim(ctx context.Context) error {
-	if err := s.sweepImports(ctx); err != nil {
+	if err := s.removeAbandonedImports(ctx); err != nil {
 		return err
 	}
 	old, err := s.trimByAge(ctx)
 	if err != nil {
 		return err
 	}
-	surplus, err := s.trimBySize(ctx)
-	if err != nil || !old && !surplus {
+	overSize, err := s.trimBySize(ctx)
+	if err != nil || !old && !overSize {
 		return err
 	}
 	return s.wipe(ctx)
 }
 
-// victim is an entry that retention may remove.
-type victim struct {
+// trimCandidate is an entry that retention may remove.
+type trimCandidate struct {
 	seq           Cursor
 	owner, source string
 	size, stored  int64
 }
 
-const victims = "SELECT seq, owner, source, size, stored FROM entries NOT INDEXED WHERE writer IS NULL AND " + shown
+const selectCandidates = "SELECT seq, owner, source, size, stored FROM entries NOT INDEXED WHERE writer IS NULL AND " + shown
 
-func (v *victim) fields() []any { return []any{&v.seq, &v.owner, &v.source, &v.size, &v.stored} }
+func (v *trimCandidate) fields() []any { return []any{&v.seq, &v.owner, &v.source, &v.size, &v.stored} }
 
-func (s *Store) evict(ctx context.Context, all []victim, setting string) error {
-	return s.inTurns(ctx, func(c *conn) (bool, error) {
+func (s *Store) evict(ctx context.Context, all []trimCandidate, setting string) error {
+	return s.inShortTransactions(ctx, func(c *conn) (bool, error) {
 		v := all[0]
 		all = all[1:]
 		var exists bool // another process may be trimming too
@@ -137,7 +137,7 @@ func (s *Store) trimByAge(ctx context.Context) (trimmed bool, err error) {
 	cutoff := time.Now().Add(-s.limits.StoreAge).UnixNano()
 	for {
 		// Cursors follow the time of storing, so only the first entries need a look.
-		old, err := list(ctx, s, "SELECT * FROM ("+victims+" ORDER BY seq LIMIT 500) WHERE stored < ?", []any{cutoff}, (*victim).fields)
+		old, err := list(ctx, s, "SELECT * FROM ("+selectCandidates+" ORDER BY seq LIMIT 500) WHERE stored < ?", []any{cutoff}, (*trimCandidate).fields)
 		if err == nil && len(old) > 0 {
 			err = s.evict(ctx, old, ByAge)
 		}
@@ -159,7 +159,7 @@ func (s *Store) forgetEmpty(ctx context.Context, cutoff int64) error {
 			AND id NOT IN (SELECT owner FROM connections UNION ALL SELECT owner FROM saved_calls)`,
 		`trims WHERE at < ?`,
 	} {
-		found, err := list(ctx, s, "SELECT 1 FROM "+rows+" LIMIT 1", []any{cutoff}, itself[int])
+		found, err := list(ctx, s, "SELECT 1 FROM "+rows+" LIMIT 1", []any{cutoff}, oneColumn[int])
 		if len(found) > 0 {
 			err = s.change(ctx, "DELETE FROM "+rows, cutoff)
 		}
@@ -189,8 +189,8 @@ func (s *Store) trimBySize(ctx context.Context) (trimmed bool, err error) {
 				largest = source
 			}
 		}
-		oldest, err := list(ctx, s, victims+" AND source = ? AND seq > ? ORDER BY seq LIMIT 500",
-			[]any{largest, int64(after[largest])}, (*victim).fields)
+		oldest, err := list(ctx, s, selectCandidates+" AND source = ? AND seq > ? ORDER BY seq LIMIT 500",
+			[]any{largest, int64(after[largest])}, (*trimCandidate).fields)
 		if err != nil {
 			return trimmed, err
 		}

@@ -23,7 +23,7 @@ type SavedCall struct {
 const selectSavedCalls = "SELECT id, owner, name, method, created, spec, params, request, reply FROM saved_calls WHERE owner = ?"
 
 func (c *SavedCall) fields() []any {
-	return []any{&c.ID, &c.Owner, &c.Name, &c.Method, instant{&c.Created}, &c.Spec, &c.Params, &c.Request, &c.Reply}
+	return []any{&c.ID, &c.Owner, &c.Name, &c.Method, unixNanos{&c.Created}, &c.Spec, &c.Params, &c.Request, &c.Reply}
 }
 
 // SaveCall adds a call, or replaces its owner's with the same id. It fills an empty ID and Created.

@@ -55,7 +55,7 @@ func fold(out, text []byte) []byte {
 			if r == utf8.RuneError {
 				out = append(out, text[:size]...)
 			} else {
-				// By way of the capital, so that both small sigmas become one.
+				// Upper case first, so that both forms of the small sigma become the same.
 				out = utf8.AppendRune(out, unicode.ToLower(unicode.ToUpper(r)))
 			}
 			text = text[size:]

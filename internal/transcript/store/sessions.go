@@ -15,7 +15,7 @@ type Session struct {
 }
 
 func (s *Session) fields() []any {
-	return []any{&s.ID, &s.Label, instant{&s.Created}, instant{&s.Seen}, &s.Entries}
+	return []any{&s.ID, &s.Label, unixNanos{&s.Created}, unixNanos{&s.Seen}, &s.Entries}
 }
 
 var errNoSession = errors.New("a session needs an id")
@@ -26,7 +26,7 @@ func (s *Store) TouchSession(ctx context.Context, id, label string) error {
 		return errNoSession
 	}
 	return s.change(ctx, `INSERT INTO sessions VALUES (?1, ?2, ?3, ?3)
-		ON CONFLICT DO UPDATE SET seen = ?3, label = iif(?2 = '', label, ?2)`, id, clip(label), time.Now().UnixNano())
+		ON CONFLICT DO UPDATE SET seen = ?3, label = iif(?2 = '', label, ?2)`, id, truncate(label), time.Now().UnixNano())
 }
 
 // Session returns a session, or ErrNotFound.
@@ -48,7 +48,7 @@ func (s *Store) DeleteSession(ctx context.Context, id string) error {
 	if id == "" {
 		return errNoSession
 	}
-	s.settle(ctx)
+	s.flushBeforeRemoval(ctx)
 	if err := s.removeWhere(ctx, "owner = ?", id); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (s *Store) DeleteSession(ctx context.Context, id string) error {
 	return s.wipe(ctx)
 }
 
-// TakeOver moves all that one session owns to another, and removes the first. If it is cut short,
+// TakeOver moves all that one session owns to another, and removes the first. If it is interrupted,
 // the first session keeps the rest, and it can be repeated.
 func (s *Store) TakeOver(ctx context.Context, from, to string) error {
 	if from == "" || to == "" {
@@ -71,8 +71,8 @@ func (s *Store) TakeOver(ctx context.Context, from, to string) error {
 	if from == to {
 		return nil
 	}
-	s.settle(ctx)
-	return s.inTurns(ctx, func(c *conn) (bool, error) {
+	s.flushBeforeRemoval(ctx)
+	return s.inShortTransactions(ctx, func(c *conn) (bool, error) {
 		err := c.execFound("UPDATE entries SET owner = ?2 WHERE seq IN (SELECT seq FROM entries WHERE owner = ?1 LIMIT 200)", from, to)
 		if !errors.Is(err, ErrNotFound) {
 			return false, err
@@ -92,10 +92,10 @@ func execAll(c *conn, args []any, queries ...string) error {
 	return nil
 }
 
-// instant scans a column of Unix nanoseconds, in which 0 is the zero time.
-type instant struct{ t *time.Time }
+// unixNanos scans a column of Unix nanoseconds, in which 0 is the zero time.
+type unixNanos struct{ t *time.Time }
 
-func (i instant) Scan(value any) error {
+func (i unixNanos) Scan(value any) error {
 	n, _ := value.(int64)
 	if n != 0 {
 		*i.t = time.Unix(0, n)

@@ -22,7 +22,7 @@ const FileName = "mcpscope.db"
 type Options struct {
 	// Limits gives StoreBytes and StoreAge. Zero means no bound.
 	Limits limit.Limits
-	// QueueBytes bounds what waits to be written; one entry may overshoot it. Past it, Put and Append
+	// QueueBytes bounds what waits to be written; one entry may exceed it. When it is full, Put and Append
 	// wait for room. The default is 8 MiB.
 	QueueBytes int
 }
@@ -33,7 +33,7 @@ type Store struct {
 	limits  limit.Limits
 	writer  *pool
 	readers *pool
-	self    *presence
+	self    *processLock
 	queue   *queue
 	watch   watchers
 
@@ -97,7 +97,7 @@ func open(path string, options Options) (*Store, error) {
 		return c.get("PRAGMA data_version", nil, &s.watch.version)
 	})
 	if err == nil {
-		s.self, err = announce(path)
+		s.self, err = lockProcess(path)
 	}
 	if err == nil {
 		// A full disk must not keep anyone from reading what is there.
@@ -152,11 +152,11 @@ func (s *Store) shutDown() error {
 
 func (s *Store) release() error {
 	err := errors.Join(s.readers.close(), s.writer.close())
-	s.self.withdraw()
+	s.self.unlock()
 	return err
 }
 
-// Health returns why recording last failed, or nil if it has worked since. Damage, once seen, stays.
+// Health returns why recording last failed, or nil if it has worked since. ErrDamaged is never cleared.
 func (s *Store) Health() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -177,25 +177,25 @@ func (s *Store) Flush(ctx context.Context) error { return s.queue.flush(ctx) }
 
 // read runs f on one snapshot of the database.
 func (s *Store) read(ctx context.Context, f func(*conn) error) error {
-	return s.note(s.readers.use(ctx, func(c *conn) error { return c.transact("BEGIN", f) }))
+	return s.recordDamage(s.readers.use(ctx, func(c *conn) error { return c.transact("BEGIN", f) }))
 }
 
 // write runs f as one transaction and tells the watchers.
 func (s *Store) write(ctx context.Context, f func(*conn) error) error {
-	err := s.exclusive(ctx, func(c *conn) error { return c.transact("BEGIN IMMEDIATE", f) })
+	err := s.withWriter(ctx, func(c *conn) error { return c.transact("BEGIN IMMEDIATE", f) })
 	if err == nil {
 		s.watch.signal()
 	}
 	return err
 }
 
-// exclusive lends out the writing connection, unless the file is damaged: writing would make it worse.
-func (s *Store) exclusive(ctx context.Context, f func(*conn) error) error {
+// withWriter runs f on the writing connection, unless the file is damaged: writing would make it worse.
+func (s *Store) withWriter(ctx context.Context, f func(*conn) error) error {
 	err := s.Health()
 	if errors.Is(err, ErrDamaged) {
 		return err
 	}
-	return s.note(s.writer.use(ctx, f))
+	return s.recordDamage(s.writer.use(ctx, f))
 }
 
 // change runs one statement as a transaction.
@@ -203,7 +203,7 @@ func (s *Store) change(ctx context.Context, query string, args ...any) error {
 	return s.write(ctx, func(c *conn) error { return c.exec(query, args...) })
 }
 
-func (s *Store) note(err error) error {
+func (s *Store) recordDamage(err error) error {
 	err = explain(s.path, err)
 	if errors.Is(err, ErrDamaged) {
 		s.mu.Lock()

@@ -166,7 +166,7 @@ func TestAnySeriesOfUpdatesReadsBackAsInMemory(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var model transcript.Memory
 		sinks, e, n := transcript.Sinks{&model, s}, call(transcript.NewID()), 0
-		fill := func() []byte {
+		writeImport := func() []byte {
 			n++
 			size := sizes.Draw(t, "size")
 			return bytes.Repeat([]byte{byte(n), 1, 2, 3, 4, 5, 6}, size/7+1)[:size]
@@ -177,10 +177,10 @@ func TestAnySeriesOfUpdatesReadsBackAsInMemory(t *testing.T) {
 			case 0:
 				_ = s.Flush(context.Background())
 			case 1:
-				e = call(e.ID, body(fill()), func(e *transcript.Entry) { e.Request.Body = fill() })
+				e = call(e.ID, body(writeImport()), func(e *transcript.Entry) { e.Request.Body = writeImport() })
 				sinks.Put(e)
 			default:
-				sinks.Append(e, transcript.Event{At: time.Duration(n), Raw: fill()})
+				sinks.Append(e, transcript.Event{At: time.Duration(n), Raw: writeImport()})
 			}
 		}
 		_ = s.Flush(context.Background())

@@ -10,14 +10,14 @@ const pollInterval = 200 * time.Millisecond
 
 type watchers struct {
 	started chan struct{}
-	version int64 // SQLite's data_version, which only others' commits change; poll owns it
+	version int64 // SQLite's data_version, which changes only when another process commits; used only by poll
 
 	mu      sync.Mutex
 	signals map[chan struct{}]struct{}
 }
 
 // Watch returns a channel that is signalled after each commit, by this process or another, until
-// ctx ends. Signals merge, so a slow reader holds nobody up. The channel is never closed.
+// ctx ends. Signals merge, so a slow reader blocks nobody. The channel is never closed.
 func (s *Store) Watch(ctx context.Context) <-chan struct{} {
 	w, signal := &s.watch, make(chan struct{}, 1)
 	w.mu.Lock()
@@ -26,7 +26,7 @@ func (s *Store) Watch(ctx context.Context) <-chan struct{} {
 		w.signals = map[chan struct{}]struct{}{}
 	}
 	w.signals[signal] = struct{}{}
-	nudge(w.started)
+	notify(w.started)
 	context.AfterFunc(ctx, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -39,7 +39,7 @@ func (w *watchers) signal() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for signal := range w.signals {
-		nudge(signal)
+		notify(signal)
 	}
 }
 

@@ -17,27 +17,27 @@ const rowOverhead = 350
 // writeQueue commits batches until the queue closes.
 func (s *Store) writeQueue() {
 	running := map[string]bool{} // entries that are stored as pending
-	var unended []string         // those of them whose end was in a batch that failed
+	var endNotRecorded []string  // those of them whose end was in a batch that failed
 	for {
 		b, gaps, final := s.queue.take()
 		if b != nil {
-			err := s.write(context.Background(), func(c *conn) error { return s.writeBatch(c, b, gaps, unended) })
+			err := s.write(context.Background(), func(c *conn) error { return s.writeBatch(c, b, gaps, endNotRecorded) })
 			if err == nil {
-				unended = nil
+				endNotRecorded = nil
 			}
 			for _, u := range b.updates {
 				id := u.entry.ID
 				switch {
 				case u.entry.Outcome != transcript.Pending:
 					if err != nil && running[id] {
-						unended = append(unended, id)
+						endNotRecorded = append(endNotRecorded, id)
 					}
 					delete(running, id)
 				case err == nil:
 					running[id] = true
 				}
 			}
-			// That there was room to mark a gap does not show that recording works again.
+			// Writing only a gap takes little space, so it does not show that recording works again.
 			s.mu.Lock()
 			if err != nil || len(b.updates) > 0 {
 				s.health = err
@@ -52,12 +52,12 @@ func (s *Store) writeQueue() {
 	}
 }
 
-// breakOff is the start of a statement that fails pending entries; its argument says why.
-const breakOff = "UPDATE entries SET outcome = 'failed', problem = 1, writer = NULL, broken = ? WHERE "
+// markFailedWhere is the start of a statement that fails pending entries; its argument says why.
+const markFailedWhere = "UPDATE entries SET outcome = 'failed', problem = 1, writer = NULL, broken = ? WHERE "
 
-func (s *Store) writeBatch(c *conn, b *batch, gaps []*gap, unended []string) error {
-	for _, id := range unended {
-		if err := c.exec(breakOff+"id = ?", "the end of this exchange could not be recorded", id); err != nil {
+func (s *Store) writeBatch(c *conn, b *batch, gaps []*gap, endNotRecorded []string) error {
+	for _, id := range endNotRecorded {
+		if err := c.exec(markFailedWhere+"id = ?", "the end of this exchange could not be recorded", id); err != nil {
 			return err
 		}
 	}
@@ -161,7 +161,7 @@ func (w *entryWriter) writeRow(r *row, e *transcript.Entry, partedBodies int) er
 	if e.Outcome == transcript.Pending {
 		writer = w.self
 	}
-	args := append(make([]any, 0, 20), e.Call, clip(e.Method), string(e.Outcome), isProblem(e), writer, size,
+	args := append(make([]any, 0, 20), e.Call, truncate(e.Method), string(e.Outcome), isProblem(e), writer, size,
 		int64(r.events), r.eventBytes, r.requestSum, r.parted, w.line.layout, w.entry.text, r.tail.data, r.tail.marks, w.entry.layout)
 	if r.seq != 0 {
 		// The owner stays: the session may have been taken over meanwhile.
@@ -190,6 +190,6 @@ func isProblem(e *transcript.Entry) bool {
 	case transcript.OK, transcript.Pending, transcript.Cancelled:
 		return false
 	}
-	// A refusal is an answer to these.
+	// For probes and checks, an error reply is an expected answer.
 	return e.Purpose != transcript.Probe && e.Purpose != transcript.Check || e.Outcome == transcript.Failed
 }

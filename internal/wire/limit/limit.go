@@ -1,4 +1,5 @@
-// Package limit holds the bounds on what a server or a file may cost us, and the error for crossing one.
+// Package limit holds the bounds on the memory and time that a server or a file may take, and the error for
+// exceeding one.
 package limit
 
 import (
@@ -21,7 +22,7 @@ type Limits struct {
 	ImportBytes     int64         // import_bytes: one HAR file
 	StoreBytes      int64         // store_bytes
 	StoreAge        time.Duration // store_age
-	RequestTimeout  time.Duration // request_timeout: silence after which a request is given up
+	RequestTimeout  time.Duration // request_timeout: how long a request waits for a reply or progress
 	RequestMaximum  time.Duration // request_maximum: how far progress can extend a request
 	StartTimeout    time.Duration // start_timeout: a process's first answer
 	QuestionTimeout time.Duration // question_timeout: a server's question that nobody answers
@@ -54,9 +55,9 @@ func Default() Limits {
 	}
 }
 
-// Error reports that a limit was crossed.
+// Error reports that a limit was exceeded.
 type Error struct {
-	What    string // what crossed it, as a clause: "a message is larger"
+	What    string // what exceeded it, as a clause: "a message is larger"
 	Limit   string // the limit with its unit: "64 MiB"
 	Setting string // the key under "limits"
 }

@@ -1,6 +1,10 @@
 package rawjson
 
-import "strconv"
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+)
 
 // Member is one key of an object with its value.
 type Member struct {
@@ -69,6 +73,15 @@ func Strings(texts []string) Value {
 		elements[i] = String(s)
 	}
 	return Array(elements...)
+}
+
+// Marshal is json.Marshal that leaves <, > and & as they are.
+func Marshal(v any) (Value, error) {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSpace(b.Bytes()), err
 }
 
 // With returns a copy of the object in which key has the value: in its old place, or last.

@@ -13,7 +13,7 @@ import (
 func (v Value) Sorted() Value { return v.appendSorted(nil, false) }
 
 // Canonical returns a text that is the same for two values exactly if they mean the same: it is
-// Sorted, with one spelling for each number.
+// Sorted, with one notation for each number.
 func (v Value) Canonical() string { return string(v.appendSorted(nil, true)) }
 
 // Equal reports whether two values mean the same, whatever their key order, escapes and white space.
@@ -21,7 +21,7 @@ func (v Value) Equal(other Value) bool {
 	return bytes.Equal(v, other) || v.Canonical() == other.Canonical()
 }
 
-func (v Value) appendSorted(out []byte, respell bool) []byte {
+func (v Value) appendSorted(out []byte, normalizeNumbers bool) []byte {
 	switch v.Kind() {
 	case ObjectKind:
 		members := maps.Collect(v.Members())
@@ -30,7 +30,7 @@ func (v Value) appendSorted(out []byte, respell bool) []byte {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = members[key].appendSorted(append(appendString(out, key), ':'), respell)
+			out = members[key].appendSorted(append(appendString(out, key), ':'), normalizeNumbers)
 		}
 		return append(out, '}')
 	case ArrayKind:
@@ -40,21 +40,21 @@ func (v Value) appendSorted(out []byte, respell bool) []byte {
 			if len(out) > first {
 				out = append(out, ',')
 			}
-			out = element.appendSorted(out, respell)
+			out = element.appendSorted(out, normalizeNumbers)
 		}
 		return append(out, ']')
 	case StringKind:
 		return appendString(out, v.Text())
 	case NumberKind:
-		if respell {
-			return append(out, plainNumber(string(v))...)
+		if normalizeNumbers {
+			return append(out, normalizeNumber(string(v))...)
 		}
 	}
 	return append(out, v...)
 }
 
-// plainNumber spells a number as its significant digits and an exponent. It is exact at any size.
-func plainNumber(number string) string {
+// normalizeNumber writes a number as its significant digits and an exponent. It is exact at any size.
+func normalizeNumber(number string) string {
 	mantissa, power, hasPower := strings.Cut(strings.ToLower(number), "e")
 	exponent, err := strconv.ParseInt(power, 10, 32)
 	if hasPower && err != nil {

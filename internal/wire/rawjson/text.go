@@ -87,7 +87,7 @@ func (v Value) TextStart(n int) (text []byte, cut bool) {
 	if !v.IsString() || len(v)-2 <= n {
 		return v.TextBytes(), false
 	}
-	// What the cut splits decodes to a few stray characters at the end, which are dropped.
+	// An escape that is cut in two decodes to a few wrong characters at the end, so the end is dropped.
 	const longestEscape = len(`\ud83d\ude00`)
 	text = unescape(v[1:min(len(v)-1, 1+n+longestEscape)])
 	return limit.Start(text, max(0, len(text)-longestEscape)), true

@@ -21,7 +21,7 @@ type Event struct {
 	Data     []byte // shares Raw's memory where it stands on one line
 	Retry    time.Duration
 	HasRetry bool
-	// Partial marks bytes that the stream ended in. The standard discards such an event.
+	// Partial means that the stream ended inside this event. The standard discards such an event.
 	Partial bool
 }
 

@@ -1,5 +1,5 @@
 // Package stdioguard serves a server of the official Go SDK on stdio. On its own the SDK exits at
-// the first line that it cannot read, and drops the answers still due when its input ends.
+// the first line that it cannot read, and drops the unanswered requests when its input ends.
 package stdioguard
 
 import (
@@ -24,13 +24,13 @@ import (
 
 const (
 	maxLine = mcp.DefaultMaxLineLength
-	// grace is how long requests may still run after the end of input, as in `echo … | server`.
-	grace = time.Second
+	// drainTimeout is how long requests may still run after the end of input, as in `echo … | server`.
+	drainTimeout = time.Second
 )
 
-// Run serves until in ends or ctx is done; neither is an error. A line that is no JSON gets -32700,
-// and one that is no message gets -32600. Since a Read cannot be interrupted, one on in may still be
-// under way when Run returns.
+// Run serves until in ends or ctx is done; neither is an error. A line that is not JSON gets -32700,
+// and one that is not a message gets -32600. A Read cannot be interrupted, so one on in may still be
+// blocked when Run returns.
 func Run(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) error {
 	g := &guard{out: out, pending: map[string]string{}, answered: make(chan struct{}, 1)}
 	accepted, feed := io.Pipe()
@@ -40,7 +40,7 @@ func Run(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) e
 	go func() { feed.CloseWithError(g.filter(in, feed)) }()
 	err := server.Run(ctx, &mcp.IOTransport{Reader: accepted, Writer: g, MaxLineLength: 2 * maxLine})
 	if err == nil || ctx.Err() != nil || g.inputEnded() {
-		return nil //nolint:nilerr // being told to stop is no failure
+		return nil //nolint:nilerr // a requested stop is not a failure
 	}
 	return fmt.Errorf("serving on stdio: %w", err)
 }
@@ -65,7 +65,7 @@ func (g *guard) filter(in io.Reader, server io.Writer) error {
 		if tooLong {
 			refusal = invalidRequest(nil, "the line is longer than "+limit.Bytes(maxLine))
 		} else if len(bytes.TrimSpace(line)) > 0 {
-			accepted, refusal = g.judge(line)
+			accepted, refusal = g.validateInSession(line)
 		}
 		var err error
 		if refusal != nil {
@@ -97,9 +97,9 @@ func readLine(r *bufio.Reader) (line []byte, tooLong bool, err error) {
 	}
 }
 
-// Screen reads one message or batch. It gives the error response for a text that the SDK cannot
-// take, and neither for an error without an id, which must not be answered in turn.
-func Screen(text []byte) (accepted rawjson.Value, refusal *jsonrpc.Message) {
+// Validate reads one message or batch. It returns an error response for a text that the SDK cannot
+// read. For an error without an id it returns neither result, since that must not be answered.
+func Validate(text []byte) (accepted rawjson.Value, refusal *jsonrpc.Message) {
 	v, err := rawjson.Parse(text, 0)
 	if err != nil {
 		return nil, jsonrpc.NewError(nil, jsonrpc.CodeParseError, "Parse error: "+err.Error(), nil)
@@ -113,7 +113,7 @@ func Screen(text []byte) (accepted rawjson.Value, refusal *jsonrpc.Message) {
 		return nil, invalidRequest(nil, "the batch is empty")
 	}
 	for _, m := range all {
-		fault := faultOf(m)
+		fault := whyInvalid(m)
 		if fault != "" {
 			return nil, invalidRequest(v.Get("id"), fault)
 		}
@@ -128,7 +128,7 @@ func messages(v rawjson.Value) []rawjson.Value {
 	return slices.Collect(v.Elements())
 }
 
-func faultOf(m rawjson.Value) string {
+func whyInvalid(m rawjson.Value) string {
 	method, id := m.Get("method"), m.Get("id")
 	switch {
 	case !m.IsObject():
@@ -153,9 +153,9 @@ func invalidRequest(id rawjson.Value, reason string) *jsonrpc.Message {
 	return jsonrpc.NewError(id, jsonrpc.CodeInvalidRequest, "Invalid request: "+reason, nil)
 }
 
-// judge adds to Screen what depends on the session, and notes the requests that pass.
-func (g *guard) judge(line []byte) (rawjson.Value, *jsonrpc.Message) {
-	v, refusal := Screen(line)
+// validateInSession is Validate with the rules that depend on the session. It records the accepted requests.
+func (g *guard) validateInSession(line []byte) (rawjson.Value, *jsonrpc.Message) {
+	v, refusal := Validate(line)
 	if !v.Exists() {
 		return nil, refusal
 	}
@@ -183,7 +183,7 @@ func (g *guard) judge(line []byte) (rawjson.Value, *jsonrpc.Message) {
 	return v, nil
 }
 
-// idKey spells an id as the SDK will in its answer.
+// idKey formats an id as the SDK will in its answer.
 func idKey(m rawjson.Value) string {
 	decoded, _ := sdkrpc.DecodeMessage(rawjson.Object(
 		rawjson.M("jsonrpc", rawjson.String("2.0")), rawjson.M("id", m.Get("id"))))
@@ -227,13 +227,13 @@ func (g *guard) send(line []byte) (int, error) {
 }
 
 func (g *guard) drain() {
-	timeout := time.After(grace)
+	timeout := time.After(drainTimeout)
 	for {
 		g.mu.Lock()
 		g.ended = true
-		due := len(g.pending)
+		unanswered := len(g.pending)
 		g.mu.Unlock()
-		if due == 0 {
+		if unanswered == 0 {
 			return
 		}
 		select {

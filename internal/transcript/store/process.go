@@ -13,16 +13,16 @@ import (
 	"mcpscope/internal/transcript"
 )
 
-// presence shows other processes that this one lives, by a lock on a file that bears its name. The
-// system drops the lock however the process ends, and unlike a process id it is never reused.
-type presence struct {
+// processLock shows other processes that this one is running: it locks a file with a random name. The
+// system releases the lock however the process ends, and unlike a process id the name is never reused.
+type processLock struct {
 	name   string
 	folder string
 	lock   *flock.Flock // nil in memory
 }
 
-func announce(database string) (*presence, error) {
-	p := &presence{name: transcript.NewID()}
+func lockProcess(database string) (*processLock, error) {
+	p := &processLock{name: transcript.NewID()}
 	if database == "" {
 		return p, nil
 	}
@@ -34,15 +34,15 @@ func announce(database string) (*presence, error) {
 	return p, p.lock.Lock()
 }
 
-func (p *presence) withdraw() {
+func (p *processLock) unlock() {
 	if p != nil && p.lock != nil {
 		_ = p.lock.Close()
 		_ = os.Remove(p.lock.Path())
 	}
 }
 
-// gone reports whether the process of that name has ended.
-func (p *presence) gone(name string) bool {
+// hasEnded reports whether the process of that name has ended.
+func (p *processLock) hasEnded(name string) bool {
 	if name == p.name {
 		return false
 	}
@@ -52,31 +52,31 @@ func (p *presence) gone(name string) bool {
 	return free || errors.Is(err, fs.ErrNotExist)
 }
 
-// tidy removes the files of killed processes. A new file may not be locked yet.
-func (p *presence) tidy() {
+// removeStaleFiles removes the files of killed processes. It skips new files, which may not be locked yet.
+func (p *processLock) removeStaleFiles() {
 	files, _ := os.ReadDir(p.folder)
 	for _, file := range files {
 		info, err := file.Info()
-		if err == nil && time.Since(info.ModTime()) > time.Minute && p.gone(file.Name()) {
+		if err == nil && time.Since(info.ModTime()) > time.Minute && p.hasEnded(file.Name()) {
 			_ = os.Remove(filepath.Join(p.folder, file.Name()))
 		}
 	}
 }
 
-// failAbandoned ends the entries and connections that ended processes left open.
+// failAbandoned closes the entries and connections that a process left open when it ended.
 func (s *Store) failAbandoned(ctx context.Context) error {
 	var writers []string
-	err := s.exclusive(ctx, func(c *conn) (err error) {
+	err := s.withWriter(ctx, func(c *conn) (err error) {
 		writers, err = collect(c, `SELECT writer FROM entries WHERE writer IS NOT NULL
-			UNION SELECT writer FROM connections WHERE writer IS NOT NULL`, nil, itself[string])
+			UNION SELECT writer FROM connections WHERE writer IS NOT NULL`, nil, oneColumn[string])
 		return err
 	})
 	for _, writer := range writers {
-		if err != nil || !s.self.gone(writer) {
+		if err != nil || !s.self.hasEnded(writer) {
 			continue
 		}
 		err = s.write(ctx, func(c *conn) error {
-			if err := c.exec(breakOff+"writer = ?", "mcpscope stopped while this was running", writer); err != nil {
+			if err := c.exec(markFailedWhere+"writer = ?", "mcpscope stopped while this was running", writer); err != nil {
 				return err
 			}
 			return c.exec(`UPDATE connections SET writer = NULL, ended = coalesce((SELECT stored FROM entries
