@@ -3,7 +3,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +14,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/schema"
@@ -41,7 +42,7 @@ func TestTheToolIsShortReadOnlyAndTrueToItsSchema(t *testing.T) {
 	}
 }
 
-func TestTheCheckerFindsNothingInEitherEra(t *testing.T) {
+func TestTheCheckerFindsNothingWithOrWithoutASession(t *testing.T) {
 	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
 		cmd := exec.Command(peer.Binary(t, "mcpscope"), "check", "--data-dir", t.TempDir(), "--protocol", revision,
 			"--command", strconv.Quote(peer.Binary(t, "cli-catalog-mcp")), "--fail-on", "warnings")
@@ -192,31 +193,25 @@ func TestCopiesShareOneCacheEvenIfItStartsDamaged(t *testing.T) {
 
 func TestAProbeEndsWithTheServer(t *testing.T) {
 	folder, only := install(t)
-	pidFile := filepath.Join(folder, "pid")
-	if err := os.WriteFile(filepath.Join(folder, "hang"), []byte("#!/bin/sh\necho $$ >'"+pidFile+"'\nexec sleep 60\n"), 0o755); err != nil {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	script := "#!/bin/sh\nexec 3>'" + pipe + "'\nsleep 60\necho alive >&3\n"
+	if err := errors.Join(syscall.Mkfifo(pipe, 0o600), os.WriteFile(filepath.Join(folder, "hang"), []byte(script), 0o755)); err != nil {
 		t.Fatal(err)
 	}
 	p := start(t, `{}`, only)
 	p.send(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_clis","arguments":{"name":"hang","depth":"identity","allowExec":true}}}`)
-	eventually := func(what string, holds func() bool) {
-		for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatal(what)
-			}
-		}
+	// Opening the pipe waits until the probe has started, and reading it until all its processes are gone.
+	held, err := os.Open(pipe)
+	if err != nil {
+		t.Fatal(err)
 	}
-	var pid int
-	eventually("the probe did not start", func() bool {
-		text, _ := os.ReadFile(pidFile)
-		pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
-		return pid != 0
-	})
+	defer held.Close()
 	if err := p.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
 	}
 	p.stop()
-	eventually("the probe outlived the server", func() bool {
-		state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		return syscall.Kill(pid, 0) != nil || strings.Contains(string(state), ") Z ")
-	})
+	text, err := io.ReadAll(held)
+	if err != nil || len(text) > 0 {
+		t.Errorf("the probe outlived the server: read %q, %v", text, err)
+	}
 }
