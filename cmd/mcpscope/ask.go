@@ -13,7 +13,7 @@ import (
 	"mcpscope/internal/text/terminal"
 )
 
-// keyboard returns stdin if a person is at a terminal to be asked, and else nil.
+// keyboard returns stdin if it is a terminal at which a question can be asked, or else nil.
 func (a *app) keyboard() *os.File {
 	if file, ok := a.stdin.(*os.File); ok && terminal.IsTerminal(file) && terminal.IsTerminal(a.stderr) {
 		return file
@@ -21,7 +21,7 @@ func (a *app) keyboard() *os.File {
 	return nil
 }
 
-// asker returns the way to ask for a server's ${input:…}, or nil if nobody is at a terminal.
+// asker returns a function that asks for a server's ${input:…}, or nil if nobody is at a terminal.
 func (a *app) asker() serverlist.Ask {
 	keyboard := a.keyboard()
 	if keyboard == nil {
@@ -37,7 +37,7 @@ func (a *app) asker() serverlist.Ask {
 	}
 }
 
-// askLine reads in raw mode, where Ctrl-C is a key and so cannot leave the terminal without its echo.
+// askLine reads in raw mode, where Ctrl-C sends no signal. A signal could leave the terminal with echo switched off.
 func (a *app) askLine(keyboard *os.File, prompt string, hidden bool) (string, error) {
 	before, err := term.MakeRaw(int(keyboard.Fd()))
 	if err != nil {
@@ -45,7 +45,8 @@ func (a *app) askLine(keyboard *os.File, prompt string, hidden bool) (string, er
 	}
 	defer func() { _ = term.Restore(int(keyboard.Fd()), before) }()
 	editor := term.NewTerminal(duplex{keyboard, a.stderr}, prompt)
-	if width := terminal.Detect(a.stderr, true).Width; width > 0 {
+	width := terminal.Detect(a.stderr, true).Width
+	if width > 0 {
 		_ = editor.SetSize(width, 24) // only the width is used
 	}
 	var line string

@@ -22,7 +22,7 @@ func (a *app) attachTerminal(account *signin.Account) {
 	if os.Getenv("BROWSER") != "" || a.keyboard() != nil {
 		account.StepUp = func(ctx context.Context, g *signin.Grant, refusal *oauth.Answer) bool {
 			a.status("The server asks for more scopes: %s.", strings.Join(oauth.ReadDemand(refusal.Header).Scopes, " "))
-			_, err := account.SignIn(ctx, g.Choices, signin.Terminal{Visit: a.visit(true), Refusal: refusal})
+			_, err := account.SignIn(ctx, g.Choices, signin.Terminal{Visit: a.showSignInLink(true), Refusal: refusal})
 			if err != nil {
 				a.notes().Error("sign-in", err)
 			}
@@ -31,11 +31,11 @@ func (a *app) attachTerminal(account *signin.Account) {
 	}
 }
 
-// visit returns the way to send the user to an authorization request.
-func (a *app) visit(open bool) func(*signin.Attempt) {
+// showSignInLink returns a function that prints an attempt's link, and with open also starts a browser.
+func (a *app) showSignInLink(open bool) func(*signin.Attempt) {
 	return func(attempt *signin.Attempt) {
 		for _, f := range attempt.Passed {
-			a.notes().Warn("going on, although other clients may not: %s [%s]", f.Title, f.Code)
+			a.notes().Warn("continuing, although other clients may stop here: %s [%s]", f.Title, f.Code)
 		}
 		a.status("Sign in at:\n%s", attempt.URL)
 		if !open {
@@ -52,8 +52,8 @@ func serverArgument(p connect.Profile) string {
 	return target.ShellQuote(cmp.Or(p.Target.Name, p.Endpoint()))
 }
 
-// explainRefusal adds the next step to an error, if that is a refusal. It asks the spec's URLs
-// alone, as sign-in would.
+// explainRefusal adds the next step to an authorization error. It requests only the URLs that
+// the spec defines, as a sign-in would.
 func explainRefusal(ctx context.Context, conn *connect.Connection, err error) error {
 	refusal, account := oauth.AnswerOf(err), conn.Account()
 	if transport.KindOf(err) != transport.Unauthorized || account == nil || !refusal.Refused() {
@@ -64,11 +64,14 @@ func explainRefusal(ctx context.Context, conn *connect.Connection, err error) er
 		return fmt.Errorf("%w\nTo learn why, pass the same credentials to: %s", err, diagnose)
 	}
 	var why string
-	if trouble := account.Trouble(); trouble != nil {
-		why = "\nThe stored token is of no use: " + trouble.Error()
+	trouble := account.Trouble()
+	if trouble != nil {
+		why = "\nThe stored token cannot be used: " + trouble.Error()
 	}
-	if g, _ := account.Grant(); g != nil {
-		if f := g.Presented().Judge(refusal)[0]; why == "" {
+	g, _ := account.Grant()
+	if g != nil {
+		f := g.Presented().Judge(refusal)[0]
+		if why == "" {
 			why = "\n" + f.Title + " " + conn.Scrub(f.Detail)
 		}
 		return fmt.Errorf("%w%s\nSign in again: %s", err, why, login)
@@ -77,7 +80,8 @@ func explainRefusal(ctx context.Context, conn *connect.Connection, err error) er
 	if fault, ok := errors.AsType[*oauth.Fault](problem); ok {
 		return fmt.Errorf("%w%s\n%s [%s]\nIf you have a token or a key, pass it with --bearer or -H. For the cause and its fix: %s", err, why, fault.Title, fault.Code, diagnose)
 	}
-	if pointers := oauth.ReadDemand(refusal.Header).Pointers; len(pointers) == 1 && oauth.IsSafe(pointers[0]) && !oauth.IsWellKnown(pointers[0], conn.Profile().Target.URL) {
+	pointers := oauth.ReadDemand(refusal.Header).Pointers
+	if len(pointers) == 1 && oauth.IsSafe(pointers[0]) && !oauth.IsWellKnown(pointers[0], conn.Profile().Target.URL) {
 		login += " --resource-metadata " + target.ShellQuote(conn.Scrub(pointers[0]))
 	}
 	return fmt.Errorf("%w%s\nPass a token with --bearer, or sign in: %s", err, why, login)

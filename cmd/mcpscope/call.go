@@ -27,7 +27,7 @@ func (a *app) callCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "call {'SERVER.TOOL(ARGS)' | TARGET --tool NAME [--args JSON]}",
 		Short: "Call one tool",
-		Long: `Call one tool. Its text goes to stdout as it is, and all else to stderr.
+		Long: `Call one tool. Its text goes to stdout as it is, and everything else to stderr.
 
 ARGS is a JSON object, or its members with bare keys and either quote. An expression's
 result may be 51200 bytes long unless --max-bytes says otherwise.`,
@@ -101,15 +101,17 @@ func (a *app) callTool(run *oneShot, client *mcp.Client, r mcp.Request, f *callF
 	r.Listed = func(tools *mcp.List) error {
 		tool, found := tools.Find(name)
 		if !found {
-			// --tool sends it all the same: how a server treats an unknown name may be what is being tested.
-			if unknown = unlisted("tool", name, tools); f.tool == "" {
+			// --tool still sends it: the user may want to test how the server treats an unknown name.
+			unknown = unlisted("tool", name, tools)
+			if f.tool == "" {
 				return unknown
 			}
 			return nil
 		}
 		a.notes().Arguments(tool, r.Params.Get("arguments"), run.settings.Limits)
-		if info := client.Info(); f.task && !info.Revision.Stateless && tool.TaskSupport(info) == "" {
-			a.notes().Warn("the server does not offer %s as a task, so it is called plainly", name)
+		info := client.Info()
+		if f.task && !info.Revision.Stateless && tool.TaskSupport(info) == "" {
+			a.notes().Warn("the server does not offer %s as a task, so it is sent as a normal call", name)
 		}
 		return nil
 	}

@@ -33,26 +33,25 @@ func (a *app) checkCommand(withTarget targetRunner) *cobra.Command {
 		Short: "Grade a server against the specification",
 		Long: `Grade a server against the revision of the specification that it speaks. No real tool is called.
 
-Health, handshake and probes always run. The tools, resources and prompts are all judged, unless
---test-X names some of them; --test-X=false drops one.`,
+Health, handshake and probes always run. Tools, resources and prompts are all checked, unless
+--test-X selects some of them. --test-X=false leaves one out.`,
 		Example: `  mcpscope check --url localhost:3000/mcp
   mcpscope check --command 'node server.js' --fail-on warnings --output report.json
   mcpscope check --command 'node server.js' --baseline report.json --ignore invalid-cursor`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if args = target.takeServer(args); len(args) > 0 {
+			args = target.takeServer(args)
+			if len(args) > 0 {
 				return fmt.Errorf("a flag names the server, so %q is one argument too many (a value for --test-X needs =)", args[0])
 			}
 			opts, err := f.options(cmd.Flags(), &target)
 			if err != nil {
 				return err
 			}
-			if err := checkWritable("--output", out.output); err != nil {
-				return err
-			}
 			var baseline *finding.Report
 			if f.baseline != "" {
-				if baseline, err = finding.ReadFile(f.baseline); err != nil {
+				baseline, err = finding.ReadFile(f.baseline)
+				if err != nil {
 					return fmt.Errorf("--baseline: %w", err)
 				}
 			}
@@ -75,12 +74,12 @@ Health, handshake and probes always run. The tools, resources and prompts are al
 	out.register(cmd)
 	flags := cmd.Flags()
 	for _, group := range conformance.Lists() {
-		flags.Bool("test-"+group, false, "judge the "+group+" and no list that is not named; =false leaves them out")
+		flags.Bool("test-"+group, false, "check the "+group+", and only the other lists that are selected too; =false leaves them out")
 	}
-	flags.BoolVar(&f.all, "all", false, "judge tools, resources and prompts (the default)")
+	flags.BoolVar(&f.all, "all", false, "check tools, resources and prompts (the default)")
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "accept the findings with this `CODE`")
-	flags.StringVar(&f.baseline, "baseline", "", "accept the findings that this JSON `REPORT` has too")
-	flags.StringVar(&f.wait, "wait", "", "keep trying an HTTP server that is still starting for this `TIME`, on top of --timeout")
+	flags.StringVar(&f.baseline, "baseline", "", "accept the findings that are also in this JSON `REPORT`")
+	flags.StringVar(&f.wait, "wait", "", "wait up to this `TIME` for an HTTP server to start, in addition to --timeout")
 	flags.StringArrayVar(&f.saves, "save", nil, "like --output, for one more `FILE`")
 	return cmd
 }
@@ -101,17 +100,19 @@ func (f *checkFlags) options(flags *pflag.FlagSet, target *targetFlags) (opts co
 	if f.wait == "" {
 		return opts, nil
 	}
-	if opts.Wait, err = config.ParseDuration(f.wait); err != nil {
+	opts.Wait, err = config.ParseDuration(f.wait)
+	if err != nil {
 		return opts, fmt.Errorf("--wait: %w", err)
 	}
 	// A --timeout that does not parse is refused later, under its own name.
-	if timeout, err := config.ParseDuration(target.timeout); err == nil {
+	timeout, err := config.ParseDuration(target.timeout)
+	if err == nil {
 		target.timeout = (timeout + opts.Wait).Round(time.Millisecond).String()
 	}
 	return opts, nil
 }
 
-// warnOfUnknownCodes catches a misspelt --ignore, which would otherwise do nothing in silence.
+// warnOfUnknownCodes catches a misspelt --ignore, which would otherwise have no effect and no message.
 func (a *app) warnOfUnknownCodes(ignored []string, report *finding.Report) {
 	var known []string
 	for _, rule := range conformance.Rules() {

@@ -22,7 +22,7 @@ func (a *app) commands() []*cobra.Command {
 		a.loginCommand(),
 		a.logoutCommand(),
 
-		// Judge.
+		// Check.
 		a.checkCommand(a.withTarget),
 		a.snapshotCommand(),
 		a.diffCommand(),

@@ -10,7 +10,7 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// addCompletion teaches the shell the servers' names and the flags' values. It never connects.
+// addCompletion completes the servers' names and the flags' values. It never connects.
 func (a *app) addCompletion(root *cobra.Command) {
 	choices := func(words ...string) cobra.CompletionFunc {
 		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
@@ -53,7 +53,7 @@ func (a *app) serverNames(suffix string) []string {
 	}
 	var names []string
 	for _, server := range list.Servers {
-		// The list may be a stranger's, and shells evaluate what they are offered.
+		// The list may come from someone else's repository, and shells evaluate completions.
 		if terminal.Visible(server.Name) == server.Name && !strings.ContainsAny(server.Name, "$`\\\"';&|<>(){}*?!") {
 			names = append(names, cobra.CompletionWithDesc(server.Name+suffix, server.Kind()))
 		}

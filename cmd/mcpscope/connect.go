@@ -30,7 +30,7 @@ func (a *app) prepare(settings *config.Config, f *targetFlags, p connect.Profile
 	return conn, nil
 }
 
-// open returns the run's client, and says on stderr what its results will not show.
+// open returns the run's client, and prints its warnings and the server's log to stderr.
 func (a *app) open(run *oneShot) (*mcp.Client, error) {
 	wantsLog := run.conn.Profile().LogLevel != ""
 	client, err := run.conn.Open(run.ctx, connect.ClientOptions{Decline: true, OnEvent: func(e mcp.Event) {

@@ -24,7 +24,8 @@ func (a *app) describeCommand() *cobra.Command {
   mcpscope describe --url localhost:3000/mcp --json`,
 		Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if args = f.takeServer(args); len(args) > 1 {
+			args = f.takeServer(args)
+			if len(args) > 1 {
 				return errors.New("a flag names the server, so describe takes only a TOOL")
 			}
 			return a.withTarget(cmd.Context(), &f, func(run *oneShot) error {
@@ -68,7 +69,8 @@ func (a *app) describeTool(run *oneShot, client *mcp.Client, name string) error 
 		return err
 	}
 	call := name + "(" + present.Example(tool) + ")"
-	if server := run.conn.Profile().Target.Name; server != "" {
+	server := run.conn.Profile().Target.Name
+	if server != "" {
 		a.notes().Hint("\nTo call it: mcpscope call %s", target.ShellQuote(server+"."+call))
 	}
 	return nil

@@ -22,8 +22,8 @@ func (a *app) diagnoseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diagnose URL|SERVER",
 		Short: "Name the broken link in a server's OAuth chain",
-		Long: `Walks from the server's 401 to its authorization server, and names the first link that is broken,
-with its fix. A token from --bearer, -H or login is judged too. Without --register it only reads.`,
+		Long: `Follow the OAuth chain from the server's 401 to its authorization server, and name the first step that
+fails, with its fix. A token from --bearer, -H or login is checked too. Without --register it only reads.`,
 		Example: "  mcpscope diagnose https://example.com/mcp\n  mcpscope diagnose https://example.com/mcp --bearer \"$TOKEN\" --format markdown",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -61,7 +61,7 @@ func (a *app) withHTTPTarget(cmd *cobra.Command, f *targetFlags, args []string, 
 	})
 }
 
-// namesServer tells a configured server's name from a URL, which may lack its scheme.
+// namesServer reports whether a word is a configured server's name. Otherwise it is a URL, which may lack its scheme.
 func (a *app) namesServer(word string) bool {
 	if strings.Contains(word, "://") {
 		return false
@@ -70,12 +70,5 @@ func (a *app) namesServer(word string) bool {
 		return true
 	}
 	settings, err := config.Load(config.Options{File: a.configFile, ServerList: a.serverList, Flags: map[string]string{"data_dir": a.dataDir}})
-	if err != nil {
-		return false
-	}
-	list, err := settings.Servers()
-	if err == nil {
-		_, err = list.Get(word)
-	}
-	return err == nil
+	return err == nil && hasServer(settings.Servers, word)
 }

@@ -28,7 +28,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Long: `Compare two contracts. Each is a snapshot's file, a URL or a configured server's name. NEW may
 also be given with --url, --command or --server.
 
-What breaks callers fails; changed descriptions and weakened hints warn; additions pass.`,
+A change that breaks callers fails. Changed descriptions and weaker hints warn. Additions pass.`,
 		Example: `  mcpscope diff old.json new.json
   mcpscope diff contract.json http://localhost:3000/mcp
   mcpscope diff contract.json --command 'node server.js' --fail-on warnings`,
@@ -38,9 +38,6 @@ What breaks callers fails; changed descriptions and weakened hints warn; additio
 			}
 			if len(args) != 2 {
 				return errors.New("diff compares two contracts: give OLD and NEW, each a snapshot's file, a URL or a server's name")
-			}
-			if err := checkWritable("--output", out.output); err != nil {
-				return err
 			}
 			sides := [2]diffSide{a.diffSide(f, args[0]), a.diffSide(f, args[1])}
 			if (len(f.headers) > 0 || f.bearer != "") && sides[0].live && sides[1].live && !sameOrigin(sides[0].url, sides[1].url) {
@@ -65,14 +62,14 @@ What breaks callers fails; changed descriptions and weakened hints warn; additio
 	return cmd
 }
 
-// diffSide is a file, or if live, the server that its flags name.
+// diffSide is one side of a comparison: a snapshot file, or with live, the server that its flags name.
 type diffSide struct {
 	targetFlags
 	label string
 	live  bool
 }
 
-// diffSide reads an argument; "" stands for the server that the flags name.
+// diffSide reads an argument; "" means the server that the flags name.
 func (a *app) diffSide(f targetFlags, argument string) diffSide {
 	if argument == "" {
 		return diffSide{f, redact.Command(cmp.Or(f.url, f.command, f.server)), true}
@@ -81,12 +78,12 @@ func (a *app) diffSide(f targetFlags, argument string) diffSide {
 	if _, err := os.Stat(argument); err == nil {
 		return diffSide{f, argument, false}
 	}
-	if t, err := target.Parse(argument); err == nil && t.URL != "" && (strings.Contains(argument, "://") || !strings.HasSuffix(argument, ".json")) {
+	t, _ := target.Parse(argument)
+	switch {
+	case t.URL != "" && (strings.Contains(argument, "://") || !strings.HasSuffix(argument, ".json")):
 		f.url = argument
-	} else if list, err := a.servers(); err == nil {
-		if _, err := list.Get(argument); err == nil {
-			f.server = argument
-		}
+	case hasServer(a.servers, argument):
+		f.server = argument
 	}
 	return diffSide{f, redact.URL(argument), f.given()}
 }

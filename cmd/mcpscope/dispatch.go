@@ -9,7 +9,7 @@ import (
 )
 
 // dispatch returns the arguments with their command first. It turns the short forms into commands,
-// and picks the command that a line with only flags stands for.
+// and picks the command for a line that has only flags.
 func dispatch(root *cobra.Command, args []string) []string {
 	given := map[string]bool{}
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
@@ -31,14 +31,16 @@ func dispatch(root *cobra.Command, args []string) []string {
 			break // the command will refuse it; what follows may be its value
 		}
 		given[flag.Name] = true
-		if attached := hasValue || name[1] != '-' && len(name) > 2; flag.NoOptDefVal == "" && !attached {
+		attached := hasValue || name[1] != '-' && len(name) > 2
+		if flag.NoOptDefVal == "" && !attached {
 			i++
 		}
 	}
-	if command := impliedCommand(given); findCommand(root, command) != nil {
-		return slices.Concat([]string{command}, args)
+	implied := impliedCommand(given)
+	if implied != "" {
+		return slices.Concat([]string{implied}, args)
 	}
-	return slices.Concat([]string{}, args) // cobra takes nil for os.Args
+	return slices.Concat([]string{}, args) // with nil, cobra would read os.Args
 }
 
 // impliedCommand returns the command that flags alone ask for, or "" for help and the version.

@@ -21,7 +21,7 @@ const (
 	exitInterrupted   = 130 // as a shell reports Ctrl-C
 )
 
-// exitError gives an error its exit code. With a nil err, all has been said already.
+// exitError gives an error its exit code. With a nil err, the message has already been printed.
 type exitError struct {
 	code int
 	err  error
@@ -51,7 +51,7 @@ func (a *app) exit(err error) int {
 	return exitCode(err)
 }
 
-// exitCode takes an error of no known type for a mistake in the usage or the configuration.
+// exitCode treats an error of no known type as a mistake in the usage or the configuration.
 func exitCode(err error) int {
 	if e, ok := errors.AsType[*exitError](err); ok {
 		return e.code
@@ -61,7 +61,8 @@ func exitCode(err error) int {
 	}
 	_, rejected := errors.AsType[*mcp.RejectedError](err)
 	_, unanswered := errors.AsType[*mcp.UnansweredError](err)
-	switch kind := transport.KindOf(err); {
+	kind := transport.KindOf(err)
+	switch {
 	case rejected || unanswered:
 		return exitFailed
 	case kind == transport.Unauthorized:

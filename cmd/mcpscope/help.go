@@ -20,7 +20,7 @@ Usage:
   mcpscope                       open the console in a browser
   mcpscope TARGET                open the REPL
   mcpscope TARGET --tool NAME    call one tool
-  mcpscope COMMAND [flags]       --describe and --call also stand for their commands
+  mcpscope COMMAND [flags]       --describe and --call are short for those commands
 
 TARGET is --url URL, --command 'CMD ARGS' or --server NAME.
 `
@@ -40,7 +40,7 @@ func commandGroups() []commandGroup {
 		{"Explore", []string{"serve", "repl", "describe", "call", "read", "prompt", "demo"}},
 		{"Server lists", []string{"list", "import", "export"}},
 		{"Authorize", []string{"diagnose", "login", "logout"}},
-		{"Judge", []string{"check", "snapshot", "diff"}},
+		{"Check", []string{"check", "snapshot", "diff"}},
 		{"Record", []string{"tap", "replay", "mock"}},
 	}
 }
@@ -71,7 +71,8 @@ func (a *app) commandHelp(root *cobra.Command) string {
 	for _, group := range append(groups, other) {
 		heading := "\n" + a.heading(group.title)
 		for _, name := range group.commands {
-			if cmd := findCommand(root, name); cmd != nil {
+			cmd := findCommand(root, name)
+			if cmd != nil {
 				fmt.Fprintf(&text, "%s  %-12s%s\n", heading, name, cmd.Short)
 				heading = ""
 			}
@@ -84,7 +85,8 @@ func (a *app) commandHelp(root *cobra.Command) string {
 func (a *app) serverHelp() {
 	fmt.Fprint(a.stdout, "\n", a.heading("Configured servers"))
 	name := ""
-	if list, err := a.servers(); err != nil {
+	list, err := a.servers()
+	if err != nil {
 		fmt.Fprintln(a.stdout, "They cannot be read:", terminal.Safe(err.Error()))
 	} else if err := a.printer().Servers(list); err == nil && len(list.Servers) > 0 {
 		name = terminal.Visible(list.Servers[0].Name)
@@ -92,7 +94,7 @@ func (a *app) serverHelp() {
 	steps := [][2]string{
 		{"mcpscope describe --command 'mcpscope demo'", "see what the demo server offers"},
 		{"mcpscope --url http://localhost:3000/mcp", "explore your own in the REPL"},
-		{"mcpscope import FILE", "take over another client's servers"},
+		{"mcpscope import FILE", "import another client's servers"},
 	}
 	if name != "" {
 		steps = [][2]string{
@@ -112,7 +114,8 @@ func flagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && len(unknown.GetSpecifiedName()) > 1 {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-		if hint := suggest.Hint("--"+unknown.GetSpecifiedName(), names); hint != "" {
+		hint := suggest.Hint("--"+unknown.GetSpecifiedName(), names)
+		if hint != "" {
 			return fmt.Errorf("%w%s", err, hint)
 		}
 	}

@@ -10,12 +10,13 @@ import (
 	"mcpscope/web"
 )
 
-// listenLocally listens on loopback only. A port alone stands for 127.0.0.1.
+// listenLocally listens on loopback only. A port alone means that port on 127.0.0.1.
 func listenLocally(address string) (net.Listener, error) {
 	if _, err := strconv.Atoi(address); err == nil {
 		address = ":" + address
 	}
-	if host, port, err := net.SplitHostPort(address); err == nil && host == "" {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil && host == "" {
 		address = net.JoinHostPort("127.0.0.1", port)
 	} else if err == nil && !web.AllowedHost(host) {
 		return nil, fmt.Errorf("--listen: %s is not a loopback address, and anyone who reached it could use it without signing in; try 127.0.0.1:%s", host, port)
@@ -23,8 +24,7 @@ func listenLocally(address string) (net.Listener, error) {
 	return listen(address)
 }
 
-// guardLocal refuses a Host that is no loopback name, and if
-// checkOrigin is set, the requests of web pages from elsewhere.
+// guardLocal refuses a Host that is not a loopback name. With checkOrigin it also refuses the pages of other sites.
 func guardLocal(next http.Handler, checkOrigin bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !web.AllowedHost(r.Host) {

@@ -36,8 +36,8 @@ func (f *loginFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.Scope, "scope", "", "ask for exactly these `SCOPES`, separated by spaces")
 	flags.StringArrayVar(&f.params, "param", nil, "send an extra parameter, as `NAME=VALUE`, such as audience")
 	flags.BoolVar(&f.NoResource, "no-resource", false, "leave out the resource parameter")
-	flags.BoolVar(&f.AssumePKCE, "assume-pkce", false, "go on although PKCE is not advertised")
-	flags.StringVar(&f.Redirect, "redirect", "", "take the callback at this `HOST:PORT` or URL (default "+signin.LoopbackOrigin+signin.CallbackPath+")")
+	flags.BoolVar(&f.AssumePKCE, "assume-pkce", false, "continue although PKCE is not advertised")
+	flags.StringVar(&f.Redirect, "redirect", "", "receive the callback at this `HOST:PORT` or URL (default "+signin.LoopbackOrigin+signin.CallbackPath+")")
 	flags.StringVar(&f.Pointer, "resource-metadata", "", "the `URL` of the protected-resource metadata")
 	flags.StringVar(&f.Issuer, "issuer", "", "use the authorization server with this `URL`")
 	flags.StringVar(&f.Authorization, "authorization-endpoint", "", "use this `URL` in place of the discovered one")
@@ -48,7 +48,8 @@ func (f *loginFlags) register(cmd *cobra.Command) {
 
 func (f *loginFlags) choices() (c signin.Choices, err error) {
 	c = f.Choices
-	if c.Params, err = signin.ParseParams(f.params); err != nil {
+	c.Params, err = signin.ParseParams(f.params)
+	if err != nil {
 		return c, fmt.Errorf("--param: %w", err)
 	}
 	if f.keyFile != "" {
@@ -72,8 +73,8 @@ func (a *app) loginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "login URL|SERVER",
 		Short: "Sign in with OAuth, and keep the token for other commands",
-		Long: `Signs in through a browser ($BROWSER, if set), and keeps the token, encrypted, in the data folder.
-Other commands then use and refresh it. With no flags, the choices of the last sign-in hold until logout.`,
+		Long: `Sign in through a browser ($BROWSER, if set), and keep the token, encrypted, in the data folder.
+Other commands then use and refresh it. With no flags, the choices of the last sign-in are used again, until logout.`,
 		Example: `  mcpscope login https://example.com/mcp
   mcpscope login https://example.com/mcp --client-id my-app --param audience=https://api.example.com
   mcpscope login https://example.com/mcp --client-credentials --client-id ci --private-key ci.pem`,
@@ -84,7 +85,8 @@ Other commands then use and refresh it. With no flags, the choices of the last s
 				return err
 			}
 			return a.withHTTPTarget(cmd, &target, args, func(run *oneShot) error {
-				if old, _ := run.conn.Account().Grant(); old != nil && len(choices.Describe()) == 0 {
+				old, _ := run.conn.Account().Grant()
+				if old != nil && len(choices.Describe()) == 0 {
 					choices = old.Choices
 				}
 				return a.login(run, choices, !flags.noOpen)
@@ -97,10 +99,11 @@ Other commands then use and refresh it. With no flags, the choices of the last s
 }
 
 func (a *app) login(run *oneShot, choices signin.Choices, open bool) error {
-	if chosen := choices.Describe(); len(chosen) > 0 {
+	chosen := choices.Describe()
+	if len(chosen) > 0 {
 		a.status("Your choices: %s.", strings.Join(chosen, "; "))
 	}
-	attempt, err := run.conn.Account().SignIn(run.ctx, choices, signin.Terminal{Visit: a.visit(open)})
+	attempt, err := run.conn.Account().SignIn(run.ctx, choices, signin.Terminal{Visit: a.showSignInLink(open)})
 	if errors.Is(err, oauth.ErrNotNeeded) {
 		a.status("No sign-in is needed: the server answers without a token, and publishes no OAuth metadata.")
 		return nil
@@ -130,15 +133,15 @@ func (a *app) printGrant(g *signin.Grant) error {
 			Renewable bool      `json:"renewable"`
 		}{g.Resource, g.Server.Issuer, g.Client.ID, append([]string{}, g.Scopes...), g.Expires, g.Renewable()})
 	}
-	life := "at a time that the server does not name"
+	expires := "at a time that the server does not name"
 	if !g.Expires.IsZero() {
-		life = "in " + time.Until(g.Expires).Round(time.Second).String()
+		expires = "in " + time.Until(g.Expires).Round(time.Second).String()
 	}
 	if g.Renewable() {
-		life += ", and is then renewed"
+		expires += ", and is then renewed"
 	}
 	line := terminal.Line
 	_, err := fmt.Fprintf(a.stdout, "Signed in to %s\nIssuer:  %s\nClient:  %s (%s)\nScopes:  %s\nExpires: %s\n", line(g.Resource), line(g.Server.Issuer),
-		line(g.Client.ID), g.Client.Origin, line(cmp.Or(strings.Join(g.Scopes, " "), "the server's default")), life)
+		line(g.Client.ID), g.Client.Origin, line(cmp.Or(strings.Join(g.Scopes, " "), "the server's default")), expires)
 	return err
 }

@@ -9,23 +9,23 @@ import (
 	"time"
 )
 
-// exitPatience is more than it takes to cancel a request and end a server's process.
-const exitPatience = 4 * time.Second
+// exitTimeout is longer than it takes to cancel a request and end a server's process.
+const exitTimeout = 4 * time.Second
 
 func main() { os.Exit(run()) }
 
 func run() int {
-	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	// A server has a process group of its own, which a closing terminal does not reach. nohup is honoured.
 	if !signal.Ignored(syscall.SIGHUP) {
-		endings = append(endings, syscall.SIGHUP)
+		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), endings...)
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
-	// If something blocks the way out, such as a full pipe, a later signal ends the process.
-	context.AfterFunc(ctx, func() { time.AfterFunc(exitPatience, stop) })
+	// If something blocks the exit, such as a full pipe, a later signal ends the process.
+	context.AfterFunc(ctx, func() { time.AfterFunc(exitTimeout, stop) })
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	// Left alone, a closed stdout would kill us before a server's process is ended and --har is saved.
+	// By default, a closed stdout would kill us before a server's process is ended and --har is saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	root := a.root()
 	root.SetArgs(dispatch(root, os.Args[1:]))

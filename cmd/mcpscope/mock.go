@@ -23,7 +23,8 @@ A request that was never recorded gets an error that names the nearest one.`,
 				return err
 			}
 			opts := mock.Options{Limits: settings.Limits, Missed: func(message string) { a.status("%s", message) }}
-			if opts.Revision, err = revision.Pin(protocol); err != nil {
+			opts.Revision, err = revision.Pin(protocol)
+			if err != nil {
 				return err
 			}
 			recording, err := a.readRecording(args[0], from)

@@ -38,12 +38,14 @@ func checkWritable(flag, path string) error {
 		return nil
 	}
 	if path == "-" {
-		return fmt.Errorf("%s: - does not stand for stdout here; name a file, or /dev/stdout", flag)
+		return fmt.Errorf("%s: - does not mean stdout here; name a file, or /dev/stdout", flag)
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
 		return fmt.Errorf("%s: %s is a folder; name a file", flag, path)
 	}
-	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+	info, err = os.Stat(filepath.Dir(path))
+	if err != nil || !info.IsDir() {
 		return fmt.Errorf("%s: the folder %s does not exist", flag, filepath.Dir(path))
 	}
 	return nil
@@ -83,7 +85,7 @@ func (a *app) writeText(o output, text []byte) error {
 		return err
 	}
 	return &exitError{code: exitFailed, err: fmt.Errorf("the result is %d bytes, past --max-bytes %d, so only its first %d are shown.\n"+
-		"Ask for less, save it with --output FILE, or lift the limit with --max-bytes 0", len(text), o.maxBytes, end)}
+		"Ask for less, save it with --output FILE, or remove the limit with --max-bytes 0", len(text), o.maxBytes, end)}
 }
 
 func (a *app) printText(text []byte) error {
@@ -139,7 +141,8 @@ func (a *app) save(path string, data []byte) error {
 		return err
 	}
 	perm := os.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
+	info, err := os.Stat(path)
+	if err == nil {
 		perm = info.Mode().Perm()
 	}
 	if err := atomicfile.Save(path, data, perm); err != nil {

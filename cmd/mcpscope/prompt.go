@@ -22,7 +22,7 @@ func (a *app) promptCommand() *cobra.Command {
 				args = f.takeServer(args)
 			}
 			if len(args) == 0 || len(args) > 2 {
-				return errors.New("prompt takes a server, a name and perhaps arguments: mcpscope prompt SERVER NAME '{\"key\": \"value\"}'")
+				return errors.New("prompt takes a server, a name and optional arguments: mcpscope prompt SERVER NAME '{\"key\": \"value\"}'")
 			}
 			arguments, err := a.readObject(cmd.Context(), "the arguments", strings.Join(args[1:], ""))
 			if err != nil {

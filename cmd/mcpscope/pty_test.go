@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
 
@@ -20,8 +19,8 @@ import (
 	"mcpscope/internal/e2e/peer/script"
 )
 
-// typist runs mcpscope on a pseudo-terminal.
-type typist struct {
+// terminalUser runs mcpscope on a pseudo-terminal.
+type terminalUser struct {
 	t      *testing.T
 	cmd    *exec.Cmd
 	keys   *os.File
@@ -29,9 +28,9 @@ type typist struct {
 	read   int // how much of the screen has been matched
 }
 
-func startTypist(t *testing.T, env []string, args ...string) *typist {
+func startTypist(t *testing.T, env []string, args ...string) *terminalUser {
 	t.Parallel()
-	p := &typist{t: t, cmd: exec.Command(peer.Binary(t, "mcpscope"), args...), screen: &peer.Output{}}
+	p := &terminalUser{t: t, cmd: exec.Command(peer.Binary(t, "mcpscope"), args...), screen: &peer.Output{}}
 	p.cmd.Dir, p.cmd.Env = t.TempDir(), append([]string{"TERM=xterm"}, env...)
 	for name, value := range script.Env(t, p.cmd.Dir) {
 		p.cmd.Env = append(p.cmd.Env, name+"="+value)
@@ -50,24 +49,21 @@ func startTypist(t *testing.T, env []string, args ...string) *typist {
 }
 
 // press types keys, and waits for what follows to match a pattern. It returns the submatches.
-func (p *typist) press(keys, pattern string) []string {
+func (p *terminalUser) press(keys, pattern string) []string {
 	p.t.Helper()
 	if _, err := p.keys.WriteString(keys); err != nil {
 		p.t.Fatal(err)
 	}
 	expected := regexp.MustCompile("(?s)" + pattern)
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		text := p.screen.String()[p.read:]
-		if at := expected.FindStringIndex(text); at != nil {
-			p.read += at[1]
-			return expected.FindStringSubmatch(text)
-		}
+	if !p.screen.Await(func(text string) bool { return expected.MatchString(text[p.read:]) }) {
+		p.t.Fatalf("after %q nothing matches %q in %q", keys, pattern, p.screen.String()[p.read:])
 	}
-	p.t.Fatalf("after %q nothing matches %q in %q", keys, pattern, p.screen.String()[p.read:])
-	return nil
+	text := p.screen.String()[p.read:]
+	p.read += expected.FindStringIndex(text)[1]
+	return expected.FindStringSubmatch(text)
 }
 
-func (p *typist) exits(want int) {
+func (p *terminalUser) exits(want int) {
 	p.t.Helper()
 	_ = p.cmd.Wait()
 	if got := p.cmd.ProcessState.ExitCode(); got != want {

@@ -9,7 +9,7 @@ import (
 	"mcpscope/internal/transcript/recording"
 )
 
-const fromUsage = "of a file with several servers, use the one with this `TEXT` in its URL or command line"
+const fromUsage = "if the file has several servers, use the one with this `TEXT` in its URL or command line"
 
 // readRecording reads a HAR file, and says on stderr what is wrong with it or left out.
 func (a *app) readRecording(path, from string) (*recording.Recording, error) {

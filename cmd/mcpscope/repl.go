@@ -31,8 +31,9 @@ func (a *app) replCommand() *cobra.Command {
   printf 'tools\ncall echo {"message": "hi"}\n' | mcpscope --url localhost:3000/mcp`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if rest := f.takeServer(args); len(rest) > 0 {
-				return fmt.Errorf("a flag names the server, so %q is one too many; a command with arguments goes in quotes", rest[0])
+			rest := f.takeServer(args)
+			if len(rest) > 0 {
+				return fmt.Errorf("a flag names the server, so %q is one argument too many; a command with arguments goes in quotes", rest[0])
 			}
 			options, err := a.replOptions(&f)
 			if err != nil {
@@ -64,7 +65,7 @@ func (a *app) replOptions(f *targetFlags) (repl.Options, error) {
 		Servers:     func() (*serverlist.List, error) { return settings.Servers() },
 		Resolve: func(d repl.Destination) (connect.Profile, error) {
 			a.serverCache = nil // the list may have been edited meanwhile
-			return a.profile(f.towards(d), settings)
+			return a.profile(f.forDestination(d), settings)
 		},
 		Prepare: func(p connect.Profile, sink transcript.Sink) (*connect.Connection, error) {
 			return a.prepare(settings, f, p, sink)
@@ -79,18 +80,20 @@ func (a *app) replOptions(f *targetFlags) (repl.Options, error) {
 		o.Timeout = settings.Limits.RequestTimeout
 	}
 	if f.timeout != "" {
-		if o.Timeout, err = config.ParseDuration(f.timeout); err != nil {
+		o.Timeout, err = config.ParseDuration(f.timeout)
+		if err != nil {
 			return o, fmt.Errorf("--timeout: %w", err)
 		}
 	}
-	if o.Answers, err = f.fixedAnswers(); err != nil {
+	o.Answers, err = f.fixedAnswers()
+	if err != nil {
 		return o, err
 	}
 	return o, checkWritable("--har", f.har)
 }
 
-// towards returns the flags for a destination. Credentials that were given with a target stay with it.
-func (f *targetFlags) towards(d repl.Destination) *targetFlags {
+// forDestination returns the flags for a destination. Credentials that were given for one target are not sent to another.
+func (f *targetFlags) forDestination(d repl.Destination) *targetFlags {
 	flags := *f
 	if f.given() && (d.URL != f.url || d.Command != f.command || d.Server != f.server) {
 		flags = targetFlags{protocol: f.protocol, caCert: f.caCert}
@@ -119,7 +122,7 @@ func (a *app) checkInREPL(ctx context.Context, p connect.Profile, sink transcrip
 	root.SetFlagErrorFunc(flagError)
 	root.SetArgs(slices.Concat([]string{"check"}, args))
 	err := root.ExecuteContext(ctx)
-	if said, ok := errors.AsType[*exitError](err); ok && said.err == nil {
+	if printed, ok := errors.AsType[*exitError](err); ok && printed.err == nil {
 		return nil
 	}
 	return err

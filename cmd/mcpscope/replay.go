@@ -32,11 +32,9 @@ Tools that the server does not mark read-only are sent only after you confirm, o
 				return errors.New("replay takes a HAR file and one server: replay FILE.har --url URL, --command 'CMD ARGS' or --server NAME")
 			}
 			opts := replay.Options{Confirm: func(names []string) (bool, error) { return yes || a.confirmReplay(names), nil }}
-			if opts.Ignored, err = replay.ParseIgnored(ignore); err != nil {
+			opts.Ignored, err = replay.ParseIgnored(ignore)
+			if err != nil {
 				return fmt.Errorf("--ignore: %w", err)
-			}
-			if err := checkWritable("--output", out.output); err != nil {
-				return err
 			}
 			recording, err := a.readRecording(args[0], from)
 			if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -14,7 +15,7 @@ import (
 // reportFlags are the flags of every command that writes a report.
 type reportFlags struct{ format, output, failOn string }
 
-// register adds the flags, and has them checked before the command does any work.
+// register adds the flags, and checks them before the command does any work.
 func (f *reportFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.format, "format", "", "text, json, markdown or junit")
@@ -22,14 +23,15 @@ func (f *reportFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.failOn, "fail-on", string(finding.FailOnErrors), "exit 1 on errors, warnings or none")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		_, _, err := f.parse(false)
-		return err
+		return cmp.Or(err, checkWritable("--output", f.output))
 	}
 }
 
 func (f *reportFlags) parse(json bool) (format finding.Format, failOn finding.FailOn, err error) {
 	switch {
 	case f.format != "":
-		if format, err = finding.ParseFormat(f.format); err != nil {
+		format, err = finding.ParseFormat(f.format)
+		if err != nil {
 			return "", "", fmt.Errorf("--format: %w", err)
 		}
 	case json:
@@ -37,7 +39,8 @@ func (f *reportFlags) parse(json bool) (format finding.Format, failOn finding.Fa
 	default:
 		format = finding.Text
 	}
-	if failOn, err = finding.ParseFailOn(f.failOn); err != nil {
+	failOn, err = finding.ParseFailOn(f.failOn)
+	if err != nil {
 		return "", "", fmt.Errorf("--fail-on: %w", err)
 	}
 	return format, failOn, nil

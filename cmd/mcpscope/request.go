@@ -41,14 +41,16 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 	out := output{path: f.output}
 	var err error
 	if f.maxBytes != "" && f.maxBytes != "0" {
-		if out.maxBytes, err = config.ParseSize(f.maxBytes); err != nil {
+		out.maxBytes, err = config.ParseSize(f.maxBytes)
+		if err != nil {
 			return fmt.Errorf("--max-bytes: %w", err)
 		}
 	}
-	if r.Meta, err = a.readObject(ctx, "--meta", f.meta); err != nil {
+	r.Meta, err = a.readObject(ctx, "--meta", f.meta)
+	if err != nil {
 		return err
 	}
-	// A tool may change things, so what would lose its result is found before it runs.
+	// A tool may change things, so the output is checked before it runs. Otherwise its result could be lost.
 	if err := out.check(a.printer()); err != nil {
 		return err
 	}
@@ -91,7 +93,8 @@ func (a *app) readObject(ctx context.Context, what, source string) (rawjson.Valu
 		return nil, nil
 	}
 	text, err := []byte(source), error(nil)
-	if path, isFile := strings.CutPrefix(source, "@"); source == "-" || path == "-" {
+	path, isFile := strings.CutPrefix(source, "@")
+	if source == "-" || path == "-" {
 		text, err = a.readStdin(ctx)
 	} else if isFile {
 		text, err = os.ReadFile(path)
@@ -112,13 +115,14 @@ func (a *app) readObject(ctx context.Context, what, source string) (rawjson.Valu
 		// In a pipeline this means that the command before has failed.
 		return nil, fmt.Errorf("%s: expected a JSON object, found nothing", what)
 	}
-	if object, err = callexpr.ParseArguments(string(text), 0); err != nil {
+	object, err = callexpr.ParseArguments(string(text), 0)
+	if err != nil {
 		return nil, fmt.Errorf("%s: not valid JSON: %w", what, err)
 	}
 	return object, nil
 }
 
-// readStdin gives way to Ctrl-C, which a read alone does not.
+// readStdin also returns at Ctrl-C, which does not interrupt a plain read.
 func (a *app) readStdin(ctx context.Context) ([]byte, error) {
 	var text []byte
 	done := make(chan error, 1)

@@ -36,14 +36,14 @@ func (a *app) withTarget(ctx context.Context, f *targetFlags, do func(*oneShot) 
 	return a.withProfile(&oneShot{ctx: ctx, settings: settings}, f, p, nil, do)
 }
 
-// withProfile applies --timeout, calls do with a connection, and saves --har whatever came of it.
+// withProfile applies --timeout, calls do with a connection, and saves --har even if that fails.
 func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink transcript.Sink, do func(*oneShot) error) (err error) {
 	if f.timeout != "" {
 		timeout, err := config.ParseDuration(f.timeout)
 		if err != nil {
 			return fmt.Errorf("--timeout: %w", err)
 		}
-		defer run.bound(timeout)()
+		defer run.setTimeout(timeout)()
 	}
 	if err := checkWritable("--har", f.har); err != nil {
 		return err
@@ -63,16 +63,17 @@ func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink 
 	if f.har == "" {
 		return err
 	}
-	if saveErr := har.Save(f.har, memory.Entries()); saveErr != nil {
-		// It is said here, since the run's own error may be one that prints nothing.
+	saveErr := har.Save(f.har, memory.Entries())
+	if saveErr != nil {
+		// It is printed here, since the run's own error may be one that prints nothing.
 		a.notes().Error("mcpscope", fmt.Errorf("--har: %w", saveErr))
 		return cmp.Or[error](err, &exitError{code: exitUsage})
 	}
 	return err
 }
 
-// bound ends the whole run after timeout, and lifts the limits that would end it sooner.
-func (r *oneShot) bound(timeout time.Duration) context.CancelFunc {
+// setTimeout ends the whole run after timeout, and raises the limits that would end it sooner.
+func (r *oneShot) setTimeout(timeout time.Duration) context.CancelFunc {
 	limits := &r.settings.Limits
 	limits.RequestTimeout, limits.StartTimeout = timeout+time.Second, timeout+time.Second
 	var cancel context.CancelFunc

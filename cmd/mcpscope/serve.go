@@ -70,7 +70,7 @@ func (a *app) serve(ctx context.Context, flags serveFlags) error {
 	options.Manager = workspace.NewManager(workspace.Options{Settings: settings, Store: kept, Inspector: conformance.Inspector{}, Log: log})
 	defer options.Manager.Close()
 
-	link := cmp.Or(settings.PublicURL, "http://"+reachable(listener.Addr(), settings.Listen)) + "/"
+	link := cmp.Or(settings.PublicURL, "http://"+withBoundPort(listener.Addr(), settings.Listen)) + "/"
 	// A service's output goes to a log, which must hold no secret.
 	if settings.Shared() && !terminal.IsTerminal(a.stdout) {
 		fmt.Fprintf(a.stdout, "mcpscope is at %s?token=TOKEN, where TOKEN is the setting, or else in %s\n", link, filepath.Join(settings.DataDir, "token"))
@@ -90,15 +90,17 @@ func (a *app) serve(ctx context.Context, flags serveFlags) error {
 	return serveHTTP(ctx, listener, web.New(options))
 }
 
-// openData gets the keys and the store from the data folder. Where the folder or the database cannot
-// be used it leaves them as they are, and the console runs from memory.
+// openData gets the keys and the store from the data folder. If the folder or the database cannot
+// be used, it leaves them as they are, and the console runs from memory.
 func openData(settings *config.Config, options *web.Options, log *slog.Logger) (*store.Store, error) {
 	var err error
-	if options.Token, err = settings.AccessToken(); err != nil {
+	options.Token, err = settings.AccessToken()
+	if err != nil {
 		options.Token = rand.Text()
-		log.Warn("the access token cannot be kept, so this one ends with the process", "error", err)
+		log.Warn("the access token cannot be stored, so it changes at the next start", "error", err)
 	}
-	if options.CookieKey, err = settings.Secret("cookie.key"); err != nil {
+	options.CookieKey, err = settings.Secret("cookie.key")
+	if err != nil {
 		options.CookieKey = rand.Text()
 	}
 	limits := store.Options{Limits: settings.Limits}
@@ -106,13 +108,13 @@ func openData(settings *config.Config, options *web.Options, log *slog.Logger) (
 	if err == nil {
 		return kept, nil
 	}
-	options.StoreProblem = fmt.Errorf("%w. Calls work, but what is recorded now ends with the process", err)
+	options.StoreProblem = fmt.Errorf("%w. Calls work, but what is recorded now is lost when mcpscope stops", err)
 	log.Warn("the transcript is not being kept", "error", err)
 	return store.OpenMemory(limits)
 }
 
-// reachable returns the address as it was asked for, with the port that was given.
-func reachable(bound net.Addr, asked string) string {
+// withBoundPort returns the host that was asked for, with the port that the listener got.
+func withBoundPort(bound net.Addr, asked string) string {
 	host, _, _ := net.SplitHostPort(asked)
 	_, port, _ := net.SplitHostPort(bound.String())
 	return net.JoinHostPort(host, port)
@@ -123,7 +125,8 @@ func catalogCommand() string {
 	const name = "cli-catalog-mcp"
 	self, _ := os.Executable()
 	for _, candidate := range []string{filepath.Join(filepath.Dir(self), name), name} {
-		if path, err := exec.LookPath(candidate); err == nil {
+		path, err := exec.LookPath(candidate)
+		if err == nil {
 			return target.ShellQuote(path)
 		}
 	}

@@ -29,6 +29,15 @@ func (a *app) serversIn(settings *config.Config) (*serverlist.List, error) {
 	return a.serverCache, nil
 }
 
+// hasServer is false if the list cannot be read.
+func hasServer(read func() (*serverlist.List, error), name string) bool {
+	list, err := read()
+	if err == nil {
+		_, err = list.Get(name)
+	}
+	return err == nil
+}
+
 // takeServer makes a command's first argument the target, unless a flag names one.
 func (f *targetFlags) takeServer(args []string) (rest []string) {
 	if f.given() || len(args) == 0 {

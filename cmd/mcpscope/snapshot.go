@@ -22,7 +22,8 @@ func (a *app) snapshotCommand() *cobra.Command {
   mcpscope diff contract.json http://localhost:3000/mcp`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if args = f.takeServer(args); len(args) > 0 {
+			args = f.takeServer(args)
+			if len(args) > 0 {
 				return fmt.Errorf("a flag names the server, so %q is one argument too many; a file goes after --output", args[0])
 			}
 			if path == "-" {

@@ -32,7 +32,7 @@ func (a *app) tapCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tap {-- COMMAND... | --url URL --listen ADDRESS}",
 		Short: "Record another client's traffic, for the console",
-		Long: `Stand between a client and its server, and record what passes. It shows in the console, now or later.
+		Long: `Run between a client and its server, and record their traffic. It shows in the console, now or later.
 
 For a stdio server, put "mcpscope tap --" before its command in the client's config. For an HTTP
 server, run the tap and give the client the address that it prints.`,
@@ -63,7 +63,7 @@ server, run the tap and give the client the address that it prints.`,
 	flags.BoolVar(&f.login, "login", false, `add the token from "mcpscope login" to each request that has none`)
 	flags.BoolVar(&f.insecure, "insecure", false, "do not check TLS certificates")
 	flags.StringVar(&f.caCert, "ca-cert", "", "also trust the CA in this `FILE`")
-	flags.StringVar(&f.clientCert, "client-cert", "", "show the client certificate in this `FILE`")
+	flags.StringVar(&f.clientCert, "client-cert", "", "send the client certificate in this `FILE`")
 	flags.StringVar(&f.clientKey, "client-key", "", "the `FILE` with the client certificate's key")
 	return cmd
 }
@@ -100,9 +100,10 @@ const (
 )
 
 func (a *app) tapProcess(name string, command []string) error {
-	// A whole command line in one argument is a common slip in a client's config.
+	// A whole command line in one argument is a common mistake in a client's config.
 	if _, err := exec.LookPath(command[0]); err != nil && len(command) == 1 && strings.Contains(command[0], " ") {
-		if words, err := target.Split(command[0]); err == nil && len(words) > 0 {
+		words, err := target.Split(command[0])
+		if err == nil && len(words) > 0 {
 			command = words
 		}
 	}
@@ -131,11 +132,13 @@ func (a *app) tapHTTP(ctx context.Context, f *tapFlags) error {
 	}
 	defer conn.Close()
 	upstream := tap.Upstream{Client: conn.Options().HTTP, Header: p.Target.Header}
-	if upstream.URL, err = url.Parse(p.Target.URL); err != nil {
+	upstream.URL, err = url.Parse(p.Target.URL)
+	if err != nil {
 		return err
 	}
 	if f.login {
-		if grant, _ := conn.Account().Grant(); grant == nil {
+		grant, _ := conn.Account().Grant()
+		if grant == nil {
 			return &exitError{code: exitUnauthorized, err: fmt.Errorf("--login: there is no token for this server. Get one with: mcpscope login %s", serverArgument(p))}
 		}
 		upstream.Authorization = conn.Account().Authorization
@@ -150,7 +153,7 @@ func (a *app) tapHTTP(ctx context.Context, f *tapFlags) error {
 		return errors.New("--url and --listen have the same port, so the tap would call itself; --url is the server's address")
 	}
 	a.status("Give the client http://%s%s in place of %s", listener.Addr(), upstream.URL.EscapedPath(), p.Endpoint())
-	// Origin is the server's to judge, unless the tap lends each request credentials.
-	lends := f.login || len(upstream.Header) > 0 || upstream.URL.User != nil || upstream.URL.RawQuery != "" || f.clientCert+settings.ClientCert != ""
-	return serveHTTP(ctx, listener, guardLocal(t.Proxy(upstream), lends))
+	// The server checks Origin itself. But if the tap adds credentials, a page of another site must not get to use them.
+	addsCredentials := f.login || len(upstream.Header) > 0 || upstream.URL.User != nil || upstream.URL.RawQuery != "" || f.clientCert+settings.ClientCert != ""
+	return serveHTTP(ctx, listener, guardLocal(t.Proxy(upstream), addsCredentials))
 }

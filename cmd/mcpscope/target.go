@@ -43,7 +43,7 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `TIME`: seconds, or such as 2m")
 	flags.BoolVar(&f.insecure, "insecure", false, "do not check TLS certificates")
 	flags.StringVar(&f.caCert, "ca-cert", "", "also trust the CA in this `FILE`")
-	flags.StringVar(&f.clientCert, "client-cert", "", "show the client certificate in this `FILE`")
+	flags.StringVar(&f.clientCert, "client-cert", "", "send the client certificate in this `FILE`")
 	flags.StringVar(&f.clientKey, "client-key", "", "the `FILE` with the client certificate's key")
 	flags.BoolVar(&f.debug, "debug", false, "print the wire and the server's stderr")
 	flags.StringVar(&f.har, "har", "", "save the run as a HAR `FILE`")
@@ -71,7 +71,8 @@ func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile,
 	case f.command != "":
 		p.Target, err = target.ParseCommand(f.command)
 	case f.url != "" || settings.ServerURL != "":
-		if p.Target.URL, err = target.ParseURL(cmp.Or(f.url, settings.ServerURL)); settings.Transport != target.Stdio {
+		p.Target.URL, err = target.ParseURL(cmp.Or(f.url, settings.ServerURL))
+		if settings.Transport != target.Stdio {
 			p.Target.Transport = settings.Transport
 		}
 	default:
@@ -80,13 +81,16 @@ func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile,
 	if err != nil {
 		return p, err
 	}
-	if p.Revision, err = revision.Pin(cmp.Or(f.protocol, settings.ProtocolVersion)); err != nil {
+	p.Revision, err = revision.Pin(cmp.Or(f.protocol, settings.ProtocolVersion))
+	if err != nil {
 		return p, err
 	}
-	if p.LogLevel = f.logLevel; f.logLevel != "" && !slices.Contains(mcp.Levels(), f.logLevel) {
-		return p, fmt.Errorf("--log-level: %q is none of %s", f.logLevel, strings.Join(mcp.Levels(), ", "))
+	p.LogLevel = f.logLevel
+	if f.logLevel != "" && !slices.Contains(mcp.Levels(), f.logLevel) {
+		return p, fmt.Errorf("--log-level: %q is not one of %s", f.logLevel, strings.Join(mcp.Levels(), ", "))
 	}
-	if p.Answers, err = f.fixedAnswers(); err != nil {
+	p.Answers, err = f.fixedAnswers()
+	if err != nil {
 		return p, err
 	}
 	return p, f.apply(&p.Target)
@@ -113,7 +117,8 @@ func (a *app) resolveServer(p *connect.Profile, name string, settings *config.Co
 	if err != nil {
 		return err
 	}
-	if notice := server.Notice(); notice != "" {
+	notice := server.Notice()
+	if notice != "" {
 		a.status("%s", notice)
 	}
 	resolved, err := server.Resolve(a.asker())
@@ -122,7 +127,7 @@ func (a *app) resolveServer(p *connect.Profile, name string, settings *config.Co
 	return err
 }
 
-// apply lays the flags over a target.
+// apply changes a target as the flags say.
 func (f *targetFlags) apply(t *target.Target) error {
 	if f.transport != "" {
 		kind, err := target.ParseTransport(f.transport)

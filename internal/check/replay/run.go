@@ -29,7 +29,7 @@ type Options struct {
 	// something: the tools that the live server does not mark read-only, and methods that MCP does
 	// not define. If it is nil or says no, they are skipped. Its error ends the replay.
 	Confirm func(names []string) (bool, error)
-	// Progress hears of each call before it is sent. It may be nil.
+	// Progress is called for each call before it is sent. It may be nil.
 	Progress func(done, total int, label string)
 }
 
@@ -58,7 +58,8 @@ func Run(ctx context.Context, r *recording.Recording, conn *connect.Connection, 
 	}
 	report := finding.NewReport(redact.Command(conn.Options().Endpoint()), nil)
 	report.Title, report.Revision, report.Transport = "Replay", run.info.ProtocolVersion, string(run.info.Transport)
-	if was := r.Handshake.Revision; was != "" && was != run.info.ProtocolVersion {
+	was := r.Handshake.Revision
+	if was != "" && was != run.info.ProtocolVersion {
 		report.Notes = append(report.Notes, fmt.Sprintf("The recording was made in revision %s.", was))
 	}
 	var found []finding.Finding
@@ -66,7 +67,8 @@ func Run(ctx context.Context, r *recording.Recording, conn *connect.Connection, 
 		if opts.Progress != nil {
 			opts.Progress(i, len(r.Calls), c.Label())
 		}
-		if found = append(found, run.send(ctx, i+1, c)...); ctx.Err() != nil {
+		found = append(found, run.send(ctx, i+1, c)...)
+		if ctx.Err() != nil {
 			return nil, transport.Interrupted(ctx)
 		}
 	}
@@ -74,8 +76,8 @@ func Run(ctx context.Context, r *recording.Recording, conn *connect.Connection, 
 	return report, nil
 }
 
-// open plays the recorded client: servers offer other tools, and answer in other forms, to
-// another revision and other capabilities.
+// open connects with the recorded client's revision and capabilities. With others, a server may
+// offer other tools and answer in another form.
 func open(ctx context.Context, r *recording.Recording, conn *connect.Connection) (*mcp.Client, error) {
 	h := r.Handshake
 	answers := &answers{left: slices.Clone(r.Questions)}
@@ -89,7 +91,8 @@ func open(ctx context.Context, r *recording.Recording, conn *connect.Connection)
 		opts.Answers = map[string]rawjson.Value{mcp.MethodRoots: r.Questions[roots].Answer}
 		maps.Copy(opts.Answers, profile.Answers)
 	}
-	if _, known := revision.Lookup(h.Revision); profile.Revision != "" || !known || h.Stateless {
+	_, known := revision.Lookup(h.Revision)
+	if profile.Revision != "" || !known || h.Stateless {
 		return conn.Open(ctx, opts)
 	}
 	pinned := opts
@@ -120,7 +123,8 @@ func (a *answers) ask(_ context.Context, asked mcp.Question) (rawjson.Value, err
 		return nil, fmt.Errorf("%w: the recording has no answer to it", mcp.ErrRefused)
 	}
 	answer := a.left[i].Answer
-	if a.left = slices.Delete(a.left, i, i+1); !answer.Exists() {
+	a.left = slices.Delete(a.left, i, i+1)
+	if !answer.Exists() {
 		return nil, mcp.ErrRefused
 	}
 	return withoutMeta(answer, revision.MetaRelatedTask), nil
@@ -129,11 +133,11 @@ func (a *answers) ask(_ context.Context, asked mcp.Question) (rawjson.Value, err
 // run is one replay.
 type run struct {
 	Options
-	client   *mcp.Client
-	info     mcp.Info
-	withheld []string
-	cursors  map[string]rawjson.Value // from the recording's to the server's, which is absent where its list ended
-	renames  []string                 // recorded and live ids, in turn
+	client      *mcp.Client
+	info        mcp.Info
+	unconfirmed []string
+	cursors     map[string]rawjson.Value // from the recording's to the server's, which is absent where its list ended
+	renames     []string                 // recorded and live ids, in turn
 }
 
 func (r *run) confirm(ctx context.Context, calls []*transcript.Call) error {
@@ -145,22 +149,25 @@ func (r *run) confirm(ctx context.Context, calls []*transcript.Call) error {
 				// Without the list no tool is known to be read-only.
 				tools, _ = r.client.List(ctx, mcp.Tools)
 			}
-			if tool, _ := tools.Find(c.Subject()); tool.Hints().ReadOnly {
+			tool, _ := tools.Find(c.Subject())
+			if tool.Hints().ReadOnly {
 				continue
 			}
-		} else if onlyReads(c.Method) || r.obstacle(c) != "" {
+		} else if onlyReads(c.Method) || r.skipReason(c) != "" {
 			continue
 		}
-		if name := consentName(c); !slices.Contains(names, name) {
+		name := consentName(c)
+		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
-	if r.withheld = names; len(names) == 0 || r.Confirm == nil {
+	r.unconfirmed = names
+	if len(names) == 0 || r.Confirm == nil {
 		return nil
 	}
 	yes, err := r.Confirm(names)
 	if yes {
-		r.withheld = nil
+		r.unconfirmed = nil
 	}
 	return err
 }
@@ -182,8 +189,8 @@ func needsSession(method string) bool {
 	return slices.Contains([]string{"ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"}, method)
 }
 
-// obstacle says why a call cannot be sent again, or is "".
-func (r *run) obstacle(c *transcript.Call) string {
+// skipReason says why a call cannot be sent again, or is "".
+func (r *run) skipReason(c *transcript.Call) string {
 	first := c.Exchanges[0]
 	cursor, mapped := r.cursors[c.Method+c.Params.Get("cursor").String()]
 	switch {
@@ -214,17 +221,19 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 		f.Status, f.Code, f.Title, f.Detail = status, code, fmt.Sprintf("Request %d, %s, %s.", number, c.Label(), what), detail
 		return f
 	}
-	if why := r.obstacle(c); why != "" {
+	why := r.skipReason(c)
+	if why != "" {
 		return []finding.Finding{verdict(finding.Skip, "replay-skipped", "was not sent", why)}
 	}
-	if !onlyReads(c.Method) && slices.Contains(r.withheld, consentName(c)) {
+	if !onlyReads(c.Method) && slices.Contains(r.unconfirmed, consentName(c)) {
 		return []finding.Finding{verdict(finding.Skip, CodeUnconfirmed, "was not sent", "It is not marked read-only, and was not confirmed.")}
 	}
 	result, err := r.client.Do(transcript.WithCall(ctx, transcript.NewID()), r.request(c))
 	base.Entries = result.Entries
 	live := mcp.EndingOf(result, err).JSON()
 	_, unanswered := errors.AsType[*mcp.UnansweredError](err)
-	if next := c.Result.Get("nextCursor"); next.IsString() {
+	next := c.Result.Get("nextCursor")
+	if next.IsString() {
 		r.cursors[c.Method+next.String()] = rawjson.Optional(result.Value.Get("nextCursor").Text())
 	}
 	switch {
@@ -232,7 +241,7 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 		return []finding.Finding{verdict(finding.Skip, "replay-no-reply-recorded", "was sent but not compared", "The recording does not hold its reply.")}
 	case !live.Exists():
 		detail := "The reply has neither a result nor an error."
-		// The excerpt of the server's output is left to the exchange: a report may be shared.
+		// The excerpt of the server's output is left out, because a report may be shared.
 		if failure, ok := errors.AsType[*transport.Error](err); ok {
 			detail = failure.Message
 		} else if err != nil {
@@ -251,16 +260,18 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 		f.Expected, f.Found = finding.Contrast(d.Recorded, d.Live, shownValue)
 		found = append(found, f)
 	}
-	if more := len(differences) - len(found); more > 0 {
+	more := len(differences) - len(found)
+	if more > 0 {
 		found[len(found)-1].Notes = []string{fmt.Sprintf("This reply differs in %d more places.", more)}
 	}
 	return found
 }
 
-// request leaves _meta to the client, but for the members that are not MCP's own.
+// request keeps only the recording's custom members of _meta. The client adds MCP's own.
 func (r *run) request(c *transcript.Call) mcp.Request {
 	request := mcp.Request{Method: c.Method, Params: c.Params, AsTask: c.AsTask}
-	if cursor := r.cursors[c.Method+c.Params.Get("cursor").String()]; cursor.Exists() {
+	cursor := r.cursors[c.Method+c.Params.Get("cursor").String()]
+	if cursor.Exists() {
 		request.Params = c.Params.With("cursor", cursor)
 	}
 	for key, value := range c.Exchanges[0].Request.Params.Get("_meta").Members() {

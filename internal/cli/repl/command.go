@@ -41,22 +41,22 @@ func commands() []command {
 		{name: "resources", summary: "List the resources and their templates", connected: true, run: (*shell).resources},
 		{name: "read", usage: "URI", summary: "Read a resource", connected: true, run: (*shell).read},
 		{name: "subscribe", usage: "URI", summary: "Be notified when a resource changes", connected: true, run: subscriber(true)},
-		{name: "unsubscribe", usage: "URI", summary: "End that", connected: true, run: subscriber(false)},
+		{name: "unsubscribe", usage: "URI", summary: "End those notifications", connected: true, run: subscriber(false)},
 		{name: "prompts", summary: "List the prompts; * marks a required argument", connected: true, run: lister(mcp.Prompts)},
 		{name: "prompt", usage: "NAME [JSON]", summary: "Get a prompt", connected: true, run: (*shell).getPrompt,
 			detail: argumentsHelp + "  prompt harbour_briefing {\"harbour\": \"saltby\"}"},
 		{name: "send", usage: "METHOD [JSON]", summary: "Send any request, and show its result as JSON", connected: true, run: (*shell).send,
 			detail: "  send tools/list"},
 		{name: "log", summary: "Show the notifications, the server's requests and its stderr, and clear them", run: (*shell).showLog,
-			detail: "The prompt counts what is waiting. With --live all is printed as it comes."},
+			detail: "The prompt counts what is waiting. With --live each is printed as it arrives."},
 
 		{name: "cap-set", usage: "METHOD JSON", summary: "Answer the server's requests of a method, from the next connect", run: (*shell).capSet,
 			detail: "Its capability is advertised too. A request with no answer gets method-not-found.\n" +
 				"  cap-set roots/list {\"roots\": [{\"uri\": \"file:///srv/project\"}]}\n" +
 				"  cap-set elicitation/create {\"action\": \"accept\", \"content\": {\"name\": \"Test\"}}\n" +
 				"  cap-set sampling/createMessage {\"role\": \"assistant\", \"model\": \"none\", \"content\": {\"type\": \"text\", \"text\": \"hi\"}}"},
-		{name: "cap-list", summary: "List those answers", run: (*shell).capList},
-		{name: "cap-remove", usage: "METHOD", summary: "Remove one", run: (*shell).capRemove},
+		{name: "cap-list", summary: "List the answers from cap-set", run: (*shell).capList},
+		{name: "cap-remove", usage: "METHOD", summary: "Remove an answer from cap-set", run: (*shell).capRemove},
 		{name: "set-timeout", usage: "SECONDS", summary: "Set how long a request may be silent (default 10)", run: (*shell).setTimeout},
 		{name: "set-log-level", usage: "LEVEL", summary: "Ask for log messages from a level up (default debug)", run: (*shell).setLogLevel},
 		{name: "set-name", usage: "NAME", summary: "Name the server in the export (default mcp-server)", run: (*shell).setName},
@@ -67,11 +67,11 @@ func commands() []command {
 			detail: "It makes a connection of its own, and takes the flags of \"mcpscope check\", such as --test-tools."},
 		{name: "har", usage: "FILE", summary: "Save this session's traffic as HAR", run: (*shell).saveHAR},
 		{name: "history", summary: "Show earlier commands", run: (*shell).showHistory,
-			detail: "They are kept between runs, with secrets masked. Ctrl-R goes back to the last that contains what you have typed."},
+			detail: "They are kept between runs, with secrets masked. Ctrl-R finds the last one that contains what you have typed."},
 		{name: "clear", summary: "Clear the screen", run: (*shell).clear},
 		{name: "help", usage: "[COMMAND]", summary: "List the commands, or explain one", run: (*shell).help},
-		{name: "quit", summary: "Leave", run: quit},
-		{name: "exit", summary: "Leave", run: quit},
+		{name: "quit", summary: "Leave the REPL", run: quit},
+		{name: "exit", summary: "Leave the REPL", run: quit},
 	}
 }
 

@@ -13,12 +13,12 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// completionPatience bounds how long Tab waits for a list.
-const completionPatience = 2 * time.Second
+// completionTimeout bounds how long Tab waits for a list.
+const completionTimeout = 2 * time.Second
 
 // complete returns the texts that could replace before[start:].
 func (s *shell) complete(ctx context.Context, before string) (start int, candidates []string) {
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	typed := strings.TrimLeft(before, " ")
 	name, rest, spaced := strings.Cut(typed, " ")
@@ -42,7 +42,8 @@ func (s *shell) complete(ctx context.Context, before string) (start int, candida
 		}
 		return start, matching(rest, uris, "")
 	case "connect":
-		if list, err := s.Servers(); err == nil {
+		list, err := s.Servers()
+		if err == nil {
 			return start, matching(rest, list.Names(), "")
 		}
 	case "help":
@@ -69,12 +70,12 @@ func matching(typed string, words []string, suffix string) []string {
 	return slices.Compact(matches)
 }
 
-// listed returns as much of a list as can be had.
+// listed returns as much of a list as can be read.
 func (s *shell) listed(ctx context.Context, kind mcp.Kind) *mcp.List {
 	if s.client == nil || !s.client.Info().Offers(kind.Capability) {
 		return &mcp.List{}
 	}
-	list, _ := s.client.List(ctx, kind) // Tab is no place for an error
+	list, _ := s.client.List(ctx, kind) // an error would disturb the line that is being typed
 	return list
 }
 
@@ -101,7 +102,8 @@ func (s *shell) completeCall(ctx context.Context, kind mcp.Kind, start int, text
 // completeArguments completes a top-level key, or a value for which the schema has choices.
 func completeArguments(parameters []present.Parameter, text string) (start int, candidates []string) {
 	opening, depth := "", 0
-	switch trimmed := strings.TrimLeft(text, " "); {
+	trimmed := strings.TrimLeft(text, " ")
+	switch {
 	case trimmed == "":
 		opening, depth = "{", 0
 	case trimmed[0] == '{':

@@ -26,12 +26,14 @@ func (s *shell) connect(ctx context.Context, rest string) error {
 	if rest == "" {
 		return s.connectTo(ctx, *s.destination)
 	}
-	// A broken server list must not stand in the way of a command that was typed in full.
-	if list, err := s.Servers(); err == nil && slices.Contains(list.AllNames(), unquote(rest)) {
+	// A broken server list must not block a command that was typed in full.
+	list, err := s.Servers()
+	if err == nil && slices.Contains(list.AllNames(), unquote(rest)) {
 		return s.connectTo(ctx, Destination{Server: unquote(rest)})
 	}
 	first, _ := cutWord(rest)
-	if t, err := target.Parse(first); err == nil && t.URL != "" {
+	t, err := target.Parse(first)
+	if err == nil && t.URL != "" {
 		return s.connectHTTP(ctx, rest)
 	}
 	return s.connectTo(ctx, Destination{Command: rest})
@@ -44,7 +46,8 @@ func (s *shell) connectHTTP(ctx context.Context, rest string) error {
 	for rest != "" {
 		var flag, value string
 		flag, rest = cutWord(rest)
-		switch value, rest = cutWord(rest); {
+		value, rest = cutWord(rest)
+		switch {
 		case value != "" && (flag == "-H" || flag == "--header"):
 			d.Headers = append(d.Headers, value)
 		case value != "" && flag == "--bearer":
@@ -56,7 +59,7 @@ func (s *shell) connectHTTP(ctx context.Context, rest string) error {
 	return s.connectTo(ctx, d)
 }
 
-// withChoices lays what has been set in this shell over a profile.
+// withChoices applies the REPL's own settings to a profile.
 func (s *shell) withChoices(p connect.Profile) connect.Profile {
 	p.Answers, p.LogLevel = maps.Clone(s.Answers), cmp.Or(s.LogLevel, "debug")
 	if p.Target.URL == "" {
@@ -97,7 +100,7 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 func (s *shell) onEvent(e mcp.Event) {
 	switch {
 	case e.Kind == mcp.ListChanged: // the notification itself is logged
-	case e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged": // only a receipt
+	case e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged": // it has no news for the user
 	case e.Kind == mcp.Warned:
 		s.Status.Findings(e.Finding)
 	case e.Kind == mcp.Lost:
@@ -112,7 +115,7 @@ func (s *shell) onEvent(e mcp.Event) {
 	}
 }
 
-// noteLoss tells a person at the prompt at once. A running command's report tells anyone else.
+// noteLoss prints the loss of the connection at once if the prompt is showing. Otherwise report prints it after the command.
 func (s *shell) noteLoss(err *transport.Error) {
 	s.label.Store("")
 	if s.editor == nil || s.running.Load() {
@@ -123,7 +126,7 @@ func (s *shell) noteLoss(err *transport.Error) {
 	s.Status.Error("error", err)
 }
 
-// errGone stands for a loss that has been printed.
+// errGone replaces a loss that has been printed.
 var errGone = &transport.Error{Kind: transport.Closed, Message: "The server is gone. Type connect to start again."}
 
 func (s *shell) disconnect() {
@@ -136,7 +139,8 @@ func (s *shell) disconnect() {
 }
 
 func (s *shell) requireConnection() error {
-	switch lost := s.lost.Load(); {
+	lost := s.lost.Load()
+	switch {
 	case lost != nil:
 		s.disconnect()
 		return lost
@@ -201,7 +205,8 @@ func (s *shell) check(ctx context.Context, rest string) error {
 	var args []string
 	if rest != "" {
 		var err error
-		if args, err = target.Split(rest); err != nil {
+		args, err = target.Split(rest)
+		if err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,8 @@ func (s *shell) entry() (serverlist.Server, error) {
 		if err != nil {
 			return entry, err
 		}
-		if entry, err = list.Get(s.destination.Server); err != nil {
+		entry, err = list.Get(s.destination.Server)
+		if err != nil {
 			return entry, err
 		}
 		env := map[string]string{}
@@ -52,7 +53,8 @@ func (s *shell) export(_ context.Context, path string) error {
 		return s.Out.Text(text)
 	}
 	path = target.ExpandHome(unquote(path))
-	if info, missing := os.Stat(path); missing == nil && info.Size() > 0 {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > 0 {
 		err = merge(path, text)
 	} else {
 		err = atomicfile.Write(path, text, 0o600)

@@ -46,7 +46,8 @@ func loadHistory(locate func() (string, error), status *present.Status) *history
 func readHistory(path string) ([]string, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = atomicfile.Create(path, []byte(historyHeader), 0o600); errors.Is(err, fs.ErrExist) {
+		err = atomicfile.Create(path, []byte(historyHeader), 0o600)
+		if errors.Is(err, fs.ErrExist) {
 			err = nil // another shell was quicker
 		}
 		return nil, err
@@ -71,7 +72,8 @@ func readHistory(path string) ([]string, error) {
 }
 
 func (h *history) add(line string) {
-	if n := len(h.typed); n > 0 && h.typed[n-1] == line {
+	n := len(h.typed)
+	if n > 0 && h.typed[n-1] == line {
 		return
 	}
 	h.typed = append(h.typed[max(0, len(h.typed)-historyLength):], line)
@@ -107,7 +109,8 @@ var (
 func maskLine(line string) string {
 	name, rest := cutWord(line)
 	// A mistyped set-env holds a secret as well.
-	if lower := strings.ToLower(name); strings.HasPrefix(lower, "set") && strings.HasSuffix(lower, "env") && rest != "" {
+	lower := strings.ToLower(name)
+	if strings.HasPrefix(lower, "set") && strings.HasSuffix(lower, "env") && rest != "" {
 		key, _ := cutWord(rest)
 		key, _, _ = strings.Cut(key, "=")
 		return name + " " + key + " " + redact.Masked
@@ -122,7 +125,8 @@ func maskLine(line string) string {
 	line = redact.Command(bearerFlag().ReplaceAllString(line, "${1}"+redact.Masked))
 	line = headerFlag().ReplaceAllString(line, "${1}'${3}${5}${7}: "+redact.Masked+"'")
 	// A URL may be typed without its scheme.
-	if address, _ := cutWord(rest); strings.HasPrefix(name, "connect") && !strings.Contains(address, "://") && strings.ContainsAny(address, "?@") {
+	address, _ := cutWord(rest)
+	if strings.HasPrefix(name, "connect") && !strings.Contains(address, "://") && strings.ContainsAny(address, "?@") {
 		line = strings.Replace(line, address, strings.TrimPrefix(redact.URL("x://"+address), "x://"), 1)
 	}
 	return line

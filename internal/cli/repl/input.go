@@ -63,10 +63,9 @@ func (s *shell) plainInput() func(context.Context) (string, error) {
 	}
 }
 
-// nesting is where the end of a text of arguments is.
+// nesting is the state of the parser at the end of incomplete arguments.
 type nesting struct {
 	depth      int
-	quoted     bool
 	lastMember int // where the latest member at the depth asked for begins
 }
 
@@ -75,7 +74,8 @@ func scan(text string, memberDepth int) nesting {
 	var n nesting
 	var quote byte
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case quote != 0 && c == '\\':
 			i++
 		case quote != 0 && c == quote:
@@ -84,7 +84,8 @@ func scan(text string, memberDepth int) nesting {
 		case c == '"' || c == '\'':
 			quote = c
 		case c == '{' || c == '[':
-			if n.depth++; n.depth == memberDepth {
+			n.depth++
+			if n.depth == memberDepth {
 				n.lastMember = i + 1
 			}
 		case c == '}' || c == ']':
@@ -93,7 +94,6 @@ func scan(text string, memberDepth int) nesting {
 			n.lastMember = i + 1
 		}
 	}
-	n.quoted = quote != 0
 	return n
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxRecordBytes bounds the memory of a shell that is left open on a server that never stops talking.
+	// maxRecordBytes bounds the memory of a shell that is left open on a server that never stops sending.
 	maxRecordBytes = 256 << 20
 	itemOverhead   = 128
 )

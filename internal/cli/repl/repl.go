@@ -42,7 +42,7 @@ type Options struct {
 	In     io.Reader
 	Out    present.Printer
 	Status *present.Status
-	// Interrupts brings Ctrl-C. At a terminal it cancels the running command, and else ends the shell.
+	// Interrupts delivers Ctrl-C. At a terminal it cancels the running command, and else ends the shell.
 	Interrupts <-chan os.Signal
 
 	Start    *Destination // connected to first, if not nil
@@ -73,7 +73,7 @@ type shell struct {
 	history *history
 	log     *eventLog
 	record  *record
-	running atomic.Bool // a command is
+	running atomic.Bool // a command is running
 
 	client      *mcp.Client         // nil while there is no connection
 	conn        *connect.Connection // the latest, which may be closed
@@ -90,7 +90,7 @@ type shell struct {
 var errQuit = errors.New("quit")
 
 // Run runs commands until quit, the end of the input, or the end of ctx. A command's failure is
-// printed and ends nothing; only a script whose first connection fails gets that error back.
+// printed and the shell continues; only a script whose first connection fails gets that error back.
 func Run(ctx context.Context, options Options) error {
 	s := &shell{Options: options, log: &eventLog{}, record: &record{}, env: map[string]string{}}
 	s.Timeout, s.Answers = cmp.Or(s.Timeout, DefaultTimeout), map[string]rawjson.Value{}
@@ -114,7 +114,7 @@ func (s *shell) loop(ctx context.Context, readLine func(context.Context) (string
 		s.report(err)
 	}
 	if s.editor != nil {
-		s.greet()
+		s.printHint()
 	}
 	for {
 		line, err := readLine(ctx)
@@ -129,7 +129,8 @@ func (s *shell) loop(ctx context.Context, readLine func(context.Context) (string
 		case err != nil:
 			return err
 		}
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		s.history.add(line)
@@ -144,7 +145,7 @@ func (s *shell) loop(ctx context.Context, readLine func(context.Context) (string
 	}
 }
 
-func (s *shell) greet() {
+func (s *shell) printHint() {
 	if s.client != nil {
 		s.Status.Hint("Try tools, then call NAME. Tab completes, and help lists the commands.")
 	} else {
@@ -199,13 +200,14 @@ func (s *shell) execute(ctx context.Context, line string) error {
 			return err
 		}
 	}
-	if err = c.run(s, ctx, rest); errors.Is(err, errUsage) {
+	err = c.run(s, ctx, rest)
+	if errors.Is(err, errUsage) {
 		return c.misuse()
 	}
 	return err
 }
 
-// report prints a command's error, and the loss of the connection if that is news.
+// report prints a command's error, and the loss of the connection if that has not been printed yet.
 func (s *shell) report(err error) {
 	failure, _ := errors.AsType[*transport.Error](err)
 	if failure != nil && failure.Slow {
@@ -215,7 +217,8 @@ func (s *shell) report(err error) {
 	if err != nil {
 		s.Status.Error("error", err)
 	}
-	if lost := s.lost.Load(); lost != nil && s.client != nil {
+	lost := s.lost.Load()
+	if lost != nil && s.client != nil {
 		if failure == nil || failure.Message != lost.Message {
 			s.Status.Error("error", lost)
 		}
@@ -229,7 +232,8 @@ func (s *shell) prompt() string {
 		label = "mcpscope"
 	}
 	prompt := style.Bold(terminal.Truncate(terminal.Line(label), 30))
-	if waiting := s.log.waiting(); waiting > 0 {
+	waiting := s.log.waiting()
+	if waiting > 0 {
 		prompt += style.Yellow(fmt.Sprintf(" [%d]", waiting))
 	}
 	return prompt + "> "
@@ -248,7 +252,8 @@ func cutWord(text string) (word, rest string) {
 			return word, strings.TrimSpace(rest)
 		}
 	}
-	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
+	i := strings.IndexFunc(text, unicode.IsSpace)
+	if i >= 0 {
 		return text[:i], strings.TrimSpace(text[i:])
 	}
 	return text, ""

@@ -21,7 +21,7 @@ func lister(kind mcp.Kind) func(*shell, context.Context, string) error {
 	return func(s *shell, ctx context.Context, _ string) error { return s.list(ctx, kind) }
 }
 
-// list asks anew each time: a server under development may not announce its changes.
+// list asks the server each time: a server under development may not announce its changes.
 func (s *shell) list(ctx context.Context, kind mcp.Kind) error {
 	list, err := s.client.Refresh(ctx, kind)
 	s.Status.Findings(list.Findings...)
@@ -47,7 +47,8 @@ func (s *shell) list(ctx context.Context, kind mcp.Kind) error {
 
 func (s *shell) resources(ctx context.Context, _ string) error {
 	err := s.list(ctx, mcp.Resources)
-	if _, refused := errors.AsType[*jsonrpc.Error](err); err != nil && !refused {
+	_, refused := errors.AsType[*jsonrpc.Error](err)
+	if err != nil && !refused {
 		return err
 	}
 	return errors.Join(err, s.list(ctx, mcp.Templates))
@@ -105,7 +106,8 @@ func (s *shell) object(text string) (rawjson.Value, error) {
 func (s *shell) do(ctx context.Context, r mcp.Request) (mcp.Result, error) {
 	if !s.Live {
 		r.Observe = func(e mcp.Event) {
-			if s.Status.Progress(e); e.Kind == mcp.Declined {
+			s.Status.Progress(e)
+			if e.Kind == mcp.Declined {
 				s.Status.Warn("the server sent %s. %s", e.Message.Method, e.Text)
 			}
 		}
@@ -121,7 +123,8 @@ func (s *shell) show(result mcp.Result, split func(rawjson.Value) []present.Part
 		return s.Out.JSON(result.Value)
 	}
 	parts := split(result.Value)
-	if structured := present.Unshown(result.Value, parts); structured.Exists() {
+	structured := present.Unshown(result.Value, parts)
+	if structured.Exists() {
 		parts = append(parts, present.Part{Text: []byte("structuredContent: " + structured.Indent().String())})
 	}
 	text := present.Join(parts)

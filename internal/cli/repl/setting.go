@@ -41,7 +41,8 @@ func (s *shell) capSet(_ context.Context, rest string) error {
 	if err != nil {
 		return err
 	}
-	if hint := suggest.Hint(method, answerable()); hint != "" && !slices.Contains(answerable(), method) {
+	hint := suggest.Hint(method, answerable())
+	if hint != "" && !slices.Contains(answerable(), method) {
 		s.Status.Warn("the protocol has no request %q%s", method, hint)
 	}
 	s.Answers[method] = answer.Compact()
@@ -72,7 +73,8 @@ func (s *shell) setTimeout(_ context.Context, text string) error {
 	if err != nil {
 		return fmt.Errorf("set-timeout: %w", err)
 	}
-	if s.Timeout = timeout; s.client != nil {
+	s.Timeout = timeout
+	if s.client != nil {
 		s.client.SetTimeout(timeout)
 	}
 	return s.say("The time-out is %s.", timeout)
@@ -80,9 +82,10 @@ func (s *shell) setTimeout(_ context.Context, text string) error {
 
 func (s *shell) setLogLevel(ctx context.Context, level string) error {
 	if !slices.Contains(mcp.Levels(), level) {
-		return fmt.Errorf("%q is none of %s", level, strings.Join(mcp.Levels(), ", "))
+		return fmt.Errorf("%q is not one of %s", level, strings.Join(mcp.Levels(), ", "))
 	}
-	if s.LogLevel = level; s.client != nil {
+	s.LogLevel = level
+	if s.client != nil {
 		if err := s.client.SetLogLevel(ctx, level); err != nil {
 			return err
 		}
