@@ -18,6 +18,7 @@ import (
 	"mcpscope/internal/config"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/transcript/store"
 )
 
@@ -102,7 +103,7 @@ const (
 func (a *app) tapProcess(name string, command []string) error {
 	// A whole command line in one argument is a common mistake in a client's config.
 	if _, err := exec.LookPath(command[0]); err != nil && len(command) == 1 && strings.Contains(command[0], " ") {
-		words, err := target.Split(command[0])
+		words, err := shellwords.Split(command[0])
 		if err == nil && len(words) > 0 {
 			command = words
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -75,7 +75,7 @@ func ParseRoots(text string) ([]Root, error) {
 	var roots []Root
 	for line := range strings.Lines(text) {
 		where, name, _ := strings.Cut(line, " | ")
-		root := Root{URI: target.ExpandHome(strings.TrimSpace(where)), Name: strings.TrimSpace(name)}
+		root := Root{URI: shellwords.ExpandHome(strings.TrimSpace(where)), Name: strings.TrimSpace(name)}
 		switch {
 		case root.URI == "":
 			continue

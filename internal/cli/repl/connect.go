@@ -16,6 +16,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/text/terminal"
 )
 
@@ -205,7 +206,7 @@ func (s *shell) check(ctx context.Context, rest string) error {
 	var args []string
 	if rest != "" {
 		var err error
-		args, err = target.Split(rest)
+		args, err = shellwords.Split(rest)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/system/atomicfile"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 )
 
 func (s *shell) exportName() string { return cmp.Or(s.name, s.profile.Target.Name, "mcp-server") }
@@ -52,7 +53,7 @@ func (s *shell) export(_ context.Context, path string) error {
 	if path == "" {
 		return s.Out.Text(text)
 	}
-	path = target.ExpandHome(unquote(path))
+	path = shellwords.ExpandHome(unquote(path))
 	info, err := os.Stat(path)
 	if err == nil && info.Size() > 0 {
 		err = merge(path, text)

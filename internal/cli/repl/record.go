@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/wire/limit"
@@ -48,7 +48,7 @@ func (r *record) Append(e *transcript.Entry, event transcript.Event) {
 }
 
 func (s *shell) saveHAR(_ context.Context, path string) error {
-	path = target.ExpandHome(unquote(path))
+	path = shellwords.ExpandHome(unquote(path))
 	entries := s.record.memory.Entries()
 	if err := har.Save(path, entries); err != nil {
 		return err
