@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -87,16 +86,27 @@ func (d *decoder) explain(err error) error {
 	if !ok || d.input.err != nil {
 		return cmp.Or(d.input.err, err)
 	}
-	if strings.Count(string(syntax.JSONPointer), "/")-d.json.StackDepth() > d.maxDepth {
-		return limit.Depth(d.maxDepth)
-	}
 	buffered := d.json.UnreadBuffer()
 	rest := buffered[min(max(syntax.ByteOffset-d.json.InputOffset(), 0), int64(len(buffered))):]
-	cause := fmt.Sprintf("line %d: %v", d.lineOf(rest), syntax.Err)
-	if errors.Is(err, io.ErrUnexpectedEOF) || d.endsAfterLineEnd(rest) {
+	value := bytes.TrimLeft(buffered, whiteSpace+",:")
+	line, cause := d.lineOf(rest), syntax.Err.Error()
+	switch {
+	case len(value) > len(rest):
+		// The fault is inside a value. rawjson names it in the same words as for every other JSON file.
+		_, err := rawjson.Parse(value, d.maxDepth)
+		if tooDeep, ok := errors.AsType[*limit.Error](err); ok {
+			return tooDeep
+		}
+		if fault, ok := errors.AsType[*rawjson.SyntaxError](err); ok {
+			line, cause = d.lineOf(value)+fault.Line-1, fault.Cause
+		}
+	case bytes.HasPrefix(rest, []byte(",")) && bytes.IndexAny(value, "]}") == 0:
+		cause = fmt.Sprintf("a ',' comes directly before %q; remove the ','", value[0])
+	}
+	if errors.Is(syntax, io.ErrUnexpectedEOF) || d.endsAfterLineEnd(rest) {
 		return errCutShort
 	}
-	return &FormatError{cause + encodingHint(rest)}
+	return &FormatError{fmt.Sprintf("line %d: %s%s", line, cause, encodingHint(rest))}
 }
 
 // endsAfterLineEnd reports whether rest is the line end that an editor adds to a file that was cut.

@@ -233,9 +233,10 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		`{"log":{"entries":7}}`: `no "log"`,
 		`{"format":"mcpscope-transcript","entries":[]}`:                       "export it as HAR",
 		`{"log":{"entries":[1,{}]}}`:                                          "none of its entries",
-		"{\"log\":{\"entries\":[\n{\n\"a\":nope}]}}":                          "line 3: invalid character 'o' in literal null",
-		"{\"log\":{\"entries\":[\n{\"a:1,\n\"bcdef\":2}]}}":                   `line 2: invalid character '\n' in string`,
-		`{"log":{"entries":[{},]}}`:                                           "line 1: invalid character ',' at start of value",
+		"{\"log\":{\"entries\":[\n{\n\"a\":nope}]}}":                          "line 3: expected a value",
+		"{\"log\":{\"entries\":[\n{\"a:1,\n\"bcdef\":2}]}}":                   "line 2: expected a closing quote",
+		`{"log":{"entries":[{},]}}`:                                           "a ',' comes directly before ']'",
+		"{\"log\":{\"entries\":[{\"a\":1,\n}]}}":                              "line 2: expected a key in double quotes, but found '}'",
 		"{\x00\"\x00l\x00":                                                    "UTF-16, save it as UTF-8",
 		"\x00{\x00\"\x00l":                                                    "UTF-16, save it as UTF-8",
 		`{"log":{"entries":[{}}}`:                                             "line 1: invalid character '}'",
@@ -260,7 +261,7 @@ func TestFaultFarIntoAFileHasItsLine(t *testing.T) {
 	entry := "{\"request\":\n{\"url\":\"http://a.example/\"}},\n"
 	file := "{\"log\":{\"entries\":[\n" + strings.Repeat(entry, 5000) + "{\n\"a\" 1},\n" + strings.Repeat(entry, 5000)
 	_, _, err := ReadAll(strings.NewReader(file), Options{})
-	if err == nil || !strings.Contains(err.Error(), "line 10003: invalid character '1'") {
+	if err == nil || !strings.Contains(err.Error(), "line 10003: expected ':', but found '1'") {
 		t.Errorf("got %v", err)
 	}
 }
