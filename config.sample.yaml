@@ -2,8 +2,8 @@
 # ./mcpscope.yaml, to mcpscope/config.yaml in your config folder, or to a file for --config.
 # Each key but "servers" is also a variable: MCPSCOPE_SERVER_URL, MCPSCOPE_LIMITS_STORE_AGE.
 #
-# [guarded] keys are ignored in a ./mcpscope.yaml that was found, since the current folder may be a
-# stranger's repository. Naming the file with --config trusts it.
+# [guarded] keys are ignored in a ./mcpscope.yaml that was found, since the current folder may be an
+# untrusted repository. Naming the file with --config trusts it.
 
 # The format of this file.
 version: 1

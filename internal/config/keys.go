@@ -116,7 +116,7 @@ var keys = sync.OnceValue(func() []key {
 		define("limits.redirects", editable, count(0, many), func(s *S) *int { return &s.Limits.Redirects }, "Redirects of one request"),
 		define("limits.validation_time", editable, duration, func(s *S) *time.Duration { return &s.Limits.Validation }, "One schema validation"),
 		define("limits.import_bytes", editable, size, func(s *S) *int64 { return &s.Limits.ImportBytes }, "One imported HAR file"),
-		// A small value in a stranger's file would delete the user's transcripts.
+		// A small value in an untrusted file would delete the user's transcripts.
 		define("limits.store_bytes", editable|guarded, size, func(s *S) *int64 { return &s.Limits.StoreBytes }, "All stored transcripts"),
 		define("limits.store_age", editable|guarded, duration, func(s *S) *time.Duration { return &s.Limits.StoreAge }, "How long a transcript is kept"),
 		define("limits.request_timeout", editable, duration, func(s *S) *time.Duration { return &s.Limits.RequestTimeout }, "How long a request waits for a reply or progress"),
