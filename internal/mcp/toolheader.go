@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -23,47 +25,34 @@ type HeaderParam struct {
 
 // HeaderParams returns the x-mcp-header annotations of an inputSchema, or why one is invalid.
 func HeaderParams(inputSchema rawjson.Value) ([]HeaderParam, error) {
-	var w headerWalk
-	w.schema(inputSchema, nil, "")
-	return w.params, w.err
-}
-
-type headerWalk struct {
-	params []HeaderParam
-	err    error
-}
-
-// schema visits a schema. via is the first keyword other than "properties" on the way to it.
-func (w *headerWalk) schema(s rawjson.Value, path []string, via string) {
-	for element := range s.Elements() {
-		w.schema(element, path, via)
-	}
-	for keyword, value := range s.Members() {
-		detour := via
-		if detour == "" {
-			detour = keyword
+	var params []HeaderParam
+	var firstErr error
+	schema.Walk(inputSchema, func(s *schema.Subschema) bool {
+		if s.Get(headerKeyword).Exists() {
+			param, err := readHeaderParam(s, params)
+			if err == nil {
+				params = append(params, param)
+			}
+			firstErr = cmp.Or(firstErr, err)
 		}
-		switch keyword {
-		case headerKeyword:
-			if err := w.annotation(s, value, path, via); err != nil && w.err == nil {
-				w.err = err
-			}
-		case "properties":
-			for name, property := range value.Members() {
-				w.schema(property, append(slices.Clip(path), name), via)
-			}
-		case "$defs", "definitions", "patternProperties", "dependentSchemas", "dependencies":
-			for _, sub := range value.Members() {
-				w.schema(sub, path, detour)
-			}
-		case "items", "prefixItems", "additionalItems", "contains", "unevaluatedItems", "additionalProperties", "unevaluatedProperties",
-			"propertyNames", "oneOf", "anyOf", "allOf", "not", "if", "then", "else":
-			w.schema(value, path, detour)
+		return true
+	})
+	return params, firstErr
+}
+
+// readHeaderParam reads the property as it is written, without folding: a client must be able to find
+// the annotation and the type without following a reference or choosing a branch.
+func readHeaderParam(property *schema.Subschema, earlier []HeaderParam) (HeaderParam, error) {
+	var path []string
+	var via string // the first keyword other than "properties" on the way from the root
+	for s := property; s.Parent != nil; s = s.Parent {
+		if s.Keyword == "properties" {
+			path = slices.Insert(path, 0, s.Key)
+		} else {
+			via = s.Keyword
 		}
 	}
-}
-
-func (w *headerWalk) annotation(property, value rawjson.Value, path []string, via string) error {
+	value := property.Get(headerKeyword)
 	name := value.Text()
 	types := slices.DeleteFunc(append(property.Get("type").Texts(), property.Get("type").Text()),
 		func(t string) bool { return t == "" || t == "null" })
@@ -77,13 +66,12 @@ func (w *headerWalk) annotation(property, value rawjson.Value, path []string, vi
 		fault = "is not a valid header name"
 	case len(types) == 0 || slices.ContainsFunc(types, func(t string) bool { return t != "string" && t != "integer" && t != "boolean" }):
 		fault = "stands on a property whose type is not string, integer or boolean"
-	case slices.ContainsFunc(w.params, func(p HeaderParam) bool { return strings.EqualFold(p.Name, name) }):
+	case slices.ContainsFunc(earlier, func(p HeaderParam) bool { return strings.EqualFold(p.Name, name) }):
 		fault = "is used twice (letter case does not count)"
 	default:
-		w.params = append(w.params, HeaderParam{Name: name, Path: path})
-		return nil
+		return HeaderParam{Name: name, Path: path}, nil
 	}
-	return fmt.Errorf("%s %s at /%s %s", headerKeyword, value, strings.Join(path, "/"), fault)
+	return HeaderParam{}, fmt.Errorf("%s %s at /%s %s", headerKeyword, value, strings.Join(path, "/"), fault)
 }
 
 func mirror(params []HeaderParam, arguments rawjson.Value) http.Header {

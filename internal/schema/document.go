@@ -125,7 +125,7 @@ func (d *document) keyword(parent, keyword string, value any) {
 	case keyword == "$id" || keyword == "id":
 		d.nestedID = d.nestedID || parent != ""
 	case keyword == "$ref":
-		if to, ok := RefPointer(value.(string)); ok {
+		if to, ok := refPointer(value.(string)); ok {
 			d.refs = append(d.refs, reference{parent, to, value.(string)})
 		} else {
 			d.needsResolver = true

@@ -5,8 +5,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-
-	"mcpscope/internal/wire/rawjson"
 )
 
 // Child returns the JSON pointer to a member or element of the value at pointer.
@@ -23,31 +21,9 @@ func Keys(pointer string) []string {
 	return keys
 }
 
-// At returns the value at a JSON pointer, which is absent if there is none.
-func At(v rawjson.Value, pointer string) rawjson.Value {
-	for _, key := range Keys(pointer) {
-		v = step(v, key)
-	}
-	return v
-}
-
-func step(v rawjson.Value, key string) rawjson.Value {
-	index, err := strconv.Atoi(key)
-	if err != nil || !v.IsArray() {
-		return v.Get(key)
-	}
-	for e := range v.Elements() {
-		if index == 0 {
-			return e
-		}
-		index--
-	}
-	return nil
-}
-
-// RefPointer returns the JSON pointer in a reference such as "#/$defs/a%20b". It is false for an
+// refPointer returns the JSON pointer in a reference such as "#/$defs/a%20b". It is false for an
 // anchor or another document.
-func RefPointer(ref string) (string, bool) {
+func refPointer(ref string) (string, bool) {
 	if ref == "#" || ref == "#/" {
 		return "", true
 	}

@@ -1,5 +1,8 @@
-// Package schema validates JSON against a stranger's JSON Schema. Nothing is fetched or read, and
-// the work is bounded in steps and time: past a bound the answer is "not checked", with the reason.
+// Package schema is the one reading of a server's JSON Schema. Reader says what a schema allows, Walk
+// finds its subschemas, Check says whether it is valid, and Validate checks a value against it.
+//
+// Nothing is fetched or read from a file, and all work is bounded. Past a bound, Check and Validate
+// answer "not checked", with the reason.
 package schema
 
 import (

@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"mcpscope/internal/finding"
@@ -59,9 +58,9 @@ func schemaRules() []Rule {
 		Holds: "Every array in an inputSchema has items.", Broken: "An array in an inputSchema has no items.",
 		Fix: `Describe the elements. "items": {} allows any.`,
 		item: func(s *scene, it *item) {
-			for _, n := range it.inputNodes() {
-				if n.get("type").Text() == "array" && !n.inPlace && !n.composed() && !n.get("items").Exists() && !n.get("prefixItems").Exists() {
-					s.faultAt(n.pointer, `VS Code refuses such a tool with "array type must have items".`)
+			for _, n := range it.readSchemas()[0].subschemas() {
+				if n.Get("type").Text() == "array" && !n.Get("items").Exists() && !n.Get("prefixItems").Exists() && standsAlone(n) {
+					s.faultAt("/inputSchema"+n.Pointer(), `VS Code refuses such a tool with "array type must have items".`)
 				}
 			}
 		},
@@ -89,21 +88,29 @@ func judgeRootType(s *scene, pointer string, root rawjson.Value) {
 type toolSchema struct {
 	pointer string
 	raw     rawjson.Value
-	walked  []node
+	walked  []*schema.Subschema
 	checked *schema.Result
 }
 
-// node is a subschema.
-type node struct {
-	members
-	pointer string
-	inPlace bool // it is a branch that adds to another schema, which may hold what it lacks
-}
-
-func (n node) composed() bool {
-	return slices.ContainsFunc(n.members, func(m rawjson.Member) bool {
-		return slices.Contains([]string{"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "patternProperties"}, m.Key)
-	})
+// standsAlone reports whether no other schema can supply what n lacks.
+func standsAlone(n *schema.Subschema) bool {
+	combining := []string{"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "patternProperties"}
+	if slices.ContainsFunc(combining, func(keyword string) bool { return n.Get(keyword).Exists() }) {
+		return false
+	}
+	for ; n.Parent != nil; n = n.Parent {
+		switch n.Keyword {
+		case "$defs", "definitions", "patternProperties":
+			return true
+		case "allOf", "not", "if", "then", "else", "dependentSchemas", "dependencies", "contains":
+			return false
+		case "oneOf", "anyOf":
+			if n.Parent.Get("type").Exists() || n.Parent.Get("properties").Exists() {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (it *item) readSchemas() []*toolSchema {
@@ -113,44 +120,23 @@ func (it *item) readSchemas() []*toolSchema {
 	return it.schemas
 }
 
-func (it *item) inputNodes() []node { return it.readSchemas()[0].nodes() }
-
-func (t *toolSchema) nodes() []node {
-	if t.walked == nil {
-		t.walk(t.raw, t.pointer, false, 0)
-	}
-	return t.walked
-}
-
 // The bounds of a walk, in which each level reads again all that lies below it.
 const (
 	maxDepth = 32
 	maxNodes = 5000
 )
 
-func (t *toolSchema) walk(v rawjson.Value, pointer string, inPlace bool, depth int) {
-	if !v.IsObject() || depth > maxDepth || len(t.walked) == maxNodes {
-		return
-	}
-	n := node{members: membersOf(v), pointer: pointer, inPlace: inPlace}
-	t.walked = append(t.walked, n)
-	for _, m := range n.members {
-		switch m.Key {
-		case "properties", "patternProperties", "$defs", "definitions":
-			for name, sub := range m.Value.Members() {
-				t.walk(sub, schema.Child(pointer+"/"+m.Key, name), inPlace && m.Key == "properties", depth+1)
+func (t *toolSchema) subschemas() []*schema.Subschema {
+	if t.walked == nil {
+		schema.Walk(t.raw, func(n *schema.Subschema) bool {
+			if len(t.walked) == maxNodes {
+				return false
 			}
-		case "items", "prefixItems", "additionalProperties", "oneOf", "anyOf", "allOf", "not", "if", "then", "else":
-			t.walk(m.Value, pointer+"/"+m.Key, inPlace || m.Key != "items" && m.Key != "additionalProperties", depth+1)
-			// The branches of a plain union stand for themselves.
-			alone := m.Key == "items" || m.Key == "prefixItems" || (m.Key == "oneOf" || m.Key == "anyOf") && !n.get("type").Exists() && !n.get("properties").Exists()
-			i := 0
-			for sub := range m.Value.Elements() {
-				t.walk(sub, pointer+"/"+m.Key+"/"+strconv.Itoa(i), inPlace || !alone, depth+1)
-				i++
-			}
-		}
+			t.walked = append(t.walked, n)
+			return n.Depth < maxDepth
+		})
 	}
+	return t.walked
 }
 
 // faultsShown bounds the findings about one schema.
@@ -224,10 +210,11 @@ func judgeReferences(s *scene, it *item) {
 
 func judgeRequired(s *scene, it *item) {
 	for _, t := range it.readSchemas() {
-		for _, n := range t.nodes() {
-			required, properties := n.get("required"), n.get("properties")
-			open := n.get("additionalProperties").IsObject() || !properties.Exists() && n.pointer != "/inputSchema"
-			if !required.Exists() || n.inPlace || n.composed() || open {
+		for _, n := range t.subschemas() {
+			required, properties := n.Get("required"), n.Get("properties")
+			inputRoot := n.Parent == nil && t.pointer == "/inputSchema"
+			open := n.Get("additionalProperties").IsObject() || !properties.Exists() && !inputRoot
+			if !required.Exists() || open || !standsAlone(n) {
 				continue
 			}
 			described := map[string]bool{}
@@ -235,7 +222,7 @@ func judgeRequired(s *scene, it *item) {
 				described[name] = true
 			}
 			if unknown := slices.DeleteFunc(required.Texts(), func(name string) bool { return described[name] }); len(unknown) > 0 {
-				s.faultAt(n.pointer+"/required", "properties lacks %s.", s.show(rawjson.Strings(unknown)))
+				s.faultAt(t.pointer+n.Pointer()+"/required", "properties lacks %s.", s.show(rawjson.Strings(unknown)))
 			}
 		}
 	}

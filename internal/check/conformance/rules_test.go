@@ -110,6 +110,10 @@ func breaches() []breach {
 		{want: "warn tool-required-unknown", server: input(`"properties":{"a":{}},"required":["b"]`)},
 		{server: input(`"properties":{"required":{"type":"object","properties":{"b":{},"c":{}},"anyOf":[{"required":["b"]},{"properties":{"b":{}},"required":["c"]}]}}`)},
 		{want: "warn tool-schema-root-union", server: input(`"properties":{"a":{}},"oneOf":[{"required":["a"]}]`)},
+		{want: "warn tool-schema-array-items", server: input(`"unevaluatedProperties":{"type":"array"}`)},
+		{server: input(`"properties":{"a":{"type":"array","items":{},"contains":{"type":"array"}}}`)},
+		{want: "warn tool-invisible-text", server: input(`"propertyNames":{"description":"a\u202eb"}`)},
+		{want: "fail tool-header-invalid", server: input(`"contentSchema":{"type":"string","x-mcp-header":"A"}`), rev: stateless},
 		{want: "warn tool-schema-array-items", server: input(`"properties":{"a":{"anyOf":[{"type":"array"},{"type":"null"}]}}`)},
 		{want: "warn tool-property-name", server: input(`"properties":{"filter[0]":{}}`)},
 

@@ -118,17 +118,20 @@ func judgeToolName(s *scene, it *item) {
 }
 
 func judgeInvisible(s *scene, it *item) {
-	look := func(pointer string, fields members) {
-		for _, name := range []string{"title", "description"} {
-			if found := invisible(fields.get(name).Text()); len(found) > 0 {
-				s.faultAt(pointer+"/"+name, "%s", describeInvisible(found))
-			}
+	for _, name := range []string{"title", "description"} {
+		found := invisible(it.get(name).Text())
+		if len(found) > 0 {
+			s.faultAt("/"+name, "%s", describeInvisible(found))
 		}
 	}
-	look("", it.members)
-	for _, schema := range it.readSchemas() {
-		for _, n := range schema.nodes() {
-			look(n.pointer, n.members)
+	for _, t := range it.readSchemas() {
+		for _, n := range t.subschemas() {
+			for _, name := range []string{"title", "description"} {
+				found := invisible(n.Get(name).Text())
+				if len(found) > 0 {
+					s.faultAt(t.pointer+n.Pointer()+"/"+name, "%s", describeInvisible(found))
+				}
+			}
 		}
 	}
 }

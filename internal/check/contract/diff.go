@@ -165,7 +165,7 @@ func (d *changes) item(kind mcp.Kind, item change) {
 		case kind == mcp.Tools && key == "annotations":
 			d.hints(item)
 		case kind == mcp.Tools && key == "inputSchema":
-			d.schemas(input, c)
+			d.compareSchemas(input, c)
 		case kind == mcp.Tools && key == "outputSchema":
 			d.outputSchemas(c)
 		case key == "execution" && c.at("taskSupport").differs() && c.after.Get("taskSupport").Text() == "required":
@@ -184,7 +184,7 @@ func (d *changes) outputSchemas(c change) {
 	case !c.after.IsObject():
 		d.add(finding.Fail, "output-schema-removed", bare, "%q no longer has an outputSchema, so none of its fields is promised.", d.subject)
 	default:
-		d.schemas(output, c)
+		d.compareSchemas(output, c)
 	}
 }
 
@@ -232,7 +232,7 @@ func (d *changes) promptArguments(c change) {
 		return rawjson.Object(rawjson.M("properties", rawjson.Object(properties...)), rawjson.M("required", rawjson.Strings(required)))
 	}
 	from := len(d.found)
-	d.schemas(input, change{before: asSchema(c.before), after: asSchema(c.after)})
+	d.compareSchemas(input, change{before: asSchema(c.before), after: asSchema(c.after)})
 	for i := from; i < len(d.found); i++ {
 		d.found[i].Pointer = c.pointer
 	}

@@ -25,15 +25,26 @@ const (
 const (
 	maxSteps       = 200_000
 	maxSchemaDepth = 64
+	maxShapes      = 2000
 )
 
 // schemaDiff compares two schemas of one tool.
 type schemaDiff struct {
 	*changes
 	direction
-	before, after document
-	open          [][2]rawjson.Value // the pairs that are being compared, to which a recursive schema returns
+	before, after *schema.Reader
+	steps         int          // that are left; below 0 the comparison has stopped
+	open          [][2]schemas // the pairs that are being compared, to which a recursive schema returns
 }
+
+// schemas are all those that apply to one value.
+type schemas []rawjson.Value
+
+func (a schemas) equal(b schemas) bool {
+	return slices.EqualFunc(a, b, func(x, y rawjson.Value) bool { return bytes.Equal(x, y) })
+}
+
+func hasRef(v rawjson.Value) bool { return bytes.Contains(v, []byte(`"$ref"`)) }
 
 // place names a part of a schema: by its pointer, with references followed, and as a caller would.
 type place struct{ pointer, path string }
@@ -42,10 +53,11 @@ func (p place) keyword(key string, before, after rawjson.Value) change {
 	return change{schema.Child(p.pointer, key), before, after}
 }
 
-func (d *changes) schemas(dir direction, c change) {
-	steps, from := maxSteps, len(d.found)
-	s := schemaDiff{changes: d, direction: dir, before: document{c.before, &steps}, after: document{c.after, &steps}}
-	if s.compare(place{pointer: c.pointer}, c.before, c.after); steps < 0 {
+func (d *changes) compareSchemas(dir direction, c change) {
+	from := len(d.found)
+	s := schemaDiff{changes: d, direction: dir, before: schema.NewReader(c.before), after: schema.NewReader(c.after), steps: maxSteps}
+	s.compare(place{pointer: c.pointer}, schemas{c.before}, schemas{c.after})
+	if s.steps < 0 {
 		d.add(finding.Warn, "schema-not-compared", change{pointer: c.pointer}, "A schema of %q changed, and is too intricate to be compared in full.", d.subject)
 	}
 	// Alternatives share keywords, and so would report one change several times.
@@ -78,19 +90,21 @@ func (s *schemaDiff) verdict(less bool, harm finding.Status) finding.Status {
 	return finding.Pass
 }
 
-func (s *schemaDiff) compare(p place, before, after rawjson.Value) {
-	if bytes.Equal(before, after) && !bytes.Contains(before, []byte(`"$ref"`)) ||
-		slices.ContainsFunc(s.open, func(pair [2]rawjson.Value) bool { return bytes.Equal(pair[0], before) && bytes.Equal(pair[1], after) }) {
+func (s *schemaDiff) compare(p place, before, after schemas) {
+	if s.steps < 0 || before.equal(after) && !slices.ContainsFunc(before, hasRef) ||
+		slices.ContainsFunc(s.open, func(pair [2]schemas) bool { return pair[0].equal(before) && pair[1].equal(after) }) {
 		return
 	}
-	if len(s.open) >= maxSchemaDepth {
-		*s.before.steps = -1
+	old, now := s.before.Alternatives(before...), s.after.Alternatives(after...)
+	was, is := shapesOf(old), shapesOf(now)
+	s.steps -= len(old) + len(now) + len(was) + len(is)
+	if len(s.open) >= maxSchemaDepth || max(len(was), len(is)) > maxShapes || s.before.OverLimit() || s.after.OverLimit() {
+		s.steps = -1
 	}
-	was, is := s.before.shapes(before, 0), s.after.shapes(after, 0)
-	if *s.before.steps < 0 {
+	if s.steps < 0 {
 		return
 	}
-	s.open = append(s.open, [2]rawjson.Value{before, after})
+	s.open = append(s.open, [2]schemas{before, after})
 	defer func() { s.open = s.open[:len(s.open)-1] }()
 
 	types := p.keyword("type", kindsOf(was), kindsOf(is))
@@ -123,7 +137,7 @@ func kindsOf(shapes []shape) rawjson.Value {
 
 func allCovered(these, by []shape) bool {
 	return !slices.ContainsFunc(these, func(narrow shape) bool {
-		return !slices.ContainsFunc(by, func(wide shape) bool { return covers(wide.kind, narrow.kind) })
+		return !slices.ContainsFunc(by, func(wide shape) bool { return schema.Covers(wide.kind, narrow.kind) })
 	})
 }
 
@@ -132,10 +146,11 @@ func (s *schemaDiff) closest(p place, one shape, others []shape) (best []finding
 	outer, least := s.found, -1
 	defer func() { s.found = outer }()
 	for _, other := range others {
-		if *s.before.steps--; least == 0 || *s.before.steps < 0 {
+		s.steps--
+		if least == 0 || s.steps < 0 {
 			break
 		}
-		if !covers(other.kind, one.kind) {
+		if !schema.Covers(other.kind, one.kind) {
 			continue
 		}
 		if s.found = nil; s.direction == input {
@@ -158,10 +173,10 @@ func (s *schemaDiff) closest(p place, one shape, others []shape) (best []finding
 
 func (s *schemaDiff) shapes(p place, was, is shape) {
 	s.values(p, was, is)
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(was.keywords)), maps.Keys(is.keywords))
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(was.Keywords)), maps.Keys(is.Keywords))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		s.keyword(p, key, p.keyword(key, was.keywords[key], is.keywords[key]))
+		s.keyword(p, key, p.keyword(key, was.Keywords[key], is.Keywords[key]))
 	}
 	if was.kind == "object" && is.kind == "object" || was.kind+is.kind == "" {
 		s.properties(p, was, is)
@@ -173,19 +188,19 @@ func (s *schemaDiff) values(p place, was, is shape) {
 		return
 	}
 	list := func(sh shape) rawjson.Value {
-		if !sh.limited {
+		if sh.values == nil {
 			return nil
 		}
 		return rawjson.Array(sh.values...)
 	}
 	c := p.keyword("enum", list(was), list(is))
 	switch lost := without(was.values, is.values); {
-	case is.limited && !was.limited:
+	case is.values != nil && was.values == nil:
 		s.add(s.verdict(true, finding.Fail), "enum-narrowed", c, "%s is now limited to a list of values.", s.name(p))
-	case is.limited && len(lost) > 0:
+	case is.values != nil && len(lost) > 0:
 		s.add(s.verdict(true, finding.Fail), "enum-narrowed", c, "%s has lost the values %s.", s.name(p), rawjson.Array(lost...).Excerpt(shownValue))
 	}
-	if was.limited && (!is.limited || len(without(is.values, was.values)) > 0) {
+	if was.values != nil && (is.values == nil || len(without(is.values, was.values)) > 0) {
 		s.add(s.verdict(false, finding.Warn), "enum-widened", c, "%s has more possible values.", s.name(p))
 	}
 }
@@ -201,10 +216,10 @@ func (s *schemaDiff) keyword(p place, key string, c change) {
 	single := !c.before.IsArray() && !c.after.IsArray()
 	switch {
 	case key == "items" && single:
-		s.compare(place{c.pointer, p.path + "[]"}, c.before, c.after)
+		s.compare(place{c.pointer, p.path + "[]"}, schemas{c.before}, schemas{c.after})
 		return
 	case key == "additionalProperties" && !c.before.IsFalse() && !c.after.IsFalse():
-		s.compare(place{c.pointer, p.path + ".*"}, c.before, c.after)
+		s.compare(place{c.pointer, p.path + ".*"}, schemas{c.before}, schemas{c.after})
 		return
 	case key == "properties" || key == "required" || key == "$defs" || key == "definitions" || !c.differs():
 		return
@@ -249,19 +264,15 @@ func (s *schemaDiff) keyword(p place, key string, c change) {
 }
 
 func (s *schemaDiff) properties(p place, was, is shape) {
-	all := p.keyword("properties", was.keywords["properties"], is.keywords["properties"])
-	before, after := maps.Collect(all.before.Members()), maps.Collect(all.after.Members())
-	wasRequired, isRequired := was.keywords["required"].Texts(), is.keywords["required"].Texts()
-	names := keysOf(all)
-	for _, name := range isRequired {
-		if !before[name].Exists() && !after[name].Exists() {
-			names = append(names, name)
+	seen := map[string]bool{}
+	for _, name := range slices.Concat(was.Names, is.Names, slices.Sorted(maps.Keys(is.Required))) {
+		if seen[name] {
+			continue
 		}
-	}
-	for _, name := range names {
-		at := place{schema.Child(all.pointer, name), strings.TrimPrefix(p.path+"."+name, ".")}
-		c, existed, exists := change{pointer: at.pointer}, before[name].Exists(), after[name].Exists()
-		needed, needs := slices.Contains(wasRequired, name), slices.Contains(isRequired, name)
+		seen[name] = true
+		at := place{schema.Child(p.pointer+"/properties", name), strings.TrimPrefix(p.path+"."+name, ".")}
+		c, existed, exists := change{pointer: at.pointer}, was.Properties[name] != nil, is.Properties[name] != nil
+		needed, needs := was.Required[name], is.Required[name]
 		switch {
 		case s.direction == output && existed && !exists:
 			s.add(finding.Fail, "output-field-removed", c, "%s is gone.", s.name(at))
@@ -272,7 +283,7 @@ func (s *schemaDiff) properties(p place, was, is shape) {
 		case s.direction == output:
 		case needs && !needed:
 			s.add(finding.Fail, "parameter-required", c, "%s is newly required.", s.name(at))
-		case existed && !exists && is.keywords["additionalProperties"].IsFalse():
+		case existed && !exists && is.Keywords["additionalProperties"].IsFalse():
 			s.add(finding.Fail, "parameter-removed", c, "%s was removed, and a call that has it is refused.", s.name(at))
 		case existed && !exists:
 			s.add(finding.Warn, "parameter-removed", c, "%s was removed. A call may still have it, perhaps to no effect.", s.name(at))
@@ -282,7 +293,7 @@ func (s *schemaDiff) properties(p place, was, is shape) {
 			s.add(finding.Pass, "parameter-optional", c, "%s is no longer required.", s.name(at))
 		}
 		if existed && exists {
-			s.compare(at, before[name], after[name])
+			s.compare(at, was.Properties[name], is.Properties[name])
 		}
 	}
 }

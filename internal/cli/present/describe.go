@@ -154,8 +154,8 @@ func (g *page) schema(title string, s rawjson.Value) {
 	g.heading(title)
 	o := newOutline(s)
 	var t terminal.Table
-	for _, p := range o.nested("", s, nil) {
-		rules := o.constraints(p.schema)
+	for _, p := range o.nested("", o.Fold(s), nil) {
+		rules := o.constraints(p)
 		if p.Default.Exists() {
 			rules = joinPresent(", ", "default "+p.Default.String(), rules)
 		}
@@ -166,7 +166,7 @@ func (g *page) schema(title string, s rawjson.Value) {
 	}
 	if len(t.Rows) > 0 {
 		g.table("  ", t)
-	} else if kind := o.typeOf(s, 0); kind == "object" || kind == "any" {
+	} else if kind := o.typeOf(0, s); kind == "object" || kind == "any" {
 		g.line("  none named")
 	} else {
 		g.paragraph("  ", kind)

@@ -1,6 +1,8 @@
 package present
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,7 +17,7 @@ type Parameter struct {
 	Required                bool
 	Default                 rawjson.Value
 
-	schema rawjson.Value
+	schemas []rawjson.Value // all that apply to it
 }
 
 // Label returns the name, with a star if the parameter is required.
@@ -43,7 +45,8 @@ func (p Parameter) Choices() []string {
 func Parameters(item mcp.Item) []Parameter {
 	if item.Kind == mcp.Tools {
 		input := item.Raw.Get("inputSchema")
-		return newOutline(input).properties(input)
+		o := newOutline(input)
+		return o.properties(o.Fold(input))
 	}
 	var all []Parameter
 	for argument := range item.Raw.Get("arguments").Elements() {
@@ -54,8 +57,8 @@ func Parameters(item mcp.Item) []Parameter {
 }
 
 const (
-	// outlineSteps bounds the work on a schema whose references multiply.
-	outlineSteps = 5000
+	// outlineSteps bounds the types that are written for a schema whose references multiply.
+	outlineSteps = 4000
 	// outlineDepth bounds the nesting that is shown.
 	outlineDepth = 5
 	// maxChoices is where a union or an enum is cut short.
@@ -64,162 +67,134 @@ const (
 
 // outline reads a schema for display.
 type outline struct {
-	root  rawjson.Value
+	*schema.Reader
 	steps int
 }
 
-func newOutline(root rawjson.Value) *outline { return &outline{root: root, steps: outlineSteps} }
-
-// resolve follows references within the document.
-func (o *outline) resolve(s rawjson.Value) rawjson.Value {
-	for range outlineDepth {
-		pointer, local := schema.RefPointer(s.Get("$ref").Text())
-		if !local || !s.Get("$ref").IsString() || o.steps <= 0 {
-			break
-		}
-		o.steps--
-		s = schema.At(o.root, pointer)
-	}
-	return s
+func newOutline(root rawjson.Value) *outline {
+	// Each property and each "items" has a colon, so a large schema without references is shown in full.
+	return &outline{schema.NewReader(root), max(outlineSteps, bytes.Count(root, []byte(":")))}
 }
 
-// properties returns an object's own properties and those of its allOf, anyOf and oneOf.
-func (o *outline) properties(s rawjson.Value) []Parameter {
+// properties returns an object's own properties, then those that only some branch of it has.
+func (o *outline) properties(object *schema.Node) []Parameter {
 	var all []Parameter
-	seen, required := map[string]bool{}, map[string]bool{}
-	var collect func(s rawjson.Value, certain bool, depth int)
-	collect = func(s rawjson.Value, certain bool, depth int) {
-		s = o.resolve(s)
-		for _, name := range s.Get("required").Texts() {
-			required[name] = required[name] || certain
-		}
-		for name, property := range s.Get("properties").Members() {
-			if !seen[name] {
-				seen[name], all = true, append(all, o.parameter(name, property))
+	seen := map[string]bool{}
+	var collect func(n *schema.Node, depth int)
+	collect = func(n *schema.Node, depth int) {
+		for _, name := range n.Names {
+			if seen[name] {
+				continue
 			}
+			seen[name] = true
+			schemas := n.Properties[name]
+			keywords := o.Fold(schemas...).Keywords
+			p := Parameter{Name: name, Type: o.typeOf(0, schemas...), Description: keywords["description"].Text(),
+				Required: object.Required[name], schemas: schemas}
+			if keywords["default"].Exists() {
+				p.Default = keywords["default"].Compact()
+			}
+			all = append(all, p)
 		}
-		for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
-			branches := slices.DeleteFunc(slices.Collect(s.Get(keyword).Elements()), func(b rawjson.Value) bool { return b.Get("type").Text() == "null" })
-			for _, branch := range branches {
-				if depth < outlineDepth {
-					collect(branch, certain && (keyword == "allOf" || len(branches) == 1), depth+1)
-				}
+		if n.IsUnion() && depth < outlineDepth {
+			for _, branch := range o.Branches(n) {
+				collect(branch, depth+1)
 			}
 		}
 	}
-	collect(s, true, 0)
-	for i := range all {
-		all[i].Required = required[all[i].Name]
-	}
+	collect(object, 0)
 	return all
 }
 
-func (o *outline) parameter(name string, s rawjson.Value) Parameter {
-	p := Parameter{Name: name, Type: o.typeOf(s, 0), schema: s}
-	for _, source := range []rawjson.Value{o.resolve(s), s} {
-		if text := source.Get("description").Text(); text != "" {
-			p.Description = text
-		}
-		if v := source.Get("default"); v.Exists() {
-			p.Default = v.Compact()
-		}
-	}
-	return p
-}
-
-// nested returns the properties at every depth, named by their paths, as in stops[].harbour.
-func (o *outline) nested(prefix string, s rawjson.Value, above []string) []Parameter {
+// nested returns the properties at every depth, named by their paths, as in stops[].harbour. above
+// holds the properties of the objects around n.
+func (o *outline) nested(prefix string, n *schema.Node, above [][]Parameter) []Parameter {
 	for range outlineDepth {
-		items := o.resolve(s).Get("items")
-		if !items.IsObject() {
+		if !n.Keywords["items"].IsObject() {
 			break
 		}
-		prefix, s = prefix+"[]", items
+		prefix, n = prefix+"[]", o.Fold(n.Keywords["items"])
+	}
+	if len(above) > outlineDepth || o.steps <= 0 {
+		return nil
 	}
 	// A schema that holds itself is shown once.
-	here := o.resolve(s).String()
-	if len(above) > outlineDepth || o.steps <= 0 || slices.Contains(above, here) {
+	here := o.properties(n)
+	if slices.ContainsFunc(above, func(outer []Parameter) bool { return slices.EqualFunc(outer, here, sameProperty) }) {
 		return nil
 	}
 	if prefix != "" {
 		prefix += "."
 	}
 	var all []Parameter
-	for _, p := range o.properties(s) {
+	for _, p := range here {
 		p.Name = prefix + p.Name
-		all = append(append(all, p), o.nested(p.Name, p.schema, append(slices.Clip(above), here))...)
+		all = append(append(all, p), o.nested(p.Name, o.Fold(p.schemas...), append(slices.Clip(above), here))...)
 	}
 	return all
 }
 
+func sameProperty(a, b Parameter) bool {
+	return a.Name == b.Name && bytes.Equal(a.schemas[0], b.schemas[0])
+}
+
 // typeOf returns a type much as TypeScript writes it.
-func (o *outline) typeOf(s rawjson.Value, depth int) string {
-	if depth > outlineDepth {
+func (o *outline) typeOf(depth int, schemas ...rawjson.Value) string {
+	o.steps--
+	if depth > outlineDepth || depth > 0 && o.steps < 0 {
 		return "…"
 	}
-	s = o.resolve(s)
-	if constant := s.Get("const"); constant.Exists() {
-		return constant.Compact().String()
-	}
 	var choices []string
-	for v := range s.Get("enum").Elements() {
-		choices = append(choices, v.Compact().String())
-	}
-	// An enum whose values have titles is written as a oneOf of constants.
-	if titled := schema.At(s, "/oneOf/0/const").Exists() || schema.At(s, "/anyOf/0/const").Exists(); choices == nil && !titled {
-		choices = o.namedTypes(s, depth)
-	}
-	for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
-		if choices != nil {
+	for _, n := range o.Alternatives(schemas...) {
+		choice := o.alternativeType(depth, n)
+		if !slices.Contains(choices, choice) {
+			choices = append(choices, choice)
+		}
+		if len(choices) > maxChoices {
 			break
 		}
-		for branch := range s.Get(keyword).Elements() {
-			if len(choices) > maxChoices {
-				break
-			}
-			if choice := o.typeOf(branch, depth+1); !slices.Contains(choices, choice) {
-				choices = append(choices, choice)
-			}
-		}
 	}
-	switch {
-	case len(choices) > maxChoices:
+	return cmp.Or(joinChoices(choices), "never")
+}
+
+func (o *outline) alternativeType(depth int, n *schema.Node) string {
+	var choices []string
+	for _, c := range n.Values[:min(len(n.Values), maxChoices+1)] {
+		choices = append(choices, c.Value.Compact().String())
+	}
+	if choices != nil {
+		return joinChoices(choices)
+	}
+	for _, name := range n.Types() {
+		if name == "array" && n.Keywords["items"].IsObject() {
+			name = o.typeOf(depth+1, n.Keywords["items"])
+			if strings.Contains(name, " | ") {
+				name = "(" + name + ")"
+			}
+			name += "[]"
+		}
+		choices = append(choices, cmp.Or(name, "any"))
+	}
+	return joinChoices(choices)
+}
+
+func joinChoices(choices []string) string {
+	if len(choices) > maxChoices {
 		choices = append(choices[:maxChoices], "…")
-	case choices == nil && s.Get("properties").Exists():
-		return "object"
-	case choices == nil:
-		return "any"
 	}
 	return strings.Join(choices, " | ")
 }
 
-func (o *outline) namedTypes(s rawjson.Value, depth int) []string {
-	names := s.Get("type").Texts()
-	if name := s.Get("type").Text(); name != "" {
-		names = []string{name}
-	}
-	if i := slices.Index(names, "array"); i >= 0 && s.Get("items").IsObject() {
-		element := o.typeOf(s.Get("items"), depth+1)
-		if strings.Contains(element, " | ") {
-			element = "(" + element + ")"
-		}
-		names[i] = element + "[]"
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	return names
-}
-
-// constraints returns the rules of a schema that its type does not show.
-func (o *outline) constraints(s rawjson.Value) string {
+// constraints returns the rules of a parameter that its type does not show.
+func (o *outline) constraints(p Parameter) string {
 	var rules []string
-	for keyword, value := range o.resolve(s).Members() {
+	n := o.Fold(p.schemas...)
+	for _, keyword := range n.Order {
 		switch keyword {
 		case "format", "pattern":
-			rules = append(rules, keyword+" "+value.Text())
+			rules = append(rules, keyword+" "+n.Keywords[keyword].Text())
 		case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems":
-			rules = append(rules, keyword+" "+value.String())
+			rules = append(rules, keyword+" "+n.Keywords[keyword].String())
 		}
 	}
 	return strings.Join(rules, ", ")

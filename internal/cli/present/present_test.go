@@ -22,6 +22,11 @@ func TestTypesReadAsInTypeScript(t *testing.T) {
 		`{"anyOf":[{"$ref":"#/$defs/id"},{"type":"null"}]}`:       "integer | null",
 		`{"allOf":[{"$ref":"#/$defs/id"}]}`:                       "integer",
 		`{"type":"string","oneOf":[{"const":"a"},{"const":"b"}]}`: `"a" | "b"`,
+		`{"allOf":[{"type":"number"},{"$ref":"#/$defs/id"}]}`:     "integer",
+		`{"type":"string","nullable":true}`:                       "string | null",
+		`{"items":{"type":"string"}}`:                             "string[]",
+		`{"anyOf":[{"not":{}},{"type":"string"}]}`:                "string",
+		`{"type":"string","enum":[]}`:                             "never",
 		`{"$ref":"#/properties/p"}`:                               "any",
 		`{"$ref":"https://example.com/s"}`:                        "any",
 	} {
@@ -43,6 +48,25 @@ func TestOnlyWhatEveryBranchNeedsIsRequired(t *testing.T) {
 	}
 }
 
+func TestDescriptionShowsWhatIsBehindANullableUnionOrBesideAReference(t *testing.T) {
+	var out strings.Builder
+	err := Printer{To: &out}.Tool(toolWith(`{"$ref":"#/$defs/tree","properties":{"own":{"$ref":"#/$defs/size","maximum":9}},"$defs":{
+		"size":{"type":"integer","minimum":1},
+		"tree":{"properties":{
+			"name":{"anyOf":[{"type":"string","description":"Of the tree","pattern":"^a","maxLength":5},{"type":"null"}]},
+			"leaves":{"anyOf":[{"type":"array","items":{"$ref":"#/$defs/leaf"}},{"type":"null"}]}}},
+		"leaf":{"properties":{"next":{"anyOf":[{"$ref":"#/$defs/leaf"},{"type":"null"}]}}}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := "t Parameters (* is required) name string | null Of the tree (pattern ^a, maxLength 5) " +
+		"leaves object[] | null leaves[].next object | null own integer (maximum 9, minimum 1)"
+	got := strings.Join(strings.Fields(out.String()), " ")
+	if got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
 func TestSchemaThatMultipliesIsCutShort(t *testing.T) {
 	var levels []string
 	for level := range 8 {
@@ -56,7 +80,7 @@ func TestSchemaThatMultipliesIsCutShort(t *testing.T) {
 	if err := (Printer{To: &out}).Tool(toolWith(`{"$ref":"#/$defs/l0","$defs":{` + strings.Join(levels, ",") + `}}`)); err != nil {
 		t.Fatal(err)
 	}
-	if rows := strings.Count(out.String(), "\n"); rows > outlineSteps || !strings.Contains(out.String(), "\n  p39 ") {
+	if rows := strings.Count(out.String(), "\n"); rows > 5000 || !strings.Contains(out.String(), "\n  p39 ") {
 		t.Errorf("%d rows, which should be few and have every top-level property", rows)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -14,8 +15,8 @@ const maxCheckboxes = 100
 const maxElements = 1000
 
 func (b *builder) array(f *Field, s slot) bool {
-	items := s.node.keywords["items"]
-	if !s.fits(rawjson.ArrayKind) || !items.IsObject() || items.Len() == 0 || s.node.keywords["prefixItems"].Exists() {
+	items := s.node.Keywords["items"]
+	if !s.fits(rawjson.ArrayKind) || !items.IsObject() || items.Len() == 0 || s.node.Keywords["prefixItems"].Exists() {
 		return false
 	}
 	var elements []rawjson.Value
@@ -24,8 +25,8 @@ func (b *builder) array(f *Field, s slot) bool {
 			return false
 		}
 	}
-	item := b.resolve(items)
-	if !b.has(s, rowsSuffix) && b.checkboxes(f, s, item.options, elements) {
+	item := b.reader.Fold(items)
+	if !b.has(s, rowsSuffix) && b.checkboxes(f, s, b.constants(item), elements) {
 		return true
 	}
 	rows, ok := b.rows(f, s, elements, 0)
@@ -127,7 +128,7 @@ func (b *builder) rows(f *Field, s slot, values []rawjson.Value, others int) ([]
 	return rows, true
 }
 
-func (b *builder) row(parent slot, n *node, i int, from source) *Field {
+func (b *builder) row(parent slot, n *schema.Node, i int, from source) *Field {
 	s := parent.child(n, rowName(parent.name, i), from, present)
 	s.open = true
 	row := b.field(s)

@@ -6,15 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
 
 // Past these bounds a value gets a JSON box.
 const (
-	maxFields  = 3000 // with three inputs each, within the 10,000 values that net/url reads
-	maxOptions = 20_000
-	maxDepth   = 24
+	maxFields   = 3000 // with three inputs each, within the 10,000 values that net/url reads
+	maxOptions  = 20_000
+	maxDepth    = 24
+	maxBranches = 64
 )
 
 // source is where a field's content comes from: the posted inputs of that name, or else a value.
@@ -37,7 +39,7 @@ const (
 
 // slot is a place to be filled with a field.
 type slot struct {
-	node  *node
+	node  *schema.Node
 	name  string
 	from  source
 	need  need
@@ -46,13 +48,14 @@ type slot struct {
 	open  bool     // it is drawn even if the schema recurs here
 }
 
-func (s slot) child(n *node, name string, from source, need need) slot {
-	return slot{node: n, name: name, from: from, need: need, depth: s.depth + 1, above: slices.Concat(s.above, s.node.refs)}
+func (s slot) child(n *schema.Node, name string, from source, need need) slot {
+	return slot{node: n, name: name, from: from, need: need, depth: s.depth + 1, above: slices.Concat(s.above, s.node.Refs)}
 }
 
 type builder struct {
-	resolver
 	Options
+	reader    *schema.Reader
+	root      rawjson.Value
 	values    url.Values
 	verb      Verb
 	target    string
@@ -61,17 +64,19 @@ type builder struct {
 	untouched bool // the form is new, with no arguments
 
 	fields, options int
+
+	// One schema can stand behind a thousand fields, so these are worked out once.
+	constantsOf map[*schema.Node][]constant
+	titles      map[*byte]string
 }
 
-func newBuilder(schema rawjson.Value, values url.Values, options Options) *builder {
-	return &builder{
-		resolver: resolver{root: schema, nodes: map[*byte]*node{}, objects: map[*byte]map[string]rawjson.Value{}},
-		Options:  options, values: values,
-	}
+func newBuilder(root rawjson.Value, values url.Values, options Options) *builder {
+	return &builder{Options: options, reader: schema.NewReader(root), root: root, values: values,
+		constantsOf: map[*schema.Node][]constant{}, titles: map[*byte]string{}}
 }
 
 func (b *builder) form(from source) *Form {
-	root := b.field(slot{node: b.resolve(b.root), name: rootName, from: from, need: present, above: []string{""}, open: true})
+	root := b.field(slot{node: b.reader.Fold(b.root), name: rootName, from: from, need: present, above: []string{""}, open: true})
 	root.Label = ""
 	return &Form{Root: root, Acted: b.acted, Focus: cmp.Or(root.firstInput(b.focus, false), b.focus)}
 }
@@ -128,9 +133,9 @@ func (b *builder) field(s slot) *Field {
 	f := &Field{Name: s.name, ID: b.id(s.name)}
 	b.describe(f, s.node)
 	if !s.from.posted() && !s.from.value.Exists() && (b.SendDefaults || b.untouched && s.need == required && s.depth == 1) {
-		s.from.value = s.node.keywords["default"]
+		s.from.value = s.node.Keywords["default"]
 	}
-	if b.has(s, jsonSuffix) || s.node.opaque || s.depth > maxDepth || !b.draw(f, s) {
+	if b.has(s, jsonSuffix) || s.node.Incomplete || s.depth > maxDepth || !b.draw(f, s) {
 		b.jsonBox(f, s)
 	}
 	return f
@@ -143,16 +148,16 @@ func (b *builder) draw(f *Field, s slot) bool {
 	switch {
 	case b.collapsed(f, s):
 		return true
-	case len(n.options) > 0 && s.depth > 0:
-		return b.dropdown(f, s, n.options)
-	case len(n.union) > 0 || len(n.types) > 1:
+	case len(n.Values) > 0:
+		return s.depth > 0 && b.dropdown(f, s, b.constants(n))
+	case n.IsUnion() || len(b.reader.Branches(n)) > 0:
 		return b.choice(f, s)
-	case n.kind() == "object":
+	case n.Type() == "object":
 		return b.object(f, s)
 	case s.depth == 0:
 		return false
 	}
-	switch n.kind() {
+	switch n.Type() {
 	case "string":
 		return b.text(f, s)
 	case "number", "integer":
@@ -168,7 +173,7 @@ func (b *builder) draw(f *Field, s slot) bool {
 // collapsed stops a schema that refers to itself until the user opens the next level.
 func (b *builder) collapsed(f *Field, s slot) bool {
 	if s.open || s.from.value.Exists() || b.has(s, rowsSuffix) || b.has(s, shownSuffix) || b.has(s, stateSuffix) ||
-		!slices.ContainsFunc(s.node.refs, func(ref string) bool { return slices.Contains(s.above, ref) }) {
+		!slices.ContainsFunc(s.node.Refs, func(ref string) bool { return slices.Contains(s.above, ref) }) {
 		return false
 	}
 	if b.pressed(Open, s.from.name) {
@@ -190,7 +195,7 @@ const (
 // fits reports whether a field for values of one kind can show the slot's value.
 func (s slot) fits(kind rawjson.Kind) bool {
 	v := s.from.value
-	return !v.Exists() || v.Kind() == kind || v.IsNull() && s.node.nullable
+	return !v.Exists() || v.Kind() == kind || v.IsNull() && s.node.Nullable()
 }
 
 // settle gives a filled field its state select and decides what it sends. blank is its value when
@@ -203,7 +208,7 @@ func (b *builder) settle(f *Field, s slot, blank rawjson.Value) {
 	} else if blank.Exists() {
 		options = append(options, Option{Value: stateEmpty, Label: "send " + limit.Text(blank.String(), 24) + " if blank"})
 	}
-	if s.node.nullable {
+	if s.node.Nullable() {
 		options = append(options, Option{Value: stateNull, Label: "send null"})
 	}
 	if s.need == optional && (f.Kind == Object || f.Kind == List || f.Kind == Map) {

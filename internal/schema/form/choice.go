@@ -12,10 +12,13 @@ import (
 
 // choice draws a select of a union's branches, and the fields of the one that is picked.
 func (b *builder) choice(f *Field, s slot) bool {
-	branches := b.alternatives(s.node)
+	branches := b.reader.Branches(s.node)
+	if len(branches) == 0 || len(branches) > maxBranches {
+		return false
+	}
 	picked, from := b.get(s, pickSuffix), source{value: s.from.value}
 	switch {
-	case s.from.value.IsNull() && s.node.nullable:
+	case s.from.value.IsNull() && s.node.Nullable():
 		picked = stateNull
 	case s.from.value.Exists():
 		best := b.bestBranch(branches, s.from.value)
@@ -26,10 +29,10 @@ func (b *builder) choice(f *Field, s slot) bool {
 	case s.from.posted():
 		from.name = s.from.name + branchSuffix
 	}
-	if len(branches) == 0 || !b.reserve(s, 1) {
+	if !b.reserve(s, 1) {
 		return false
 	}
-	null := picked == stateNull && s.node.nullable
+	null := picked == stateNull && s.node.Nullable()
 	chosen := branchIndex(picked, branches)
 	if chosen < 0 && !null && s.need != optional {
 		chosen = 0
@@ -57,7 +60,7 @@ func (b *builder) choice(f *Field, s slot) bool {
 	for i, n := range branches {
 		f.Options = append(f.Options, Option{strconv.Itoa(i), b.branchLabel(n, i), i == chosen})
 	}
-	if s.node.nullable {
+	if s.node.Nullable() {
 		f.Options = append(f.Options, Option{stateNull, "null", null})
 	}
 	switch {
@@ -72,7 +75,7 @@ func (b *builder) choice(f *Field, s slot) bool {
 	return true
 }
 
-func branchIndex(text string, branches []*node) int {
+func branchIndex(text string, branches []*schema.Node) int {
 	if i, err := strconv.Atoi(text); err == nil && i >= 0 && i < len(branches) {
 		return i
 	}
@@ -80,10 +83,10 @@ func branchIndex(text string, branches []*node) int {
 }
 
 // shared keeps the members that the new branch has too, but for its tag.
-func (b *builder) shared(old rawjson.Value, branch *node) rawjson.Value {
+func (b *builder) shared(old rawjson.Value, branch *schema.Node) rawjson.Value {
 	var members []rawjson.Member
 	for key, value := range old.Members() {
-		if parts := branch.properties[key]; parts != nil && len(b.resolve(parts...).options) != 1 {
+		if parts := branch.Properties[key]; parts != nil && len(b.reader.Fold(parts...).Values) != 1 {
 			members = append(members, rawjson.M(key, value))
 		}
 	}
@@ -95,7 +98,7 @@ func (b *builder) shared(old rawjson.Value, branch *node) rawjson.Value {
 
 // bestBranch returns the branch that v most resembles, or -1. It does not validate: arguments that
 // are wrong must show in the branch that they were meant for.
-func (b *builder) bestBranch(branches []*node, v rawjson.Value) int {
+func (b *builder) bestBranch(branches []*schema.Node, v rawjson.Value) int {
 	best, bestScore := -1, 0
 	for i, n := range branches {
 		if score, ok := b.resemblance(n, v); ok && (best < 0 || score > bestScore) {
@@ -105,26 +108,26 @@ func (b *builder) bestBranch(branches []*node, v rawjson.Value) int {
 	return best
 }
 
-func (b *builder) resemblance(n *node, v rawjson.Value) (score int, ok bool) {
+func (b *builder) resemblance(n *schema.Node, v rawjson.Value) (score int, ok bool) {
 	const decisive = 1000
-	switch kind := n.kind(); {
-	case len(n.options) > 0:
-		return decisive, n.lists(v)
-	case kind == "":
+	switch kind := n.Type(); {
+	case len(n.Values) > 0:
+		return decisive, b.lists(n, v)
+	case kind == schema.Any || n.IsUnion() && !n.Keywords["type"].Exists():
 		return -decisive / 2, true
 	case kind == "integer":
 		return 1, v.Kind() == rawjson.NumberKind && !bytes.ContainsAny(v, ".eE")
 	case kind != string(v.Kind()):
 		return 0, false
 	}
-	score = -len(n.required)
+	score = -len(n.Required)
 	for key, member := range v.Members() {
-		if n.required[key] {
+		if n.Required[key] {
 			score++
 		}
-		if parts := n.properties[key]; parts != nil {
+		if parts := n.Properties[key]; parts != nil {
 			score += 2
-			if tag := b.resolve(parts...); len(tag.options) > 0 && !tag.lists(member) {
+			if tag := b.reader.Fold(parts...); len(tag.Values) > 0 && !b.lists(tag, member) {
 				score -= decisive
 			}
 		}
@@ -132,30 +135,30 @@ func (b *builder) resemblance(n *node, v rawjson.Value) (score int, ok bool) {
 	return score, true
 }
 
-func (n *node) lists(v rawjson.Value) bool {
+func (b *builder) lists(n *schema.Node, v rawjson.Value) bool {
 	v = canonical(v)
-	return slices.ContainsFunc(n.options, func(c constant) bool { return bytes.Equal(c.value, v) })
+	return slices.ContainsFunc(b.constants(n), func(c constant) bool { return bytes.Equal(c.value, v) })
 }
 
-func (b *builder) branchLabel(n *node, i int) string {
-	if title := n.keywords["title"].Text(); title != "" {
+func (b *builder) branchLabel(n *schema.Node, i int) string {
+	if title := n.Keywords["title"].Text(); title != "" {
 		return limit.Text(title, maxShown)
 	}
-	for _, key := range n.keys[:min(len(n.keys), 20)] {
-		if tag := b.resolve(n.properties[key]...); len(tag.options) == 1 {
-			return key + ": " + tag.options[0].label
+	for _, key := range n.Names[:min(len(n.Names), 20)] {
+		if tag := b.reader.Fold(n.Properties[key]...); len(tag.Values) == 1 {
+			return key + ": " + label(tag.Values[0])
 		}
 	}
 	switch {
-	case len(n.refs) > 0 && n.refs[0] != "":
-		keys := schema.Keys(n.refs[0])
+	case len(n.Refs) > 0 && n.Refs[0] != "":
+		keys := schema.Keys(n.Refs[0])
 		return keys[len(keys)-1]
-	case len(n.options) == 1:
-		return n.options[0].label
-	case len(n.options) > 1:
-		return "one of " + n.options[0].label + ", " + n.options[1].label + ", …"
-	case len(n.keys) > 0:
-		return strconv.Itoa(i+1) + ": " + limit.Text(rawjson.Strings(n.keys[:min(len(n.keys), 20)]).String(), 60)
+	case len(n.Values) == 1:
+		return label(n.Values[0])
+	case len(n.Values) > 1:
+		return "one of " + label(n.Values[0]) + ", " + label(n.Values[1]) + ", …"
+	case len(n.Names) > 0:
+		return strconv.Itoa(i+1) + ": " + limit.Text(rawjson.Strings(n.Names[:min(len(n.Names), 20)]).String(), 60)
 	}
 	return b.typeName(n, true)
 }

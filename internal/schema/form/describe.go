@@ -1,9 +1,11 @@
 package form
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -14,12 +16,12 @@ const (
 	maxDescription = 8 << 10
 )
 
-func (b *builder) describe(f *Field, n *node) {
-	f.Description = limit.Text(string(start(n.keywords["description"], 2*maxDescription).TextBytes()), maxDescription)
+func (b *builder) describe(f *Field, n *schema.Node) {
+	f.Description = limit.Text(string(start(n.Keywords["description"], 2*maxDescription).TextBytes()), maxDescription)
 	f.Type, f.Hint = b.typeName(n, true), constraints(n)
-	f.Default = readable(n.keywords["default"])
+	f.Default = readable(n.Keywords["default"])
 	f.Placeholder = f.Default
-	for example := range n.keywords["examples"].Elements() {
+	for example := range n.Keywords["examples"].Elements() {
 		if f.Placeholder == "" {
 			f.Placeholder = "e.g. " + readable(example)
 		}
@@ -35,30 +37,29 @@ func start(v rawjson.Value, n int) rawjson.Value {
 	return append(slices.Clip(v[:n]), '"')
 }
 
-func (b *builder) typeName(n *node, withItems bool) string {
-	names := slices.Clone(n.types)
-	if len(names) == 0 {
-		switch {
-		case n.kind() != "":
-			names = []string{n.kind()}
-		case len(n.options) > 0:
-			names = []string{"enum"}
-		case len(n.union) > 0:
-			names = []string{"one of several"}
-		case n.keywords["type"].Text() != "null":
-			names = []string{"any"}
-		}
+func (b *builder) typeName(n *schema.Node, withItems bool) string {
+	names := slices.DeleteFunc(slices.Clone(n.Types()), func(name string) bool { return name == "null" })
+	declared := n.Keywords["type"].Exists() || n.Keywords["properties"].Exists() || n.Keywords["items"].Exists()
+	switch {
+	case len(n.Types()) == 0:
+		return "nothing"
+	case !declared && len(n.Values) > 0:
+		names = []string{"enum"}
+	case !declared && n.IsUnion():
+		names = []string{"one of several"}
+	case slices.Contains(names, schema.Any):
+		names = []string{"any"}
+	case withItems && n.Type() == "array" && n.Keywords["items"].IsObject():
+		names[0] += " of " + b.typeName(b.reader.Fold(n.Keywords["items"]), false)
 	}
-	if items := n.keywords["items"]; withItems && n.kind() == "array" && items.IsObject() {
-		names[0] += " of " + b.typeName(b.resolve(items), false)
-	}
-	if n.nullable {
+	// "enum" stands for a listed null too.
+	if n.Nullable() && (declared || !slices.ContainsFunc(n.Values, func(c schema.Constant) bool { return c.Value.IsNull() })) {
 		names = append(names, "null")
 	}
 	return limit.Text(strings.Join(names, " or "), maxShown)
 }
 
-func constraints(n *node) string {
+func constraints(n *schema.Node) string {
 	var hints []string
 	for _, c := range [...]struct{ keyword, before, after string }{
 		{"format", "", ""},
@@ -68,20 +69,22 @@ func constraints(n *node) string {
 		{"minItems", "items ≥ ", ""}, {"maxItems", "items ≤ ", ""},
 		{"pattern", "matches /", "/"},
 	} {
-		v := n.keywords[c.keyword]
+		v := n.Keywords[c.keyword]
 		// Zod bounds every integer by JavaScript's safe range, which tells the user nothing.
 		if v.IsString() || v.Kind() == rawjson.NumberKind && strings.TrimPrefix(v.String(), "-") != "9007199254740991" {
 			hints = append(hints, c.before+limit.Text(readable(v), 60)+c.after)
 		}
 	}
-	if n.keywords["uniqueItems"].IsTrue() {
+	if n.Keywords["uniqueItems"].IsTrue() {
 		hints = append(hints, "no item twice")
 	}
-	if n.keywords["deprecated"].IsTrue() {
+	if n.Keywords["deprecated"].IsTrue() {
 		hints = append(hints, "deprecated")
 	}
 	return strings.Join(hints, ", ")
 }
+
+func label(c schema.Constant) string { return cmp.Or(c.Title, readable(c.Value)) }
 
 // readable gives a string without its quotes, and anything else as JSON.
 func readable(v rawjson.Value) string {

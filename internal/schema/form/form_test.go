@@ -60,6 +60,9 @@ func TestWhatTheUserDoesIsWhatIsSent(t *testing.T) {
 		{`{"$ref":"#/$defs/Colour"}`, "x pick red", `"red"`},
 		{`{"allOf":[{"$ref":"#/$defs/Colour"}]}`, "x pick red", `"red"`},
 		{`{"anyOf":[{"$ref":"#/$defs/Colour"},{"type":"null"}]}`, "x pick null", `null`},
+		{`{"anyOf":[{"type":["string","null"]},{"type":"integer"}]}`, "x pick null", `null`},
+		{`{"anyOf":[{"type":"object"},{"type":"string"}],"oneOf":[{"properties":{"a":{"type":"integer"}}},{"properties":{"b":{}}}]}`,
+			"x pick 1|x/> pick 1|x/>/>/a type 1", `{"a":1}`},
 		{`{"$ref":"#/properties/from"}`, "x type 3", `3`},
 		{nested, "from type ", ``},
 		{nested, "x/s type a", `{"on":false,"s":"a"}`},
@@ -147,6 +150,24 @@ func TestReferenceKeepsItsOwnDescription(t *testing.T) {
 	f := find(t, form.New(v(with(`{"$ref":"#/$defs/Colour","description":"Of the hull","default":"red"}`)), nil, form.Options{}), "x")
 	if f.Kind != form.Select || f.Description != "Of the hull" || f.Default != "red" {
 		t.Errorf("%+v", f)
+	}
+}
+
+func TestFieldOffersOnlyWhatAllOfItsSchemasAllow(t *testing.T) {
+	for property, want := range map[string]string{
+		`{"type":["string","null"],"enum":["a"]}`:          `select (unset) a`,
+		`{"enum":["red","green"],"$ref":"#/$defs/Colour"}`: `select (unset) red`,
+		`{"type":"string","enum":["a",1]}`:                 `select (unset) a`,
+		`{"type":"string","enum":[]}`:                      `json`,
+	} {
+		field := find(t, form.New(v(with(property)), nil, form.Options{}), "x")
+		got := string(field.Kind)
+		for _, option := range field.Options {
+			got += " " + option.Label
+		}
+		if got != want {
+			t.Errorf("%s: %s, want %s", property, got, want)
+		}
 	}
 }
 

@@ -1,17 +1,19 @@
 package form
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/rawjson"
 )
 
 // object draws the declared properties, then a row for each other key.
 func (b *builder) object(f *Field, s slot) bool {
-	n, extras := s.node, s.node.extras()
-	freeForm := len(n.keys) == 0 && !extras.IsFalse() && (!extras.IsObject() || extras.Len() == 0)
+	n, extras := s.node, extraProperties(s.node)
+	freeForm := len(n.Names) == 0 && !extras.IsFalse() && (!extras.IsObject() || extras.Len() == 0)
 	if !s.fits(rawjson.ObjectKind) || freeForm && s.depth > 0 {
 		return false
 	}
@@ -19,7 +21,7 @@ func (b *builder) object(f *Field, s slot) bool {
 	var order, extraKeys []string
 	var extraValues []rawjson.Value
 	for key, value := range s.from.value.Members() {
-		declared := n.properties[key] != nil
+		declared := n.Properties[key] != nil
 		if given[key] != nil || len(given) > maxFields || !typable(key) || !declared && (key == "" || strings.Contains(key, "\n")) {
 			return false
 		}
@@ -28,7 +30,7 @@ func (b *builder) object(f *Field, s slot) bool {
 			extraKeys, extraValues = append(extraKeys, key), append(extraValues, value)
 		}
 	}
-	rows, ok := b.rows(f, s, extraValues, len(n.keys))
+	rows, ok := b.rows(f, s, extraValues, len(n.Names))
 	if !ok {
 		return false
 	}
@@ -36,15 +38,15 @@ func (b *builder) object(f *Field, s slot) bool {
 	f.Kind, f.members = Object, map[string]*Field{}
 	if extras.IsObject() || extras.IsTrue() {
 		f.offer(Add, "Add a key")
-		if len(n.keys) == 0 {
+		if len(n.Names) == 0 {
 			f.Kind = Map
 		}
 	}
-	for _, key := range n.keys {
+	for _, key := range n.Names {
 		f.members[key] = b.property(s, key, given[key])
 		f.adopt(f.members[key])
 	}
-	keys := slices.Clone(n.keys)
+	keys := slices.Clone(n.Names)
 	for i, from := range rows {
 		key := ""
 		if from.posted() {
@@ -52,7 +54,7 @@ func (b *builder) object(f *Field, s slot) bool {
 		} else if i < len(extraKeys) {
 			key = extraKeys[i]
 		}
-		row := b.keyedRow(s, b.resolve(extras), i, from, key)
+		row := b.keyedRow(s, b.reader.Fold(extras), i, from, key)
 		switch {
 		case key == "" && row.touched:
 			row.reject("this row needs a key")
@@ -79,25 +81,39 @@ func (b *builder) object(f *Field, s slot) bool {
 	return true
 }
 
+// extraProperties returns the schema of the properties that n does not name.
+func extraProperties(n *schema.Node) rawjson.Value {
+	extras, patterns := n.Keywords["additionalProperties"], n.Keywords["patternProperties"]
+	for _, byPattern := range patterns.Members() {
+		if patterns.Len() == 1 && !extras.IsObject() {
+			return byPattern
+		}
+		return rawjson.Bool(true)
+	}
+	return extras
+}
+
 func (b *builder) property(parent slot, key string, value rawjson.Value) *Field {
 	from, need := source{value: value}, optional
 	if parent.from.posted() {
 		from.name = memberName(parent.from.name, key)
 	}
-	if parent.node.required[key] {
+	if parent.node.Required[key] {
 		need = required
 	}
-	n := b.resolve(parent.node.properties[key]...)
+	n := b.reader.Fold(parent.node.Properties[key]...)
 	f := b.field(parent.child(n, memberName(parent.name, key), from, need))
 	f.Key, f.Required = key, need == required
 	// A title behind a reference names the type, which several properties may share.
-	if f.Label = b.members(parent.node.properties[key][0])["title"].Text(); f.Label == "" {
-		f.Label = key
+	own := parent.node.Properties[key][0]
+	if _, ok := b.titles[&own[0]]; !ok {
+		b.titles[&own[0]] = own.Get("title").Text()
 	}
+	f.Label = cmp.Or(b.titles[&own[0]], key)
 	return f
 }
 
-func (b *builder) keyedRow(parent slot, n *node, i int, from source, key string) *Field {
+func (b *builder) keyedRow(parent slot, n *schema.Node, i int, from source, key string) *Field {
 	row, name := b.row(parent, n, i, from), rowName(parent.name, i)+keySuffix
 	row.Key, row.KeyInput = key, &Input{Name: name, ID: b.id(name), Value: key}
 	if b.focus == row.ID {

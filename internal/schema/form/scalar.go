@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -34,7 +35,7 @@ func (b *builder) text(f *Field, s slot) bool {
 }
 
 func looksLong(s slot) bool {
-	keywords := s.node.keywords
+	keywords := s.node.Keywords
 	if most, ok := keywords["maxLength"].Int(); ok {
 		return most > 500
 	}
@@ -61,7 +62,7 @@ func (b *builder) number(f *Field, s slot) bool {
 		switch {
 		case err == nil && v.Kind() == rawjson.NumberKind:
 			f.value, f.touched = v, true
-		case s.node.kind() == "integer":
+		case s.node.Type() == "integer":
 			f.reject("expected an integer, such as 42 or -7")
 		default:
 			f.reject("expected a number, such as 42, -0.5 or 1e3")
@@ -87,7 +88,7 @@ func jsonNumber(typed string) string {
 }
 
 func (b *builder) boolean(f *Field, s slot) bool {
-	if s.need == optional || s.node.nullable {
+	if s.need == optional || s.node.Nullable() {
 		return b.dropdown(f, s, []constant{{rawjson.Bool(true), "true"}, {rawjson.Bool(false), "false"}})
 	}
 	if !s.fits(rawjson.BoolKind) {
@@ -99,9 +100,32 @@ func (b *builder) boolean(f *Field, s slot) bool {
 	return true
 }
 
+// constant is a value of an enum.
+type constant struct {
+	value rawjson.Value
+	label string
+}
+
+func (b *builder) constants(n *schema.Node) []constant {
+	if b.constantsOf[n] == nil {
+		for _, c := range n.Values {
+			b.constantsOf[n] = append(b.constantsOf[n], constant{canonical(c.Value), label(c)})
+		}
+	}
+	return b.constantsOf[n]
+}
+
+// canonical spells equal strings alike, and drops white space.
+func canonical(v rawjson.Value) rawjson.Value {
+	if v.IsString() && typable(v.Text()) {
+		return rawjson.String(v.Text())
+	}
+	return v.Compact()
+}
+
 // dropdown gives each option its JSON text as its value, which keeps 2 and "2" apart.
 func (b *builder) dropdown(f *Field, s slot, options []constant) bool {
-	if s.node.nullable && !slices.ContainsFunc(options, func(c constant) bool { return c.value.IsNull() }) {
+	if s.node.Nullable() && !slices.ContainsFunc(options, func(c constant) bool { return c.value.IsNull() }) {
 		options = append(slices.Clip(options), constant{rawjson.Value("null"), "null"})
 	}
 	picked := canonical(s.from.value).String()
@@ -147,7 +171,7 @@ func (b *builder) jsonBox(f *Field, s slot) {
 	} else if v.Exists() {
 		f.Value = v.Indent().String()
 	}
-	if f.Placeholder = limit.Text(s.node.keywords["default"].Compact().String(), maxShown); f.Placeholder == "" {
+	if f.Placeholder = limit.Text(s.node.Keywords["default"].Compact().String(), maxShown); f.Placeholder == "" {
 		f.Placeholder = `JSON, such as {"key": 1} or "text"`
 	}
 	if b.has(s, rowsSuffix) && !b.has(s, jsonSuffix) {
