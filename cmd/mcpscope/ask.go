@@ -45,8 +45,7 @@ func (a *app) askLine(keyboard *os.File, prompt string, hidden bool) (string, er
 	}
 	defer func() { _ = term.Restore(int(keyboard.Fd()), before) }()
 	editor := term.NewTerminal(duplex{keyboard, a.stderr}, prompt)
-	width := terminal.Detect(a.stderr, true).Width
-	if width > 0 {
+	if width := terminal.Detect(a.stderr, true).Width; width > 0 {
 		_ = editor.SetSize(width, 24) // only the width is used
 	}
 	var line string

@@ -64,14 +64,11 @@ func explainRefusal(ctx context.Context, conn *connect.Connection, err error) er
 		return fmt.Errorf("%w\nTo learn why, pass the same credentials to: %s", err, diagnose)
 	}
 	var why string
-	trouble := account.Trouble()
-	if trouble != nil {
+	if trouble := account.Trouble(); trouble != nil {
 		why = "\nThe stored token cannot be used: " + trouble.Error()
 	}
-	g, _ := account.Grant()
-	if g != nil {
-		f := g.Presented().Judge(refusal)[0]
-		if why == "" {
+	if g, _ := account.Grant(); g != nil {
+		if f := g.Presented().Judge(refusal)[0]; why == "" {
 			why = "\n" + f.Title + " " + conn.Scrub(f.Detail)
 		}
 		return fmt.Errorf("%w%s\nSign in again: %s", err, why, login)

@@ -109,8 +109,7 @@ func (a *app) callTool(run *oneShot, client *mcp.Client, r mcp.Request, f *callF
 			return nil
 		}
 		a.notes().Arguments(tool, r.Params.Get("arguments"), run.settings.Limits)
-		info := client.Info()
-		if f.task && !info.Revision.Stateless && tool.TaskSupport(info) == "" {
+		if info := client.Info(); f.task && !info.Revision.Stateless && tool.TaskSupport(info) == "" {
 			a.notes().Warn("the server does not offer %s as a task, so it is sent as a normal call", name)
 		}
 		return nil

@@ -69,8 +69,7 @@ func (a *app) describeTool(run *oneShot, client *mcp.Client, name string) error 
 		return err
 	}
 	call := name + "(" + present.Example(tool) + ")"
-	server := run.conn.Profile().Target.Name
-	if server != "" {
+	if server := run.conn.Profile().Target.Name; server != "" {
 		a.notes().Hint("\nTo call it: mcpscope call %s", target.ShellQuote(server+"."+call))
 	}
 	return nil

@@ -31,8 +31,7 @@ func dispatch(root *cobra.Command, args []string) []string {
 			break // the command will refuse it; what follows may be its value
 		}
 		given[flag.Name] = true
-		attached := hasValue || name[1] != '-' && len(name) > 2
-		if flag.NoOptDefVal == "" && !attached {
+		if attached := hasValue || name[1] != '-' && len(name) > 2; flag.NoOptDefVal == "" && !attached {
 			i++
 		}
 	}

@@ -61,8 +61,7 @@ func exitCode(err error) int {
 	}
 	_, rejected := errors.AsType[*mcp.RejectedError](err)
 	_, unanswered := errors.AsType[*mcp.UnansweredError](err)
-	kind := transport.KindOf(err)
-	switch {
+	switch kind := transport.KindOf(err); {
 	case rejected || unanswered:
 		return exitFailed
 	case kind == transport.Unauthorized:

@@ -71,8 +71,7 @@ func (a *app) commandHelp(root *cobra.Command) string {
 	for _, group := range append(groups, other) {
 		heading := "\n" + a.heading(group.title)
 		for _, name := range group.commands {
-			cmd := findCommand(root, name)
-			if cmd != nil {
+			if cmd := findCommand(root, name); cmd != nil {
 				fmt.Fprintf(&text, "%s  %-12s%s\n", heading, name, cmd.Short)
 				heading = ""
 			}
@@ -85,8 +84,7 @@ func (a *app) commandHelp(root *cobra.Command) string {
 func (a *app) serverHelp() {
 	fmt.Fprint(a.stdout, "\n", a.heading("Configured servers"))
 	name := ""
-	list, err := a.servers()
-	if err != nil {
+	if list, err := a.servers(); err != nil {
 		fmt.Fprintln(a.stdout, "They cannot be read:", terminal.Safe(err.Error()))
 	} else if err := a.printer().Servers(list); err == nil && len(list.Servers) > 0 {
 		name = terminal.Visible(list.Servers[0].Name)
@@ -114,8 +112,7 @@ func flagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && len(unknown.GetSpecifiedName()) > 1 {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-		hint := suggest.Hint("--"+unknown.GetSpecifiedName(), names)
-		if hint != "" {
+		if hint := suggest.Hint("--"+unknown.GetSpecifiedName(), names); hint != "" {
 			return fmt.Errorf("%w%s", err, hint)
 		}
 	}

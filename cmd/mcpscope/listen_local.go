@@ -15,8 +15,7 @@ func listenLocally(address string) (net.Listener, error) {
 	if _, err := strconv.Atoi(address); err == nil {
 		address = ":" + address
 	}
-	host, port, err := net.SplitHostPort(address)
-	if err == nil && host == "" {
+	if host, port, err := net.SplitHostPort(address); err == nil && host == "" {
 		address = net.JoinHostPort("127.0.0.1", port)
 	} else if err == nil && !web.AllowedHost(host) {
 		return nil, fmt.Errorf("--listen: %s is not a loopback address, and anyone who reached it could use it without signing in; try 127.0.0.1:%s", host, port)

@@ -85,8 +85,7 @@ Other commands then use and refresh it. With no flags, the choices of the last s
 				return err
 			}
 			return a.withHTTPTarget(cmd, &target, args, func(run *oneShot) error {
-				old, _ := run.conn.Account().Grant()
-				if old != nil && len(choices.Describe()) == 0 {
+				if old, _ := run.conn.Account().Grant(); old != nil && len(choices.Describe()) == 0 {
 					choices = old.Choices
 				}
 				return a.login(run, choices, !flags.noOpen)
@@ -99,8 +98,7 @@ Other commands then use and refresh it. With no flags, the choices of the last s
 }
 
 func (a *app) login(run *oneShot, choices signin.Choices, open bool) error {
-	chosen := choices.Describe()
-	if len(chosen) > 0 {
+	if chosen := choices.Describe(); len(chosen) > 0 {
 		a.status("Your choices: %s.", strings.Join(chosen, "; "))
 	}
 	attempt, err := run.conn.Account().SignIn(run.ctx, choices, signin.Terminal{Visit: a.showSignInLink(open)})

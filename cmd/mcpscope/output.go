@@ -141,8 +141,7 @@ func (a *app) save(path string, data []byte) error {
 		return err
 	}
 	perm := os.FileMode(0o600)
-	info, err := os.Stat(path)
-	if err == nil {
+	if info, err := os.Stat(path); err == nil {
 		perm = info.Mode().Perm()
 	}
 	if err := atomicfile.Save(path, data, perm); err != nil {

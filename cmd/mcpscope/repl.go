@@ -31,8 +31,7 @@ func (a *app) replCommand() *cobra.Command {
   printf 'tools\ncall echo {"message": "hi"}\n' | mcpscope --url localhost:3000/mcp`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			rest := f.takeServer(args)
-			if len(rest) > 0 {
+			if rest := f.takeServer(args); len(rest) > 0 {
 				return fmt.Errorf("a flag names the server, so %q is one argument too many; a command with arguments goes in quotes", rest[0])
 			}
 			options, err := a.replOptions(&f)

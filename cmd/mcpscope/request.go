@@ -93,8 +93,7 @@ func (a *app) readObject(ctx context.Context, what, source string) (rawjson.Valu
 		return nil, nil
 	}
 	text, err := []byte(source), error(nil)
-	path, isFile := strings.CutPrefix(source, "@")
-	if source == "-" || path == "-" {
+	if path, isFile := strings.CutPrefix(source, "@"); source == "-" || path == "-" {
 		text, err = a.readStdin(ctx)
 	} else if isFile {
 		text, err = os.ReadFile(path)

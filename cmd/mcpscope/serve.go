@@ -125,8 +125,7 @@ func catalogCommand() string {
 	const name = "cli-catalog-mcp"
 	self, _ := os.Executable()
 	for _, candidate := range []string{filepath.Join(filepath.Dir(self), name), name} {
-		path, err := exec.LookPath(candidate)
-		if err == nil {
+		if path, err := exec.LookPath(candidate); err == nil {
 			return target.ShellQuote(path)
 		}
 	}

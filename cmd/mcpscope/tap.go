@@ -103,8 +103,7 @@ const (
 func (a *app) tapProcess(name string, command []string) error {
 	// A whole command line in one argument is a common mistake in a client's config.
 	if _, err := exec.LookPath(command[0]); err != nil && len(command) == 1 && strings.Contains(command[0], " ") {
-		words, err := shellwords.Split(command[0])
-		if err == nil && len(words) > 0 {
+		if words, err := shellwords.Split(command[0]); err == nil && len(words) > 0 {
 			command = words
 		}
 	}
@@ -138,8 +137,7 @@ func (a *app) tapHTTP(ctx context.Context, f *tapFlags) error {
 		return err
 	}
 	if f.login {
-		grant, _ := conn.Account().Grant()
-		if grant == nil {
+		if grant, _ := conn.Account().Grant(); grant == nil {
 			return &exitError{code: exitUnauthorized, err: fmt.Errorf("--login: there is no token for this server. Get one with: mcpscope login %s", serverArgument(p))}
 		}
 		upstream.Authorization = conn.Account().Authorization

@@ -117,8 +117,7 @@ func (a *app) resolveServer(p *connect.Profile, name string, settings *config.Co
 	if err != nil {
 		return err
 	}
-	notice := server.Notice()
-	if notice != "" {
+	if notice := server.Notice(); notice != "" {
 		a.status("%s", notice)
 	}
 	resolved, err := server.Resolve(a.asker())

@@ -84,8 +84,7 @@ func (i Info) Offers(capability string) bool {
 
 // Name returns the server's title or name, or "".
 func (i Info) Name() string {
-	title := i.ServerInfo.Get("title").Text()
-	if title != "" {
+	if title := i.ServerInfo.Get("title").Text(); title != "" {
 		return title
 	}
 	return i.ServerInfo.Get("name").Text()

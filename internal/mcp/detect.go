@@ -87,8 +87,7 @@ func (c *Client) afterProbe(probe response) (next revision.Revision, fallBack bo
 		why = "lists only " + strings.Join(offered, ", ")
 	case rpcErr != nil && rpcErr.Code == jsonrpc.CodeUnsupportedVersion:
 		offered = rpcErr.Data.Get("supported").Texts()
-		_, ok := newestWithHandshake(offered)
-		if len(offered) > 0 && !ok {
+		if _, ok := newestWithHandshake(offered); len(offered) > 0 && !ok {
 			return next, false
 		}
 		why = fmt.Sprintf("got error %d, which lists %v", rpcErr.Code, offered)

@@ -74,8 +74,7 @@ func (c *Client) handshakeHTTP(ctx context.Context) response {
 			c.use(conn)
 			return c.initialize(ctx, c.handshakeRevision())
 		}
-		kind := transport.KindOf(err)
-		if kind == transport.Blocked || kind == transport.Unauthorized {
+		if kind := transport.KindOf(err); kind == transport.Blocked || kind == transport.Unauthorized {
 			return response{err: err}
 		}
 	}
@@ -86,8 +85,7 @@ func (c *Client) handshakeHTTP(ctx context.Context) response {
 }
 
 func (c *Client) handshakeSSE(ctx context.Context) response {
-	pinned, _ := revision.Lookup(c.opts.Revision)
-	if pinned.Stateless {
+	if pinned, _ := revision.Lookup(c.opts.Revision); pinned.Stateless {
 		return response{err: fmt.Errorf("revision %s has no HTTP+SSE transport: choose another revision or transport", pinned.Name)}
 	}
 	conn, err := transport.DialSSE(ctx, c.httpOptions())

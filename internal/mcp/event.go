@@ -94,8 +94,7 @@ func (e Event) Line() (level, source, text string) {
 	if p, ok := e.Progress(); ok {
 		return "", "progress", p.String()
 	}
-	m := e.Message
-	switch m.Method {
+	switch m := e.Message; m.Method {
 	case "":
 		return "warning", "reply to id " + m.ID.String(), m.Raw.String()
 	case "notifications/message":
@@ -132,8 +131,7 @@ func (c *Client) warn(f finding.Finding, during *call) {
 		c.warnings = append(c.warnings, f)
 	}
 	c.mu.Unlock()
-	e := (Event{Kind: Warned, Finding: f})
-	if !known {
+	if e := (Event{Kind: Warned, Finding: f}); !known {
 		c.emit(e, during)
 	} else if during != nil {
 		during.observe(e)
@@ -169,8 +167,7 @@ func (c *Client) receive(in transport.Incoming) {
 	if m.Method == "notifications/progress" {
 		// A task's progress comes after its first request has been answered.
 		key := jsonrpc.Key(m.Params.Get("progressToken"))
-		owner := c.findCall(func(k *call) bool { return k.hasToken(key) })
-		if owner != nil {
+		if owner := c.findCall(func(k *call) bool { return k.hasToken(key) }); owner != nil {
 			during = owner
 			owner.extend()
 		}

@@ -32,8 +32,7 @@ func (c *Client) handshake(ctx context.Context) error {
 	limited, cancel := c.startTimeout(ctx)
 	defer cancel()
 	var answer response
-	t := c.opts.Target
-	switch {
+	switch t := c.opts.Target; {
 	case t.URL == "":
 		answer = c.handshakeStdio(limited)
 	case t.Transport == target.SSE:

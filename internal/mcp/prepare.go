@@ -93,8 +93,7 @@ func EncodeHeaderValue(value string) string {
 // read, unless r.Header says otherwise. ctx alone bounds the wait.
 func (c *Client) Raw(ctx context.Context, r transport.RawRequest) (*transport.RawReply, error) {
 	m := &jsonrpc.Message{}
-	messages, err := jsonrpc.Parse(r.Body, 0)
-	if err == nil {
+	if messages, err := jsonrpc.Parse(r.Body, 0); err == nil {
 		m = messages[0]
 	}
 	header := c.header(c.Info(), m)

@@ -90,8 +90,7 @@ func (c *Client) answer(ctx context.Context, m *jsonrpc.Message, during *call) (
 	event := Event{Kind: Asked, Message: m}
 	var result rawjson.Value
 	var err error
-	fixed := c.opts.Answers[m.Method]
-	switch {
+	switch fixed := c.opts.Answers[m.Method]; {
 	case !c.has(capabilityOf(m.Method)):
 		err = fmt.Errorf("the %s capability is switched off", capabilityOf(m.Method))
 	case fixed.Exists():

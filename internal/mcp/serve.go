@@ -18,8 +18,7 @@ const maxOpenQuestions = 256
 
 // serve answers a request that the server sent as a message of its own.
 func (c *Client) serve(m *jsonrpc.Message, during *call) {
-	rev := c.revision()
-	if rev.Stateless {
+	if rev := c.revision(); rev.Stateless {
 		c.emit(Event{Kind: Declined, Message: m, Text: "Not answered: in " + rev.Name + " a client sends no responses."}, during)
 		c.warn(finding.Finding{Code: "server-request", Title: fmt.Sprintf("The server sent the request %s.", m.Method),
 			Detail: "In " + rev.Name + " a server sends no requests and a client no responses, so it was not answered.",

@@ -32,8 +32,7 @@ func (i Item) Expand(variables rawjson.Value) (string, error) {
 	values := uritemplate.Values{}
 	for name, value := range variables.Members() {
 		values.Set(name, uritemplate.String(value.Text()))
-		exploded, _ := regexp.MatchString(`[{,+#./;?&]`+regexp.QuoteMeta(name)+`\*`, i.Key)
-		if exploded {
+		if exploded, _ := regexp.MatchString(`[{,+#./;?&]`+regexp.QuoteMeta(name)+`\*`, i.Key); exploded {
 			values.Set(name, uritemplate.List(strings.Split(value.Text(), "\n")...))
 		}
 	}

@@ -106,8 +106,7 @@ func (s *session) wait(ctx context.Context, key string, begin func()) {
 func (s *session) release(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	cancel := s.waiting[key]
-	if cancel != nil {
+	if cancel := s.waiting[key]; cancel != nil {
 		cancel()
 		delete(s.waiting, key)
 	}
@@ -146,8 +145,7 @@ func (s *session) next(m *jsonrpc.Message) *transcript.Exchange {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, key := range keysOf(m) {
-		all := s.byKey[key]
-		if len(all) > 0 {
+		if all := s.byKey[key]; len(all) > 0 {
 			s.served[key]++
 			return all[min(s.served[key], len(all))-1]
 		}

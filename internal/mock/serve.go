@@ -36,8 +36,7 @@ func invalid(cause error) *jsonrpc.Message {
 func (s *session) handleAll(ctx context.Context, messages []*jsonrpc.Message, send func(*jsonrpc.Message), beforeWait func()) rawjson.Value {
 	var replies []rawjson.Value
 	for _, m := range messages {
-		reply := s.handle(ctx, m, send, beforeWait)
-		if reply != nil {
+		if reply := s.handle(ctx, m, send, beforeWait); reply != nil {
 			replies = append(replies, reply.Raw)
 		}
 	}

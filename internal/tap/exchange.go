@@ -161,8 +161,7 @@ func (x *exchange) readResponse(client context.Context, resp *http.Response, wir
 
 	var failure *transcript.Failure
 	_, tooLarge := errors.AsType[*limit.Error](err)
-	broken, left := !errors.Is(wire.err, io.EOF), wire.clientErr || client.Err() != nil
-	switch {
+	switch broken, left := !errors.Is(wire.err, io.EOF), wire.clientErr || client.Err() != nil; {
 	case tooLarge:
 		failure = x.oversize()
 	case broken && left && x.request.Method == http.MethodGet: // that is how a client stops listening

@@ -91,13 +91,11 @@ func (p *proxy) outbound(r *http.Request) *http.Request {
 	dropHopByHop(out.Header)
 	maps.Copy(out.Header, p.Header)
 	if out.Header.Get("Authorization") == "" {
-		user := p.URL.User
-		if user != nil {
+		if user := p.URL.User; user != nil {
 			password, _ := user.Password()
 			out.SetBasicAuth(user.Username(), password)
 		} else if p.Authorization != nil {
-			value := p.Authorization(r.Context())
-			if value != "" {
+			if value := p.Authorization(r.Context()); value != "" {
 				out.Header.Set("Authorization", value)
 			}
 		}

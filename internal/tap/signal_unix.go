@@ -20,8 +20,7 @@ func ExitLike(server *os.ProcessState) int {
 	if !status.Signaled() {
 		return server.ExitCode()
 	}
-	s := status.Signal()
-	switch s {
+	switch s := status.Signal(); s {
 	case syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL:
 		signal.Reset(s)
 		_ = syscall.Kill(os.Getpid(), s)

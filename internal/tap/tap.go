@@ -63,8 +63,7 @@ func (t *Tap) start(over transcript.Transport, endpoint string) {
 func (t *Tap) write() (err error) {
 	defer func() {
 		// A bug in recording must not disconnect the client from its server.
-		cause := recover()
-		if cause != nil {
+		if cause := recover(); cause != nil {
 			err = fmt.Errorf("recording has stopped at a bug in mcpscope: %v", cause)
 		}
 	}()
@@ -152,8 +151,7 @@ const maxLabel = 80
 // readHandshake takes the revision and the server's name from an answer to a handshake.
 func (t *Tap) readHandshake(m *jsonrpc.Message) {
 	server := m.Result.Get("serverInfo")
-	named := m.Result.Get("protocolVersion").Text()
-	if named != "" {
+	if named := m.Result.Get("protocolVersion").Text(); named != "" {
 		t.revision = named
 	} else if m.Result.Get("supportedVersions").Exists() {
 		server = m.Result.Get("_meta").Get(revision.MetaServerInfo)

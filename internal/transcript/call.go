@@ -119,8 +119,7 @@ func roundKey(request *jsonrpc.Message, holder rawjson.Value) string {
 func (c *Call) add(x *Exchange) {
 	for key, answer := range x.Request.Params.Get("inputResponses").Members() {
 		for _, earlier := range slices.Backward(c.Exchanges) {
-			asked := earlier.Result().Get("inputRequests").Get(key)
-			if asked.Exists() {
+			if asked := earlier.Result().Get("inputRequests").Get(key); asked.Exists() {
 				c.Questions = append(c.Questions, &Question{Server: x.Server, Request: InputRequest(asked), Answer: answer})
 				break
 			}

@@ -29,8 +29,7 @@ func Curl(e *Entry, flags ...string) (line string, variables []string) {
 	}
 	parts[0] += " --url " + c.word(r.URL, lastName)
 	for _, f := range r.Header {
-		name := strings.ToLower(f.Name)
-		switch {
+		switch name := strings.ToLower(f.Name); {
 		case name == "content-length" || name == "connection" || name == "accept-encoding" || strings.HasPrefix(name, ":"):
 		case name == "host" && strings.Contains(r.URL, f.Value):
 		case f.Value == "":

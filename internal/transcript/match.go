@@ -182,8 +182,7 @@ func (p *Matcher) TakeUnreadable(text []byte) *OpenRequest {
 	}
 	ends := slices.Concat(text[:min(len(text), idSearchBytes)], []byte{'\n'}, text[max(len(text)-idSearchBytes, 0):])
 	for _, match := range idMember().FindAllSubmatch(ends, -1) {
-		r := p.TakeID(rawjson.String(string(match[1])))
-		if r != nil {
+		if r := p.TakeID(rawjson.String(string(match[1]))); r != nil {
 			return r
 		}
 	}

@@ -115,8 +115,7 @@ func sessionOf(e *Entry) sessionKey {
 	}
 	// Over HTTP+SSE the session is the URL that the stream names for posts.
 	requested, _ := url.Parse(e.Request.URL)
-	u := cmp.Or(e.PostURL(), requested)
-	if u != nil {
+	if u := cmp.Or(e.PostURL(), requested); u != nil {
 		u.User, u.Fragment = nil, ""
 		key.session = redact.URL(u.String())
 	}

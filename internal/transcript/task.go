@@ -50,8 +50,7 @@ func (t Task) Ending() Ending {
 	if t.Status == "cancelled" {
 		return Ending{Failure: &Failure{Kind: CancelledKind, Message: fmt.Sprintf("The server cancelled the task (%s).", t)}}
 	}
-	failure := t.Raw.Get("error")
-	if failure.Exists() {
+	if failure := t.Raw.Get("error"); failure.Exists() {
 		return Ending{Error: jsonrpc.ReadError(failure)}
 	}
 	return Ending{Result: t.Raw.Get("result")}

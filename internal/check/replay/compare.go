@@ -96,8 +96,7 @@ func (c *comparison) compareArrays(path []string, recorded, live []rawjson.Value
 	}
 	for i, item := range recorded {
 		var counterpart rawjson.Value
-		k := key(i, item)
-		if len(unmatched[k]) > 0 {
+		if k := key(i, item); len(unmatched[k]) > 0 {
 			counterpart, live[unmatched[k][0]], unmatched[k] = live[unmatched[k][0]], nil, unmatched[k][1:]
 		}
 		c.compare(append(path, strconv.Itoa(i)), item, counterpart)

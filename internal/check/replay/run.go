@@ -58,8 +58,7 @@ func Run(ctx context.Context, r *recording.Recording, conn *connect.Connection, 
 	}
 	report := finding.NewReport(redact.Command(conn.Options().Endpoint()), nil)
 	report.Title, report.Revision, report.Transport = "Replay", run.info.ProtocolVersion, string(run.info.Transport)
-	was := r.Handshake.Revision
-	if was != "" && was != run.info.ProtocolVersion {
+	if was := r.Handshake.Revision; was != "" && was != run.info.ProtocolVersion {
 		report.Notes = append(report.Notes, fmt.Sprintf("The recording was made in revision %s.", was))
 	}
 	var found []finding.Finding
@@ -149,15 +148,13 @@ func (r *run) confirm(ctx context.Context, calls []*transcript.Call) error {
 				// Without the list no tool is known to be read-only.
 				tools, _ = r.client.List(ctx, mcp.Tools)
 			}
-			tool, _ := tools.Find(c.Subject())
-			if tool.Hints().ReadOnly {
+			if tool, _ := tools.Find(c.Subject()); tool.Hints().ReadOnly {
 				continue
 			}
 		} else if onlyReads(c.Method) || r.skipReason(c) != "" {
 			continue
 		}
-		name := consentName(c)
-		if !slices.Contains(names, name) {
+		if name := consentName(c); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -221,8 +218,7 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 		f.Status, f.Code, f.Title, f.Detail = status, code, fmt.Sprintf("Request %d, %s, %s.", number, c.Label(), what), detail
 		return f
 	}
-	why := r.skipReason(c)
-	if why != "" {
+	if why := r.skipReason(c); why != "" {
 		return []finding.Finding{verdict(finding.Skip, "replay-skipped", "was not sent", why)}
 	}
 	if !onlyReads(c.Method) && slices.Contains(r.unconfirmed, consentName(c)) {
@@ -232,8 +228,7 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 	base.Entries = result.Entries
 	live := mcp.EndingOf(result, err).JSON()
 	_, unanswered := errors.AsType[*mcp.UnansweredError](err)
-	next := c.Result.Get("nextCursor")
-	if next.IsString() {
+	if next := c.Result.Get("nextCursor"); next.IsString() {
 		r.cursors[c.Method+next.String()] = rawjson.Optional(result.Value.Get("nextCursor").Text())
 	}
 	switch {
@@ -260,8 +255,7 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 		f.Expected, f.Found = finding.Contrast(d.Recorded, d.Live, shownValue)
 		found = append(found, f)
 	}
-	more := len(differences) - len(found)
-	if more > 0 {
+	if more := len(differences) - len(found); more > 0 {
 		found[len(found)-1].Notes = []string{fmt.Sprintf("This reply differs in %d more places.", more)}
 	}
 	return found
@@ -270,8 +264,7 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 // request keeps only the recording's custom members of _meta. The client adds MCP's own.
 func (r *run) request(c *transcript.Call) mcp.Request {
 	request := mcp.Request{Method: c.Method, Params: c.Params, AsTask: c.AsTask}
-	cursor := r.cursors[c.Method+c.Params.Get("cursor").String()]
-	if cursor.Exists() {
+	if cursor := r.cursors[c.Method+c.Params.Get("cursor").String()]; cursor.Exists() {
 		request.Params = c.Params.With("cursor", cursor)
 	}
 	for key, value := range c.Exchanges[0].Request.Params.Get("_meta").Members() {

@@ -42,8 +42,7 @@ func (s *shell) complete(ctx context.Context, before string) (start int, candida
 		}
 		return start, matching(rest, uris, "")
 	case "connect":
-		list, err := s.Servers()
-		if err == nil {
+		if list, err := s.Servers(); err == nil {
 			return start, matching(rest, list.Names(), "")
 		}
 	case "help":
@@ -102,8 +101,7 @@ func (s *shell) completeCall(ctx context.Context, kind mcp.Kind, start int, text
 // completeArguments completes a top-level key, or a value for which the schema has choices.
 func completeArguments(parameters []present.Parameter, text string) (start int, candidates []string) {
 	opening, depth := "", 0
-	trimmed := strings.TrimLeft(text, " ")
-	switch {
+	switch trimmed := strings.TrimLeft(text, " "); {
 	case trimmed == "":
 		opening, depth = "{", 0
 	case trimmed[0] == '{':

@@ -140,8 +140,7 @@ func (s *shell) disconnect() {
 }
 
 func (s *shell) requireConnection() error {
-	lost := s.lost.Load()
-	switch {
+	switch lost := s.lost.Load(); {
 	case lost != nil:
 		s.disconnect()
 		return lost

@@ -72,8 +72,7 @@ func readHistory(path string) ([]string, error) {
 }
 
 func (h *history) add(line string) {
-	n := len(h.typed)
-	if n > 0 && h.typed[n-1] == line {
+	if n := len(h.typed); n > 0 && h.typed[n-1] == line {
 		return
 	}
 	h.typed = append(h.typed[max(0, len(h.typed)-historyLength):], line)

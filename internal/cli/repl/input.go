@@ -74,8 +74,7 @@ func scan(text string, memberDepth int) nesting {
 	var n nesting
 	var quote byte
 	for i := 0; i < len(text); i++ {
-		c := text[i]
-		switch {
+		switch c := text[i]; {
 		case quote != 0 && c == '\\':
 			i++
 		case quote != 0 && c == quote:

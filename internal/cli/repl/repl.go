@@ -217,8 +217,7 @@ func (s *shell) report(err error) {
 	if err != nil {
 		s.Status.Error("error", err)
 	}
-	lost := s.lost.Load()
-	if lost != nil && s.client != nil {
+	if lost := s.lost.Load(); lost != nil && s.client != nil {
 		if failure == nil || failure.Message != lost.Message {
 			s.Status.Error("error", lost)
 		}
@@ -232,8 +231,7 @@ func (s *shell) prompt() string {
 		label = "mcpscope"
 	}
 	prompt := style.Bold(terminal.Truncate(terminal.Line(label), 30))
-	waiting := s.log.waiting()
-	if waiting > 0 {
+	if waiting := s.log.waiting(); waiting > 0 {
 		prompt += style.Yellow(fmt.Sprintf(" [%d]", waiting))
 	}
 	return prompt + "> "
@@ -252,8 +250,7 @@ func cutWord(text string) (word, rest string) {
 			return word, strings.TrimSpace(rest)
 		}
 	}
-	i := strings.IndexFunc(text, unicode.IsSpace)
-	if i >= 0 {
+	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
 		return text[:i], strings.TrimSpace(text[i:])
 	}
 	return text, ""

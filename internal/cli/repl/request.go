@@ -47,8 +47,7 @@ func (s *shell) list(ctx context.Context, kind mcp.Kind) error {
 
 func (s *shell) resources(ctx context.Context, _ string) error {
 	err := s.list(ctx, mcp.Resources)
-	_, refused := errors.AsType[*jsonrpc.Error](err)
-	if err != nil && !refused {
+	if _, refused := errors.AsType[*jsonrpc.Error](err); err != nil && !refused {
 		return err
 	}
 	return errors.Join(err, s.list(ctx, mcp.Templates))
@@ -123,8 +122,7 @@ func (s *shell) show(result mcp.Result, split func(rawjson.Value) []present.Part
 		return s.Out.JSON(result.Value)
 	}
 	parts := split(result.Value)
-	structured := present.Unshown(result.Value, parts)
-	if structured.Exists() {
+	if structured := present.Unshown(result.Value, parts); structured.Exists() {
 		parts = append(parts, present.Part{Text: []byte("structuredContent: " + structured.Indent().String())})
 	}
 	text := present.Join(parts)

@@ -153,8 +153,7 @@ func (e *endpoint) request(ctx context.Context, out outgoing) (*http.Request, er
 			req.Header.Del(name)
 		}
 	}
-	host := req.Header.Get("Host")
-	if host != "" {
+	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 		req.Header.Del("Host")
 	}

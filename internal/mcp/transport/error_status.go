@@ -52,8 +52,7 @@ func explainStatus(resp *http.Response, body []byte) *Error {
 		e.Message, e.Fix = e.Message+": "+cause+".", fix
 		return e
 	}
-	status := resp.StatusCode
-	switch {
+	switch status := resp.StatusCode; {
 	case needsAuthorization(resp, body):
 		return explainRefusal(resp, body)
 	case status >= 300 && status < 400:

@@ -47,8 +47,7 @@ func (c *headConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	h := c.head
-	if h != nil && !h.complete && len(h.text) < maxHeadBytes {
+	if h := c.head; h != nil && !h.complete && len(h.text) < maxHeadBytes {
 		h.add(p[:n])
 	}
 	return n, err
@@ -66,8 +65,7 @@ func (h *head) add(piece []byte) {
 			continue
 		}
 		// An interim response, such as 100 Continue, is followed by the real one.
-		_, status, _ := bytes.Cut(h.text, []byte{' '})
-		if bytes.HasPrefix(status, []byte("1")) {
+		if _, status, _ := bytes.Cut(h.text, []byte{' '}); bytes.HasPrefix(status, []byte("1")) {
 			h.text = h.text[:0]
 		} else {
 			h.complete = true
@@ -120,8 +118,7 @@ func secure(ctx context.Context, conn net.Conn, address string, config *tls.Conf
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	err := client.HandshakeContext(ctx)
-	trace := httptrace.ContextClientTrace(ctx)
-	if trace != nil && trace.TLSHandshakeDone != nil {
+	if trace := httptrace.ContextClientTrace(ctx); trace != nil && trace.TLSHandshakeDone != nil {
 		trace.TLSHandshakeDone(client.ConnectionState(), err)
 	}
 	switch {

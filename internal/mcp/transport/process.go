@@ -113,8 +113,7 @@ func findProgram(opts StdioOptions) (string, error) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
-		program, err := locate(filepath.Join(dir, name))
-		if err == nil {
+		if program, err := locate(filepath.Join(dir, name)); err == nil {
 			return program, nil
 		}
 	}
@@ -142,8 +141,7 @@ func (p *process) supervise(readStdout func(), onStderr func(string)) *Error {
 	}
 	if closedWithin(p.exited, afterStdinEnds) {
 		how = "was ended by a " + p.cmd.ProcessState.String()
-		code := p.cmd.ProcessState.ExitCode()
-		if code >= 0 {
+		if code := p.cmd.ProcessState.ExitCode(); code >= 0 {
 			how = fmt.Sprintf("exited with code %d", code)
 		}
 		closedWithin(stdoutEnded, afterExit)

@@ -64,8 +64,7 @@ func (t roundTripper) send(req *http.Request, trace *tracer) (*http.Response, er
 	if err != nil {
 		return nil, err
 	}
-	lines, _ := req.Context().Value(linesKey{}).([]string)
-	if len(lines) > 0 {
+	if lines, _ := req.Context().Value(linesKey{}).([]string); len(lines) > 0 {
 		if proxy != nil {
 			return nil, &Error{Kind: Blocked, Message: "Malformed headers cannot be sent through a proxy.", Fix: "Add the host to NO_PROXY."}
 		}

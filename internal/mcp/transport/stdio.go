@@ -226,8 +226,7 @@ func (s *Stdio) receive(line []byte) {
 
 // Ignore ends the entry of a request from the server that will get no response.
 func (s *Stdio) Ignore(m *jsonrpc.Message) {
-	r := s.lines.Server.TakeID(m.ID)
-	if r != nil {
+	if r := s.lines.Server.TakeID(m.ID); r != nil {
 		r.Draft.Finish(transcript.End{})
 	}
 }

@@ -45,8 +45,7 @@ func (s *Streamable) withSession(header http.Header) http.Header {
 	if header == nil {
 		header = http.Header{}
 	}
-	id := s.Session()
-	if id != "" {
+	if id := s.Session(); id != "" {
 		header.Set(transcript.SessionHeader, id)
 	}
 	return header
@@ -178,8 +177,7 @@ func (s *Streamable) Send(ctx context.Context, r Request) error {
 	if err != nil {
 		return asError(err).with(trail.IDs())
 	}
-	refusal := s.acknowledge(resp, r)
-	if refusal != nil {
+	if refusal := s.acknowledge(resp, r); refusal != nil {
 		if resp.StatusCode == http.StatusNotFound && header.Get(transcript.SessionHeader) != "" {
 			refusal = sessionExpired(resp, bodyOf(resp).content)
 		}

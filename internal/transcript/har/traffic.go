@@ -55,8 +55,7 @@ func (t *traffic) recognize(e *transcript.Entry) {
 // negotiated returns the revision in an answer to initialize.
 func negotiated(e *transcript.Entry) string {
 	for m := range e.Received() {
-		revision := m.Result.Get("protocolVersion").Text()
-		if revision != "" {
+		if revision := m.Result.Get("protocolVersion").Text(); revision != "" {
 			return revision
 		}
 	}

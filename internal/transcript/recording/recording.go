@@ -107,8 +107,7 @@ func HandshakeOf(exchanges []*transcript.Exchange) Handshake {
 	var h Handshake
 	var first, initialized, discovered *transcript.Exchange
 	for _, x := range exchanges {
-		method := x.Request.Method
-		switch {
+		switch method := x.Request.Method; {
 		case method == transcript.MethodInitialize && x.Result().Exists():
 			initialized = cmp.Or(initialized, x)
 		case method == transcript.MethodDiscover && x.Result().Get("supportedVersions").Len() > 0:

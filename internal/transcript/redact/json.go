@@ -98,8 +98,7 @@ func (m *JSONMasker) value(name string, v rawjson.Value, inSecret bool) {
 		m.out = append(m.out, ']')
 	case rawjson.StringKind:
 		text := v.Text()
-		masked := m.text(name, text, inSecret)
-		if masked != text {
+		if masked := m.text(name, text, inSecret); masked != text {
 			v = rawjson.String(masked)
 		}
 		fallthrough

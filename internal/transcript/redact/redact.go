@@ -78,8 +78,7 @@ func URL(address string) string {
 	address, query, hasQuery := strings.Cut(address, "?")
 	if scheme, rest, ok := strings.Cut(address, "://"); ok {
 		authority, _, _ := strings.Cut(rest, "/")
-		at := strings.LastIndexByte(authority, '@')
-		if at >= 0 {
+		if at := strings.LastIndexByte(authority, '@'); at >= 0 {
 			// A name with no password is often a token.
 			userinfo := Masked
 			if user, _, hasPassword := strings.Cut(authority[:at], ":"); hasPassword {

@@ -70,8 +70,7 @@ func (m *Message) IsResponse() bool { return m.Method == "" }
 // Subject returns what a request is about: a tool's or prompt's name, a URI or a task's id.
 func (m *Message) Subject() string {
 	for _, key := range [...]string{"name", "uri", "taskId"} {
-		v := m.Params.Get(key)
-		if v.IsString() {
+		if v := m.Params.Get(key); v.IsString() {
 			return v.Text()
 		}
 	}
@@ -103,8 +102,7 @@ func Parse(text []byte, maxDepth int) ([]*Message, error) {
 		messages = append(messages, single)
 	}
 	for element := range v.Elements() {
-		m := read(element)
-		if m != nil {
+		if m := read(element); m != nil {
 			messages = append(messages, m)
 		}
 	}
