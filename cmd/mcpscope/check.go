@@ -60,10 +60,9 @@ Health, handshake and probes always run. Tools, resources and prompts are all ch
 				a.warnOfUnknownCodes(f.ignore, report)
 				report.Ignore(f.ignore)
 				report.Baseline(baseline)
-				_, failOn, _ := out.parse(false) // checked before the command ran
 				for _, path := range f.saves {
-					if err := saveReport(path, report, failOn); err != nil {
-						return fmt.Errorf("--save: %w", err)
+					if err := out.save(report, "--save", path); err != nil {
+						return err
 					}
 				}
 				return a.report(&out, report)

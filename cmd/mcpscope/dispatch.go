@@ -55,15 +55,6 @@ func impliedCommand(given map[string]bool) string {
 	return "serve"
 }
 
-func findCommand(root *cobra.Command, name string) *cobra.Command {
-	for _, cmd := range root.Commands() {
-		if cmd.Name() == name {
-			return cmd
-		}
-	}
-	return nil
-}
-
 // findFlag looks for a flag, as typed with its dashes, in any command.
 func findFlag(root *cobra.Command, typed string) *pflag.Flag {
 	sets := []*pflag.FlagSet{root.PersistentFlags(), root.Flags()}

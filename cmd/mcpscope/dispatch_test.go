@@ -3,17 +3,10 @@ package main
 import (
 	"strings"
 	"testing"
-
-	"github.com/spf13/cobra"
 )
 
 func TestShortFormsBecomeCommands(t *testing.T) {
 	root := (&app{}).root()
-	if findCommand(root, "serve") == nil {
-		serve := &cobra.Command{Use: "serve"}
-		serve.Flags().String("listen", "", "")
-		root.AddCommand(serve)
-	}
 	for typed, want := range map[string]string{
 		"":                               "serve",
 		"--listen 127.0.0.1:1234":        "serve --listen 127.0.0.1:1234",

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"mcpscope/internal/cli/present"
@@ -36,15 +37,20 @@ func (e *exitError) Error() string {
 
 func (e *exitError) Unwrap() error { return e.err }
 
+// flagged puts the name of a flag in front of its error, which may be nil.
+func flagged(flag string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", flag, err)
+}
+
 // exit reports a command's error and returns the exit code.
 func (a *app) exit(err error) int {
-	if err == nil {
-		return 0
-	}
 	if silent, ok := errors.AsType[*exitError](err); ok && silent.err == nil {
 		return silent.code
 	}
-	if present.IsClosedPipe(err) {
+	if err == nil || present.IsClosedPipe(err) {
 		return 0
 	}
 	a.notes().Error("mcpscope", err)

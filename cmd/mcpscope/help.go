@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,21 +30,6 @@ Exit codes: 0 fine, 1 the thing under test failed, 2 wrong usage or configuratio
 3 no connection or a time-out, 4 authorization needed, 5 a JSON-RPC error.
 `
 
-type commandGroup struct {
-	title    string
-	commands []string
-}
-
-func commandGroups() []commandGroup {
-	return []commandGroup{
-		{"Explore", []string{"serve", "repl", "describe", "call", "read", "prompt", "demo"}},
-		{"Server lists", []string{"list", "import", "export"}},
-		{"Authorize", []string{"diagnose", "login", "logout"}},
-		{"Check", []string{"check", "snapshot", "diff"}},
-		{"Record", []string{"tap", "replay", "mock"}},
-	}
-}
-
 func (a *app) addHelp(root *cobra.Command) {
 	standard := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
@@ -61,20 +46,15 @@ func (a *app) addHelp(root *cobra.Command) {
 func (a *app) heading(title string) string { return a.printer().Style.Bold(title+":") + "\n" }
 
 func (a *app) commandHelp(root *cobra.Command) string {
-	groups, other := commandGroups(), commandGroup{title: "Other"}
-	for _, cmd := range root.Commands() {
-		if !cmd.Hidden && !slices.ContainsFunc(groups, func(g commandGroup) bool { return slices.Contains(g.commands, cmd.Name()) }) {
-			other.commands = append(other.commands, cmd.Name())
-		}
-	}
 	var text strings.Builder
-	for _, group := range append(groups, other) {
-		heading := "\n" + a.heading(group.title)
-		for _, name := range group.commands {
-			if cmd := findCommand(root, name); cmd != nil {
-				fmt.Fprintf(&text, "%s  %-12s%s\n", heading, name, cmd.Short)
-				heading = ""
-			}
+	group := ""
+	for _, cmd := range root.Commands() {
+		if cmd.GroupID != group {
+			group = cmd.GroupID
+			text.WriteString("\n" + a.heading(cmp.Or(group, "Other")))
+		}
+		if !cmd.Hidden {
+			fmt.Fprintf(&text, "  %-12s%s\n", cmd.Name(), cmd.Short)
 		}
 	}
 	return text.String()

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -13,64 +12,52 @@ import (
 )
 
 // reportFlags are the flags of every command that writes a report.
-type reportFlags struct{ format, output, failOn string }
+type reportFlags struct {
+	output string
+	format finding.Format // "" unless the flag is given
+	failOn finding.FailOn
+}
 
 // register adds the flags, and checks them before the command does any work.
 func (f *reportFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVar(&f.format, "format", "", "text, json, markdown or junit")
-	flags.StringVar(&f.output, "output", "", "also save the report to this `FILE`, as JSON or as its extension says")
-	flags.StringVar(&f.failOn, "fail-on", string(finding.FailOnErrors), "exit 1 on errors, warnings or none")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		_, _, err := f.parse(false)
-		return cmp.Or(err, checkWritable("--output", f.output))
-	}
-}
-
-func (f *reportFlags) parse(json bool) (format finding.Format, failOn finding.FailOn, err error) {
-	switch {
-	case f.format != "":
-		format, err = finding.ParseFormat(f.format)
-		if err != nil {
-			return "", "", fmt.Errorf("--format: %w", err)
+	format := cmd.Flags().String("format", "", "text, json, markdown or junit")
+	failOn := cmd.Flags().String("fail-on", string(finding.FailOnErrors), "exit 1 on errors, warnings or none")
+	cmd.Flags().StringVar(&f.output, "output", "", "also save the report to this `FILE`, as JSON or as its extension says")
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		if *format != "" {
+			f.format, err = finding.ParseFormat(*format)
 		}
-	case json:
-		format = finding.JSON
-	default:
-		format = finding.Text
+		if err != nil {
+			return flagged("--format", err)
+		}
+		f.failOn, err = finding.ParseFailOn(*failOn)
+		return cmp.Or(flagged("--fail-on", err), checkWritable("--output", f.output))
 	}
-	failOn, err = finding.ParseFailOn(f.failOn)
-	if err != nil {
-		return "", "", fmt.Errorf("--fail-on: %w", err)
-	}
-	return format, failOn, nil
 }
 
 // report writes a report to stdout and to --output. The error is exit 1 if --fail-on rejects it.
 func (a *app) report(f *reportFlags, report *finding.Report) error {
-	format, failOn, err := f.parse(a.json)
-	if err != nil {
+	format := cmp.Or(f.format, finding.Text)
+	if a.json && f.format == "" {
+		format = finding.JSON
+	}
+	if err := report.Write(a.stdout, format, finding.Options{Style: terminal.Detect(a.stdout, a.noColor), FailOn: f.failOn}); err != nil {
 		return err
 	}
-	if err := report.Write(a.stdout, format, finding.Options{Style: terminal.Detect(a.stdout, a.noColor), FailOn: failOn}); err != nil {
+	if err := f.save(report, "--output", f.output); err != nil || !report.Rejected(f.failOn) {
 		return err
 	}
-	if f.output != "" {
-		if err := saveReport(f.output, report, failOn); err != nil {
-			return fmt.Errorf("--output: %w", err)
-		}
-	}
-	if report.Rejected(failOn) {
-		return &exitError{code: exitFailed}
-	}
-	return nil
+	return &exitError{code: exitFailed}
 }
 
-// saveReport writes a report in the format that the file's extension names.
-func saveReport(path string, report *finding.Report, failOn finding.FailOn) error {
+// save writes a report in the format that the file's extension names. With no path it does nothing.
+func (f *reportFlags) save(report *finding.Report, flag, path string) error {
+	if path == "" {
+		return nil
+	}
 	var file bytes.Buffer
-	if err := report.Write(&file, finding.FormatOf(path), finding.Options{FailOn: failOn}); err != nil {
+	if err := report.Write(&file, finding.FormatOf(path), finding.Options{FailOn: f.failOn}); err != nil {
 		return err
 	}
-	return atomicfile.Save(path, file.Bytes(), 0o644)
+	return flagged(flag, atomicfile.Save(path, file.Bytes(), 0o644))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -50,7 +51,7 @@ func (a *app) root() *cobra.Command {
 	// A command that writes a report has a --format of its own, which hides this one.
 	flags.Func("format", "write `text` or json", a.setFormat)
 	flags.BoolVar(&a.noColor, "no-color", false, "write no colour")
-	root.AddCommand(a.commands()...)
+	a.addCommands(root)
 	a.addHelp(root)
 	a.addCompletion(root)
 	return root
@@ -67,11 +68,9 @@ func (a *app) setFormat(name string) error {
 
 // settings loads the settings. flags holds those that the command's own flags set, by key.
 func (a *app) settings(flags map[string]string) (*config.Config, error) {
-	if flags == nil {
-		flags = map[string]string{}
-	}
-	flags["data_dir"] = a.dataDir
-	settings, err := config.Load(config.Options{File: a.configFile, ServerList: a.serverList, Flags: flags})
+	options := config.Options{File: a.configFile, ServerList: a.serverList, Flags: map[string]string{"data_dir": a.dataDir}}
+	maps.Copy(options.Flags, flags)
+	settings, err := config.Load(options)
 	if err != nil {
 		return nil, err
 	}

@@ -62,10 +62,7 @@ server, run the tap and give the client the address that it prints.`,
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "add a `HEADER` to each request, as 'Name: value'")
 	flags.StringVar(&f.bearer, "bearer", "", "add this bearer `TOKEN` to each request")
 	flags.BoolVar(&f.login, "login", false, `add the token from "mcpscope login" to each request that has none`)
-	flags.BoolVar(&f.insecure, "insecure", false, "do not check TLS certificates")
-	flags.StringVar(&f.caCert, "ca-cert", "", "also trust the CA in this `FILE`")
-	flags.StringVar(&f.clientCert, "client-cert", "", "send the client certificate in this `FILE`")
-	flags.StringVar(&f.clientKey, "client-key", "", "the `FILE` with the client certificate's key")
+	f.registerTLS(flags)
 	return cmd
 }
 

@@ -41,10 +41,7 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.bearer, "bearer", "", "send this bearer `TOKEN`")
 	flags.StringArrayVarP(&f.env, "env", "e", nil, "give the process a variable, as `KEY=VALUE`")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `TIME`: seconds, or such as 2m")
-	flags.BoolVar(&f.insecure, "insecure", false, "do not check TLS certificates")
-	flags.StringVar(&f.caCert, "ca-cert", "", "also trust the CA in this `FILE`")
-	flags.StringVar(&f.clientCert, "client-cert", "", "send the client certificate in this `FILE`")
-	flags.StringVar(&f.clientKey, "client-key", "", "the `FILE` with the client certificate's key")
+	f.registerTLS(flags)
 	flags.BoolVar(&f.debug, "debug", false, "print the wire and the server's stderr")
 	flags.StringVar(&f.har, "har", "", "save the run as a HAR `FILE`")
 	flags.StringArrayVar(&f.answers, "answer", nil, "answer the server's requests of a method, as `METHOD=JSON`")
@@ -52,6 +49,13 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(map[string]string{"connect-http": "url", "connect": "command"}[name], name))
 	})
+}
+
+func (f *targetFlags) registerTLS(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.insecure, "insecure", false, "do not check TLS certificates")
+	flags.StringVar(&f.caCert, "ca-cert", "", "also trust the CA in this `FILE`")
+	flags.StringVar(&f.clientCert, "client-cert", "", "send the client certificate in this `FILE`")
+	flags.StringVar(&f.clientKey, "client-key", "", "the `FILE` with the client certificate's key")
 }
 
 // given reports whether a flag names the target.

@@ -22,14 +22,14 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// Options configure a connection. Only Target is needed.
+// Options configure a client. Package connect fills them in; Target, Limits and Recorder are needed.
 type Options struct {
 	Target   target.Target
-	Label    string       // replaces the command line in the transcript, if set
-	Revision string       // pins a revision; "" detects it
-	Limits   limit.Limits // the defaults if zero
+	Label    string // replaces the command line in the transcript, if set
+	Revision string // pins a revision; "" detects it
+	Limits   limit.Limits
 	Recorder *transcript.Recorder
-	// HTTP makes the requests, and must write to Recorder. If nil, one with the defaults is made.
+	// HTTP makes the requests to a URL, and must write to Recorder. The caller closes it.
 	HTTP *transport.Client
 	Auth transport.Authorizer
 
@@ -84,21 +84,18 @@ func (i Info) Offers(capability string) bool {
 
 // Name returns the server's title or name, or "".
 func (i Info) Name() string {
-	if title := i.ServerInfo.Get("title").Text(); title != "" {
-		return title
-	}
-	return i.ServerInfo.Get("name").Text()
+	return cmp.Or(i.ServerInfo.Get("title").Text(), i.ServerInfo.Get("name").Text())
 }
 
 // Client is a connection to one server. It is safe for concurrent use. A failed request gives a
 // *jsonrpc.Error if the server answered with one, and a *transport.Error otherwise.
 type Client struct {
-	opts     Options
-	ownsHTTP bool
-	lastID   atomic.Int64
-	timeout  atomic.Int64 // a time.Duration, from SetTimeout
+	opts    Options
+	lastID  atomic.Int64
+	timeout atomic.Int64 // a time.Duration, from SetTimeout
 
-	rootsSent chan struct{} // holds a value once roots/list has been answered
+	lists     map[Kind]*cachedList // the map itself never changes
+	rootsSent chan struct{}        // holds a value once roots/list has been answered
 
 	ctx     context.Context // ends with Close
 	cancel  context.CancelCauseFunc
@@ -115,7 +112,6 @@ type Client struct {
 	session       int // counts the sessions opened
 	calls         []*call
 	questions     map[string]context.CancelFunc // from the server, by id key
-	lists         map[Kind]*cachedList
 	subscriptions []string
 	stopListening context.CancelCauseFunc
 	warnings      []finding.Finding
@@ -123,10 +119,16 @@ type Client struct {
 
 // Connect reaches the server and makes the handshake. ctx bounds only that.
 func Connect(ctx context.Context, opts Options) (*Client, error) {
-	c, err := newClient(opts)
+	var err error
+	opts.Revision, err = revision.Pin(opts.Revision)
 	if err != nil {
 		return nil, err
 	}
+	c := &Client{opts: opts, questions: map[string]context.CancelFunc{}, lists: map[Kind]*cachedList{}, rootsSent: make(chan struct{}, 1)}
+	for _, kind := range Kinds() {
+		c.lists[kind] = &cachedList{fetching: make(chan struct{}, 1)}
+	}
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	began := time.Now()
 	ctx, trail := transcript.WithTrail(ctx)
 	if err := c.handshake(ctx); err != nil {
@@ -140,35 +142,6 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 	c.mu.Lock()
 	c.connected, c.info.Entries, c.info.Took = true, trail.IDs(), time.Since(began)
 	c.mu.Unlock()
-	return c, nil
-}
-
-func newClient(opts Options) (*Client, error) {
-	var err error
-	opts.Revision, err = revision.Pin(opts.Revision)
-	if err != nil {
-		return nil, err
-	}
-	if opts.Target.URL == "" && len(opts.Target.Command) == 0 {
-		return nil, errors.New("the target has neither a URL nor a command")
-	}
-	if opts.Limits == (limit.Limits{}) {
-		opts.Limits = limit.Default()
-	}
-	if opts.Recorder == nil && opts.HTTP != nil {
-		opts.Recorder = opts.HTTP.Recorder()
-	} else if opts.Recorder == nil {
-		opts.Recorder = transcript.NewRecorder(nil, transcript.RecorderOptions{})
-	}
-	c := &Client{opts: opts, questions: map[string]context.CancelFunc{}, lists: map[Kind]*cachedList{}, rootsSent: make(chan struct{}, 1)}
-	c.ownsHTTP = opts.HTTP == nil && opts.Target.URL != ""
-	if c.ownsHTTP {
-		c.opts.HTTP, err = transport.NewClient(transport.ClientOptions{Home: opts.Target.URL, Limits: opts.Limits, Recorder: opts.Recorder})
-		if err != nil {
-			return nil, err
-		}
-	}
-	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	return c, nil
 }
 
@@ -228,9 +201,6 @@ func (c *Client) Close() {
 	}
 	if conn != nil {
 		conn.Close()
-	}
-	if c.ownsHTTP {
-		c.opts.HTTP.Close()
 	}
 }
 

@@ -32,7 +32,6 @@ const (
 type Event struct {
 	Kind    EventKind
 	At      time.Time
-	Call    string // the id from transcript.WithCall, if it belongs to a call
 	Message *jsonrpc.Message
 	Text    string
 	Finding finding.Finding
@@ -114,7 +113,6 @@ func textOrJSON(v rawjson.Value) string {
 func (c *Client) emit(e Event, during *call) {
 	e.At = time.Now()
 	if during != nil {
-		e.Call = during.id
 		during.observe(e)
 	}
 	if c.opts.OnEvent != nil {

@@ -18,6 +18,7 @@ import (
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
 )
 
 const (
@@ -130,11 +131,17 @@ type session struct {
 
 func dial(t *testing.T, to target.Target, adjust ...func(*mcp.Options)) (*session, error) {
 	s := &session{memory: &transcript.Memory{}}
-	opts := mcp.Options{Target: to, Recorder: transcript.NewRecorder(s.memory, transcript.RecorderOptions{})}
+	opts := mcp.Options{Target: to, Limits: limit.Default(), Recorder: transcript.NewRecorder(s.memory, transcript.RecorderOptions{})}
 	for _, f := range adjust {
 		f(&opts)
 	}
 	var err error
+	if to.URL != "" && opts.HTTP == nil {
+		if opts.HTTP, err = transport.NewClient(transport.ClientOptions{Home: to.URL, Limits: opts.Limits, Recorder: opts.Recorder}); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(opts.HTTP.Close)
+	}
 	if s.Client, err = mcp.Connect(context.Background(), opts); err == nil {
 		t.Cleanup(s.Close)
 	}

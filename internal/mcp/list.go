@@ -102,17 +102,8 @@ type cachedList struct {
 	failed   bool // the last attempt to read it failed
 }
 
-func (c *Client) cache(kind Kind) *cachedList {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.lists[kind] == nil {
-		c.lists[kind] = &cachedList{fetching: make(chan struct{}, 1)}
-	}
-	return c.lists[kind]
-}
-
 func (c *Client) invalidate(kind Kind) {
-	cache := c.cache(kind)
+	cache := c.lists[kind]
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cache.stale, cache.failed = true, false
@@ -120,16 +111,15 @@ func (c *Client) invalidate(kind Kind) {
 
 // Cached returns a list as it was last read, even if it is out of date, or nil.
 func (c *Client) Cached(kind Kind) *List {
-	cache := c.cache(kind)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return cache.list
+	return c.lists[kind].list
 }
 
 // List returns a list, and reads it if it has not been read or the server said that it changed.
 // The list is never nil: with an error it holds the pages before the one that failed. Do not change it.
 func (c *Client) List(ctx context.Context, kind Kind) (*List, error) {
-	cache := c.cache(kind)
+	cache := c.lists[kind]
 	select {
 	case cache.fetching <- struct{}{}:
 		defer func() { <-cache.fetching }()
@@ -163,7 +153,7 @@ var errListingFailed = errors.New("the list could not be read")
 
 // toolsForCall is List, but does not try again after a failure, which would delay each call.
 func (c *Client) toolsForCall(ctx context.Context) (*List, error) {
-	cache := c.cache(Tools)
+	cache := c.lists[Tools]
 	c.mu.Lock()
 	failed, last := cache.failed, cmp.Or(cache.list, &List{})
 	c.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -56,10 +57,7 @@ func (c *Client) AwaitRoots(ctx context.Context) {
 	}
 	// Any reply shows that the server has read past the answer.
 	_, _ = c.do(ctx, Request{Method: methodPing, Timeout: rootsRequestTimeout})
-	select {
-	case <-time.After(rootsDelay):
-	case <-ctx.Done():
-	}
+	transport.Sleep(ctx, rootsDelay)
 }
 
 func (c *Client) rootsResult() rawjson.Value {

@@ -134,9 +134,7 @@ func (c *Client) keepListening(ctx context.Context, filter rawjson.Value, opened
 			c.warnNotListening(err)
 			return
 		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
+		if !transport.Sleep(ctx, time.Second) {
 			return
 		}
 	}

@@ -117,10 +117,8 @@ func (k *call) sleep(d time.Duration) error {
 		k.progressed = true
 		k.timer.Reset(min(d+k.timeout, time.Until(k.deadline)))
 	})
-	select {
-	case <-time.After(d):
-		return nil
-	case <-k.ctx.Done():
+	if !transport.Sleep(k.ctx, d) {
 		return transport.Interrupted(k.ctx)
 	}
+	return nil
 }

@@ -120,7 +120,7 @@ func connection(t testing.TB, address string) (mcp.Options, *transcript.Memory) 
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	return mcp.Options{Target: target.Target{URL: address, Header: http.Header{}}, Recorder: recorder, HTTP: client}, memory
+	return mcp.Options{Target: target.Target{URL: address, Header: http.Header{}}, Limits: limit.Default(), Recorder: recorder, HTTP: client}, memory
 }
 
 func jwt(claims string) string {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/demo"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/target"
@@ -99,8 +101,9 @@ func TestInspectFindsWhatAnEntryShowsOnce(t *testing.T) {
 // session connects with the Inspector, and returns the findings on the transcript's lines.
 func session(t *testing.T, server target.Target, pin string, do func(*mcp.Client)) string {
 	memory := &transcript.Memory{}
-	client, err := mcp.Connect(t.Context(), mcp.Options{Target: server, Revision: pin, Decline: true, LogLevel: "debug",
-		Recorder: transcript.NewRecorder(memory, transcript.RecorderOptions{Inspector: conformance.Inspector{}})})
+	conn := connecttest.Prepare(t, connect.ForCommandLine(connecttest.Settings(t)), connect.Profile{Target: server, Revision: pin, LogLevel: "debug"},
+		connect.Output{Sink: memory, Inspector: conformance.Inspector{}})
+	client, err := conn.Open(t.Context(), connect.ClientOptions{Decline: true})
 	if err != nil {
 		t.Fatal(err)
 	}

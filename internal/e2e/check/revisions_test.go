@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
@@ -34,8 +36,9 @@ func TestEachRevisionCallsAToolOverEachTransport(t *testing.T) {
 			for _, name := range revisions {
 				t.Run(name, func(t *testing.T) {
 					memory := &transcript.Memory{}
-					recorder := transcript.NewRecorder(memory, transcript.RecorderOptions{Inspector: conformance.Inspector{}})
-					client, err := mcp.Connect(t.Context(), mcp.Options{Target: server, Revision: name, Recorder: recorder})
+					conn := connecttest.Prepare(t, connect.ForCommandLine(connecttest.Settings(t)), connect.Profile{Target: server, Revision: name},
+						connect.Output{Sink: memory, Inspector: conformance.Inspector{}})
+					client, err := conn.Open(t.Context(), connect.ClientOptions{})
 					if err != nil {
 						t.Fatal(err)
 					}

@@ -32,7 +32,7 @@ func (s *Streamable) follow(ctx context.Context, resp *http.Response, w *waiter)
 		if emptyStreams >= s.Client.Limits().Resumptions {
 			return s.tooManyResumptions()
 		}
-		if !sleep(ctx, at.retry) {
+		if !Sleep(ctx, at.retry) {
 			return Interrupted(ctx)
 		}
 		resp, err = s.open(ctx, w.Header, at)
@@ -139,7 +139,7 @@ func (s *Streamable) listen(ctx context.Context, header http.Header, opened func
 			}, nil)
 			return
 		}
-		if !sleep(ctx, at.retry) {
+		if !Sleep(ctx, at.retry) {
 			return
 		}
 	}

@@ -58,7 +58,7 @@ func newRig(t *testing.T, opts demoauth.Options) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	r.conn = mcp.Options{Target: target.Target{URL: address}, HTTP: client, Recorder: recorder}
+	r.conn = mcp.Options{Target: target.Target{URL: address}, Limits: limit.Default(), HTTP: client, Recorder: recorder}
 	r.Account = r.anotherProcess()
 	return r
 }
