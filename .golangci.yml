@@ -106,6 +106,10 @@ linters:
             - {pkg: mcpscope/cmd, desc: internal packages do not know the pages or the commands}
             - {pkg: mcpscope/web, desc: internal packages do not know the pages or the commands}
             - {pkg: mcpscope/views, desc: internal packages do not know the pages or the commands}
+        web:
+          files: ["**/web/**", "!$test"]
+          deny:
+            - {pkg: mcpscope/internal/transcript/store, desc: handlers read and write through console/history}
         views:
           files: ["**/views/**"]
           deny:
@@ -135,7 +139,7 @@ linters:
       - {linters: [forbidigo], path: '^internal/config/|^cmd/mcpscope/serve\.go', text: '\.Shared'}
       - {linters: [forbidigo], path: ^cmd/mcpscope/, text: 'ForCommandLine|\.SignIn'}
       # The linter cannot follow a response that is handed to transport.ReadBody or its kin, which close it.
-      - path: _test\.go|internal/mcp/transport/|internal/console/workspace/icon\.go
+      - path: _test\.go|internal/mcp/transport/|internal/console/icon/
         linters: [bodyclose]
       # The SDK marks logging, roots and sampling as deprecated; servers still use them, so we must.
       - text: "SA1019.*SEP-2577"

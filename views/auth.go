@@ -3,10 +3,9 @@ package views
 import (
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/auth"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
@@ -14,8 +13,8 @@ import (
 
 // Auth is a connection's authorization page.
 type Auth struct {
-	Diagnosis *workspace.Diagnosis // nil if there is nothing to diagnose
-	Why       string               // why not
+	Diagnosis *auth.Diagnosis // nil if there is nothing to diagnose
+	Why       string          // why not
 	Markdown  string
 
 	Grant       *signin.Grant
@@ -115,19 +114,4 @@ func remaining(until time.Time) string {
 
 func showsAtSignIn(code string) bool {
 	return code == "registration-refused" || slices.ContainsFunc(oauth.Codes(), func(c oauth.Code) bool { return c.ID == code && c.Step == oauth.StepToken })
-}
-
-// missingScopes returns the scopes for the lack of which a request was refused, if it was.
-func missingScopes(err error) []string {
-	if refusal := oauth.AnswerOf(err); refusal != nil {
-		if demand := oauth.ReadDemand(refusal.Header); demand.InsufficientScope() {
-			return demand.Scopes
-		}
-	}
-	return nil
-}
-
-func brokenLink(demo string) (code string, isTour bool) {
-	kind, code, _ := strings.Cut(demo, ":")
-	return code, kind == workspace.OAuthDemo
 }

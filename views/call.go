@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/calls"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
@@ -17,13 +17,13 @@ import (
 
 // Call is a call with what its page shows around it.
 type Call struct {
-	workspace.CallStatus
+	calls.Status
 	Questions []Question
 	Command   string // the shell line that makes it; may be empty
 	Shown     int    // how many bytes of each text to show
 }
 
-func callVerdict(k workspace.CallStatus) verdict {
+func callVerdict(k calls.Status) verdict {
 	switch kind := transport.KindOf(k.Err); {
 	case k.Running:
 		return verdict{Busy, "Running"}

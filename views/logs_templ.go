@@ -12,14 +12,14 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strconv"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/mcp"
 )
 
 // Logs is a connection's notifications and stderr.
 type Logs struct {
-	workspace.LogPage
-	Filter workspace.LogFilter
+	eventlog.Page
+	Filter eventlog.Filter
 	Level  string // the level that the server is asked for
 }
 

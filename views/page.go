@@ -29,8 +29,7 @@ type Page struct {
 
 	Open       []workspace.Status // the connections in the top bar
 	Connection *workspace.Status
-	Counts     map[string]int // by tab
-	Pane       *Pane          // nil leaves the transcript pane out
+	Pane       *Pane // nil leaves the transcript pane out
 
 	Notice, Problem string
 	StoreProblem    string
@@ -100,6 +99,20 @@ func (p Page) info() mcp.Info {
 	return p.Connection.Client.Info()
 }
 
+// listed returns how many items a tab of the connection lists, if that is known.
+func (p Page) listed(tab Tab) (n int, known bool) {
+	for _, kind := range mcp.Kinds() {
+		if p.Connection.Client == nil || TabOf(kind) != tab.Path {
+			continue
+		}
+		list := p.Connection.Client.Cached(kind)
+		if list != nil {
+			n, known = n+len(list.Items), true
+		}
+	}
+	return n, known
+}
+
 func (p Page) isOpen() bool { return p.Connection != nil && p.Connection.State == workspace.Open }
 
 // Tab is one of a connection's pages.
@@ -112,7 +125,7 @@ func Tabs(c workspace.Status) []Tab {
 	}
 	tabs := []Tab{{"", "Overview", "o"}, {"/tools", "Tools", "t"}, {"/resources", "Resources", "r"}, {"/prompts", "Prompts", "p"},
 		{"/logs", "Logs", "l"}}
-	if !c.Operators {
+	if !c.Restricted {
 		tabs = append(tabs, Tab{"/raw", "Raw", "w"})
 	}
 	if c.Transport != transcript.Stdio {

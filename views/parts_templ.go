@@ -1524,7 +1524,7 @@ func Failure(p Page, err error) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if e.Excerpt != "" && !p.Connection.Operators {
+			if e.Excerpt != "" && !p.Connection.Restricted {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 103, "<p><strong>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -13,7 +13,7 @@ import (
 	"net/url"
 	"strings"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/question"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
 	"mcpscope/internal/schema/form"
@@ -21,7 +21,7 @@ import (
 
 // Question is a request from the server, with the form that answers it.
 type Question struct {
-	*workspace.Question
+	*question.Question
 	Form       *form.Form // for an elicitation that is not by URL
 	SendAnyway bool
 }

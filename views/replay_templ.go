@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/connect"
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/runs"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
@@ -23,7 +23,7 @@ import (
 
 // Replay is the page that sends a recording again.
 type Replay struct {
-	workspace.Replay
+	runs.ReplayStatus
 	Servers        []store.Connection
 	Target, Ignore string
 }

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"context"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/saved"
 	"mcpscope/internal/transcript"
 )
 
@@ -88,7 +88,7 @@ func saveCall(p Page, k Call) templ.Component {
 	})
 }
 
-func savedVerdict(run *workspace.SavedRun) verdict {
+func savedVerdict(run *saved.Run) verdict {
 	switch {
 	case run.Waiting:
 		return verdict{tone: Plain, text: "waiting"}
@@ -104,12 +104,12 @@ func savedVerdict(run *workspace.SavedRun) verdict {
 	return verdict{tone: Good, text: "same reply"}
 }
 
-func savedRunLink(ctx context.Context, run *workspace.SavedRun) string {
+func savedRunLink(ctx context.Context, run *saved.Run) string {
 	return Link(ctx, "/c/"+run.Connection+pick(run.Call == "", "", "/calls/"+run.Call))
 }
 
 // SavedPage lists the saved calls by server.
-func SavedPage(p Page, servers []workspace.SavedServer, running bool) templ.Component {
+func SavedPage(p Page, servers []saved.Server, running bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -346,7 +346,7 @@ func SavedPage(p Page, servers []workspace.SavedServer, running bool) templ.Comp
 	})
 }
 
-func savedRow(call workspace.Saved) templ.Component {
+func savedRow(call saved.Call) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -16,18 +16,18 @@ import (
 	"strconv"
 	"time"
 
+	"mcpscope/internal/console/history"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 )
 
 // Transcript is one page of the filtered transcript.
 type Transcript struct {
-	Filter       url.Values // without the cursor
-	Lines        []store.Line
-	Older, Newer bool
-	Connections  []store.Connection
-	Trims        []store.Trim
-	Confirm      bool // ask whether to clear what the filter selects
+	history.Page
+	Filter      url.Values // without the cursor
+	Connections []store.Connection
+	Trims       []store.Trim
+	Confirm     bool // ask whether to clear what the filter selects
 }
 
 func (t Transcript) link(ctx context.Context, path string, query ...string) string {

@@ -5,7 +5,8 @@ import (
 	"context"
 	"strconv"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/calls"
+	"mcpscope/internal/console/lists"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/schema/form"
@@ -18,8 +19,8 @@ type Workbench struct {
 	Item    *Row // nil if none is chosen
 	Editor  Editor
 	Call    *Call
-	History []workspace.CallStatus // of this item, newest first
-	Costly  []Row                  // with no tool chosen, those that cost most
+	History []calls.Status // of this item, newest first
+	Costly  []Row          // with no tool chosen, those that cost most
 }
 
 // ItemList is one page of a filtered list.
@@ -33,7 +34,7 @@ type ItemList struct {
 	Reading        bool // its first reading has not ended
 	Err            error
 	Findings       []finding.Finding
-	Changes        []workspace.Change
+	Changes        []lists.Change
 	CacheHint      string
 	Cost           mcp.Cost
 }

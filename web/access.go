@@ -10,11 +10,11 @@ import (
 	"net/netip"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/gorilla/sessions"
 
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/views"
@@ -117,8 +117,8 @@ func (s *server) setUpCookies() {
 	s.cookieName = "mcpscope_" + hex.EncodeToString(folder[:4])
 }
 
-// admit returns the id of the request's session. If it is "", the response has been written.
-func (s *server) admit(w http.ResponseWriter, r *http.Request) string {
+// authenticate returns the workspace of the request's session. If it is nil, the response has been written.
+func (s *server) authenticate(w http.ResponseWriter, r *http.Request) *workspace.Workspace {
 	// A cookie that does not verify gives an empty session, which is all that the error says.
 	session, _ := s.cookies.New(r, s.cookieName)
 	owner, _ := session.Values["id"].(string)
@@ -131,33 +131,20 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request) string {
 		session.Values["id"] = owner
 		if err := session.Save(r, w); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return ""
+			return nil
 		}
 	}
-	switch {
-	case owner == "":
+	if owner == "" {
 		render(w, r, http.StatusUnauthorized, views.Locked(offered))
-		return ""
-	case offered:
-		s.noteSeen(r, owner)
+		return nil
+	}
+	ws := s.Manager.Workspace(owner)
+	ws.NoteSeen(r.Context(), browserName(r.UserAgent()))
+	if offered {
 		http.Redirect(w, r, views.Link(r.Context(), "/"), http.StatusSeeOther)
-		return ""
+		return nil
 	}
-	s.noteSeen(r, owner)
-	return owner
-}
-
-// lastSeen keeps the store from being written to on every request.
-type lastSeen struct{ sync.Map }
-
-func (s *server) noteSeen(r *http.Request, owner string) {
-	if at, ok := s.seen.Load(owner); ok && time.Since(at.(time.Time)) < time.Minute {
-		return
-	}
-	s.seen.Store(owner, time.Now())
-	if err := s.Manager.Store.TouchSession(r.Context(), owner, browserName(r.UserAgent())); err != nil && r.Context().Err() == nil {
-		s.Manager.Log.Warn("a session was not stored", "error", err)
-	}
+	return ws
 }
 
 func browserName(userAgent string) string {

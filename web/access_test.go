@@ -13,7 +13,7 @@ import (
 )
 
 func TestOnlyTheTokenEarnsASession(t *testing.T) {
-	b := start(t, "").stranger()
+	b := start(t, "").withoutSession()
 	b.get("/healthz").status(http.StatusOK)
 	b.get("/static/app.css").status(http.StatusOK)
 	for _, path := range []string{"/", "/?token=wrong", "/?token=", "/transcript.har", "/events", "/settings?token=" + token, "/c/x/tools", "/nowhere"} {
@@ -75,7 +75,7 @@ func TestSessionOutlivesARestartButNotANewToken(t *testing.T) {
 func TestSharedConsoleKeepsTheOperatorsThingsToItself(t *testing.T) {
 	var tenant atomic.Value
 	address := scripted(t, nil, func(r *http.Request, _ *jsonrpc.Message) { tenant.Store(r.Header.Get("X-Tenant")) })
-	b := start(t, fmt.Sprintf("public_url: http://console.test/team\nservers:\n  ours:\n    url: %s\n    headers: {X-Tenant: operators-value}\n", address)).stranger()
+	b := start(t, fmt.Sprintf("public_url: http://console.test/team\nservers:\n  ours:\n    url: %s\n    headers: {X-Tenant: operators-value}\n", address)).withoutSession()
 	b.get("/team/?token="+token).has(`href="/team/transcript"`, "ours").lacks(address, b.dir)
 
 	marker := filepath.Join(t.TempDir(), "ran")

@@ -40,18 +40,18 @@ func choiceValues(c signin.Choices) url.Values {
 	return values
 }
 
-func (v *visit) readChoices() (c signin.Choices, err error) {
+func (r *request) readChoices() (c signin.Choices, err error) {
 	texts, ticks := choiceFields(&c)
 	for name, text := range texts {
-		*text = strings.TrimSpace(v.field(name))
+		*text = strings.TrimSpace(r.field(name))
 	}
 	for name, on := range ticks {
-		*on = v.field(name) != ""
+		*on = r.field(name) != ""
 	}
-	c.ClientSecret, c.PrivateKey = strings.TrimSpace(v.field("client_secret")), strings.TrimSpace(v.field("private_key"))
-	if old := v.conn.Choices(); cmp.Or(c.ClientID, c.DocumentURL) == cmp.Or(old.ClientID, old.DocumentURL) && c.ClientSecret+c.PrivateKey == "" {
+	c.ClientSecret, c.PrivateKey = strings.TrimSpace(r.field("client_secret")), strings.TrimSpace(r.field("private_key"))
+	if old := r.conn.Auth.Choices(); cmp.Or(c.ClientID, c.DocumentURL) == cmp.Or(old.ClientID, old.DocumentURL) && c.ClientSecret+c.PrivateKey == "" {
 		c.ClientSecret, c.PrivateKey = old.ClientSecret, old.PrivateKey
 	}
-	c.Params, err = signin.ParseParams(strings.Split(v.field("params"), "\n"))
+	c.Params, err = signin.ParseParams(strings.Split(r.field("params"), "\n"))
 	return c, err
 }

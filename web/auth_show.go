@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"mcpscope/internal/connect"
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/auth"
+	"mcpscope/internal/console/demos"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
@@ -13,39 +14,48 @@ import (
 	"mcpscope/views"
 )
 
-func (v *visit) showAuth() error {
-	d, err := v.conn.Diagnosis(v.ctx)
-	p, a := v.page("Authorization", "/auth"), views.Auth{Diagnosis: d, Why: "no MCP request in this recording was refused"}
+func (r *request) diagnosis() (*auth.Diagnosis, error) {
+	if r.conn.Source == transcript.Live {
+		return r.conn.Auth.Diagnosis(r.ctx)
+	}
+	report, err := r.conn.Traffic.Diagnose(r.ctx)
+	if report == nil {
+		return nil, err
+	}
+	return &auth.Diagnosis{Diagnosis: &oauth.Diagnosis{Report: report}}, nil
+}
+
+func (r *request) showAuth() error {
+	d, err := r.diagnosis()
+	p, a := r.page("Authorization", "/auth"), views.Auth{Diagnosis: d, Why: "no MCP request in this recording was refused"}
 	if err != nil {
 		a.Why = err.Error()
 	}
 	if d == nil {
-		return v.show(views.AuthPage(p, a))
+		return r.show(views.AuthPage(p, a))
 	}
 	var markdown strings.Builder
 	if err := d.Report.Write(&markdown, finding.Markdown, finding.Options{}); err != nil {
 		return err
 	}
-	if a.Markdown = markdown.String(); v.conn.Source != transcript.Live {
-		return v.show(views.AuthPage(p, a))
+	if a.Markdown = markdown.String(); r.conn.Source != transcript.Live {
+		return r.show(views.AuthPage(p, a))
 	}
-	if a.Grant, err = v.conn.Grant(); err != nil && p.Problem == "" {
+	if a.Grant, err = r.conn.Auth.Grant(); err != nil && p.Problem == "" {
 		if p.Problem = "The stored token cannot be read."; p.Allows(connect.SeeMachine) {
 			p.Problem += " " + err.Error()
 		}
 	}
-	choices := v.conn.Choices()
+	choices := r.conn.Auth.Choices()
 	a.Form, a.KeptSecret, a.KeptKey = choiceValues(choices), choices.ClientSecret != "", choices.PrivateKey != ""
-	if typed := v.draft().Values; typed.Has("client_id") {
+	if typed := r.draft().Values; typed.Has("client_id") {
 		a.Form = typed
 	}
-	a.RedirectURI, a.Overruled = v.redirectURI(choices), p.Connection.Profile.Target.Header.Get("Authorization") != ""
-	if refusal := v.conn.Refusal(); refusal != nil && a.Grant != nil {
-		if demand := oauth.ReadDemand(refusal.Header); demand.InsufficientScope() {
-			a.Missing = demand.Scopes
-		}
+	a.RedirectURI, a.Overruled = r.redirectURI(choices), p.Connection.Profile.Target.Header.Get("Authorization") != ""
+	if a.Grant != nil {
+		a.Missing = auth.MissingScopes(r.conn.Auth.Refusal())
 	}
-	return v.show(views.AuthPage(p, a))
+	return r.show(views.AuthPage(p, a))
 }
 
 // origin returns the console's URL as the sender of a request knows it.
@@ -56,47 +66,48 @@ func (s *server) origin(r *http.Request) string {
 	return "http://" + r.Host
 }
 
-func (v *visit) redirectURI(choices signin.Choices) string {
-	if uri, err := choices.RedirectURI(v.origin(v.r)); err == nil {
+func (r *request) redirectURI(choices signin.Choices) string {
+	if uri, err := choices.RedirectURI(r.origin(r.req)); err == nil {
 		return uri.String()
 	}
-	return v.origin(v.r) + signin.CallbackPath
+	return r.origin(r.req) + signin.CallbackPath
 }
 
-func (v *visit) diagnose() error {
+func (r *request) diagnose() error {
 	var registerAt, notice string
-	if v.field("register") != "" {
-		registerAt = v.redirectURI(v.conn.Choices())
+	if r.field("register") != "" {
+		registerAt = r.redirectURI(r.conn.Auth.Choices())
 	}
-	d, err := v.conn.Diagnose(v.ctx, registerAt)
+	d, err := r.conn.Auth.Diagnose(r.ctx, registerAt)
 	if registerAt != "" && err == nil {
-		return v.redirect(v.in("/auth") + "#step-" + oauth.StepRegistration)
+		return r.redirect(r.in("/auth") + "#step-" + oauth.StepRegistration)
 	}
 	if d != nil && d.Before != nil && len(d.Changes()) == 0 {
 		notice = "Nothing has changed since the run before."
 	}
-	return v.report(v.in("/auth"), err, notice)
+	return r.report(r.in("/auth"), err, notice)
 }
 
-func (v *visit) refreshToken() error {
-	return v.afterAuth(v.in("/auth"), v.conn.RenewToken(v.ctx), "The token is new.")
+func (r *request) refreshToken() error {
+	return r.afterAuth(r.in("/auth"), r.conn.Auth.Renew(r.ctx), "The token is new.")
 }
 
-func (v *visit) forgetToken() error {
-	outcome, err := v.conn.ForgetToken(v.ctx)
-	return v.afterAuth(v.in("/auth"), err, "The token is forgotten. "+outcome)
+func (r *request) forgetToken() error {
+	outcome, err := r.conn.Auth.Forget(r.ctx)
+	return r.afterAuth(r.in("/auth"), err, "The token is forgotten. "+outcome)
 }
 
 // breakDemo moves the tour's connection to the demo with another broken link, or with none.
-func (v *visit) breakDemo() error {
-	p := v.conn.Status().Profile
-	if !strings.HasPrefix(p.Demo, workspace.OAuthDemo) {
+func (r *request) breakDemo() error {
+	p := r.conn.Status().Profile
+	if _, ok := demos.Fault(p.Demo); !ok {
 		return errNoPage
 	}
-	if p.Demo = workspace.OAuthDemo; v.field("repair") == "" {
-		p.Demo += ":" + v.field("break")
+	p.Demo = demos.OAuth
+	if r.field("repair") == "" {
+		p.Demo = demos.Broken(r.field("break"))
 	}
-	err := v.conn.Reconnect(p)
-	v.conn.Settle(v.ctx, connectPatience)
-	return v.report(v.in("/auth"), err, "")
+	err := r.conn.Reconnect(p)
+	r.conn.Wait(r.ctx, handshakeWait)
+	return r.report(r.in("/auth"), err, "")
 }

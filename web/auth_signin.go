@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"mcpscope/internal/connect"
+	"mcpscope/internal/console/auth"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
@@ -16,49 +17,54 @@ import (
 // finishPath is where the browser that began a sign-in ends it, with its cookie.
 const finishPath = "/oauth/finish"
 
-func (v *visit) signIn() error {
-	choices, err := v.readChoices()
+func (r *request) signIn() error {
+	choices, err := r.readChoices()
 	if err != nil {
-		return v.report(v.in("/auth"), err, "")
+		return r.report(r.in("/auth"), err, "")
 	}
-	return v.continueSignIn(v.conn.BeginSignIn(v.ctx, choices, v.origin(v.r), ""))
+	return r.beginSignIn(choices, "")
 }
 
 // stepUp signs in with the last choices. From a refused call it leads back to that call, which is not sent again.
-func (v *visit) stepUp() error {
-	return v.continueSignIn(v.conn.BeginSignIn(v.ctx, v.conn.Choices(), v.origin(v.r), v.field("call")))
+func (r *request) stepUp() error {
+	return r.beginSignIn(r.conn.Auth.Choices(), r.field("call"))
 }
 
-func (v *visit) continueSignIn(s *workspace.SignIn, err error) error {
+func (r *request) beginSignIn(choices signin.Choices, call string) error {
+	begin := auth.Request{Choices: choices, Owner: r.ws.Owner, Origin: r.origin(r.req), Connection: r.conn.ID, Call: call}
+	return r.continueSignIn(r.Manager.SignIns.Begin(r.ctx, r.conn.Auth, begin))
+}
+
+func (r *request) continueSignIn(s *auth.SignIn, err error) error {
 	switch {
 	case err == nil && s.URL != "":
-		return v.redirect(v.in("/auth/leave", "draft", v.ws.KeepDraft(workspace.Draft{Destination: s.URL})))
+		return r.redirect(r.in("/auth/leave", "draft", r.ws.Drafts.Add(workspace.Draft{Destination: s.URL})))
 	case err == nil && s.Call != "":
-		return v.afterAuth(v.in("/calls/"+url.PathEscape(s.Call)), nil, "You are signed in with more scopes. Send the call again when you like.")
+		return r.afterAuth(r.in("/calls/"+url.PathEscape(s.Call)), nil, "You are signed in with more scopes. Send the call again when you like.")
 	}
-	return v.afterAuth(v.in("/auth"), err, "You are signed in.")
+	return r.afterAuth(r.in("/auth"), err, "You are signed in.")
 }
 
 // afterAuth is report, but leaves a fault to the diagnosis, which shows it in its place in the chain.
-func (v *visit) afterAuth(link string, err error, notice string) error {
+func (r *request) afterAuth(link string, err error, notice string) error {
 	if _, isFault := errors.AsType[*oauth.Fault](err); isFault {
-		return v.redirect(link)
+		return r.redirect(link)
 	}
-	return v.report(link, err, notice)
+	return r.report(link, err, notice)
 }
 
-func (v *visit) leaveForSignIn() error {
-	address := v.draft().Destination
+func (r *request) leaveForSignIn() error {
+	address := r.draft().Destination
 	if !oauth.IsSafe(address) {
-		return v.redirect(v.in("/auth"))
+		return r.redirect(r.in("/auth"))
 	}
-	v.w.Header().Set("Refresh", "0; url="+address)
-	return v.show(views.AuthLeave(address))
+	r.w.Header().Set("Refresh", "0; url="+address)
+	return r.show(views.AuthLeave(address))
 }
 
 // takeCallback needs no session, since the callback may come under another host name than the cookie's.
 func (s *server) takeCallback(w http.ResponseWriter, r *http.Request) {
-	origin, ticket, err := s.Manager.Callback(r.URL.Query())
+	origin, ticket, err := s.Manager.SignIns.Callback(r.URL.Query())
 	if err != nil {
 		render(w, r, http.StatusBadRequest, views.AuthRefused(err.Error()))
 		return
@@ -66,13 +72,15 @@ func (s *server) takeCallback(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, views.WithQuery(origin+finishPath, "ticket", ticket), http.StatusSeeOther)
 }
 
-func (v *visit) finishSignIn() error {
-	s, err := v.ws.FinishSignIn(v.ctx, v.query("ticket"))
+func (r *request) finishSignIn() error {
+	s, outcome := r.Manager.SignIns.Finish(r.ctx, r.ws.Owner, r.query("ticket"))
 	if s == nil {
-		return v.render(http.StatusBadRequest, views.AuthRefused(err.Error()))
+		return r.render(http.StatusBadRequest, views.AuthRefused(outcome.Error()))
 	}
-	v.conn = s.Connection
-	return v.continueSignIn(s, err)
+	if err := r.useConnection(s.Connection); err != nil {
+		return err
+	}
+	return r.continueSignIn(s, outcome)
 }
 
 // serveClientDocument needs no session: an authorization server fetches it.

@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"mcpscope/internal/demo/demoauth"
-	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/store"
 )
 
 func TestRecordingIsDiagnosedWithItsServerGone(t *testing.T) {
@@ -21,23 +19,8 @@ func TestRecordingIsDiagnosedWithItsServerGone(t *testing.T) {
 	b.post("/connect", "target", server.URL+"/mcp").has(`data-cause="pkce-no-s256"`)
 	server.Close()
 
-	kept := b.manager.Store
-	sessions, err := kept.Sessions(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	var entries []*transcript.Entry
-	for e, err := range kept.Entries(t.Context(), store.Filter{Owner: sessions[0].ID}) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		entries = append(entries, e)
-	}
-	record, _, err := kept.Import(t.Context(), store.Connection{Owner: sessions[0].ID, Label: "file"}, transcript.All(entries))
-	if err != nil {
-		t.Fatal(err)
-	}
-	b.get("/c/"+record.ID+"/auth").has(`data-cause="pkce-no-s256"`, "nothing was sent").lacks(`id="sign-in"`, "Run again")
+	upload, _ := http.NewRequest(http.MethodPost, b.URL+"/recordings", strings.NewReader(b.get("/transcript.har").html))
+	b.get(b.do(upload).path+"/auth").has(`data-cause="pkce-no-s256"`, "nothing was sent").lacks(`id="sign-in"`, "Run again")
 }
 
 func TestServersWordsStayTextOnTheAuthPage(t *testing.T) {

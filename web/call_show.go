@@ -7,96 +7,98 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"time"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/calls"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
 	"mcpscope/views"
 )
 
-// callPatience is how long a POST waits for the result before it shows the page that follows it live.
-const callPatience = time.Second
-
-func (v *visit) startCall(request mcp.Request, typed url.Values) error {
-	k, err := v.conn.Start(v.ctx, request, typed)
+func (r *request) startCall(sent mcp.Request, typed url.Values) error {
+	call, err := r.conn.StartCall(r.ctx, sent, typed)
 	if err != nil {
 		return err
 	}
-	k.Await(v.ctx, callPatience)
-	return v.redirect(v.in("/calls/"+k.Status().ID, "q", v.query("q")))
+	return r.followCall(call)
 }
 
-func (v *visit) call() (workspace.CallStatus, error) {
-	return v.conn.CallStatus(v.ctx, v.param("call"))
+// followCall leads to the page of a call that has just begun.
+func (r *request) followCall(call *calls.Call) error {
+	call.Wait(r.ctx, jobWait)
+	return r.redirect(r.in("/calls/"+call.ID, "q", r.query("q")))
 }
 
-func (v *visit) showCall() error {
-	return v.renderCall(http.StatusOK, v.param("call"), nil)
+func (r *request) call() (calls.Status, error) {
+	return r.conn.Call(r.ctx, r.param("call"))
+}
+
+func (r *request) showCall() error {
+	return r.renderCall(http.StatusOK, r.param("call"), nil)
 }
 
 // renderCall shows a call beside its form. posted is a question whose answer had faults, or nil.
-func (v *visit) renderCall(status int, id string, posted *views.Question) error {
-	s, err := v.conn.CallStatus(v.ctx, id)
+func (r *request) renderCall(status int, id string, posted *views.Question) error {
+	s, err := r.conn.Call(r.ctx, id)
 	if err != nil {
 		return err
 	}
 	if len(kindsOf(tabOf(s))) == 0 || itemOf(s) == "" {
 		return errNoPage
 	}
-	w := v.workbench(tabOf(s), itemOf(s))
+	w := r.workbench(tabOf(s), itemOf(s))
 	arguments := s.Request.Params.Get("arguments")
-	w.Editor = v.editor(*w.Item, arguments, s.Typed)
-	w.Call = &views.Call{CallStatus: s, Shown: v.shown()}
+	w.Editor = r.editor(*w.Item, arguments, s.Typed)
+	w.Call = &views.Call{Status: s, Shown: r.shown()}
 	if s.Running {
-		w.Call.Questions = v.questions(id, posted)
+		w.Call.Questions = r.questions(id, posted)
 	}
-	if c := v.conn.Status(); w.Kind == mcp.Tools && len(arguments) <= views.DefaultShown/2 && (c.Client != nil || len(c.Profile.Target.Command) > 0 || c.Profile.Target.URL != "") {
+	if c := r.conn.Status(); w.Kind == mcp.Tools && len(arguments) <= views.DefaultShown/2 && (c.Client != nil || len(c.Profile.Target.Command) > 0 || c.Profile.Target.URL != "") {
 		w.Call.Command = c.Profile.CallCommand(w.Item.Key, arguments)
 	}
-	return v.renderWorkbench(status, w)
+	return r.renderWorkbench(status, w)
 }
 
-func (v *visit) cancelCall() error {
-	if k := v.conn.Call(v.param("call")); k != nil {
-		k.Cancel()
+func (r *request) cancelCall() error {
+	call := r.conn.Calls.Get(r.param("call"))
+	if call != nil {
+		call.Stop()
 	}
-	return v.redirect(v.in("/calls/" + url.PathEscape(v.param("call"))))
+	return r.redirect(r.in("/calls/" + url.PathEscape(r.param("call"))))
 }
 
-func (v *visit) repeatCall() error {
-	s, err := v.call()
+func (r *request) repeatCall() error {
+	s, err := r.call()
 	if err != nil {
 		return err
 	}
-	return v.startCall(s.Request, s.Typed)
+	return r.startCall(s.Request, s.Typed)
 }
 
-func (v *visit) downloadMessage() error {
-	s, err := v.call()
+func (r *request) downloadMessage() error {
+	s, err := r.call()
 	if err != nil {
 		return err
 	}
 	message := s.Result.Reply
-	if v.param("part") == "request" {
+	if r.param("part") == "request" {
 		message = s.Result.Sent
 	}
 	if message == nil {
 		return errNoPage
 	}
-	v.attachment(v.param("part")+".json", "application/json")
-	return v.sendBytes(message.Raw)
+	r.attachment(r.param("part")+".json", "application/json")
+	return r.sendBytes(message.Raw)
 }
 
 // serveContent serves a block's bytes. Only what is an image or a sound by its own bytes is shown;
 // all else is a download.
-func (v *visit) serveContent() error {
-	s, err := v.call()
+func (r *request) serveContent() error {
+	s, err := r.call()
 	if err != nil {
 		return err
 	}
 	blocks, _ := content.Of(s.Request.Method, s.Result.Value)
-	index, err := strconv.Atoi(v.param("index"))
+	index, err := strconv.Atoi(r.param("index"))
 	if err != nil || index < 0 || index >= len(blocks) {
 		return errNoPage
 	}
@@ -104,12 +106,12 @@ func (v *visit) serveContent() error {
 	if err != nil {
 		return err
 	}
-	if media := content.Media(data); media != "" && blocks[index].Data.Exists() && v.query("download") == "" {
-		v.w.Header().Set("Content-Type", media)
+	if media := content.Media(data); media != "" && blocks[index].Data.Exists() && r.query("download") == "" {
+		r.w.Header().Set("Content-Type", media)
 	} else {
-		v.attachment(fileName(blocks[index], media), "application/octet-stream")
+		r.attachment(fileName(blocks[index], media), "application/octet-stream")
 	}
-	return v.sendBytes(data)
+	return r.sendBytes(data)
 }
 
 func fileName(b content.Block, media string) string {

@@ -1,16 +1,16 @@
 package web_test
 
 import (
-	"bufio"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
+	"mcpscope/internal/demo"
 	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/target"
 	"mcpscope/internal/wire/jsonrpc"
@@ -109,30 +109,23 @@ func TestExportsHonourTheFilters(t *testing.T) {
 func TestEventsNameWhatChanged(t *testing.T) {
 	b := start(t, "").browser()
 	connection := b.connect("demo", "plain")
-	resp, err := b.client.Get(b.URL + "/events?since=" + b.get("/").find(`data-version="(\d+)"`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer resp.Body.Close()
 	b.call(connection, "toggle_fog", "")
-	for lines := bufio.NewScanner(resp.Body); !strings.Contains(b.get(connection+"/tools").html, "The server changed this list"); {
-		if !lines.Scan() {
-			t.Fatal("the stream ended")
-		}
-	}
+	b.until(connection+"/tools", "The server changed this list")
 }
 
 func TestIdleConnectionIsEnded(t *testing.T) {
-	b := start(t, "limits: {idle_life: 1}").browser()
-	connection := b.connect("demo", "plain")
-	// Any request counts as activity, so each look waits out the idle life first.
-	for tries := 0; ; tries++ {
-		time.Sleep(2 * time.Second)
-		if page := b.get(connection); strings.Contains(page.html, "has ended") || tries == 5 {
-			page.has("has ended", "Reconnect", "server/discover")
-			return
+	handler, ended := demo.Handler(), make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete {
+			close(ended)
 		}
-	}
+		handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	b := start(t, "limits: {idle_life: 1}").browser()
+	connection := b.connect("target", server.URL, "protocol", "2025-11-25")
+	<-ended
+	b.get(connection).has("has ended", "Reconnect", "initialize")
 }
 
 func TestListThatHangsHoldsUpNoPage(t *testing.T) {
@@ -147,9 +140,7 @@ func TestListThatHangsHoldsUpNoPage(t *testing.T) {
 	})).path
 	b.get(connection + "/tools?name=late").has("Waiting for the server's list of tools").lacks("not listed")
 	close(release)
-	for strings.Contains(b.get(connection+"/tools").html, "Waiting for the server") {
-		time.Sleep(10 * time.Millisecond)
-	}
+	b.until(connection+"/tools", "1 tool")
 	if b.get(connection+"/tools").has("1 tool", "late"); listings.Load() != 1 {
 		t.Errorf("viewing pages sent %d requests", listings.Load())
 	}

@@ -5,36 +5,37 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"time"
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
 	"mcpscope/views"
 )
 
-func (v *visit) showConformance() error {
-	p, check := v.page("Conformance", "/conformance"), v.conn.Check()
+func (r *request) showConformance() error {
+	p, check := r.page("Conformance", "/conformance"), r.conn.Check.Status()
 	p.Waiting = p.Waiting || check.Running
-	return v.show(views.ConformancePage(p, check))
+	return r.show(views.ConformancePage(p, check))
 }
 
 // startCheck judges all lists unless the form chooses among them.
-func (v *visit) startCheck() error {
+func (r *request) startCheck() error {
 	var without []string
-	if v.field("choose") != "" {
-		without = slices.DeleteFunc(conformance.Lists(), func(group string) bool { return slices.Contains(v.r.PostForm["list"], group) })
+	if r.field("choose") != "" {
+		without = slices.DeleteFunc(conformance.Lists(), func(group string) bool { return slices.Contains(r.req.PostForm["list"], group) })
 	}
-	return v.report(v.in("/conformance"), v.conn.StartCheck(v.ctx, without, time.Second), "")
+	err := r.conn.StartCheck(without)
+	r.conn.Check.Job().Wait(r.ctx, jobWait)
+	return r.report(r.in("/conformance"), err, "")
 }
 
-func (v *visit) stopCheck() error {
-	v.conn.StopCheck()
-	return v.redirect(v.in("/conformance"))
+func (r *request) stopCheck() error {
+	r.conn.Check.Job().Stop()
+	return r.redirect(r.in("/conformance"))
 }
 
-func (v *visit) downloadCheck() error {
-	check := v.conn.Check()
-	format, err := finding.ParseFormat(v.param("format"))
+func (r *request) downloadCheck() error {
+	check := r.conn.Check.Status()
+	format, err := finding.ParseFormat(r.param("format"))
 	if err != nil {
 		return statusError{http.StatusNotFound, err}
 	}
@@ -46,6 +47,6 @@ func (v *visit) downloadCheck() error {
 		return err
 	}
 	extension, mediaType := format.File()
-	v.attachment("conformance-"+check.Started.Format("20060102-150405")+extension, mediaType)
-	return v.sendBytes(file.Bytes())
+	r.attachment("conformance-"+check.Started.Format("20060102-150405")+extension, mediaType)
+	return r.sendBytes(file.Bytes())
 }

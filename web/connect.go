@@ -10,84 +10,83 @@ import (
 	"mcpscope/views"
 )
 
-// connectPatience is how long a POST waits for the handshake before it shows the page that follows it live.
-const connectPatience = 2500 * time.Millisecond
+// handshakeWait is how long a POST waits for the handshake before it shows the page that follows it live.
+const handshakeWait = 2500 * time.Millisecond
 
-func (v *visit) connect() error {
-	if id := v.field("again"); id != "" {
-		var err error
-		if v.conn, err = v.ws.Connection(v.ctx, id); err != nil {
+func (r *request) connect() error {
+	if id := r.field("again"); id != "" {
+		if err := r.useConnection(id); err != nil {
 			return err
 		}
-		if v.conn.Status().State.Alive() {
-			return v.redirect(v.in(""))
+		if r.conn.Status().State.Alive() {
+			return r.redirect(r.in(""))
 		}
-		return v.reconnect()
+		return r.reconnect()
 	}
-	p, err := v.readProfile()
+	p, err := r.readProfile()
 	if err == nil {
-		v.conn, err = v.ws.Connect(p)
+		r.conn, err = r.ws.Connect(p)
 	}
 	if err != nil {
 		// The page's own form is for a typed target.
-		if v.field("server")+v.field("demo") != "" {
-			v.r.PostForm = nil
+		if r.field("server")+r.field("demo") != "" {
+			r.req.PostForm = nil
 		}
-		return v.report(v.link("/"), err, "")
+		return r.report(r.link("/"), err, "")
 	}
-	return v.afterConnect("")
+	return r.afterConnect("")
 }
 
 // afterConnect leads to a tab of the connection, or to the page that explains its failure.
-func (v *visit) afterConnect(tab string) error {
-	status := v.conn.Settle(v.ctx, connectPatience)
+func (r *request) afterConnect(tab string) error {
+	status := r.conn.Wait(r.ctx, handshakeWait)
 	switch {
 	case transport.KindOf(status.Err) == transport.Unauthorized:
 		tab = "/auth"
 	case !status.State.Alive():
 		tab = ""
 	}
-	return v.redirect(v.in(tab))
+	return r.redirect(r.in(tab))
 }
 
-func (v *visit) reconnect() error {
-	status := v.conn.Status()
+func (r *request) reconnect() error {
+	status := r.conn.Status()
 	p, err := status.Profile, error(nil)
-	if v.field("form") != "" {
+	if r.field("form") != "" {
 		level := p.LogLevel
-		p, err = v.readProfile()
+		p, err = r.readProfile()
 		p.LogLevel = level
 	}
-	if failure, ok := errors.AsType[*transport.Error](status.Err); ok && failure.Suggest != "" && v.field("suggested") != "" && p.Target.Name == "" {
+	if failure, ok := errors.AsType[*transport.Error](status.Err); ok && failure.Suggest != "" && r.field("suggested") != "" && p.Target.Name == "" {
 		p = p.MovedTo(failure.Suggest)
 	}
 	if err == nil {
-		err = v.conn.Reconnect(p)
+		err = r.conn.Reconnect(p)
 	}
 	if err != nil {
-		return v.report(v.in(""), err, "")
+		return r.report(r.in(""), err, "")
 	}
 	for _, tab := range views.Tabs(status) {
-		if tab.Path == v.query("tab") {
-			return v.afterConnect(tab.Path)
+		if tab.Path == r.query("tab") {
+			return r.afterConnect(tab.Path)
 		}
 	}
-	return v.afterConnect("")
+	return r.afterConnect("")
 }
 
-func (v *visit) disconnect() error {
-	v.conn.Disconnect()
-	return v.redirect(v.in(""))
+func (r *request) disconnect() error {
+	r.conn.Disconnect()
+	return r.redirect(r.in(""))
 }
 
-func (v *visit) forget() error {
-	return v.report(v.link("/"), v.ws.Forget(v.ctx, v.conn), "The connection and its transcript are deleted.")
+func (r *request) forget() error {
+	return r.report(r.link("/"), r.ws.Forget(r.ctx, r.conn), "The connection and its transcript are deleted.")
 }
 
-func (v *visit) saveRoots() error {
-	roots, err := mcp.ParseRoots(v.field("roots"))
+func (r *request) saveRoots() error {
+	roots, err := mcp.ParseRoots(r.field("roots"))
 	if err == nil {
-		err = v.conn.SetRoots(v.ctx, roots)
+		err = r.conn.SetRoots(r.ctx, roots)
 	}
-	return v.report(v.in(""), err, "The roots are saved: "+strings.ReplaceAll(mcp.FormatRoots(roots), "\n", ", "))
+	return r.report(r.in(""), err, "The roots are saved: "+strings.ReplaceAll(mcp.FormatRoots(roots), "\n", ", "))
 }

@@ -17,60 +17,60 @@ import (
 )
 
 // readProfile reads the connect form. Of its fields a script need send only target.
-func (v *visit) readProfile() (connect.Profile, error) {
-	trimmed := func(name string) string { return strings.TrimSpace(v.field(name)) }
-	p := connect.Profile{Demo: v.field("demo"), LogLevel: mcp.Levels()[0], Insecure: v.field("tls") == "skip", Verify: v.field("tls") == "verify",
+func (r *request) readProfile() (connect.Profile, error) {
+	trimmed := func(name string) string { return strings.TrimSpace(r.field(name)) }
+	p := connect.Profile{Demo: r.field("demo"), LogLevel: mcp.Levels()[0], Insecure: r.field("tls") == "skip", Verify: r.field("tls") == "verify",
 		CACert: target.ExpandHome(trimmed("ca_cert")), ClientCert: target.ExpandHome(trimmed("client_cert")), ClientKey: target.ExpandHome(trimmed("client_key"))}
 	var err error
-	switch name := v.field("server"); {
+	switch name := r.field("server"); {
 	case name != "":
 		inputs := map[string]string{}
-		for key := range v.r.PostForm {
+		for key := range r.req.PostForm {
 			if id, ok := strings.CutPrefix(key, "input."); ok {
-				inputs[id] = v.field(key)
+				inputs[id] = r.field(key)
 			}
 		}
-		p.Demo, err = "", v.ws.Policy().UseServer(&p, name, inputs)
+		p.Demo, err = "", r.ws.Policy().UseServer(&p, name, inputs)
 	case p.Demo == "":
-		p.Target, err = v.readTarget()
+		p.Target, err = r.readTarget()
 	}
 	if err != nil {
 		return p, err
 	}
-	if p.Revision, err = revision.Pin(cmp.Or(v.field("protocol"), v.ws.Settings().ProtocolVersion)); err != nil {
+	if p.Revision, err = revision.Pin(cmp.Or(r.field("protocol"), r.Manager.Settings().ProtocolVersion)); err != nil {
 		return p, err
 	}
-	if p.Roots, err = mcp.ParseRoots(v.field("roots")); err != nil {
+	if p.Roots, err = mcp.ParseRoots(r.field("roots")); err != nil {
 		return p, err
 	}
-	if p.Answers, err = readAnswers(v.field("answers")); err != nil {
+	if p.Answers, err = readAnswers(r.field("answers")); err != nil {
 		return p, err
 	}
 	// A box that is not ticked is not posted, which means "off" only if the whole form was.
-	if v.field("form") != "" {
-		p.Without = slices.DeleteFunc(mcp.Capabilities(), func(c mcp.Capability) bool { return slices.Contains(v.r.PostForm["capability"], string(c)) })
+	if r.field("form") != "" {
+		p.Without = slices.DeleteFunc(mcp.Capabilities(), func(c mcp.Capability) bool { return slices.Contains(r.req.PostForm["capability"], string(c)) })
 	}
 	return p, nil
 }
 
-func (v *visit) readTarget() (target.Target, error) {
-	if strings.TrimSpace(v.field("target")) == "" {
+func (r *request) readTarget() (target.Target, error) {
+	if strings.TrimSpace(r.field("target")) == "" {
 		return target.Target{}, errors.New("type a server's URL or the command that starts it, or try the demo server")
 	}
-	t, err := target.Parse(v.field("target"))
+	t, err := target.Parse(r.field("target"))
 	if err != nil {
 		return t, err
 	}
 	if t.URL != "" {
-		if t.Header, err = target.ParseHeaders(v.field("headers")); err != nil {
+		if t.Header, err = target.ParseHeaders(r.field("headers")); err != nil {
 			return t, fmt.Errorf("headers: %w", err)
 		}
-		if t.Transport, err = target.ParseTransport(v.field("transport")); t.Transport == target.Stdio {
+		if t.Transport, err = target.ParseTransport(r.field("transport")); t.Transport == target.Stdio {
 			t.Transport = ""
 		}
 		return t, err
 	}
-	env, err := target.ParseEnv(v.field("env"))
+	env, err := target.ParseEnv(r.field("env"))
 	if err != nil {
 		return t, fmt.Errorf("variables: %w", err)
 	}
@@ -78,7 +78,7 @@ func (v *visit) readTarget() (target.Target, error) {
 		t.Env = env
 	}
 	maps.Copy(t.Env, env)
-	t.Dir = target.ExpandHome(strings.TrimSpace(v.field("cwd")))
+	t.Dir = target.ExpandHome(strings.TrimSpace(r.field("cwd")))
 	return t, nil
 }
 

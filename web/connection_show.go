@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 
+	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
@@ -13,15 +14,15 @@ import (
 
 const startupLines = 15
 
-func (v *visit) showConnection() error {
-	if v.conn.Source != transcript.Live {
-		return v.showRecording()
+func (r *request) showConnection() error {
+	if r.conn.Source != transcript.Live {
+		return r.showRecording()
 	}
-	return v.renderOverview(http.StatusOK, v.questions("", nil))
+	return r.renderOverview(http.StatusOK, r.questions("", nil))
 }
 
-func (v *visit) renderOverview(status int, questions []views.Question) error {
-	p, draft := v.page("Overview", ""), v.draft()
+func (r *request) renderOverview(status int, questions []views.Question) error {
+	p, draft := r.page("Overview", ""), r.draft()
 	c := p.Connection
 	values := formValues(c.Profile)
 	if draft.Values.Has("form") {
@@ -29,42 +30,43 @@ func (v *visit) renderOverview(status int, questions []views.Question) error {
 	} else if draft.Values.Has("roots") {
 		values["roots"] = draft.Values["roots"]
 	}
-	o := views.Overview{Form: v.connectForm(values), EditForm: draft.Problem != "", Questions: questions}
-	o.Drift = v.conn.Drift()
+	o := views.Overview{Form: r.connectForm(values), EditForm: draft.Problem != "", Questions: questions}
+	o.Drift = c.Lists.Drift()
 	if c.State == workspace.Connecting {
-		o.Stderr = v.conn.Log().Read(workspace.LogFilter{Kind: mcp.Stderr, Limit: startupLines}).Lines
+		o.Stderr = r.conn.Log.Read(eventlog.Filter{Kind: mcp.Stderr, Limit: startupLines}).Lines
 	}
 	if c.Client != nil {
 		o.Warnings = c.Client.Warnings()
-		o.HasIcon = v.conn.IconSource(c.Client.Info().ServerInfo.Get("icons")) != ""
+		o.HasIcon = c.Icons.Has(c.Client.Info().ServerInfo)
 	}
 	if c.Source == transcript.Live && c.Profile.Target.Name == "" {
 		o.ConfigEntry = c.Profile.ConfigEntry(c.Label)
 	}
-	return v.render(status, views.OverviewPage(p, o))
+	return r.render(status, views.OverviewPage(p, o))
 }
 
 // serveIcon serves the server's icon, or with ?list= and ?at= an item's.
-func (v *visit) serveIcon() error {
-	client := v.conn.Status().Client
+func (r *request) serveIcon() error {
+	status := r.conn.Status()
+	client := status.Client
 	if client == nil {
 		return errNoPage
 	}
 	var owner rawjson.Value
-	if v.query("list") == "" {
+	if r.query("list") == "" {
 		owner = client.Info().ServerInfo
 	}
 	for _, kind := range mcp.Kinds() {
-		if list, at := client.Cached(kind), v.number("at", 0); kind.Field == v.query("list") && list != nil && at < len(list.Items) {
+		if list, at := client.Cached(kind), r.number("at", 0); kind.Field == r.query("list") && list != nil && at < len(list.Items) {
 			owner = list.Items[at].Raw
 		}
 	}
-	image, err := v.conn.Icon(v.ctx, owner.Get("icons"))
+	image, err := status.Icons.Get(r.ctx, owner)
 	if err != nil || content.Media(image) == "" {
-		http.NotFound(v.w, v.r)
+		http.NotFound(r.w, r.req)
 		return nil //nolint:nilerr // An img element has no use for an error page.
 	}
-	v.w.Header().Set("Content-Type", content.Media(image))
-	v.w.Header().Set("Cache-Control", "private, max-age=60")
-	return v.sendBytes(image)
+	r.w.Header().Set("Content-Type", content.Media(image))
+	r.w.Header().Set("Cache-Control", "private, max-age=60")
+	return r.sendBytes(image)
 }

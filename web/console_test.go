@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"bufio"
 	"fmt"
 	"html"
 	"io"
@@ -72,13 +73,13 @@ type browser struct {
 	client *http.Client
 }
 
-func (c *console) stranger() *browser {
+func (c *console) withoutSession() *browser {
 	jar, _ := cookiejar.New(nil)
 	return &browser{c, &http.Client{Jar: jar}}
 }
 
 func (c *console) browser() *browser {
-	b := c.stranger()
+	b := c.withoutSession()
 	b.get("/?token=" + token)
 	return b
 }
@@ -138,6 +139,22 @@ func (b *browser) finished(p page) page {
 	return p
 }
 
+// until loads a page again after each update on the event stream, until it has a text.
+func (b *browser) until(path, text string) {
+	b.t.Helper()
+	p := b.get(path)
+	resp, err := b.client.Get(b.URL + "/events?since=" + p.find(`data-version="(\d+)"`))
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	for lines := bufio.NewScanner(resp.Body); !strings.Contains(p.html, text); p = b.get(path) {
+		if !lines.Scan() {
+			b.t.Fatal("the stream ended")
+		}
+	}
+}
+
 func (b *browser) call(connection, tool, arguments string) page {
 	b.t.Helper()
 	return b.finished(b.post(connection+"/tools/call", "name", tool, "arguments", arguments))
@@ -185,7 +202,7 @@ func (p page) find(pattern string) string {
 	return html.UnescapeString(match[1])
 }
 
-// scripted starts a stateless server that answers each method with a fixed result. seen hears each request.
+// scripted starts a stateless server that answers each method with a fixed result. seen gets each request.
 func scripted(t *testing.T, results map[string]string, seen func(*http.Request, *jsonrpc.Message)) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

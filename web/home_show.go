@@ -9,36 +9,34 @@ import (
 	"mcpscope/views"
 )
 
-const recentTargets = 8
-
-func (v *visit) showHome() error {
-	settings := v.ws.Settings()
-	home := views.Home{Form: v.connectForm(v.draft().Values)}
+func (r *request) showHome() error {
+	settings := r.Manager.Settings()
+	home := views.Home{Form: r.connectForm(r.draft().Values)}
 	if home.Form.Values == nil {
-		home.Form.Values = url.Values{"target": {v.ws.Policy().DefaultURL()}, "protocol": {settings.ProtocolVersion}, "transport": {settings.Transport}}
+		home.Form.Values = url.Values{"target": {r.ws.Policy().DefaultURL()}, "protocol": {settings.ProtocolVersion}, "transport": {settings.Transport}}
 	}
 	// Without a readable store there are no recent targets, and the page says why.
-	home.Recent, _ = v.ws.Recent(v.ctx, recentTargets)
+	home.Recent, _ = r.ws.History.Recent(r.ctx)
 
 	list, err := settings.Servers()
 	if err == nil {
 		home.Servers = list.Servers
 	}
-	if v.ws.Policy().Allows(connect.SeeMachine) {
-		home.Catalog = v.Catalog
+	if r.ws.Policy().Allows(connect.SeeMachine) {
+		home.Catalog = r.Catalog
 		if err != nil {
 			home.Warnings = []string{err.Error()}
 		} else {
 			home.ServerFile, home.Warnings = list.File, list.Warnings
 		}
 	}
-	return v.show(views.HomePage(v.page("Connect", "/"), home))
+	return r.show(views.HomePage(r.page("Connect", "/"), home))
 }
 
 // connectForm says which of the saved settings would apply without being in the form.
-func (v *visit) connectForm(values url.Values) views.ConnectForm {
+func (r *request) connectForm(values url.Values) views.ConnectForm {
 	form := views.ConnectForm{Values: values}
-	settings := v.ws.Settings()
+	settings := r.Manager.Settings()
 	header, verify := settings.For(settings.ServerURL)
 	var saved []string
 	if len(header) > 0 {

@@ -47,13 +47,13 @@ func filled(inputs []views.Input) rawjson.Value {
 }
 
 // postedItem returns the workbench of the item that a form names, with its editor as it was typed.
-func (v *visit) postedItem(tab string) (views.Workbench, error) {
-	_, err := v.conn.Client(v.ctx)
-	w := v.workbench(tab, strings.TrimSpace(cmp.Or(v.field("name"), v.field("uri"))))
+func (r *request) postedItem(tab string) (views.Workbench, error) {
+	_, err := r.conn.Client(r.ctx)
+	w := r.workbench(tab, strings.TrimSpace(cmp.Or(r.field("name"), r.field("uri"))))
 	if w.Item == nil {
 		return w, statusError{http.StatusBadRequest, errors.New("type the name or URI first")}
 	}
-	w.Editor = v.editor(*w.Item, nil, v.r.PostForm)
+	w.Editor = r.editor(*w.Item, nil, r.req.PostForm)
 	if err != nil {
 		w.Editor.Errors = []string{err.Error()}
 	}
@@ -61,16 +61,16 @@ func (v *visit) postedItem(tab string) (views.Workbench, error) {
 }
 
 // send starts a call, or shows the form again if it has errors.
-func (v *visit) send(w views.Workbench, request mcp.Request) error {
-	if request.Meta = v.readMeta(&w.Editor); len(w.Editor.Errors) > 0 {
-		return v.renderWorkbench(http.StatusUnprocessableEntity, w)
+func (r *request) send(w views.Workbench, sent mcp.Request) error {
+	if sent.Meta = r.readMeta(&w.Editor); len(w.Editor.Errors) > 0 {
+		return r.renderWorkbench(http.StatusUnprocessableEntity, w)
 	}
-	v.r.PostForm.Set("name", w.Item.Key)
-	return v.startCall(request, v.r.PostForm)
+	r.req.PostForm.Set("name", w.Item.Key)
+	return r.startCall(sent, r.req.PostForm)
 }
 
-func (v *visit) readResource() error {
-	w, err := v.postedItem("resources")
+func (r *request) readResource() error {
+	w, err := r.postedItem("resources")
 	if err != nil {
 		return err
 	}
@@ -78,45 +78,45 @@ func (v *visit) readResource() error {
 	if err != nil {
 		w.Editor.Errors = append(w.Editor.Errors, err.Error())
 	}
-	return v.send(w, mcp.ReadResource(uri))
+	return r.send(w, mcp.ReadResource(uri))
 }
 
-func (v *visit) getPrompt() error {
-	w, err := v.postedItem("prompts")
+func (r *request) getPrompt() error {
+	w, err := r.postedItem("prompts")
 	if err != nil {
 		return err
 	}
 	for _, in := range w.Editor.Inputs {
-		if in.Required && in.Value == "" && v.field("anyway") == "" {
+		if in.Required && in.Value == "" && r.field("anyway") == "" {
 			w.Editor.Errors, w.Editor.SendAnyway = append(w.Editor.Errors, fmt.Sprintf("%q is required", in.Name)), true
 		}
 	}
-	return v.send(w, mcp.GetPrompt(w.Item.Key, filled(w.Editor.Inputs)))
+	return r.send(w, mcp.GetPrompt(w.Item.Key, filled(w.Editor.Inputs)))
 }
 
 // complete answers the script that suggests values as the user types.
-func (v *visit) complete() error {
-	w, err := v.postedItem(v.param("list"))
+func (r *request) complete() error {
+	w, err := r.postedItem(r.param("list"))
 	if err != nil {
 		return err
 	}
-	client, err := v.conn.Client(v.ctx)
+	client, err := r.conn.Client(r.ctx)
 	if err != nil {
 		return err
 	}
-	argument, all := v.query("argument"), filled(w.Editor.Inputs)
-	values, err := client.Complete(v.ctx, w.Item.Item, argument, all.Get(argument).Text(), all.With(argument, nil))
+	argument, all := r.query("argument"), filled(w.Editor.Inputs)
+	values, err := client.Complete(r.ctx, w.Item.Item, argument, all.Get(argument).Text(), all.With(argument, nil))
 	if err != nil {
 		return err
 	}
 	const most = 20
-	return v.sendJSON(append([]string{}, values[:min(most, len(values))]...))
+	return r.sendJSON(append([]string{}, values[:min(most, len(values))]...))
 }
 
-func (v *visit) subscribe() error {
-	client, err := v.conn.Client(v.ctx)
+func (r *request) subscribe() error {
+	client, err := r.conn.Client(r.ctx)
 	if err == nil {
-		err = client.Subscribe(v.ctx, v.field("name"), v.field("on") == "true")
+		err = client.Subscribe(r.ctx, r.field("name"), r.field("on") == "true")
 	}
-	return v.report(v.in("/resources", "name", v.field("name"), "q", v.query("q")), err, "")
+	return r.report(r.in("/resources", "name", r.field("name"), "q", r.query("q")), err, "")
 }

@@ -1,25 +1,25 @@
 package web
 
 import (
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/mcp"
 	"mcpscope/views"
 )
 
 const logLinesPerPage = 200
 
-func (v *visit) showLogs() error {
-	filter := workspace.LogFilter{Query: v.query("q"), Kind: mcp.EventKind(v.query("kind")), Level: v.query("level"),
-		Before: v.number("before", 0), Limit: logLinesPerPage}
-	p := v.page("Logs", "/logs")
-	return v.show(views.LogsPage(p, views.Logs{LogPage: v.conn.Log().Read(filter), Filter: filter, Level: p.Connection.Profile.LogLevel}))
+func (r *request) showLogs() error {
+	filter := eventlog.Filter{Query: r.query("q"), Kind: mcp.EventKind(r.query("kind")), Level: r.query("level"),
+		Before: r.number("before", 0), Limit: logLinesPerPage}
+	p := r.page("Logs", "/logs")
+	return r.show(views.LogsPage(p, views.Logs{Page: r.conn.Log.Read(filter), Filter: filter, Level: p.Connection.Profile.LogLevel}))
 }
 
-func (v *visit) setLogLevel() error {
-	return v.report(v.in("/logs"), v.conn.SetLogLevel(v.ctx, v.field("level")), "")
+func (r *request) setLogLevel() error {
+	return r.report(r.in("/logs"), r.conn.SetLogLevel(r.ctx, r.field("level")), "")
 }
 
-func (v *visit) clearLogs() error {
-	v.conn.Log().Clear()
-	return v.redirect(v.in("/logs"))
+func (r *request) clearLogs() error {
+	r.conn.Log.Clear()
+	return r.redirect(r.in("/logs"))
 }

@@ -20,8 +20,8 @@ type destination struct {
 }
 
 // searchPalette finds pages, and the items of open connections. Those of ?connection= come first.
-func (v *visit) searchPalette() error {
-	query := strings.ToLower(strings.TrimSpace(v.query("q")))
+func (r *request) searchPalette() error {
+	query := strings.ToLower(strings.TrimSpace(r.query("q")))
 	words := strings.Fields(query)
 	found := []destination{}
 	offer := func(label, hint string, here bool, link func() string) {
@@ -36,13 +36,13 @@ func (v *visit) searchPalette() error {
 		}
 		found = append(found, destination{label[:min(len(label), 200)], hint, link(), rank})
 	}
-	for _, c := range v.ws.Connections() {
-		s, here := c.Status(), c.ID == v.query("connection")
+	for _, c := range r.ws.Connections() {
+		s, here := c.Status(), c.ID == r.query("connection")
 		if !s.State.Alive() && !here {
 			continue
 		}
 		for _, tab := range views.Tabs(s) {
-			offer(tab.Label, s.Label, here, func() string { return v.link("/c/" + c.ID + tab.Path) })
+			offer(tab.Label, s.Label, here, func() string { return r.link("/c/" + c.ID + tab.Path) })
 		}
 		for _, kind := range mcp.Kinds() {
 			if s.Client == nil || query == "" || s.Client.Cached(kind) == nil {
@@ -50,13 +50,13 @@ func (v *visit) searchPalette() error {
 			}
 			hint := strings.TrimSuffix(kind.Noun, "s") + " of " + s.Label
 			for _, item := range s.Client.Cached(kind).Items {
-				offer(item.Key, hint, here, func() string { return v.link("/c/"+c.ID+views.TabOf(kind), "name", item.Key) })
+				offer(item.Key, hint, here, func() string { return r.link("/c/"+c.ID+views.TabOf(kind), "name", item.Key) })
 			}
 		}
 	}
 	for _, section := range append([]views.Tab{{Path: "/", Label: "Connect"}}, views.Sections()...) {
-		offer(section.Label, "page", true, func() string { return v.link(section.Path) })
+		offer(section.Label, "page", true, func() string { return r.link(section.Path) })
 	}
 	slices.SortStableFunc(found, func(a, b destination) int { return cmp.Compare(a.rank, b.rank) })
-	return v.sendJSON(found[:min(paletteResults, len(found))])
+	return r.sendJSON(found[:min(paletteResults, len(found))])
 }

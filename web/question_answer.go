@@ -3,9 +3,8 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"slices"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/question"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/schema/form"
@@ -13,25 +12,21 @@ import (
 	"mcpscope/views"
 )
 
-func elicitationOptions(q *workspace.Question) form.Options {
+func elicitationOptions(q *question.Question) form.Options {
 	return form.Options{SendDefaults: true, IDPrefix: "q" + q.ID}
-}
-
-func hasForm(q *workspace.Question) bool {
-	return q.Method == mcp.MethodElicit && q.Params.Get("mode").Text() != "url"
 }
 
 // questions returns the open questions of a call, and those that belong to none; for "", all of
 // them. posted takes the place of the one with its id.
-func (v *visit) questions(call string, posted *views.Question) []views.Question {
+func (r *request) questions(call string, posted *views.Question) []views.Question {
 	var questions []views.Question
-	for _, q := range v.conn.Questions() {
+	for _, q := range r.conn.Questions.Open() {
 		switch {
 		case posted != nil && posted.ID == q.ID:
 			questions = append(questions, *posted)
 		case call != "" && q.Call != "" && q.Call != call:
-		case hasForm(q):
-			questions = append(questions, views.Question{Question: q, Form: form.New(q.Params.Get("requestedSchema"), nil, elicitationOptions(q))})
+		case q.HasForm():
+			questions = append(questions, views.Question{Question: q, Form: form.New(q.Schema(), nil, elicitationOptions(q))})
 		default:
 			questions = append(questions, views.Question{Question: q})
 		}
@@ -39,48 +34,47 @@ func (v *visit) questions(call string, posted *views.Question) []views.Question 
 	return questions
 }
 
-func (v *visit) answerQuestion() error {
-	open := v.conn.Questions()
-	i := slices.IndexFunc(open, func(q *workspace.Question) bool { return q.ID == v.param("question") })
-	if i < 0 {
-		return v.report(v.in(""), workspace.ErrNoQuestion, "")
+func (r *request) answerQuestion() error {
+	q, err := r.conn.Questions.Get(r.param("question"))
+	if err != nil {
+		return r.report(r.in(""), err, "")
 	}
-	q := open[i]
-	answer, again := v.readAnswer(q)
+	answer, again := r.readAnswer(q)
 	switch {
 	case again != nil && q.Call != "":
-		return v.renderCall(http.StatusUnprocessableEntity, q.Call, again)
+		return r.renderCall(http.StatusUnprocessableEntity, q.Call, again)
 	case again != nil:
-		return v.renderOverview(http.StatusUnprocessableEntity, v.questions("", again))
+		return r.renderOverview(http.StatusUnprocessableEntity, r.questions("", again))
 	}
-	err := v.conn.Answer(q.ID, answer)
-	if k := v.conn.Call(q.Call); k != nil {
-		k.Await(v.ctx, callPatience)
-		return v.report(v.in("/calls/"+q.Call), err, "")
+	err = r.conn.Questions.Answer(q, answer)
+	call := r.conn.Calls.Get(q.Call)
+	if call != nil {
+		call.Wait(r.ctx, jobWait)
+		return r.report(r.in("/calls/"+q.Call), err, "")
 	}
-	return v.report(v.in(""), err, "The server has your answer.")
+	return r.report(r.in(""), err, "The server has your answer.")
 }
 
 // readAnswer returns the result to send, which is absent for a refusal, or else the question to show again.
-func (v *visit) readAnswer(q *workspace.Question) (rawjson.Value, *views.Question) {
-	action := v.field("action")
+func (r *request) readAnswer(q *question.Question) (rawjson.Value, *views.Question) {
+	action := r.field("action")
 	switch {
 	case q.Method == mcp.MethodSample && action == "accept":
-		return mcp.Sampled(cmp.Or(v.field("model"), "mcpscope-user"), v.field("text")), nil
+		return mcp.Sampled(cmp.Or(r.field("model"), "mcpscope-user"), r.field("text")), nil
 	case q.Method == mcp.MethodSample:
 		return nil, nil
 	case action == "decline" || action == "cancel":
 		return mcp.Elicited(action, nil), nil
-	case !hasForm(q):
+	case !q.HasForm():
 		return mcp.Elicited("accept", nil), nil
 	}
-	requested := q.Params.Get("requestedSchema")
-	again := &views.Question{Question: q, Form: form.Parse(requested, v.r.PostForm, elicitationOptions(q))}
+	requested := q.Schema()
+	again := &views.Question{Question: q, Form: form.Parse(requested, r.req.PostForm, elicitationOptions(q))}
 	values, readable := again.Form.Arguments()
 	if again.Form.Acted || !readable {
 		return nil, again
 	}
-	if result := schema.Validate(requested, values, v.ws.Settings().Limits); result.Failed() && action != "anyway" {
+	if result := schema.Validate(requested, values, r.limits()); result.Failed() && action != "anyway" {
 		again.Form.Attach(result.Faults)
 		again.SendAnyway = true
 		return nil, again

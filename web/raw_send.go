@@ -15,18 +15,18 @@ import (
 	"mcpscope/views"
 )
 
-func (v *visit) showRaw() error {
-	raw := views.Raw{Values: v.draft().Values}
-	p := v.page("Raw", "/raw")
-	if id := cmp.Or(v.query("entry"), v.query("from")); id != "" {
-		entry, err := v.entry(id)
+func (r *request) showRaw() error {
+	raw := views.Raw{Values: r.draft().Values}
+	p := r.page("Raw", "/raw")
+	if id := cmp.Or(r.query("entry"), r.query("from")); id != "" {
+		entry, err := r.entry(id)
 		if err != nil {
 			return err
 		}
 		if raw.Values == nil {
 			raw.Values = url.Values{"method": {entry.Request.Method}, "body": {string(entry.Request.Body)}}
 		}
-		if v.query("entry") != "" {
+		if r.query("entry") != "" {
 			raw.Entry, p.Pane.Marked = &entry, id
 		}
 	}
@@ -38,27 +38,27 @@ func (v *visit) showRaw() error {
 		}
 		raw.Values = url.Values{"body": {body.String()}}
 	}
-	return v.show(views.RawPage(p, raw))
+	return r.show(views.RawPage(p, raw))
 }
 
 var byteEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\x[0-9a-fA-F]{2}`) })
 
-func (v *visit) sendRaw() error {
-	wait, err := config.ParseDuration(cmp.Or(strings.TrimSpace(v.field("wait")), "5"))
+func (r *request) sendRaw() error {
+	wait, err := config.ParseDuration(cmp.Or(strings.TrimSpace(r.field("wait")), "5"))
 	if err != nil {
-		return v.report(v.in("/raw"), fmt.Errorf("the wait: %w", err), "")
+		return r.report(r.in("/raw"), fmt.Errorf("the wait: %w", err), "")
 	}
-	body := []byte(v.field("body"))
-	if v.field("escapes") != "" {
+	body := []byte(r.field("body"))
+	if r.field("escapes") != "" {
 		body = byteEscape().ReplaceAllFunc(body, func(escape []byte) []byte {
 			b, _ := strconv.ParseUint(string(escape[2:]), 16, 8)
 			return []byte{byte(b)}
 		})
 	}
-	method := strings.ToUpper(strings.TrimSpace(v.field("method")))
-	entry, err := v.conn.Raw(v.ctx, method, v.field("headers"), body, min(wait, v.ws.Settings().Limits.RequestMaximum))
+	method := strings.ToUpper(strings.TrimSpace(r.field("method")))
+	entry, err := r.conn.SendRaw(r.ctx, method, r.field("headers"), body, wait)
 	if err != nil {
-		return v.report(v.in("/raw"), err, "")
+		return r.report(r.in("/raw"), err, "")
 	}
-	return v.redirect(v.in("/raw", "entry", entry, "draft", v.ws.KeepDraft(workspace.Draft{Values: v.r.PostForm})))
+	return r.redirect(r.in("/raw", "entry", entry, "draft", r.ws.Drafts.Add(workspace.Draft{Values: r.req.PostForm})))
 }

@@ -12,50 +12,48 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/store"
 	"mcpscope/views"
 )
 
 const recordingsListed = 50
 
-func (v *visit) showRecordings() (err error) {
-	settings := v.ws.Settings()
-	r := views.Recordings{Target: v.query("target"), SeesTaps: v.ws.Scope().Taps, MaxBytes: settings.Limits.ImportBytes}
-	if r.Taps, err = v.ws.Store.Connections(v.ctx, v.ws.Scope(), transcript.Tap, recordingsListed); err != nil {
+func (r *request) showRecordings() error {
+	taps, tapsErr := r.ws.History.Connections(r.ctx, transcript.Tap, recordingsListed)
+	files, filesErr := r.ws.History.Connections(r.ctx, transcript.Import, recordingsListed)
+	if err := cmp.Or(tapsErr, filesErr); err != nil {
 		return err
 	}
-	if r.Files, err = v.ws.Store.Connections(v.ctx, v.ws.Scope(), transcript.Import, recordingsListed); err != nil {
-		return err
-	}
-	if v.ws.Policy().Allows(connect.SeeMachine) {
+	p, settings := r.page("Recordings", "/recordings"), r.Manager.Settings()
+	shown := views.Recordings{Target: r.query("target"), Taps: taps, Files: files, MaxBytes: settings.Limits.ImportBytes}
+	if p.Allows(connect.SeeMachine) {
 		self, _ := os.Executable()
-		r.Setup, r.SetupErr = tap.SetupFor(cmp.Or(strings.TrimSpace(r.Target), views.ExampleServer), cmp.Or(self, "mcpscope"), settings.DataDir)
+		shown.Setup, shown.SetupErr = tap.SetupFor(cmp.Or(strings.TrimSpace(shown.Target), views.ExampleServer), cmp.Or(self, "mcpscope"), settings.DataDir)
 	}
-	return v.show(views.RecordingsPage(v.page("Recordings", "/recordings"), r))
+	return r.show(views.RecordingsPage(p, shown))
 }
 
 // importHAR stores the upload as it arrives, so the browser's progress is that of the import.
-func (v *visit) importHAR() error {
-	name, file, err := v.upload()
+func (r *request) importHAR() error {
+	name, file, err := r.upload()
 	var id string
 	if err == nil {
-		if id, err = v.ws.Import(v.ctx, name, file); err != nil {
+		if id, err = r.ws.History.Import(r.ctx, name, file, r.limits()); err != nil {
 			err = fmt.Errorf("%q was not opened: %w", name, err)
 		}
 	}
 	if err == nil {
-		return v.redirect(v.link("/c/" + id))
+		return r.redirect(r.link("/c/" + id))
 	}
-	// A browser that is still sending reports a broken line in place of the cause.
-	_, _ = io.CopyN(io.Discard, v.r.Body, 2*v.ws.Settings().Limits.ImportBytes)
-	return v.report(v.link("/recordings"), err, "")
+	// A browser that is still sending would report a lost connection, and not show the cause.
+	_, _ = io.CopyN(io.Discard, r.req.Body, 2*r.limits().ImportBytes)
+	return r.report(r.link("/recordings"), err, "")
 }
 
 // upload returns a form's first file, or the body itself if it is no form.
-func (v *visit) upload() (name string, file io.Reader, err error) {
-	parts, err := v.r.MultipartReader()
+func (r *request) upload() (name string, file io.Reader, err error) {
+	parts, err := r.req.MultipartReader()
 	if errors.Is(err, http.ErrNotMultipart) {
-		return cmp.Or(v.query("name"), "upload.har"), v.r.Body, nil
+		return cmp.Or(r.query("name"), "upload.har"), r.req.Body, nil
 	}
 	for err == nil {
 		part, failed := parts.NextPart()
@@ -69,11 +67,11 @@ func (v *visit) upload() (name string, file io.Reader, err error) {
 	return "", nil, err
 }
 
-func (v *visit) showRecording() error {
-	before := store.Cursor(v.number("before", 0))
-	r, err := v.conn.Recording(v.ctx, before)
+func (r *request) showRecording() error {
+	before := r.number("before", 0)
+	overview, err := r.conn.Traffic.Overview(r.ctx, before, r.limits())
 	if err != nil {
 		return err
 	}
-	return v.show(views.RecordingPage(v.page("Overview", ""), r, before != 0))
+	return r.show(views.RecordingPage(r.page("Overview", ""), overview, before != 0))
 }

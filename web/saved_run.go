@@ -4,67 +4,64 @@ import (
 	"bytes"
 	"net/url"
 
-	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/console/saved"
 	"mcpscope/views"
 )
 
-func (v *visit) saveCall() error {
-	if err := v.conn.SaveCall(v.ctx, v.param("call"), v.field("name")); err != nil {
-		return v.report(v.in("/calls/"+url.PathEscape(v.param("call"))), err, "")
-	}
-	return v.report(v.in("/calls/"+url.PathEscape(v.param("call"))), nil, "The call is saved. It is under Saved, in the top bar.")
+func (r *request) saveCall() error {
+	err := r.conn.SaveCall(r.ctx, r.param("call"), r.field("name"))
+	return r.report(r.in("/calls/"+url.PathEscape(r.param("call"))), err, "The call is saved. It is under Saved, in the top bar.")
 }
 
-func (v *visit) showSaved() error {
-	p, running := v.page("Saved calls", "/saved"), v.ws.RunningSaved()
-	servers, err := v.ws.SavedCalls(v.ctx, "")
+func (r *request) showSaved() error {
+	p, running := r.page("Saved calls", "/saved"), r.ws.Saved.Job().Running()
+	servers, err := r.ws.Saved.Servers(r.ctx, "")
 	if err != nil {
 		return err
 	}
 	p.Waiting = running
-	return v.show(views.SavedPage(p, servers, running))
+	return r.show(views.SavedPage(p, servers, running))
 }
 
-func (v *visit) runSaved() error {
-	c, k, err := v.ws.RunSaved(v.ctx, v.param("saved"))
-	if v.conn = c; c == nil {
-		return v.report(v.link("/saved"), err, "")
+func (r *request) runSaved() error {
+	connection, call, err := r.ws.Saved.Run(r.ctx, r.param("saved"))
+	switch {
+	case connection == "" || r.useConnection(connection) != nil:
+		return r.report(r.link("/saved"), err, "")
+	case err == nil:
+		return r.followCall(call)
+	case r.conn.Status().Err != nil:
+		return r.afterConnect("")
 	}
-	if err != nil && c.Status().Err != nil {
-		return v.afterConnect("")
-	} else if err != nil {
-		return v.report(v.in(""), err, "")
-	}
-	k.Await(v.ctx, callPatience)
-	return v.redirect(v.in("/calls/" + k.Status().ID))
+	return r.report(r.in(""), err, "")
 }
 
-func (v *visit) runAllSaved() error {
-	servers, err := v.ws.SavedCalls(v.ctx, v.field("server"))
+func (r *request) runAllSaved() error {
+	err := r.ws.Saved.RunAll(r.ctx, r.field("server"))
 	if err == nil {
-		err = v.ws.RunAllSaved(v.ctx, servers)
+		r.ws.Saved.Job().Wait(r.ctx, jobWait)
 	}
-	return v.report(v.link("/saved"), err, "")
+	return r.report(r.link("/saved"), err, "")
 }
 
-func (v *visit) stopSaved() error {
-	v.ws.StopSaved()
-	return v.redirect(v.link("/saved"))
+func (r *request) stopSaved() error {
+	r.ws.Saved.Job().Stop()
+	return r.redirect(r.link("/saved"))
 }
 
-func (v *visit) deleteSaved() error {
-	return v.report(v.link("/saved"), v.ws.DeleteSaved(v.ctx, v.param("saved")), "The saved call is deleted.")
+func (r *request) deleteSaved() error {
+	return r.report(r.link("/saved"), r.ws.Saved.Delete(r.ctx, r.param("saved")), "The saved call is deleted.")
 }
 
-func (v *visit) exportSaved() error {
-	servers, err := v.ws.SavedCalls(v.ctx, v.query("server"))
+func (r *request) exportSaved() error {
+	servers, err := r.ws.Saved.Servers(r.ctx, r.query("server"))
 	if err != nil {
 		return err
 	}
 	var file bytes.Buffer
-	if err := workspace.ExportSaved(&file, servers); err != nil {
+	if err := saved.Export(&file, servers); err != nil {
 		return err
 	}
-	v.attachment("saved-calls.har", "application/json")
-	return v.sendBytes(file.Bytes())
+	r.attachment("saved-calls.har", "application/json")
+	return r.sendBytes(file.Bytes())
 }

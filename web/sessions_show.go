@@ -2,57 +2,32 @@ package web
 
 import (
 	"errors"
-	"slices"
 
-	"mcpscope/internal/connect"
-	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/console/history"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/views"
 )
 
-// otherSessions returns the sessions that this browser may take over or delete.
-func (v *visit) otherSessions() ([]store.Session, error) {
-	if !v.ws.Policy().Allows(connect.ManageSessions) {
-		return nil, errNoPage
-	}
-	sessions, err := v.ws.Store.Sessions(v.ctx)
-	return slices.DeleteFunc(sessions, func(s store.Session) bool { return s.ID == v.ws.Owner }), err
-}
-
-func (v *visit) showSessions() error {
-	sessions, err := v.otherSessions()
+func (r *request) showSessions() error {
+	sessions, err := r.ws.OtherSessions(r.ctx)
 	if err != nil {
 		return err
 	}
-	return v.show(views.SessionsPage(v.page("Earlier sessions", "/sessions"), sessions))
+	return r.show(views.SessionsPage(r.page("Earlier sessions", "/sessions"), sessions))
 }
 
-// releaseSession ends what the route's session has open, and returns its id.
-func (v *visit) releaseSession() (string, error) {
-	id := v.param("session")
-	sessions, err := v.otherSessions()
-	if err != nil {
-		return "", err
-	}
-	if !slices.ContainsFunc(sessions, func(s store.Session) bool { return s.ID == id }) {
-		return "", store.ErrNotFound
-	}
-	v.seen.Delete(id)
-	return id, v.Manager.Release(v.ctx, id)
+func (r *request) takeSession() error {
+	return r.afterSession("/transcript", r.ws.TakeSession(r.ctx, r.param("session")), "That session's connections and transcript are now this browser's.")
 }
 
-func (v *visit) takeSession() error {
-	id, err := v.releaseSession()
-	if err != nil {
+func (r *request) deleteSession() error {
+	return r.afterSession("/sessions", r.ws.DeleteSession(r.ctx, r.param("session")), "The session is deleted.")
+}
+
+// afterSession is report, but a session that the browser may not touch is "not found".
+func (r *request) afterSession(path string, err error, notice string) error {
+	if errors.Is(err, workspace.ErrOwnSessionOnly) || errors.Is(err, history.ErrNotFound) {
 		return err
 	}
-	err = errors.Join(v.ws.PolicyOf(id).Tokens().MoveTo(v.ws.Policy().Tokens()), v.ws.Store.TakeOver(v.ctx, id, v.ws.Owner))
-	return v.report(v.link("/transcript"), err, "That session's connections and transcript are now this browser's.")
-}
-
-func (v *visit) deleteSession() error {
-	id, err := v.releaseSession()
-	if err != nil {
-		return err
-	}
-	return v.report(v.link("/sessions"), errors.Join(v.ws.PolicyOf(id).Tokens().Destroy(), v.ws.Store.DeleteSession(v.ctx, id)), "The session is deleted.")
+	return r.report(r.link(path), err, notice)
 }

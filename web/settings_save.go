@@ -9,23 +9,23 @@ import (
 	"mcpscope/views"
 )
 
-func (v *visit) showSettings() error {
-	settings := v.ws.Settings()
-	s := views.Settings{Values: v.ws.Policy().SettingValues(), Typed: v.draft().Values, File: settings.SavedFile(),
+func (r *request) showSettings() error {
+	settings := r.Manager.Settings()
+	s := views.Settings{Values: r.ws.Policy().SettingValues(), Typed: r.draft().Values, File: settings.SavedFile(),
 		Version: buildinfo.Version + " (" + buildinfo.Commit() + ")"}
-	return v.show(views.SettingsPage(v.page("Settings", "/settings"), s))
+	return r.show(views.SettingsPage(r.page("Settings", "/settings"), s))
 }
 
-func (v *visit) saveSettings() error {
+func (r *request) saveSettings() error {
 	changes := map[string]string{}
-	for _, value := range v.ws.Settings().Values() {
-		if v.r.PostForm.Has(value.Key) {
-			changes[value.Key] = v.field(value.Key)
+	for _, value := range r.Manager.Settings().Values() {
+		if r.req.PostForm.Has(value.Key) {
+			changes[value.Key] = r.field(value.Key)
 		}
 	}
-	err := v.ws.SaveSettings(changes)
+	err := r.Manager.SaveSettings(changes)
 	if errors.Is(err, config.ErrReadOnly) {
 		return statusError{http.StatusForbidden, err}
 	}
-	return v.report(v.link("/settings"), err, "Saved.")
+	return r.report(r.link("/settings"), err, "Saved.")
 }

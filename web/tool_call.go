@@ -19,7 +19,7 @@ import (
 )
 
 // toolEditor shows arguments as a form, or as JSON if they were typed so or there is no schema.
-func (v *visit) toolEditor(tool views.Row, arguments rawjson.Value, typed url.Values) views.Editor {
+func (r *request) toolEditor(tool views.Row, arguments rawjson.Value, typed url.Values) views.Editor {
 	input := tool.Raw.Get("inputSchema")
 	e := views.Editor{Meta: typed.Get("meta"), AsTask: typed.Get("task") != "", Drawn: digest(input)}
 	if typed.Has("arguments") || !input.IsObject() {
@@ -28,7 +28,7 @@ func (v *visit) toolEditor(tool views.Row, arguments rawjson.Value, typed url.Va
 		e.Form = form.New(input, arguments, form.Options{})
 	}
 	if !tool.Unlisted {
-		e.Findings = v.schemaFindings(tool.Item)
+		e.Findings = r.schemaFindings(tool.Item)
 	}
 	return e
 }
@@ -37,7 +37,7 @@ func digest(input rawjson.Value) string {
 	return strconv.FormatUint(uint64(crc32.ChecksumIEEE(input)), 36)
 }
 
-// unplaced words what was typed into fields that f does not have, so that it is not lost. f may be nil.
+// unplaced lists what was typed into fields that f does not have, so that it is not lost. f may be nil.
 func unplaced(f *form.Form, posted url.Values) string {
 	texts := form.Unplaced(f, posted)
 	if len(texts) == 0 {
@@ -47,14 +47,14 @@ func unplaced(f *form.Form, posted url.Values) string {
 }
 
 // schemaFindings says which of a tool's schemas are themselves invalid.
-func (v *visit) schemaFindings(tool mcp.Item) []finding.Finding {
+func (r *request) schemaFindings(tool mcp.Item) []finding.Finding {
 	var findings []finding.Finding
 	for _, key := range []string{"inputSchema", "outputSchema"} {
 		definition := tool.Raw.Get(key)
 		if !definition.Exists() {
 			continue
 		}
-		if result := schema.Check(definition, v.ws.Settings().Limits); result.Failed() {
+		if result := schema.Check(definition, r.limits()); result.Failed() {
 			var faults []string
 			for _, fault := range result.Faults[:min(5, len(result.Faults))] {
 				faults = append(faults, fault.String())
@@ -67,31 +67,31 @@ func (v *visit) schemaFindings(tool mcp.Item) []finding.Finding {
 }
 
 // callTool takes the generated form, or the field "arguments". It calls the tool unless the form
-// was only changed, or has faults that the user has not waved through.
-func (v *visit) callTool() error {
-	name := v.field("name")
+// was only changed, or has faults that the user has not chosen to send anyway.
+func (r *request) callTool() error {
+	name := r.field("name")
 	if name == "" {
 		return statusError{http.StatusBadRequest, errors.New(`the field "name" must name the tool`)}
 	}
 	// Waiting for the connection here gives the form its schema.
-	_, notOpen := v.conn.Client(v.ctx)
+	_, notOpen := r.conn.Client(r.ctx)
 	tool := mcp.Item{Kind: mcp.Tools, Key: name}
-	if list, _ := v.conn.List(v.ctx, mcp.Tools); list != nil {
+	if list, _ := r.conn.List(r.ctx, mcp.Tools); list != nil {
 		tool, _ = list.Find(name)
 	}
 	input := tool.Raw.Get("inputSchema")
-	if v.field("mode") == "form" && !input.IsObject() {
-		return statusError{http.StatusConflict, fmt.Errorf("nothing was sent: the server does not list %q at the moment, so its form cannot be read.%s", name, unplaced(nil, v.r.PostForm))}
+	if r.field("mode") == "form" && !input.IsObject() {
+		return statusError{http.StatusConflict, fmt.Errorf("nothing was sent: the server does not list %q at the moment, so its form cannot be read.%s", name, unplaced(nil, r.req.PostForm))}
 	}
-	e := views.Editor{Meta: v.field("meta"), AsTask: v.field("task") != "", Drawn: digest(input)}
-	arguments, readable := v.readArguments(input, &e)
-	meta := v.readMeta(&e)
+	e := views.Editor{Meta: r.field("meta"), AsTask: r.field("task") != "", Drawn: digest(input)}
+	arguments, readable := r.readArguments(input, &e)
+	meta := r.readMeta(&e)
 
 	status := http.StatusUnprocessableEntity
-	switch view := v.field("view"); {
-	case e.Form != nil && v.field("drawn") != "" && v.field("drawn") != e.Drawn:
+	switch view := r.field("view"); {
+	case e.Form != nil && r.field("drawn") != "" && r.field("drawn") != e.Drawn:
 		status = http.StatusConflict
-		e.Errors = append(e.Errors, "nothing was sent: the server has changed this tool's inputSchema, and this is its new form."+unplaced(e.Form, v.r.PostForm))
+		e.Errors = append(e.Errors, "nothing was sent: the server has changed this tool's inputSchema, and this is its new form."+unplaced(e.Form, r.req.PostForm))
 	case e.Form != nil && e.Form.Acted:
 		status = http.StatusOK
 	case !readable:
@@ -104,40 +104,40 @@ func (v *visit) callTool() error {
 	case len(e.Errors) > 0:
 	case notOpen != nil:
 		e.Errors = append(e.Errors, notOpen.Error())
-	case v.field("anyway") == "" && v.breaksSchema(input, arguments, &e):
+	case r.field("anyway") == "" && r.breaksSchema(input, arguments, &e):
 		e.SendAnyway = true
 	default:
-		request := mcp.CallTool(name, arguments)
-		request.Meta, request.AsTask = meta, e.AsTask
-		typed := url.Values{"meta": {e.Meta}, "task": {v.field("task")}}
-		if e.Form == nil && v.field("mode") == "json" {
+		call := mcp.CallTool(name, arguments)
+		call.Meta, call.AsTask = meta, e.AsTask
+		typed := url.Values{"meta": {e.Meta}, "task": {r.field("task")}}
+		if e.Form == nil && r.field("mode") == "json" {
 			typed.Set("arguments", e.Arguments)
 		}
-		return v.startCall(request, typed)
+		return r.startCall(call, typed)
 	}
-	w := v.workbench("tools", name)
+	w := r.workbench("tools", name)
 	w.Editor = e
-	return v.renderWorkbench(status, w)
+	return r.renderWorkbench(status, w)
 }
 
 // readArguments fills the editor with what was typed, and returns it as JSON if it can be read.
-func (v *visit) readArguments(input rawjson.Value, e *views.Editor) (rawjson.Value, bool) {
-	if !v.r.PostForm.Has("arguments") && (v.field("mode") == "form" || form.Posted(v.r.PostForm)) {
-		e.Form = form.Parse(input, v.r.PostForm, form.Options{})
+func (r *request) readArguments(input rawjson.Value, e *views.Editor) (rawjson.Value, bool) {
+	if !r.req.PostForm.Has("arguments") && (r.field("mode") == "form" || form.Posted(r.req.PostForm)) {
+		e.Form = form.Parse(input, r.req.PostForm, form.Options{})
 		return e.Form.Arguments()
 	}
-	e.Arguments = v.field("arguments")
+	e.Arguments = r.field("arguments")
 	if strings.TrimSpace(e.Arguments) == "" {
 		return rawjson.Object(), true
 	}
-	arguments, err := rawjson.Parse([]byte(strings.TrimPrefix(e.Arguments, "\ufeff")), v.ws.Settings().Limits.JSONDepth)
+	arguments, err := rawjson.Parse([]byte(strings.TrimPrefix(e.Arguments, "\ufeff")), r.limits().JSONDepth)
 	if err != nil {
 		e.Errors = append(e.Errors, "the arguments are not JSON: "+err.Error())
 	}
 	return arguments, err == nil
 }
 
-func (v *visit) readMeta(e *views.Editor) rawjson.Value {
+func (r *request) readMeta(e *views.Editor) rawjson.Value {
 	if strings.TrimSpace(e.Meta) == "" {
 		return nil
 	}
@@ -152,11 +152,11 @@ func (v *visit) readMeta(e *views.Editor) rawjson.Value {
 }
 
 // breaksSchema puts any faults of the arguments by their fields.
-func (v *visit) breaksSchema(input, arguments rawjson.Value, e *views.Editor) bool {
+func (r *request) breaksSchema(input, arguments rawjson.Value, e *views.Editor) bool {
 	if !input.IsObject() {
 		return false
 	}
-	result := schema.Validate(input, arguments, v.ws.Settings().Limits)
+	result := schema.Validate(input, arguments, r.limits())
 	if !result.Failed() {
 		return false
 	}

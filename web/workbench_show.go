@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/console/calls"
+	"mcpscope/internal/console/icon"
+	"mcpscope/internal/console/lists"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/wire/rawjson"
@@ -25,50 +28,51 @@ func kindsOf(tab string) []mcp.Kind {
 	return slices.DeleteFunc(mcp.Kinds(), func(k mcp.Kind) bool { return k.Capability != tab })
 }
 
-func (v *visit) showWorkbench() error {
+func (r *request) showWorkbench() error {
 	// A script may ask right after POST /connect.
-	v.conn.Settle(v.ctx, 4*connectPatience)
-	w := v.workbench(v.param("list"), v.query("name"))
+	r.conn.Wait(r.ctx, 4*handshakeWait)
+	w := r.workbench(r.param("list"), r.query("name"))
 	if w.Item != nil {
-		w.Editor = v.editor(*w.Item, nil, nil)
+		w.Editor = r.editor(*w.Item, nil, nil)
 	}
-	return v.renderWorkbench(http.StatusOK, w)
+	return r.renderWorkbench(http.StatusOK, w)
 }
 
-func (v *visit) renderWorkbench(status int, w views.Workbench) error {
+func (r *request) renderWorkbench(status int, w views.Workbench) error {
 	title := strings.ToUpper(w.Kind.Noun[:1]) + w.Kind.Noun[1:]
 	if w.Item != nil {
 		title = cmp.Or(w.Item.Key, title)
 	}
-	p := v.page(title, views.TabOf(w.Kind))
+	p := r.page(title, views.TabOf(w.Kind))
 	p.Waiting, p.Stays = p.Waiting || w.List.Reading, w.Item != nil
 	switch {
 	case w.Call != nil:
-		p.Address, p.Pane.Marked = v.in("/calls/"+w.Call.ID, "q", w.List.Query, "show", v.query("show")), w.Call.ID
+		p.Address, p.Pane.Marked = r.in("/calls/"+w.Call.ID, "q", w.List.Query, "show", r.query("show")), w.Call.ID
 		p.Waiting = p.Waiting || w.Call.Running && len(w.Call.Questions) == 0
 		p.Asking = w.Call.Running
-	case v.r.Method == http.MethodPost:
-		p.Address = v.in(p.Tab, "name", v.field("name"), "q", w.List.Query)
+	case r.req.Method == http.MethodPost:
+		p.Address = r.in(p.Tab, "name", r.field("name"), "q", w.List.Query)
 	}
-	return v.render(status, views.WorkbenchPage(p, w))
+	return r.render(status, views.WorkbenchPage(p, w))
 }
 
 // workbench reads a tab's lists, and picks the item with a key.
-func (v *visit) workbench(tab, key string) views.Workbench {
+func (r *request) workbench(tab, key string) views.Workbench {
 	kinds := kindsOf(tab)
-	w := views.Workbench{Kind: kinds[0], List: views.ItemList{Query: v.query("q")}}
-	w.List.Reading = v.conn.Status().State == workspace.Connecting
+	w := views.Workbench{Kind: kinds[0], List: views.ItemList{Query: r.query("q")}}
+	status := r.conn.Status()
+	w.List.Reading = status.State == workspace.Connecting
 	var matches []place
 	var chosen place
 	words := strings.Fields(strings.ToLower(w.List.Query))
 	for _, kind := range kinds {
-		list := v.readList(kind, &w.List)
+		list := r.readList(kind, &w.List)
 		if list == nil {
 			continue
 		}
 		for i, item := range list.Items {
 			here := place{list, i}
-			if chosen.list == nil && (key != "" && item.Key == key || key == "" && item.Key == "" && v.number("at", -1) == i) {
+			if chosen.list == nil && (key != "" && item.Key == key || key == "" && item.Key == "" && r.number("at", -1) == i) {
 				chosen = here
 			}
 			switch {
@@ -76,11 +80,11 @@ func (v *visit) workbench(tab, key string) views.Workbench {
 			case item.Rejected == "":
 				matches = append(matches, here)
 			case len(w.List.Rejected) < itemsPerPage:
-				w.List.Rejected = append(w.List.Rejected, v.row(here))
+				w.List.Rejected = append(w.List.Rejected, here.row(status.Icons))
 			}
 		}
 		if kind == mcp.Tools && w.List.Err == nil {
-			costs := v.conn.Costs(list)
+			costs := status.Lists.Costs(list)
 			w.List.Cost = costs.Total
 			for _, i := range costs.Costliest[:min(costlyTools, len(costs.Costliest))] {
 				w.Costly = append(w.Costly, views.Row{Item: list.Items[i], Index: i})
@@ -88,19 +92,19 @@ func (v *visit) workbench(tab, key string) views.Workbench {
 		}
 	}
 	w.List.Matches, w.List.Pages = len(matches)+len(w.List.Rejected), (len(matches)+itemsPerPage-1)/itemsPerPage
-	w.List.Page = max(1, min(w.List.Pages, v.number("page", max(0, slices.Index(matches, chosen))/itemsPerPage+1)))
+	w.List.Page = max(1, min(w.List.Pages, r.number("page", max(0, slices.Index(matches, chosen))/itemsPerPage+1)))
 	for _, at := range matches[(w.List.Page-1)*itemsPerPage : min(len(matches), w.List.Page*itemsPerPage)] {
-		w.List.Rows = append(w.List.Rows, v.row(at))
+		w.List.Rows = append(w.List.Rows, at.row(status.Icons))
 	}
 
 	switch {
 	case chosen.list != nil:
-		w.Item = new(v.row(chosen))
-	case key != "" && (!w.List.Reading || v.r.Method == http.MethodPost || v.param("call") != ""):
+		w.Item = new(chosen.row(status.Icons))
+	case key != "" && (!w.List.Reading || r.req.Method == http.MethodPost || r.param("call") != ""):
 		w.Item = &views.Row{Item: mcp.Item{Kind: w.Kind, Key: key}, Unlisted: true}
 	}
-	for _, k := range v.conn.Calls() {
-		if s := k.Status(); key != "" && itemOf(s) == key && tabOf(s) == tab && s.ID != v.param("call") && len(w.History) < earlierCalls {
+	for _, call := range r.conn.Calls.All() {
+		if s := call.Status(); key != "" && itemOf(s) == key && tabOf(s) == tab && s.ID != r.param("call") && len(w.History) < earlierCalls {
 			w.History = append(w.History, s)
 		}
 	}
@@ -113,15 +117,15 @@ type place struct {
 	index int
 }
 
-func (v *visit) row(at place) views.Row {
+func (at place) row(icons *icon.Cache) views.Row {
 	item := at.list.Items[at.index]
-	return views.Row{Item: item, Index: at.index, HasIcon: v.conn.IconSource(item.Raw.Get("icons")) != ""}
+	return views.Row{Item: item, Index: at.index, HasIcon: icons.Has(item.Raw)}
 }
 
 // readList notes on the page what there is to say about a list.
-func (v *visit) readList(kind mcp.Kind, shown *views.ItemList) *mcp.List {
-	list, err := v.conn.List(v.ctx, kind)
-	if errors.Is(err, workspace.ErrListing) {
+func (r *request) readList(kind mcp.Kind, shown *views.ItemList) *mcp.List {
+	list, err := r.conn.List(r.ctx, kind)
+	if errors.Is(err, lists.ErrReading) {
 		shown.Reading = true
 	} else {
 		shown.Err = cmp.Or(shown.Err, err)
@@ -132,7 +136,7 @@ func (v *visit) readList(kind mcp.Kind, shown *views.ItemList) *mcp.List {
 	shown.Read, shown.Total = true, shown.Total+len(list.Items)
 	shown.Findings = append(shown.Findings, list.Findings...)
 	shown.CacheHint = cmp.Or(shown.CacheHint, list.CacheHint)
-	if change := v.conn.Change(kind); change != nil {
+	if change := r.conn.Status().Lists.Change(kind); change != nil {
 		shown.Changes = append(shown.Changes, *change)
 	}
 	return list
@@ -147,26 +151,26 @@ func matchesAll(item mcp.Item, words []string) bool {
 }
 
 // itemOf returns the key of the item that a call was made from: for a read, that may be a template.
-func itemOf(s workspace.CallStatus) string { return cmp.Or(s.Typed.Get("name"), s.Subject()) }
+func itemOf(s calls.Status) string { return cmp.Or(s.Typed.Get("name"), s.Subject()) }
 
-func tabOf(s workspace.CallStatus) string {
+func tabOf(s calls.Status) string {
 	tab, _, _ := strings.Cut(s.Request.Method, "/")
 	return tab
 }
 
 // editor returns an item's form, filled with a call's arguments and what was typed for it.
-func (v *visit) editor(item views.Row, arguments rawjson.Value, typed url.Values) views.Editor {
+func (r *request) editor(item views.Row, arguments rawjson.Value, typed url.Values) views.Editor {
 	if item.Kind == mcp.Tools {
-		return v.toolEditor(item, arguments, typed)
+		return r.toolEditor(item, arguments, typed)
 	}
 	e := views.Editor{Inputs: inputsOf(item.Item, arguments, typed), Meta: typed.Get("meta")}
-	if client := v.conn.Status().Client; client != nil {
+	if client := r.conn.Status().Client; client != nil {
 		e.Subscribed = slices.Contains(client.Subscriptions(), item.Key)
 	}
 	return e
 }
 
-func (v *visit) refreshList() error {
-	err := v.conn.Refresh(kindsOf(v.param("list"))...)
-	return v.report(v.in("/"+v.param("list"), "name", v.query("name"), "q", v.query("q")), err, "")
+func (r *request) refreshList() error {
+	err := r.conn.Refresh(kindsOf(r.param("list"))...)
+	return r.report(r.in("/"+r.param("list"), "name", r.query("name"), "q", r.query("q")), err, "")
 }

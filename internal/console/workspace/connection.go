@@ -1,19 +1,25 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"mcpscope/internal/check/contract"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/console/auth"
+	"mcpscope/internal/console/calls"
+	"mcpscope/internal/console/eventlog"
+	"mcpscope/internal/console/feed"
+	"mcpscope/internal/console/history"
+	"mcpscope/internal/console/icon"
+	"mcpscope/internal/console/lists"
+	"mcpscope/internal/console/question"
+	"mcpscope/internal/console/runs"
+	"mcpscope/internal/console/traffic"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/oauth"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
-	"mcpscope/internal/wire/limit"
 )
 
 // State is where a connection is in its life.
@@ -27,48 +33,42 @@ const (
 	Ended      State = "ended"
 )
 
-// Alive reports whether the state holds on to a process or a session.
+// Alive reports whether a connection in this state has a process or a session.
 func (s State) Alive() bool { return s == Connecting || s == Open }
 
-// Connection is one server as one browser sees it. It keeps its id, transcript and log across reconnects.
+// Connection is one server as one browser sees it. Its id and its exported parts stay across reconnects.
 type Connection struct {
-	ID     string
-	Source transcript.Source // a tap or an imported file has a transcript only
-	ws     *Workspace
-	log    Log
+	ID        string
+	Source    transcript.Source // a tap or an imported file has a transcript only
+	Log       eventlog.Log
+	Calls     *calls.List
+	Questions *question.Queue
+	Auth      *auth.State
+	Check     *runs.Check
+	Traffic   traffic.Reader
 
-	diagnosing sync.Mutex
-	changing   sync.Mutex // one connect or disconnect at a time
+	ws       *Workspace
+	changing sync.Mutex // one connect or disconnect at a time
 
-	mu        sync.Mutex
-	record    store.Connection
-	profile   connect.Profile
-	state     State
-	err       error  // why it failed
-	reason    string // why it ended
-	link      *link  // the latest; kept after its end, for its lists
-	calls     []*Call
-	questions []*Question
-	auth      authState
-	check     checkState
+	mu      sync.Mutex
+	record  store.Connection
+	profile connect.Profile
+	state   State
+	err     error    // why it failed
+	reason  string   // why it ended
+	attempt *attempt // the latest; kept after its end, for its lists
 }
 
-// link is one attempt to connect, and all that runs on it.
-type link struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	conn    *connect.Connection
-	settled chan struct{} // closed when the handshake has succeeded or failed
-	done    chan struct{} // closed when the client is closed and the workers have returned
-	workers sync.WaitGroup
-	lists   map[mcp.Kind]*keptList
-
-	// These are guarded by Connection.mu.
-	client *mcp.Client
-	costs  Costs
-	before *contract.Contract // of the last link that had one
-	drift  *Drift
-	icons  map[string][]byte
+func newConnection(w *Workspace, record store.Connection) *Connection {
+	c := &Connection{ID: record.ID, Source: record.Source, ws: w, record: record, state: Ended,
+		Calls:   calls.NewList(w.Feed.Notifier(feed.Calls)),
+		Check:   runs.NewCheck(&w.checks, w.Feed.Notifier(feed.Calls)),
+		Traffic: w.History.Traffic(record.ID),
+		attempt: &attempt{lists: lists.New(context.Background(), nil, nil)},
+	}
+	c.Questions = question.NewQueue(w.Feed.Notifier(feed.Calls|feed.Connections), c.Calls.Pause)
+	c.Auth = auth.NewState(authServer{c})
+	return c
 }
 
 // Status is a connection at one moment.
@@ -76,229 +76,69 @@ type Status struct {
 	ID, Label, Endpoint string
 	Source              transcript.Source
 	Transport           transcript.Transport
-	Started             time.Time
+	Started, Ended      time.Time
+	File                *history.File // nil unless it was imported
 	State               State
 	Err                 error  // with Failed
-	Reason              string // with Ended, if it was not the user's doing
+	Reason              string // with Ended, if the user did not end it
 	Profile             connect.Profile
-	Client              *mcp.Client // nil until a handshake has succeeded; closed unless Open
+	Restricted          bool // see connect.Policy.Restricts
 	Questions           int
-	// Operators marks a server of a shared console's operator, of which a visitor may not learn all.
-	Operators bool
-}
 
-func (w *Workspace) newConnection(record store.Connection) *Connection {
-	return &Connection{ID: record.ID, Source: record.Source, ws: w, record: record, state: Ended}
+	// These are of the latest attempt to connect.
+	Client *mcp.Client // nil until a handshake has succeeded; closed unless Open
+	Lists  *lists.Set
+	Icons  *icon.Cache
 }
 
 // Status returns the connection as it is now.
 func (c *Connection) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := Status{ID: c.ID, Label: c.record.Label, Endpoint: c.record.Endpoint, Source: c.Source, Transport: c.record.Transport,
-		Started: c.record.Started, State: c.state, Err: c.err, Reason: c.reason, Profile: c.profile, Questions: len(c.questions),
-		Operators: c.ws.Policy().Restricts(c.profile)}
-	if c.link != nil {
-		s.Client = c.link.client
-	}
-	return s
+	r, a := c.record, c.attempt
+	return Status{ID: c.ID, Label: r.Label, Endpoint: r.Endpoint, Source: c.Source, Transport: r.Transport, Started: r.Started, Ended: r.Ended,
+		File: history.FileOf(r), State: c.state, Err: c.err, Reason: c.reason, Profile: c.profile, Restricted: c.ws.Policy().Restricts(c.profile),
+		Questions: len(c.Questions.Open()), Client: a.client, Lists: a.lists, Icons: a.icons}
 }
 
-// Log returns the connection's notifications and stderr.
-func (c *Connection) Log() *Log { return &c.log }
-
-// Prepare returns a connection to the same server that writes to the same transcript. Close it after use.
-func (c *Connection) Prepare() (*connect.Connection, error) {
-	p := c.Status().Profile
-	if err := c.ws.complete(&p); err != nil {
-		return nil, err
-	}
-	return c.prepare(p)
-}
-
-func (c *Connection) prepare(p connect.Profile) (*connect.Connection, error) {
-	if c.Source != transcript.Live {
-		return nil, errors.New("this is a recording, with no server to connect to")
-	}
-	return c.ws.Policy().Prepare(p, connect.Output{ID: c.ID, Sink: sink{c.ws}, Inspector: c.ws.inspector})
-}
-
-// Reconnect ends what is open, and starts again with p. It returns at once: see Settle. With an
-// error, such as a *MissingError, nothing has been started.
-func (c *Connection) Reconnect(p connect.Profile) error {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	if err := c.ws.complete(&p); err != nil {
-		return err
-	}
-	conn, err := c.prepare(p)
-	if err != nil {
-		return err
-	}
-	c.stop("")
-	l := &link{conn: conn, settled: make(chan struct{}), done: make(chan struct{}), lists: newLists(), icons: map[string][]byte{}}
-	err = c.ws.admit(func() {
-		l.ctx, l.cancel = context.WithCancel(context.Background())
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		l.before = c.link.lastContract()
-		c.link, c.profile, c.state, c.err = l, p, Connecting, nil
-		c.record.Label, c.record.Endpoint, c.record.Started, c.record.Ended = p.Label(), c.ws.Policy().Endpoint(p), time.Now(), time.Time{}
-		c.record.Transport = transcript.Transport(cmp.Or(p.Target.Transport, string(transcript.HTTP)))
-		if p.Target.URL == "" {
-			c.record.Transport = transcript.Stdio
-		}
-	})
-	if err != nil {
-		return err
-	}
-	c.ws.keep(c)
-	c.save()
-	go c.run(l)
-	return nil
-}
-
-func (c *Connection) run(l *link) {
-	defer close(l.done)
-	defer l.conn.Close()
-	client, err := l.conn.Open(l.ctx, connect.ClientOptions{Listen: true, Ask: c.ask, OnEvent: func(e mcp.Event) { c.hear(l, e) }})
-	c.mu.Lock()
-	if l.client = client; err != nil && c.state == Connecting {
-		c.state, c.err, c.record.Ended = Failed, err, time.Now()
-	} else if c.state == Connecting {
-		info := client.Info()
-		c.state, c.record.Transport = Open, info.Transport
-		for _, kind := range mcp.Kinds() {
-			if info.Offers(kind.Capability) {
-				l.lists[kind].want()
-			}
-			l.workers.Go(func() { c.keepList(l, kind) })
-		}
-		if c.profile.Target.Name == "" {
-			c.record.Label = cmp.Or(limit.Text(info.Name(), maxLabel), c.record.Label)
-		}
-	}
-	c.mu.Unlock()
-	c.save()
-	close(l.settled)
-	c.ws.Log.Debug("connection made", "connection", c.ID, "failure", string(transport.KindOf(err)))
-	if err != nil {
-		l.cancel()
-		return
-	}
-	<-l.ctx.Done()
-	// Taking the lock waits out a call that is being added to the workers.
-	c.mu.Lock()
-	l.cancel()
-	c.mu.Unlock()
-	l.workers.Wait()
-}
-
-const maxLabel = 80
-
-// save stores the record, and tells the pages. A failure shows in the store's health.
+// save stores the record.
 func (c *Connection) save() {
 	c.mu.Lock()
 	c.record.Spec = c.profile.Encode()
 	record := c.record
 	c.mu.Unlock()
-	if err := c.ws.Store.PutConnection(context.Background(), record); err != nil {
-		c.ws.Log.Warn("a connection was not stored", "error", err)
-	}
-	c.ws.Changed(Connections)
+	c.ws.History.PutConnection(record)
 }
 
-// Update changes the choices that Reconnect will use.
-func (c *Connection) Update(change func(*connect.Profile)) {
+// update changes the choices that Reconnect will use.
+func (c *Connection) update(change func(*connect.Profile)) {
 	c.mu.Lock()
 	change(&c.profile)
 	c.mu.Unlock()
 	c.save()
 }
 
-// Settle waits until the handshake has succeeded or failed, for as long as patience and ctx allow.
-func (c *Connection) Settle(ctx context.Context, patience time.Duration) Status {
+// authServer is a Connection as an auth.Server.
+type authServer struct{ *Connection }
+
+func (c authServer) Prepare() (*connect.Connection, error) { return c.prepareAgain() }
+
+func (c authServer) Current() (*connect.Connection, bool) {
 	c.mu.Lock()
-	l := c.link
-	c.mu.Unlock()
-	if l != nil {
-		select {
-		case <-l.settled:
-		case <-time.After(patience):
-		case <-ctx.Done():
-		}
-	}
-	return c.Status()
+	defer c.mu.Unlock()
+	return c.attempt.conn, c.state == Open
 }
 
-// Disconnect ends the session or the process, and returns when it is gone.
-func (c *Connection) Disconnect() { c.end("") }
+func (c authServer) TokenChanged() { c.Status().Lists.RetryUnauthorized() }
 
-func (c *Connection) end(reason string) {
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	if c.stop(reason) {
-		c.save()
+// SignedIn reconnects, since a session that began without the token may be another user's, and its
+// lists may have been refused. It keeps a session that has a call running, or that only gained scopes.
+func (c authServer) SignedIn(ctx context.Context, stepUp bool) error {
+	s := c.Status()
+	if s.State.Alive() && (stepUp || c.Calls.Running()) {
+		return nil
 	}
-}
-
-// stop reports whether the connection was alive.
-func (c *Connection) stop(reason string) bool {
-	c.StopCheck()
-	c.mu.Lock()
-	l, alive := c.link, c.state.Alive()
-	if alive {
-		c.record.Ended = time.Now()
-	}
-	c.state, c.err, c.reason = Ended, nil, reason
-	c.mu.Unlock()
-	if l != nil {
-		l.cancel()
-		<-l.done
-	}
-	return alive
-}
-
-func (c *Connection) hear(l *link, e mcp.Event) {
-	c.log.add(e, l.conn.Scrub)
-	c.ws.Changed(Logs)
-	switch e.Kind {
-	case mcp.Warned:
-		c.ws.Changed(Connections)
-	case mcp.ListChanged:
-		c.mu.Lock()
-		l.lists[e.List].want()
-		c.mu.Unlock()
-	case mcp.Lost:
-		c.mu.Lock()
-		if c.link == l && c.state.Alive() {
-			c.state, c.err, c.record.Ended = Failed, e.Err, time.Now()
-		}
-		c.mu.Unlock()
-		c.save()
-		// Running calls get the cause first.
-		time.AfterFunc(time.Second, l.cancel)
-	}
-}
-
-// ErrNotOpen is the error for using a connection that is not open.
-var ErrNotOpen = errors.New("the connection is not open: reconnect first")
-
-// Client returns the client of an open connection. It waits for one that is being made.
-func (c *Connection) Client(ctx context.Context) (*mcp.Client, error) {
-	if s := c.Settle(ctx, c.ws.Settings().Limits.StartTimeout); s.State == Open {
-		return s.Client, nil
-	}
-	return nil, ErrNotOpen
-}
-
-// Scrub masks the connection's secrets in a text that did not come through the transcript.
-func (c *Connection) Scrub(text string) string {
-	c.mu.Lock()
-	l := c.link
-	c.mu.Unlock()
-	if l == nil {
-		return text
-	}
-	return l.conn.Scrub(text)
+	err := c.Reconnect(s.Profile)
+	c.Wait(ctx, oauth.DefaultTimeout)
+	return err
 }

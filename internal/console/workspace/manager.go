@@ -1,17 +1,17 @@
-// Package workspace holds what each browser has open: its connections, their logs, running calls
-// and the questions that wait for an answer. What must outlive the process goes to the store.
+// Package workspace holds what each browser has open, and decides how long it lives. It puts the other
+// packages under console together: a Manager has a Workspace for each browser, and that has Connections.
 package workspace
 
 import (
 	"context"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/config"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/console/auth"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 )
@@ -26,13 +26,14 @@ type Options struct {
 
 // Manager owns the workspaces of all browsers.
 type Manager struct {
-	Store     *store.Store
-	Log       *slog.Logger
+	Log     *slog.Logger
+	SignIns auth.SignIns
+
+	store     *store.Store
 	inspector transcript.Inspector
 	settings  atomic.Pointer[config.Config]
 	stop      context.CancelFunc
 	reaper    sync.WaitGroup
-	signIns   signIns
 
 	mu         sync.Mutex
 	workspaces map[string]*Workspace
@@ -40,11 +41,10 @@ type Manager struct {
 
 // NewManager returns a Manager. Close it before its store.
 func NewManager(opts Options) *Manager {
-	m := &Manager{Store: opts.Store, Log: opts.Log, inspector: opts.Inspector, workspaces: map[string]*Workspace{}}
+	ctx, stop := context.WithCancel(context.Background())
+	m := &Manager{Log: opts.Log, store: opts.Store, inspector: opts.Inspector, stop: stop, workspaces: map[string]*Workspace{}}
 	m.settings.Store(opts.Settings)
-	var ctx context.Context
-	ctx, m.stop = context.WithCancel(context.Background())
-	m.reaper.Go(func() { m.reap(ctx) })
+	m.reaper.Go(func() { m.closeIdle(ctx) })
 	return m
 }
 
@@ -62,6 +62,10 @@ func (m *Manager) SaveSettings(changes map[string]string) error {
 	return err
 }
 
+func (m *Manager) policy(owner string) connect.Policy {
+	return connect.ForBrowser(m.Settings(), owner, m.Log)
+}
+
 // Workspace returns a browser's workspace, and counts as its activity.
 func (m *Manager) Workspace(owner string) *Workspace {
 	m.mu.Lock()
@@ -75,19 +79,21 @@ func (m *Manager) Workspace(owner string) *Workspace {
 	return w
 }
 
-// Release ends all that a browser has open, and returns once that is in the store.
-func (m *Manager) Release(ctx context.Context, owner string) error {
+// closeWhere ends the workspaces that match, and returns when their processes are gone.
+func (m *Manager) closeWhere(matches func(*Workspace) bool, reason string) {
+	var closing sync.WaitGroup
 	m.mu.Lock()
-	w := m.workspaces[owner]
-	delete(m.workspaces, owner)
-	m.mu.Unlock()
-	if w != nil {
-		w.close("Its browser's session was taken over or deleted.")
+	for owner, w := range m.workspaces {
+		if matches(w) {
+			delete(m.workspaces, owner)
+			closing.Go(func() { w.close(reason) })
+		}
 	}
-	return m.Store.Flush(ctx)
+	m.mu.Unlock()
+	closing.Wait()
 }
 
-func (m *Manager) reap(ctx context.Context) {
+func (m *Manager) closeIdle(ctx context.Context) {
 	for {
 		life := m.Settings().Limits.IdleLife
 		select {
@@ -95,18 +101,7 @@ func (m *Manager) reap(ctx context.Context) {
 			return
 		case <-time.After(min(life/2, time.Minute)):
 		}
-		var idle []*Workspace
-		m.mu.Lock()
-		for owner, w := range m.workspaces {
-			if w.idleFor(life) {
-				idle = append(idle, w)
-				delete(m.workspaces, owner)
-			}
-		}
-		m.mu.Unlock()
-		for _, w := range idle {
-			w.close("It was idle for longer than limits.idle_life.")
-		}
+		m.closeWhere(func(w *Workspace) bool { return w.idleFor(life) }, "It was idle for longer than limits.idle_life.")
 	}
 }
 
@@ -114,13 +109,5 @@ func (m *Manager) reap(ctx context.Context) {
 func (m *Manager) Close() {
 	m.stop()
 	m.reaper.Wait()
-	m.mu.Lock()
-	all := slices.Collect(maps.Values(m.workspaces))
-	clear(m.workspaces)
-	m.mu.Unlock()
-	var closing sync.WaitGroup
-	for _, w := range all {
-		closing.Go(func() { w.close("The console was stopped.") })
-	}
-	closing.Wait()
+	m.closeWhere(func(*Workspace) bool { return true }, "The console was stopped.")
 }

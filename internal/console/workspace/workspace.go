@@ -3,13 +3,18 @@ package workspace
 import (
 	"context"
 	"errors"
-	"net/url"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"mcpscope/internal/connect"
+	"mcpscope/internal/console/demos"
+	"mcpscope/internal/console/feed"
+	"mcpscope/internal/console/history"
+	"mcpscope/internal/console/job"
+	"mcpscope/internal/console/runs"
+	"mcpscope/internal/console/saved"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
@@ -17,40 +22,46 @@ import (
 
 // Workspace is what one browser has open. It is safe for concurrent use.
 type Workspace struct {
-	*Manager
-	Owner string
+	Owner   string
+	Feed    feed.Feed
+	Drafts  Drafts
+	History *history.History
+	Replay  *runs.Replay
+	Saved   *saved.Library
 
-	mu          sync.Mutex
-	active      time.Time
-	closed      bool
-	connections []*Connection // oldest first, ended ones too
-	drafts      []Draft
-	demos       map[string]*demoServer
-	feed        feed
-	replay      replayState
-	saved       savedState
+	manager *Manager
+	demos   demos.Host
+	checks  job.Slot[runs.CheckStatus]
+
+	mu           sync.Mutex
+	active, seen time.Time
+	closed       bool
+	connections  []*Connection // oldest first, ended ones too
 }
 
 func newWorkspace(m *Manager, owner string) *Workspace {
-	return &Workspace{Manager: m, Owner: owner, demos: map[string]*demoServer{}}
+	w := &Workspace{manager: m, Owner: owner}
+	w.History = history.New(m.store, store.Scope{Owner: owner, Taps: w.Policy().Allows(connect.SeeTaps)}, &w.Feed, m.Log)
+	w.Replay = runs.NewReplay(w.Feed.Notifier(feed.Calls))
+	savedOwner := owner
+	if w.Policy().Allows(connect.ShareSavedCalls) {
+		savedOwner = ""
+	}
+	w.Saved = saved.NewLibrary(m.store, savedOwner, w.startSaved, w.Feed.Notifier(feed.Calls))
+	return w
 }
 
 // Policy returns what this browser may do.
-func (w *Workspace) Policy() connect.Policy { return w.PolicyOf(w.Owner) }
+func (w *Workspace) Policy() connect.Policy { return w.manager.policy(w.Owner) }
 
-// PolicyOf returns what a browser may do.
-func (m *Manager) PolicyOf(owner string) connect.Policy {
-	return connect.ForBrowser(m.Settings(), owner, m.Log)
-}
+func (w *Workspace) limits() limit.Limits { return w.manager.Settings().Limits }
 
-// Scope returns what this browser may see in the store.
-func (w *Workspace) Scope() store.Scope {
-	return store.Scope{Owner: w.Owner, Taps: w.Policy().Allows(connect.SeeTaps)}
-}
-
-// Filter returns a filter for all that this browser may see.
-func (w *Workspace) Filter() store.Filter {
-	return store.Filter{Owner: w.Owner, Taps: w.Scope().Taps}
+// Watch is feed.Feed.Watch, with the taps that this browser may see. The workspace is not idle meanwhile.
+func (w *Workspace) Watch(ctx context.Context, since uint64, send func(feed.Topics) error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer w.touch()
+	w.Feed.Watch(ctx, since, w.History.WatchTaps(ctx), send)
 }
 
 func (w *Workspace) touch() {
@@ -60,8 +71,8 @@ func (w *Workspace) touch() {
 }
 
 func (w *Workspace) idleFor(d time.Duration) bool {
-	working := func(c *Connection) bool { return c.busy() || c.Check().Running }
-	if w.feed.watched() || w.Replay().Running || slices.ContainsFunc(w.Connections(), working) {
+	calling := slices.ContainsFunc(w.Connections(), func(c *Connection) bool { return c.Calls.Running() })
+	if calling || w.Feed.Watched() || w.Replay.Job().Running() || w.checks.Latest().Running() {
 		w.touch()
 	}
 	w.mu.Lock()
@@ -69,18 +80,19 @@ func (w *Workspace) idleFor(d time.Duration) bool {
 	return time.Since(w.active) > d
 }
 
-func (w *Workspace) close(why string) {
+func (w *Workspace) close(reason string) {
 	w.mu.Lock()
 	w.closed = true
 	w.mu.Unlock()
-	w.StopReplay()
-	w.StopSaved()
+	w.manager.SignIns.Drop(w.Owner)
+	w.Replay.Job().Stop()
+	w.Saved.Job().Stop()
 	var closing sync.WaitGroup
 	for _, c := range w.Connections() {
-		closing.Go(func() { c.end(why) })
+		closing.Go(func() { c.end(reason) })
 	}
 	closing.Wait()
-	w.stopDemos()
+	w.demos.Close()
 }
 
 // Connections returns the connections that are in memory, oldest first. Some may have ended.
@@ -91,25 +103,44 @@ func (w *Workspace) Connections() []*Connection {
 }
 
 // Connection returns one of this browser's connections. One that is no longer in memory comes back
-// from the store, ended. The error is store.ErrNotFound for anyone else's.
+// from the store, ended. The error is history.ErrNotFound for anyone else's.
 func (w *Workspace) Connection(ctx context.Context, id string) (*Connection, error) {
 	for _, c := range w.Connections() {
 		if c.ID == id {
 			return c, nil
 		}
 	}
-	record, err := w.Store.Connection(ctx, w.Scope(), id)
+	record, err := w.History.Connection(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	c := w.newConnection(record)
+	c := newConnection(w, record)
 	if record.Source != transcript.Live {
 		return c, nil
 	}
-	if c.profile, err = connect.DecodeProfile(record.Spec); err != nil {
+	c.profile, err = connect.DecodeProfile(record.Spec)
+	if err != nil {
 		return nil, err
 	}
 	return w.keep(c), nil
+}
+
+// Connect starts a connection. It returns at once: see Connection.Wait.
+func (w *Workspace) Connect(p connect.Profile) (*Connection, error) {
+	c := newConnection(w, store.Connection{ID: transcript.NewID(), Owner: w.Owner, Source: transcript.Live})
+	if err := c.Reconnect(p); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Add returns a new connection that has not been started.
+func (w *Workspace) Add(p connect.Profile) *Connection {
+	c := newConnection(w, store.Connection{ID: transcript.NewID(), Owner: w.Owner, Source: transcript.Live})
+	c.use(p)
+	c.record.Ended = c.record.Started
+	w.keep(c).save()
+	return c
 }
 
 // maxEnded is how many ended connections keep their logs, results and typed secrets in memory.
@@ -124,34 +155,26 @@ func (w *Workspace) keep(c *Connection) *Connection {
 		if other.ID == c.ID {
 			return other
 		}
-		if !other.Status().State.Alive() {
-			if ended++; ended >= maxEnded {
-				w.connections = slices.Delete(slices.Clone(w.connections), i, i+1)
-			}
+		if other.Status().State.Alive() {
+			continue
+		}
+		ended++
+		if ended >= maxEnded {
+			w.connections = slices.Delete(w.connections, i, i+1)
 		}
 	}
 	w.connections = append(w.connections, c)
 	return c
 }
 
-// Connect starts a connection. It returns at once: see Connection.Settle.
-func (w *Workspace) Connect(p connect.Profile) (*Connection, error) {
-	c := w.newConnection(store.Connection{ID: transcript.NewID(), Owner: w.Owner, Source: transcript.Live})
-	if err := c.Reconnect(p); err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-// admit runs start, which brings a connection to life, if there is room for one more.
+// admit runs start, which makes a connection alive, if there is room for one more.
 func (w *Workspace) admit(start func()) error {
-	most := w.Settings().Limits.Connections
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
 		return errors.New("the console is stopping")
 	}
-	alive := 0
+	alive, most := 0, w.limits().Connections
 	for _, c := range w.connections {
 		if c.Status().State.Alive() {
 			alive++
@@ -164,71 +187,21 @@ func (w *Workspace) admit(start func()) error {
 	return nil
 }
 
-// Forget ends a connection, and removes it with its transcript.
+// Forget ends a connection, and deletes it with its transcript.
 func (w *Workspace) Forget(ctx context.Context, c *Connection) error {
 	c.Disconnect()
 	w.mu.Lock()
-	w.connections = slices.DeleteFunc(slices.Clone(w.connections), func(other *Connection) bool { return other == c })
+	w.connections = slices.DeleteFunc(w.connections, func(other *Connection) bool { return other == c })
 	w.mu.Unlock()
-	defer w.Changed(Connections | Transcript)
-	if err := w.Store.Flush(ctx); err != nil {
-		return err
-	}
-	return w.Store.DeleteConnection(ctx, w.Scope(), c.ID)
+	return w.History.DeleteConnection(ctx, c.ID)
 }
 
-// Clear removes the entries that a filter selects, and the results that are held in memory.
-func (w *Workspace) Clear(ctx context.Context, f store.Filter) (int, error) {
+// Clear deletes the entries that a query selects, and the results that are held in memory.
+func (w *Workspace) Clear(ctx context.Context, q history.Query) (int, error) {
 	for _, c := range w.Connections() {
-		if f.Connection == "" || f.Connection == c.ID {
-			c.forgetCalls()
+		if q.Connection == "" || q.Connection == c.ID {
+			c.Calls.ForgetFinished()
 		}
 	}
-	defer w.Changed(Transcript | Calls)
-	return w.Store.Clear(ctx, f)
-}
-
-// Recent returns the records of the latest distinct targets, newest first.
-func (w *Workspace) Recent(ctx context.Context, most int) ([]store.Connection, error) {
-	records, err := w.Store.Connections(ctx, w.Scope(), transcript.Live, 20*most)
-	seen := map[string]bool{}
-	records = slices.DeleteFunc(records, func(r store.Connection) bool {
-		p, _ := connect.DecodeProfile(r.Spec)
-		key := p.Target.Name + "\x00" + r.Endpoint
-		defer func() { seen[key] = true }()
-		return seen[key] || p.Demo != ""
-	})
-	return records[:min(most, len(records))], err
-}
-
-// Draft carries a message, and what was typed, across a redirect. It may hold secrets, so it stays
-// in memory.
-type Draft struct {
-	ID      string
-	Notice  string
-	Problem string
-	Values  url.Values
-	// Destination is an authorization request that the browser is about to be sent to.
-	Destination string
-}
-
-const maxDrafts = 16
-
-// KeepDraft keeps a draft for a while, and returns its id.
-func (w *Workspace) KeepDraft(d Draft) string {
-	d.ID = transcript.NewID()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.drafts = append(slices.Clone(w.drafts[max(0, len(w.drafts)-maxDrafts+1):]), d)
-	return d.ID
-}
-
-// Draft returns a draft, or the zero one if it is gone.
-func (w *Workspace) Draft(id string) Draft {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if i := slices.IndexFunc(w.drafts, func(d Draft) bool { return d.ID == id }); i >= 0 {
-		return w.drafts[i]
-	}
-	return Draft{}
+	return w.History.Clear(ctx, q)
 }

@@ -1,0 +1,152 @@
+// Package auth is the console's side of OAuth: a connection's diagnosis and token, and the sign-ins
+// that wait for a browser to come back.
+package auth
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"mcpscope/internal/connect"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/oauth"
+	"mcpscope/internal/oauth/signin"
+)
+
+// Server is what authorization needs of a console's connection.
+type Server interface {
+	// Prepare returns a new connection to the server, which the caller closes.
+	Prepare() (*connect.Connection, error)
+	// Current returns the latest connection that the user made, or nil, and whether it is open.
+	Current() (conn *connect.Connection, open bool)
+	// TokenChanged is called when the token is new or gone.
+	TokenChanged()
+	// SignedIn is called after a sign-in. With stepUp, it only added scopes.
+	SignedIn(ctx context.Context, stepUp bool) error
+}
+
+// State is what one connection remembers about authorization.
+type State struct {
+	server     Server
+	diagnosing sync.Mutex
+
+	mu        sync.Mutex
+	diagnosis *Diagnosis
+	stale     bool // the token has changed since the diagnosis
+	choices   *signin.Choices
+	fault     *finding.Finding // that ended the last sign-in
+}
+
+// NewState returns the state of a connection that has not signed in.
+func NewState(server Server) *State { return &State{server: server} }
+
+// prepare returns a connection that has an account. The caller closes it.
+func (s *State) prepare() (*connect.Connection, error) {
+	conn, err := s.server.Prepare()
+	if err == nil && conn.Account() == nil {
+		conn.Close()
+		return nil, connect.ErrNoOAuth
+	}
+	return conn, err
+}
+
+// account returns that of the current connection, or nil.
+func (s *State) account() *signin.Account {
+	conn, _ := s.server.Current()
+	if conn == nil {
+		return nil
+	}
+	return conn.Account()
+}
+
+// Refusal returns the last 401 or 403 that the current connection could not get past, or nil.
+func (s *State) Refusal() *oauth.Answer {
+	account := s.account()
+	if account == nil {
+		return nil
+	}
+	return account.Refusal()
+}
+
+// MissingScopes returns the scopes that a refusal asks for, if the lack of them is its cause. refusal may be nil.
+func MissingScopes(refusal *oauth.Answer) []string {
+	if !lacksScopes(refusal) {
+		return nil
+	}
+	return oauth.ReadDemand(refusal.Header).Scopes
+}
+
+func lacksScopes(refusal *oauth.Answer) bool {
+	return refusal != nil && oauth.ReadDemand(refusal.Header).InsufficientScope()
+}
+
+// Grant returns this browser's token for the server, or nil.
+func (s *State) Grant() (*signin.Grant, error) {
+	account := s.account()
+	if account != nil {
+		return account.Grant()
+	}
+	conn, err := s.prepare()
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Account().Grant()
+}
+
+// Choices returns those of the last sign-in, which the form starts from.
+func (s *State) Choices() signin.Choices {
+	s.mu.Lock()
+	typed := s.choices
+	s.mu.Unlock()
+	if typed != nil {
+		return *typed
+	}
+	grant, _ := s.Grant()
+	if grant == nil {
+		return signin.Choices{}
+	}
+	return grant.Choices
+}
+
+// Renew gets a new token now.
+func (s *State) Renew(ctx context.Context) error {
+	conn, err := s.prepare()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return s.noteOutcome(conn.Account().Renew(ctx))
+}
+
+// Forget revokes and deletes the token, and says what became of it.
+func (s *State) Forget(ctx context.Context) (outcome string, err error) {
+	conn, err := s.prepare()
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	outcome, err = conn.Account().Forget(ctx)
+	return outcome, s.noteOutcome(err)
+}
+
+// noteOutcome notes how an action on the token ended, and returns err. After a success or an
+// *oauth.Fault the next diagnosis is a new one, and it shows the fault.
+func (s *State) noteOutcome(err error) error {
+	fault, isFault := errors.AsType[*oauth.Fault](err)
+	if err != nil && !isFault {
+		return err
+	}
+	account := s.account()
+	if err == nil && account != nil {
+		account.Reset()
+		s.server.TokenChanged()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stale, s.fault = true, nil
+	if isFault {
+		s.fault = &fault.Finding
+	}
+	return err
+}

@@ -1,0 +1,141 @@
+// Package calls runs the user's requests on one connection as jobs, and keeps the latest results in memory.
+package calls
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"sync"
+
+	"mcpscope/internal/console/job"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+)
+
+// Finished calls stay in memory within these bounds. Older ones are read from the transcript.
+const (
+	maxCalls = 50
+	maxBytes = 16 << 20
+)
+
+// Status is a call at one moment.
+type Status struct {
+	job.Status
+	ID      string
+	Request mcp.Request
+	Typed   url.Values // what the page needs to show the form as it was; may be nil
+
+	Progress *mcp.Progress
+	Task     *transcript.Task
+	Messages int // that have arrived so far
+
+	Result mcp.Result
+	Err    error
+}
+
+// Subject returns the name or URI that the call is about.
+func (s Status) Subject() string {
+	return s.Request.Params.Get("name").Text() + s.Request.Params.Get("uri").Text()
+}
+
+func (s *Status) observe(e mcp.Event) {
+	if progress, ok := e.Progress(); ok {
+		s.Progress = &progress
+	}
+	switch e.Kind {
+	case mcp.TaskChanged:
+		s.Task = &e.Task
+	case mcp.Notified:
+		s.Messages++
+	}
+}
+
+// Call is one request of the user's. It goes on when its page is closed.
+type Call struct {
+	*job.Job[Status]
+	ID string
+}
+
+// Status returns the call as it is now.
+func (c *Call) Status() Status {
+	s, status := c.Read()
+	s.Status = status
+	return s
+}
+
+// Sender sends a request, as mcp.Client.Do does.
+type Sender func(context.Context, mcp.Request) (mcp.Result, error)
+
+// List is the calls of one connection that are in memory.
+type List struct {
+	changed func()
+
+	mu    sync.Mutex
+	calls []*Call // newest first
+}
+
+// NewList returns an empty list.
+func NewList(changed func()) *List { return &List{changed: changed} }
+
+// Start begins a call, which is cancelled if ctx ends.
+func (l *List) Start(ctx context.Context, send Sender, request mcp.Request, typed url.Values) *Call {
+	status := Status{ID: transcript.NewID(), Request: request, Typed: typed}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c := &Call{ID: status.ID}
+	c.Job = job.Start(transcript.WithCall(ctx, c.ID), status, l.changed, func(ctx context.Context, j *job.Job[Status]) {
+		request.Observe = func(e mcp.Event) { j.Update(func(s *Status) { s.observe(e) }) }
+		result, err := send(ctx, request)
+		j.Update(func(s *Status) { s.Result, s.Err, s.Task = result, err, result.Task })
+	})
+	l.calls = append([]*Call{c}, withinBounds(l.calls)...)
+	return c
+}
+
+func withinBounds(calls []*Call) (kept []*Call) {
+	size := 0
+	for _, c := range calls {
+		s := c.Status()
+		size += len(s.Result.Value) + len(s.Request.Params)
+		if s.Running || len(kept) < maxCalls && size <= maxBytes {
+			kept = append(kept, c)
+		}
+	}
+	return kept
+}
+
+// All returns the calls, newest first.
+func (l *List) All() []*Call {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.calls)
+}
+
+// Get returns a call, or nil.
+func (l *List) Get(id string) *Call {
+	for _, c := range l.All() {
+		if c.ID == id {
+			return c
+		}
+	}
+	return nil
+}
+
+// Pause pauses the job of the call with an id, if there is one.
+func (l *List) Pause(id string) (resume func()) {
+	c := l.Get(id)
+	if c == nil {
+		return func() {}
+	}
+	return c.Pause()
+}
+
+// Running reports whether any call is running.
+func (l *List) Running() bool { return slices.ContainsFunc(l.All(), (*Call).Running) }
+
+// ForgetFinished drops the calls that have ended.
+func (l *List) ForgetFinished() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.calls = slices.DeleteFunc(l.calls, func(c *Call) bool { return !c.Running() })
+}

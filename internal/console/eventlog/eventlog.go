@@ -1,0 +1,102 @@
+// Package eventlog keeps the newest notifications and stderr lines of one connection.
+package eventlog
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/wire/limit"
+)
+
+// A log keeps its newest lines within these bounds. Whole messages are in the transcript.
+const (
+	maxLines  = 50000
+	maxBytes  = 8 << 20
+	maxText   = 2000
+	maxSource = 80
+	maxLevel  = 20
+)
+
+// Line is a notification, a line of stderr, or a note of our own.
+type Line struct {
+	Number              int // from 1
+	At                  time.Time
+	Kind                mcp.EventKind
+	Level, Source, Text string
+}
+
+// Log is a connection's lines. It is safe for concurrent use.
+type Log struct {
+	mu    sync.Mutex
+	lines []Line
+	total int
+	bytes int
+}
+
+// Add appends an event. scrub masks the secrets in the texts that did not come through the transcript.
+func (l *Log) Add(e mcp.Event, scrub func(string) string) {
+	level, source, text := e.Line()
+	if e.Kind == mcp.Stderr || e.Kind == mcp.Lost {
+		text = scrub(text)
+	}
+	line := Line{At: e.At, Kind: e.Kind, Level: limit.Text(level, maxLevel), Source: limit.Text(source, maxSource), Text: limit.Text(text, maxText)}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.total++
+	line.Number = l.total
+	l.lines, l.bytes = append(l.lines, line), l.bytes+len(line.Text)
+	for len(l.lines) > maxLines || l.bytes > maxBytes {
+		l.bytes -= len(l.lines[0].Text)
+		l.lines[0] = Line{}
+		l.lines = l.lines[1:]
+	}
+}
+
+// Filter selects lines. A zero field selects all.
+type Filter struct {
+	Query  string // plain text, in any letter case
+	Kind   mcp.EventKind
+	Level  string // this one and those more severe; lines with no level are left out
+	Before int
+	Limit  int
+}
+
+// Page is the newest lines that a filter selects, oldest first.
+type Page struct {
+	Lines   []Line
+	More    bool // older lines match too
+	Total   int  // ever added
+	Dropped int  // of those, no longer kept
+}
+
+// Read returns the lines that a filter selects.
+func (l *Log) Read(f Filter) Page {
+	query, levels := strings.ToLower(f.Query), mcp.Levels()
+	levels = levels[max(0, slices.Index(levels, f.Level)):]
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	page := Page{Total: l.total, Dropped: l.total - len(l.lines)}
+	for _, line := range slices.Backward(l.lines) {
+		if f.Before > 0 && line.Number >= f.Before || f.Kind != "" && line.Kind != f.Kind || f.Level != "" && !slices.Contains(levels, line.Level) ||
+			query != "" && !strings.Contains(strings.ToLower(line.Source+" "+line.Text), query) {
+			continue
+		}
+		page.More = len(page.Lines) == f.Limit
+		if page.More {
+			break
+		}
+		page.Lines = append(page.Lines, line)
+	}
+	slices.Reverse(page.Lines)
+	return page
+}
+
+// Clear forgets all lines.
+func (l *Log) Clear() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lines, l.total, l.bytes = nil, 0, 0
+}

@@ -1,0 +1,140 @@
+// Package feed tells a browser's open pages what has changed. Changes merge, so a slow page never
+// slows a connection.
+package feed
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Topics is a set of the things that a page can follow.
+type Topics uint8
+
+// The topics.
+const (
+	Transcript Topics = 1 << iota
+	Connections
+	Lists
+	Calls
+	Logs
+
+	allTopics = Transcript | Connections | Lists | Calls | Logs
+)
+
+// Names returns the topics' names, as pages write them.
+func (t Topics) Names() []string {
+	var names []string
+	for i, name := range []string{"transcript", "connections", "lists", "calls", "logs"} {
+		if t&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Feed is the changes of one browser. The zero value is ready to use.
+type Feed struct {
+	mu       sync.Mutex
+	version  uint64
+	watchers []*watcher
+}
+
+type watcher struct {
+	topics Topics // guarded by Feed.mu
+	signal chan struct{}
+}
+
+// Changed tells the watchers that something has changed.
+func (f *Feed) Changed(topics Topics) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.version++
+	for _, w := range f.watchers {
+		w.topics |= topics
+		select {
+		case w.signal <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Notifier returns a function that calls Changed, for the parts that know no topics.
+func (f *Feed) Notifier(topics Topics) func() { return func() { f.Changed(topics) } }
+
+// Version counts the changes. A page notes it before it reads anything, and gives it to Watch.
+func (f *Feed) Version() uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.version
+}
+
+// Watched reports whether a page is watching.
+func (f *Feed) Watched() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.watchers) > 0
+}
+
+const (
+	// Interval is the least time between two updates of a page.
+	Interval = 120 * time.Millisecond
+	// keepAlive is short enough for a proxy not to close a quiet stream.
+	keepAlive = 25 * time.Second
+)
+
+// Watch calls send with what has changed since a version: at once, then after each change, and with no
+// topics when nothing has changed for a while. A signal on tapped, which may be nil, is a change of the
+// transcript. It returns when ctx ends or send fails.
+func (f *Feed) Watch(ctx context.Context, since uint64, tapped <-chan struct{}, send func(Topics) error) {
+	w := f.add(since)
+	defer f.remove(w)
+	topics, due := f.take(w), true
+	for {
+		if (topics != 0 || due) && send(topics) != nil {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(Interval):
+		}
+		topics, due = 0, false
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.signal:
+		case <-tapped:
+			topics = Transcript
+		case <-time.After(keepAlive):
+			due = true
+		}
+		topics |= f.take(w)
+	}
+}
+
+func (f *Feed) add(since uint64) *watcher {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	w := &watcher{signal: make(chan struct{}, 1)}
+	if f.version != since {
+		w.topics = allTopics
+	}
+	f.watchers = append(f.watchers, w)
+	return w
+}
+
+func (f *Feed) remove(w *watcher) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.watchers = slices.DeleteFunc(f.watchers, func(other *watcher) bool { return other == w })
+}
+
+func (f *Feed) take(w *watcher) Topics {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	topics := w.topics
+	w.topics = 0
+	return topics
+}

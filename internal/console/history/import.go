@@ -1,0 +1,67 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/console/feed"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/limit"
+)
+
+// File is what was noted of a HAR file as it was opened.
+type File struct {
+	Version  int      `json:"version"`
+	Creator  string   `json:"creator"`
+	MCP      int      `json:"mcp"`
+	OAuth    int      `json:"oauth"`
+	Warnings []string `json:"warnings"`
+}
+
+const (
+	fileVersion = 1
+	// MaxLabel is the longest label of a connection.
+	MaxLabel = 80
+)
+
+// Import stores a HAR file as a recording of this browser's, with the rules run over it, and returns
+// its id. It sends nothing. With an error, nothing is kept.
+func (h *History) Import(ctx context.Context, name string, in io.Reader, limits limit.Limits) (string, error) {
+	reader := har.NewReader(in, har.Options{Limits: limits})
+	inspected := func(yield func(*transcript.Entry, error) bool) {
+		for e, err := range reader.Entries() {
+			if err == nil {
+				conformance.Inspect(e)
+			}
+			if !yield(e, err) || err != nil {
+				return
+			}
+		}
+		if reader.Summary().Entries == 0 {
+			yield(nil, errors.New("the file has no entries. A browser records only while its network panel is open"))
+		}
+	}
+	record, _, err := h.store.Import(ctx, store.Connection{Owner: h.scope.Owner, Label: limit.Text(name, MaxLabel)}, inspected)
+	if err != nil {
+		return "", err
+	}
+	defer h.feed.Changed(feed.Transcript)
+	s := reader.Summary()
+	record.Spec, _ = json.Marshal(File{fileVersion, s.Creator, s.MCP, s.OAuth, s.Warnings})
+	h.PutConnection(record)
+	return record.ID, nil
+}
+
+// FileOf returns nil for a record that is of no file, and for notes that a newer version wrote.
+func FileOf(record store.Connection) *File {
+	var f File
+	if record.Source != transcript.Import || json.Unmarshal(record.Spec, &f) != nil || f.Version > fileVersion {
+		return nil
+	}
+	return &f
+}

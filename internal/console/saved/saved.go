@@ -1,0 +1,118 @@
+// Package saved keeps the calls that a user has named, runs them again, and compares their replies.
+package saved
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"sync"
+
+	"mcpscope/internal/connect"
+	"mcpscope/internal/console/calls"
+	"mcpscope/internal/console/job"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// Server is the saved calls of one server, in the order in which they run.
+type Server struct {
+	Key, Label string
+	Calls      []Call
+	demo       bool
+}
+
+// Call is a call that has a name.
+type Call struct {
+	store.SavedCall
+	Last *Run // nil if it has not run since the console started
+}
+
+// Subject returns the tool, prompt or URI that the call is about.
+func (c Call) Subject() string { return calls.Status{Request: mcp.Request{Params: c.Params}}.Subject() }
+
+// Arguments returns the call's arguments, if it has any.
+func (c Call) Arguments() rawjson.Value { return rawjson.Value(c.Params).Get("arguments") }
+
+// Key is the same for two profiles of one server, whether or not they have its secrets.
+func Key(p connect.Profile) string {
+	server := connect.Profile{Target: p.Target, Demo: p.Demo, Hidden: p.Hidden}
+	if p.Demo != "" {
+		server.Target.URL = ""
+	}
+	sum := sha256.Sum256(server.Encode())
+	return hex.EncodeToString(sum[:8])
+}
+
+// Starter starts a call on a connection to a profile's server, and returns that connection's id. With an
+// error it is the connection whose page explains it, or "".
+type Starter func(context.Context, connect.Profile, mcp.Request) (connection string, call *calls.Call, err error)
+
+// Library is the saved calls as one browser sees them, with that browser's runs.
+type Library struct {
+	store   *store.Store
+	owner   string
+	start   Starter
+	changed func()
+	slot    job.Slot[struct{}]
+
+	mu   sync.Mutex
+	runs map[string]*Run // by the saved call's id
+}
+
+// NewLibrary returns the saved calls of an owner. Those of "" are common to all browsers.
+func NewLibrary(s *store.Store, owner string, start Starter, changed func()) *Library {
+	return &Library{store: s, owner: owner, start: start, changed: changed, runs: map[string]*Run{}}
+}
+
+const maxName = 160
+
+// Save keeps a call that has ended under a name, with the entries that a replay of it needs.
+func (l *Library) Save(ctx context.Context, name string, server connect.Profile, call calls.Status, evidence []*transcript.Entry) error {
+	var file bytes.Buffer
+	if err := har.Write(&file, transcript.All(evidence)); err != nil {
+		return err
+	}
+	params := call.Request.Params
+	if call.Request.Meta.Len() > 0 {
+		params = params.With("_meta", call.Request.Meta)
+	}
+	defer l.changed()
+	return l.store.SaveCall(ctx, &store.SavedCall{Owner: l.owner, Name: limit.Text(cmp.Or(strings.TrimSpace(name), call.Subject()), maxName),
+		Spec: server.Encode(), Method: call.Request.Method, Params: params, Request: file.Bytes(), Reply: mcp.EndingOf(call.Result, call.Err).JSON()})
+}
+
+// Servers returns the saved calls of the server with a key, or with "" of all servers.
+func (l *Library) Servers(ctx context.Context, key string) (servers []Server, err error) {
+	all, err := l.store.SavedCalls(ctx, l.owner)
+	for _, call := range all {
+		// One that a newer version saved is listed, and says so when it is run.
+		p, _ := connect.DecodeProfile(call.Spec)
+		server := Server{Key: Key(p), Label: cmp.Or(p.Target.Name, p.Endpoint()), demo: p.Demo != ""}
+		if key != "" && key != server.Key {
+			continue
+		}
+		if server.demo {
+			server.Label = "The demo server"
+		}
+		i := slices.IndexFunc(servers, func(s Server) bool { return s.Key == server.Key })
+		if i < 0 {
+			i, servers = len(servers), append(servers, server)
+		}
+		servers[i].Calls = append(servers[i].Calls, Call{call, l.lastRun(call.ID)})
+	}
+	return servers, err
+}
+
+// Delete removes a saved call.
+func (l *Library) Delete(ctx context.Context, id string) error {
+	defer l.changed()
+	return l.store.DeleteSavedCall(ctx, l.owner, id)
+}

@@ -1,0 +1,132 @@
+package traffic
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"mcpscope/internal/console/calls"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/schema"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/revision"
+)
+
+// IsCall reports whether a method is one that a user calls from a form.
+func IsCall(method string) bool { return slices.Contains(callMethods, method) }
+
+var callMethods = []string{transcript.MethodCallTool, "resources/read", "prompts/get"}
+
+// Call returns the call with an id. That may also be the id of the entry with which it begins, as in a tap.
+// tools returns the list that a tool's result is validated against, or nil.
+func (r Reader) Call(ctx context.Context, id string, tools func() *mcp.List, limits limit.Limits) (calls.Status, error) {
+	s := calls.Status{ID: id}
+	call, entries, err := r.storedCall(ctx, id)
+	if err != nil {
+		return s, err
+	}
+	first := call.Exchanges[0]
+	s.Request, s.Started, s.Task = mcp.Request{Method: call.Method, Params: first.Request.Params.With("_meta", nil)}, first.Started, call.Task
+	s.Result, s.Err = mcp.ResultOf(call)
+	if len(entries) > len(s.Result.Entries) {
+		s.Result.Entries = entries
+	}
+	if s.Err != nil || call.Method != transcript.MethodCallTool {
+		return s, nil
+	}
+	list := tools()
+	if list != nil {
+		tool, _ := list.Find(s.Subject())
+		s.Result.Findings = validate(tool, call, limits)
+	}
+	return s, nil
+}
+
+func validate(tool mcp.Item, call *transcript.Call, limits limit.Limits) []finding.Finding {
+	rev, _ := revision.Lookup(call.Last().Revision)
+	return schema.Output(tool.Raw.Get("outputSchema"), call.Result, rev.AnyStructured, limits)
+}
+
+// storedCall returns a call, and the ids of the entries that were recorded under its id.
+func (r Reader) storedCall(ctx context.Context, id string) (*transcript.Call, []string, error) {
+	lines, err := r.store.Lines(ctx, r.filter(store.Filter{Call: id}))
+	if err != nil {
+		return nil, nil, err
+	}
+	ids := idsOf(lines)
+	if len(ids) == 0 {
+		call, err := r.callFrom(ctx, id)
+		return call, nil, err
+	}
+	found, err := r.callsIn(ctx, ids)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A request that was refused is sent again after a sign-in or a new handshake.
+	for _, call := range slices.Backward(found) {
+		if call.Method == found[0].Method {
+			return call, ids, nil
+		}
+	}
+	return nil, nil, store.ErrNotFound
+}
+
+// The bounds on the search for the later rounds of a call.
+const (
+	laterLinesRead  = 200
+	laterRoundsRead = 32
+)
+
+// callFrom returns the call that begins with an entry. Another client's entries have no call id,
+// so the later ones that may belong to it are read too.
+func (r Reader) callFrom(ctx context.Context, entry string) (*transcript.Call, error) {
+	call, err := r.firstCallIn(ctx, entry)
+	if err == nil && call.NeedsInput() {
+		call, err = r.withLaterRounds(ctx, call)
+	}
+	if err != nil || call.Task == nil || call.Outcome() != transcript.Pending {
+		return call, err
+	}
+	// Of a task that was polled for hours, only the newest requests matter.
+	polls, err := r.linesOf(ctx, store.Filter{Query: call.Task.ID, Limit: 2}, "tasks/get", "tasks/result", "tasks/cancel")
+	if err != nil {
+		return nil, err
+	}
+	return r.firstCallIn(ctx, append(call.Entries(), idsOf(polls)...)...)
+}
+
+func (r Reader) withLaterRounds(ctx context.Context, call *transcript.Call) (*transcript.Call, error) {
+	lines, err := r.linesOf(ctx, store.Filter{AfterEntry: call.Last().Entry, Limit: laterLinesRead}, call.Method)
+	candidates := idsOf(slices.DeleteFunc(lines, func(l store.Line) bool { return !strings.HasPrefix(call.Subject(), l.Name) }))
+	for _, id := range candidates[:min(len(candidates), laterRoundsRead)] {
+		if err != nil || !call.NeedsInput() {
+			break
+		}
+		call, err = r.firstCallIn(ctx, append(call.Entries(), id)...)
+	}
+	return call, err
+}
+
+// firstCallIn returns store.ErrNotFound if the entries hold no request.
+func (r Reader) firstCallIn(ctx context.Context, ids ...string) (*transcript.Call, error) {
+	found, err := r.callsIn(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, store.ErrNotFound
+	}
+	return found[0], nil
+}
+
+func (r Reader) callsIn(ctx context.Context, ids []string) ([]*transcript.Call, error) {
+	entries, err := r.load(ctx, ids, allEvents)
+	if err != nil {
+		return nil, err
+	}
+	exchanges, err := r.pair(ctx, entries, allEvents)
+	return transcript.Calls(exchanges), err
+}

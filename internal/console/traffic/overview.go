@@ -1,0 +1,174 @@
+package traffic
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/recording"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/limit"
+)
+
+// Overview is the summary of a tap's run or an imported file.
+type Overview struct {
+	Entries, Problems int
+	Handshake         recording.Handshake
+	Findings          []finding.Finding // one for each fault, with all the entries that show it
+	Broken            []store.Line      // gaps, and exchanges that broke off
+	Diagnosis         *finding.Report   // nil if no request was refused
+	Calls             []store.Line      // newest first
+	MoreCalls         bool
+}
+
+// The bounds on what an overview reads.
+const (
+	callsPerPage    = 50
+	problemsRead    = 200
+	brokenShown     = 5
+	handshakeEvents = 50
+)
+
+// Overview returns the overview, with the calls before a cursor if that is not zero.
+func (r Reader) Overview(ctx context.Context, before int, limits limit.Limits) (o Overview, err error) {
+	o.Entries, err = r.store.Count(ctx, r.filter(store.Filter{}))
+	if err != nil {
+		return o, err
+	}
+	o.Calls, err = r.linesOf(ctx, store.Filter{Before: store.Cursor(before), Limit: callsPerPage + 1}, callMethods...)
+	o.Calls, o.MoreCalls = o.Calls[:min(len(o.Calls), callsPerPage)], len(o.Calls) > callsPerPage
+	err = errors.Join(err, r.mergeRounds(ctx, &o), r.readHandshake(ctx, &o), r.readProblems(ctx, &o), r.readOutputs(ctx, &o, limits), r.readRefusals(ctx, &o))
+	o.Findings = finding.FailuresFirst(o.Findings)
+	return o, err
+}
+
+// maxQuestionBytes is the size up to which a response is read to see whether it asks for input.
+const maxQuestionBytes = 256 << 10
+
+// mergeRounds gives a call of several rounds one line: that of its first round, with the outcome of its last.
+func (r Reader) mergeRounds(ctx context.Context, o *Overview) error {
+	later := map[string]bool{}
+	for i, l := range slices.Backward(o.Calls) {
+		repeated := slices.ContainsFunc(o.Calls[:i], func(next store.Line) bool { return next.Method == l.Method && next.Name == l.Name })
+		if !repeated || later[l.ID] || l.Outcome != transcript.OK || l.Size > maxQuestionBytes || l.Transport == transcript.SSE {
+			continue
+		}
+		call, err := r.firstCallIn(ctx, l.ID)
+		if err == nil && call.NeedsInput() {
+			call, err = r.withLaterRounds(ctx, call)
+		}
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		for _, x := range call.Exchanges[1:] {
+			later[x.Entry] = true
+			if call.Outcome() != transcript.Pending {
+				o.Calls[i].Outcome, o.Calls[i].Status = call.Outcome(), x.Status
+			}
+		}
+	}
+	o.Calls = slices.DeleteFunc(o.Calls, func(l store.Line) bool { return later[l.ID] })
+	return nil
+}
+
+func (r Reader) readHandshake(ctx context.Context, o *Overview) error {
+	// A stateless client need make no handshake, and then any request tells as much.
+	lines, err := r.linesOf(ctx, store.Filter{Limit: 2}, "initialize", "server/discover")
+	if err != nil {
+		return err
+	}
+	if len(o.Calls) > 0 {
+		lines = slices.Concat(o.Calls[:1], lines)
+	}
+	entries, err := r.load(ctx, idsOf(lines), handshakeEvents)
+	if err != nil {
+		return err
+	}
+	exchanges, err := r.pair(ctx, entries, handshakeEvents)
+	o.Handshake = recording.HandshakeOf(exchanges)
+	return err
+}
+
+func (r Reader) readProblems(ctx context.Context, o *Overview) (err error) {
+	if o.Problems, err = r.store.Count(ctx, r.filter(store.Filter{Problems: true})); err != nil || o.Problems == 0 {
+		return err
+	}
+	// Errors without findings may be many, and their lines are cheap.
+	lines, err := r.store.Lines(ctx, r.filter(store.Filter{Problems: true, Limit: 20 * problemsRead}))
+	if err != nil {
+		return err
+	}
+	read := 0
+	for _, l := range lines {
+		if l.Outcome == transcript.Failed && len(o.Broken) < brokenShown {
+			o.Broken = append(o.Broken, l)
+		}
+		if l.Findings == 0 || read == problemsRead {
+			continue
+		}
+		read++
+		entries, err := r.load(ctx, []string{l.ID}, 1)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			o.note(e.Findings)
+		}
+	}
+	return nil
+}
+
+// readOutputs checks the listed calls against the recorded outputSchemas, which no single exchange
+// can be judged by. It stops when it has had the time of one validation.
+func (r Reader) readOutputs(ctx context.Context, o *Overview, limits limit.Limits) error {
+	if len(o.Calls) == 0 {
+		return nil
+	}
+	tools, err := r.List(ctx, mcp.Tools)
+	if tools == nil {
+		return err
+	}
+	began := time.Now()
+	for i, l := range o.Calls {
+		tool, _ := tools.Find(l.Name)
+		if l.Method != transcript.MethodCallTool || !tool.Raw.Get("outputSchema").Exists() || time.Since(began) > limits.Validation {
+			continue
+		}
+		call, err := r.callFrom(ctx, l.ID)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		if err != nil || !call.Result.Exists() {
+			continue
+		}
+		faults := slices.DeleteFunc(validate(tool, call, limits), func(f finding.Finding) bool { return f.Status != finding.Fail })
+		if len(faults) == 0 {
+			continue
+		}
+		f := faults[0]
+		for _, next := range faults[1:min(len(faults), brokenShown)] {
+			f.Detail += "\n" + next.Detail
+		}
+		f.Subject, f.Title, f.Entries, f.Expected, f.Found = l.Name, l.Name+": "+f.Title, []string{l.ID}, "", ""
+		o.note([]finding.Finding{f})
+		o.Calls[i].Findings, o.Calls[i].Worst = l.Findings+1, finding.Fail
+	}
+	return nil
+}
+
+func (o *Overview) note(found []finding.Finding) {
+	for _, f := range found {
+		if i := slices.IndexFunc(o.Findings, func(old finding.Finding) bool { return old.Code == f.Code && old.Subject == f.Subject }); i >= 0 {
+			o.Findings[i].Entries = append(o.Findings[i].Entries, f.Entries...)
+		} else if f.Faulty() {
+			o.Findings = append(o.Findings, f)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package traffic reads the stored entries of one connection as calls, lists and an overview. Each
+// reading is bounded, so it costs the same for a recording of any length.
+package traffic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/rawjson"
+)
+
+const (
+	streamsRead   = 20
+	listPagesRead = 100
+	allEvents     = 0
+)
+
+// Reader reads one connection's entries.
+type Reader struct {
+	store      *store.Store
+	scope      store.Scope
+	connection string
+}
+
+// NewReader returns the reader of the connection with an id.
+func NewReader(s *store.Store, scope store.Scope, connection string) Reader {
+	return Reader{store: s, scope: scope, connection: connection}
+}
+
+// filter limits f to the connection.
+func (r Reader) filter(f store.Filter) store.Filter {
+	f.Owner, f.Taps, f.Connection = r.scope.Owner, r.scope.Taps, r.connection
+	return f
+}
+
+// linesOf returns the lines that f selects for each method, newest first.
+func (r Reader) linesOf(ctx context.Context, f store.Filter, methods ...string) (all []store.Line, err error) {
+	for _, f.Method = range methods {
+		lines, err := r.store.Lines(ctx, r.filter(f))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, lines...)
+	}
+	slices.SortFunc(all, func(a, b store.Line) int { return cmp.Compare(b.Cursor, a.Cursor) })
+	return all, nil
+}
+
+func idsOf(lines []store.Line) (ids []string) {
+	for _, l := range slices.Backward(lines) {
+		ids = append(ids, l.ID)
+	}
+	return ids
+}
+
+// load returns the entries that are still there, each with up to so many events.
+func (r Reader) load(ctx context.Context, ids []string, events int) (entries []*transcript.Entry, err error) {
+	for _, id := range ids {
+		var e *transcript.Entry
+		if events == allEvents {
+			e, err = r.store.Entry(ctx, r.scope, id)
+		} else {
+			e, _, err = r.store.EntryWindow(ctx, r.scope, id, 0, events)
+		}
+		if err == nil {
+			entries = append(entries, e)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(entries, func(e *transcript.Entry) bool { return e.Connection != r.connection }), nil
+}
+
+// pair reads entries together with the streams on which their replies may be.
+func (r Reader) pair(ctx context.Context, entries []*transcript.Entry, events int) ([]*transcript.Exchange, error) {
+	if slices.ContainsFunc(entries, func(e *transcript.Entry) bool {
+		return e.Transport != transcript.Stdio && e.Response != nil && e.Response.Status < 300 && e.Reply() == nil
+	}) {
+		lines, err := r.store.Lines(ctx, r.filter(store.Filter{Streams: true, Limit: streamsRead}))
+		if err != nil {
+			return nil, err
+		}
+		streams, err := r.load(ctx, idsOf(lines), events)
+		if err != nil {
+			return nil, err
+		}
+		entries = slices.Concat(entries, streams)
+	}
+	exchanges, _, err := transcript.Pair(transcript.All(entries))
+	return exchanges, err
+}
+
+// List returns a list as the recorded client last read it, or nil.
+func (r Reader) List(ctx context.Context, kind mcp.Kind) (*mcp.List, error) {
+	lines, err := r.linesOf(ctx, store.Filter{Limit: listPagesRead}, kind.Method)
+	if err != nil {
+		return nil, err
+	}
+	var pages []rawjson.Value
+	for _, l := range lines {
+		calls, err := r.callsIn(ctx, []string{l.ID})
+		if err != nil {
+			return nil, err
+		}
+		if len(calls) == 0 || !calls[0].Result.Exists() {
+			continue
+		}
+		pages = slices.Insert(pages, 0, calls[0].Result)
+		if !calls[0].Params.Get("cursor").IsString() {
+			break
+		}
+	}
+	if pages == nil {
+		return nil, nil
+	}
+	return mcp.ListOf(kind, pages), nil
+}

@@ -1,0 +1,195 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"mcpscope/internal/connect"
+	"mcpscope/internal/console/feed"
+	"mcpscope/internal/console/history"
+	"mcpscope/internal/console/icon"
+	"mcpscope/internal/console/lists"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
+)
+
+// attempt is one attempt to connect, and all that runs on it. Before the first, a Connection has one
+// with nothing but empty lists.
+type attempt struct {
+	conn      *connect.Connection
+	lists     *lists.Set
+	icons     *icon.Cache
+	ctx       context.Context
+	cancel    context.CancelFunc
+	handshake chan struct{} // closed when that has succeeded or failed
+	done      chan struct{} // closed when conn is closed
+	client    *mcp.Client   // guarded by Connection.mu
+}
+
+// prepare fills in what a stored profile lacks, and returns a connection that writes to c's transcript.
+func (c *Connection) prepare(p connect.Profile) (conn *connect.Connection, err error) {
+	policy, t := c.ws.Policy(), p.Target
+	switch {
+	case c.Source != transcript.Live:
+		err = errors.New("this is a recording, with no server to connect to")
+	case p.Demo != "":
+		p.Target.URL, err = c.ws.demos.URL(p.Demo)
+	case t.Name != "" && t.URL == "" && len(t.Command) == 0:
+		err = policy.UseServer(&p, t.Name, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	missing := p.Missing()
+	if len(missing) > 0 && t.Name == "" {
+		return nil, fmt.Errorf("secrets are never stored: type again what is shown as *** in %s", strings.Join(missing, ", "))
+	}
+	return policy.Prepare(p, connect.Output{ID: c.ID, Sink: c.ws.History, Inspector: c.ws.manager.inspector})
+}
+
+// prepareAgain returns another connection to the same server, for work that must not disturb the user's session.
+func (c *Connection) prepareAgain() (*connect.Connection, error) {
+	return c.prepare(c.Status().Profile)
+}
+
+// Reconnect ends what is open, and starts again with p. It returns at once: see Wait. With an error,
+// nothing has been started.
+func (c *Connection) Reconnect(p connect.Profile) error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	conn, err := c.prepare(p)
+	if err != nil {
+		return err
+	}
+	c.stop("")
+	a := &attempt{conn: conn, icons: icon.NewCache(conn.Profile().Target.URL, conn.Options().HTTP), handshake: make(chan struct{}), done: make(chan struct{})}
+	err = c.ws.admit(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		a.ctx, a.cancel = context.WithCancel(context.Background())
+		a.lists = lists.New(a.ctx, c.ws.Feed.Notifier(feed.Lists), c.attempt.lists)
+		c.attempt, c.state = a, Connecting
+		c.use(conn.Profile())
+	})
+	if err != nil {
+		conn.Close()
+		return err
+	}
+	c.ws.keep(c)
+	c.save()
+	go c.run(a)
+	return nil
+}
+
+// use makes p the profile, and describes it in the record.
+func (c *Connection) use(p connect.Profile) {
+	r := &c.record
+	c.profile, r.Label, r.Endpoint, r.Started, r.Ended = p, p.Label(), c.ws.Policy().Endpoint(p), time.Now(), time.Time{}
+	r.Transport = transcript.Transport(cmp.Or(p.Target.Transport, string(transcript.HTTP)))
+	if len(p.Target.Command) > 0 {
+		r.Transport = transcript.Stdio
+	}
+}
+
+func (c *Connection) run(a *attempt) {
+	defer close(a.done)
+	defer a.conn.Close()
+	client, err := a.conn.Open(a.ctx, connect.ClientOptions{Listen: true, Ask: c.Questions.Ask, OnEvent: func(e mcp.Event) { c.onEvent(a, e) }})
+	c.mu.Lock()
+	a.client = client
+	switch {
+	case c.state != Connecting: // it was ended or lost meanwhile
+	case err != nil:
+		c.state, c.err, c.record.Ended = Failed, err, time.Now()
+	default:
+		c.state, c.record.Transport = Open, client.Info().Transport
+		if c.profile.Target.Name == "" {
+			c.record.Label = cmp.Or(limit.Text(client.Info().Name(), history.MaxLabel), c.record.Label)
+		}
+		a.lists.Start(client)
+	}
+	c.mu.Unlock()
+	c.save()
+	close(a.handshake)
+	c.ws.manager.Log.Debug("connection made", "connection", c.ID, "failure", string(transport.KindOf(err)))
+	if err != nil {
+		a.cancel()
+	}
+	<-a.ctx.Done()
+	// The calls tell the server that they are cancelled, which needs the connection.
+	for _, call := range c.Calls.All() {
+		<-call.Done()
+	}
+	a.lists.Wait()
+}
+
+// lossDelay lets running calls fail with the cause of a loss, before they would be cancelled.
+const lossDelay = time.Second
+
+func (c *Connection) onEvent(a *attempt, e mcp.Event) {
+	c.Log.Add(e, a.conn.Scrub)
+	c.ws.Feed.Changed(feed.Logs)
+	switch e.Kind {
+	case mcp.Warned:
+		c.ws.Feed.Changed(feed.Connections)
+	case mcp.ListChanged:
+		a.lists.Refresh(e.List)
+	case mcp.Lost:
+		c.mu.Lock()
+		if c.attempt == a && c.state.Alive() {
+			c.state, c.err, c.record.Ended = Failed, e.Err, time.Now()
+		}
+		c.mu.Unlock()
+		c.save()
+		time.AfterFunc(lossDelay, a.cancel)
+	}
+}
+
+// Wait returns when the handshake has succeeded or failed, and at the latest after timeout or with ctx.
+func (c *Connection) Wait(ctx context.Context, timeout time.Duration) Status {
+	c.mu.Lock()
+	handshake := c.attempt.handshake
+	c.mu.Unlock()
+	if handshake != nil {
+		select {
+		case <-handshake:
+		case <-time.After(timeout):
+		case <-ctx.Done():
+		}
+	}
+	return c.Status()
+}
+
+// Disconnect ends the session or the process, and returns when it is gone.
+func (c *Connection) Disconnect() { c.end("") }
+
+func (c *Connection) end(reason string) {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	if c.stop(reason) {
+		c.save()
+	}
+}
+
+// stop reports whether the connection was alive.
+func (c *Connection) stop(reason string) bool {
+	c.Check.Job().Stop()
+	c.mu.Lock()
+	a, alive := c.attempt, c.state.Alive()
+	if alive {
+		c.record.Ended = time.Now()
+	}
+	c.state, c.err, c.reason = Ended, nil, reason
+	c.mu.Unlock()
+	if a.conn != nil {
+		a.cancel()
+		<-a.done
+	}
+	return alive
+}

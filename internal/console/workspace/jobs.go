@@ -1,0 +1,116 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"mcpscope/internal/connect"
+	"mcpscope/internal/console/calls"
+	"mcpscope/internal/console/history"
+	"mcpscope/internal/console/runs"
+	"mcpscope/internal/console/saved"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/recording"
+	"mcpscope/internal/transcript/store"
+)
+
+// StartCheck begins a conformance check, unless one is running. A connection that has failed can be checked too.
+func (c *Connection) StartCheck(without []string) error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	if c.Status().State == Ended {
+		return ErrNotOpen
+	}
+	conn, err := c.prepareAgain()
+	if err != nil {
+		return err
+	}
+	return c.Check.Start(conn, without)
+}
+
+// StartReplay sends a recording's requests to the server of a connection, with that connection's credentials.
+func (w *Workspace) StartReplay(ctx context.Context, of, against *Connection, ignore []string) error {
+	recorded, err := recording.Read(w.History.Entries(ctx, history.Query{Connection: of.ID}), "")
+	if err != nil {
+		return err
+	}
+	conn, err := against.prepareAgain()
+	if err != nil {
+		return err
+	}
+	return w.Replay.Start(runs.ReplayRequest{Of: of.ID, Against: against.ID, Label: against.Status().Label, Ignore: ignore}, recorded, conn)
+}
+
+// ReplayTargets returns the servers to offer for a replay: those that are connected, then the recent ones.
+func (w *Workspace) ReplayTargets(ctx context.Context) (servers []store.Connection) {
+	for _, c := range slices.Backward(w.Connections()) {
+		s := c.Status()
+		if s.State.Alive() {
+			servers = append(servers, store.Connection{ID: s.ID, Label: s.Label, Endpoint: s.Endpoint})
+		}
+	}
+	recent, _ := w.History.Recent(ctx) // the page says why the store cannot be read
+	for _, record := range recent {
+		if !slices.ContainsFunc(servers, func(s store.Connection) bool { return s.Endpoint == record.Endpoint }) {
+			servers = append(servers, record)
+		}
+	}
+	return servers
+}
+
+// SaveCall keeps a call that has ended under a name.
+func (c *Connection) SaveCall(ctx context.Context, id, name string) error {
+	call, err := c.Call(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case c.Source != transcript.Live:
+		return errors.New("this is a recording, with no server to call: replay it, or export it")
+	case call.Running:
+		return errors.New("the call is still running: save it when it has ended")
+	}
+	evidence, err := c.Traffic.Evidence(ctx, call)
+	if err != nil {
+		return err
+	}
+	return c.ws.Saved.Save(ctx, name, c.Status().Profile, call, evidence)
+}
+
+// startSaved is the saved.Starter of a workspace.
+func (w *Workspace) startSaved(ctx context.Context, p connect.Profile, request mcp.Request) (string, *calls.Call, error) {
+	c := w.connectionTo(p)
+	s := c.Status()
+	if !s.State.Alive() {
+		if err := c.Reconnect(s.Profile); err != nil {
+			return c.ID, nil, err
+		}
+	}
+	s = c.Wait(ctx, w.limits().StartTimeout)
+	if s.Err != nil {
+		return c.ID, nil, s.Err
+	}
+	call, err := c.StartCall(ctx, request, nil)
+	return c.ID, call, err
+}
+
+// connectionTo returns a connection to a profile's server. It prefers one that is open, and then one in
+// memory, which still has the secrets that were typed for it.
+func (w *Workspace) connectionTo(p connect.Profile) *Connection {
+	var ended *Connection
+	for _, c := range slices.Backward(w.Connections()) {
+		s := c.Status()
+		switch {
+		case saved.Key(s.Profile) != saved.Key(p):
+		case s.State.Alive():
+			return c
+		case ended == nil:
+			ended = c
+		}
+	}
+	if ended == nil {
+		return w.Add(p)
+	}
+	return ended
+}

@@ -1,0 +1,144 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"mcpscope/internal/connect"
+	"mcpscope/internal/console/calls"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/target"
+	"mcpscope/internal/transcript"
+)
+
+// ErrNotOpen is the error for using a connection that is not open.
+var ErrNotOpen = errors.New("the connection is not open: reconnect first")
+
+// open returns the attempt of an open connection. It waits for one that is being made.
+func (c *Connection) open(ctx context.Context) (*attempt, error) {
+	c.Wait(ctx, c.ws.limits().StartTimeout)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state != Open {
+		return nil, ErrNotOpen
+	}
+	return c.attempt, nil
+}
+
+// Client returns the client of an open connection. It waits for one that is being made.
+func (c *Connection) Client(ctx context.Context) (*mcp.Client, error) {
+	a, err := c.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.client, nil
+}
+
+// StartCall begins a call. ctx bounds only the wait for a connection that is being made.
+func (c *Connection) StartCall(ctx context.Context, request mcp.Request, typed url.Values) (*calls.Call, error) {
+	a, err := c.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	send := func(ctx context.Context, request mcp.Request) (mcp.Result, error) {
+		result, err := a.client.Do(ctx, request)
+		// A result is never shown before it would survive a crash. If it cannot be stored, it is
+		// still shown, under the store's own warning.
+		if err := c.ws.manager.store.Flush(context.WithoutCancel(ctx)); err != nil {
+			c.ws.manager.Log.Warn("a call was not stored", "connection", c.ID, "error", err)
+		}
+		return result, err
+	}
+	return c.Calls.Start(a.ctx, send, request, typed), nil
+}
+
+// Call returns a call from memory, or else from the transcript.
+func (c *Connection) Call(ctx context.Context, id string) (calls.Status, error) {
+	call := c.Calls.Get(id)
+	if call != nil {
+		return call.Status(), nil
+	}
+	tools := func() *mcp.List {
+		list, _ := c.List(ctx, mcp.Tools) // without it the result is not validated
+		return list
+	}
+	return c.Traffic.Call(ctx, id, tools, c.ws.limits())
+}
+
+// List returns a list as lists.Set.Get does, or for a recording as its client last read it.
+func (c *Connection) List(ctx context.Context, kind mcp.Kind) (*mcp.List, error) {
+	if c.Source != transcript.Live {
+		return c.Traffic.List(ctx, kind)
+	}
+	return c.Status().Lists.Get(ctx, kind)
+}
+
+// Refresh has lists read again, whether or not the server declares them.
+func (c *Connection) Refresh(kinds ...mcp.Kind) error {
+	s := c.Status()
+	if s.State != Open {
+		return ErrNotOpen
+	}
+	s.Lists.Refresh(kinds...)
+	return nil
+}
+
+// SetRoots replaces the roots, now and for a reconnect.
+func (c *Connection) SetRoots(ctx context.Context, roots []mcp.Root) error {
+	client, err := c.Client(ctx)
+	if err != nil {
+		return err
+	}
+	c.update(func(p *connect.Profile) { p.Roots = roots })
+	return client.SetRoots(ctx, roots)
+}
+
+// SetLogLevel asks the server for a level, now and after a reconnect.
+func (c *Connection) SetLogLevel(ctx context.Context, level string) error {
+	client, err := c.Client(ctx)
+	if err != nil {
+		return err
+	}
+	if err := client.SetLogLevel(ctx, level); err != nil {
+		return err
+	}
+	c.update(func(p *connect.Profile) { p.LogLevel = level })
+	return nil
+}
+
+// SendRaw sends bytes as they were typed, waits up to timeout for a reply, and returns the id of the
+// exchange. Header lines that HTTP allows replace ours, or with no value remove them; the others
+// are written as they are.
+func (c *Connection) SendRaw(ctx context.Context, method, headerLines string, body []byte, timeout time.Duration) (string, error) {
+	a, err := c.open(ctx)
+	if err != nil {
+		return "", err
+	}
+	r := transport.RawRequest{Method: method, Header: http.Header{}, Body: body}
+	for line := range strings.Lines(headerLines) {
+		line = strings.TrimRight(line, "\r\n")
+		name, value, found := strings.Cut(line, ":")
+		value = strings.TrimSpace(value)
+		switch {
+		case strings.TrimSpace(line) == "":
+		case found && target.CheckHeader(name, value) == nil && !strings.EqualFold(name, "Content-Length") && !strings.EqualFold(name, "Transfer-Encoding"):
+			r.Header.Add(name, value)
+		default:
+			r.Lines = append(r.Lines, line)
+		}
+	}
+	ctx, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Raw), min(timeout, c.ws.limits().RequestMaximum))
+	defer cancel()
+	ctx, trail := transcript.WithTrail(ctx)
+	err = a.conn.Raw(ctx, a.client, r)
+	last := trail.Last()
+	if len(last) == 0 {
+		return "", err
+	}
+	return last[0], nil // if it failed, the entry says so
+}
