@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -27,7 +26,7 @@ const (
 
 // examine fills in a command that was found, asking the most reliable source first.
 func (c *Catalog) examine(ctx context.Context, d *draft, chain []string, depth Depth, allowExec bool) {
-	links := scan.Links(chain[0])
+	links := scan.Resolver{}.Links(chain[0])
 	header := inspect.ReadHeader(chain[0])
 	d.Status, d.Path, d.Shadowed, d.Kind = Found, chain[0], chain[1:], kindOf(chain[0], header)
 	if len(links) > 1 {
@@ -38,7 +37,7 @@ func (c *Catalog) examine(ctx context.Context, d *draft, chain []string, depth D
 	}
 	setIfEmpty(&d.Architecture, header.Architecture, header.Format+"-header", certain)
 	setIfEmpty(&d.Interpreter, header.Interpreter, "shebang", certain)
-	facts, err := cache.Memoize(c.cache, "file "+fileKey(d.Path), factLife, func() (fileFacts, error) { return c.readFacts(links, header) })
+	facts, err := cache.Memoize(c.cache, "file "+scan.FileKey(d.Path), factLife, func() (fileFacts, error) { return c.readFacts(links, header) })
 	if err != nil {
 		d.hint(fmt.Sprintf("%s could not be read: %v.", d.Name, err))
 	}
@@ -77,15 +76,6 @@ func kindOf(path string, header inspect.Header) string {
 		return "binary"
 	}
 	return "other"
-}
-
-// fileKey changes when the file that a path leads to does.
-func fileKey(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return path
-	}
-	return fmt.Sprintf("%s %d %d %s", path, info.Size(), info.ModTime().UnixNano(), scan.ChangeMark(info))
 }
 
 // fileFacts are those that take a while to read.
@@ -177,7 +167,7 @@ func (c *Catalog) run(ctx context.Context, d *draft, flag string) (probe.Output,
 	if d.Kind == "shim" {
 		life = 0
 	}
-	out, err := cache.Memoize(c.cache, flag+" "+fileKey(d.Path), life, func() (probe.Output, error) {
+	out, err := cache.Memoize(c.cache, flag+" "+scan.FileKey(d.Path), life, func() (probe.Output, error) {
 		done, err := c.acquireSlot(ctx)
 		if err != nil {
 			return probe.Output{}, err

@@ -167,7 +167,7 @@ func (c *Catalog) managerProgram(name string) string {
 	path.Folders = slices.DeleteFunc(slices.Concat(path.Folders, c.settings.ProcessPath), func(folder string) bool {
 		return !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~/")
 	})
-	chain := path.Find(name)
+	chain := path.Finder()(name)
 	if len(chain) > 0 && !c.settings.Policy.Denies(name) {
 		return chain[0]
 	}

@@ -53,7 +53,7 @@ func (c *Catalog) currentIndex() *index {
 			id.Write([]byte(names[i] + "\x00" + knownText(names[i])))
 			chain := installed.Chains[names[i]]
 			if chain != nil {
-				id.Write([]byte(fileKey(chain[0])))
+				id.Write([]byte(scan.FileKey(chain[0])))
 			}
 			ids[i] = int64(id.Sum64() >> 1)
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -26,10 +27,7 @@ func defaultDataDir() string {
 	case home == "":
 		return ""
 	case runtime.GOOS == "windows":
-		base = os.Getenv("LocalAppData")
-		if base == "" {
-			base = filepath.Join(home, "AppData", "Local")
-		}
+		base = cmp.Or(os.Getenv("LocalAppData"), filepath.Join(home, "AppData", "Local"))
 	case runtime.GOOS == "darwin":
 		base = filepath.Join(home, "Library", "Application Support")
 	default:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -62,12 +63,7 @@ func text(parse func(string) (string, error)) codec[string] {
 
 // orAuto is text for a setting whose empty value is spelled "auto".
 func orAuto(parse func(string) (string, error)) codec[string] {
-	return codec[string]{parse, func(s string) string {
-		if s == "" {
-			return "auto"
-		}
-		return s
-	}}
+	return codec[string]{parse, func(s string) string { return cmp.Or(s, "auto") }}
 }
 
 func count(least, most int) codec[int] {

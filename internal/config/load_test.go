@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -249,7 +250,7 @@ func TestAConflictIsAnErrorUnlessAFlagChooses(t *testing.T) {
 				own := write(t, filepath.Join(filepath.Dir(ownFile()), own), strings.Replace(ownText, "%", "mine", 1))
 				found := servers(t, Options{})
 				_, err := found.Get("a")
-				if clash, ok := errors.AsType[*serverlist.ConflictError](err); !ok || clash.OwnFile != own || found.Clashes() == nil {
+				if !strings.Contains(fmt.Sprint(err), "defined differently in ") || !strings.Contains(err.Error(), " and in "+own+": ") || found.Clashes() == nil {
 					t.Errorf("got %v", err)
 				}
 				if _, err := found.Get("same"); err != nil {

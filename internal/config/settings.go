@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -80,13 +81,10 @@ type Origin struct {
 
 // String gives "default", "--listen", "MCPSCOPE_LISTEN" or "FILE:LINE".
 func (o Origin) String() string {
-	switch {
-	case o.Line > 0:
+	if o.Line > 0 {
 		return fmt.Sprintf("%s:%d", o.Name, o.Line)
-	case o.Name == "":
-		return "default"
 	}
-	return o.Name
+	return cmp.Or(o.Name, "default")
 }
 
 // Error reports a wrong setting.

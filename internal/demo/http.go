@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,18 +31,39 @@ func Handler() http.Handler { return HandlerFor(NewServer()) }
 func HandlerFor(server *mcp.Server) http.Handler {
 	get := func(*http.Request) *mcp.Server { return server }
 	// One handler of the SDK serves either sessions or stateless requests.
-	calls := &runningCalls{cancels: map[*context.CancelFunc]string{}}
-	server.AddReceivingMiddleware(calls.track)
-	return &endpoint{
-		calls:     calls,
+	e := &endpoint{
 		sessions:  mcp.NewStreamableHTTPHandler(get, &mcp.StreamableHTTPOptions{SessionTimeout: time.Hour}),
 		stateless: mcp.NewStreamableHTTPHandler(get, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true}),
 	}
+	server.AddReceivingMiddleware(e.trackCalls)
+	return e
 }
 
 type endpoint struct {
 	sessions, stateless http.Handler
-	calls               *runningCalls
+	calls               sync.Map // the session's id, by the *context.CancelFunc of a running call
+}
+
+// trackCalls lets a DELETE stop its session's tool calls. The SDK would wait for them to finish.
+func (e *endpoint) trackCalls(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if method != "tools/call" {
+			return next(ctx, method, req)
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		e.calls.Store(&cancel, req.GetSession().ID())
+		defer e.calls.Delete(&cancel)
+		return next(ctx, method, req)
+	}
+}
+
+func (e *endpoint) cancelCalls(session string) {
+	for cancel, id := range e.calls.Range {
+		if id == session {
+			(*cancel.(*context.CancelFunc))()
+		}
+	}
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -70,7 +92,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusOK, jsonrpc.NewError(message.Get("id"), jsonrpc.CodeMethodNotFound, "Method not found: "+method, nil))
 	case hasSession:
 		if r.Method == http.MethodDelete {
-			e.calls.cancel(r.Header.Get("Mcp-Session-Id"))
+			e.cancelCalls(r.Header.Get("Mcp-Session-Id"))
 		}
 		e.sessions.ServeHTTP(w, r)
 	case declared != "" || r.Header.Get("Mcp-Protocol-Version") >= firstStateless:

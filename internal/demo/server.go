@@ -3,6 +3,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -88,10 +89,7 @@ func nonDestructive() mcp.ToolAnnotations {
 
 // add registers a tool. run gets valid arguments, with the defaults of top-level properties filled in.
 func add[A any](l *lighthouse, t tool, run func(context.Context, *mcp.CallToolRequest, A) (*mcp.CallToolResult, error)) {
-	if t.input == "" {
-		t.input = noArguments
-	}
-	input := rawjson.Value(t.input).Compact()
+	input := rawjson.Value(cmp.Or(t.input, noArguments)).Compact()
 	definition := &mcp.Tool{
 		Name: t.name, Title: t.title, Description: t.description, InputSchema: json.RawMessage(input), Annotations: &t.hints, Icons: t.icons,
 	}

@@ -54,13 +54,11 @@ func (p Package) Command() string {
 	return p.Manager + " install " + p.ID
 }
 
-// All returns the tools, which must not be changed.
-func All() []*Tool { return all() }
-
 // Named returns the tool with a command of this name, or nil.
 func Named(name string) *Tool { return byName()[name] }
 
-var all = sync.OnceValue(func() (tools []*Tool) {
+// All returns the tools, which must not be changed.
+var All = sync.OnceValue(func() (tools []*Tool) {
 	for line := range strings.Lines(table) {
 		columns := strings.Split(line, "|")
 		if line[0] == '#' || len(columns) != 4 {
@@ -78,7 +76,7 @@ var all = sync.OnceValue(func() (tools []*Tool) {
 
 var byName = sync.OnceValue(func() map[string]*Tool {
 	tools := map[string]*Tool{}
-	for _, tool := range all() {
+	for _, tool := range All() {
 		for _, name := range tool.Names {
 			tools[name] = tool
 		}

@@ -70,10 +70,8 @@ func absolute(entry string) string {
 	return entry
 }
 
-// Find returns every copy of a command, the one that runs first.
-func (p Path) Find(name string) []string { return p.Finder()(name) }
-
-// Finder returns a Find for a batch of names, which resolves the list of folders once.
+// Finder returns a function that gives every copy of a command, the one that runs first. It is for
+// one batch of names, since it resolves the list of folders only once.
 func (p Path) Finder() func(name string) []string {
 	folders := p.existing()
 	return func(name string) (chain []string) {
@@ -135,14 +133,11 @@ func (p Path) Unrunnable(name string) (notes []string) {
 	return notes
 }
 
-// Links returns path and each step that its links lead through, ending at the real file.
-// The folders in them are free of links.
-func Links(path string) []string { return Resolver{}.Links(path) }
-
 // Resolver remembers where folders lead, for one batch of paths on one goroutine.
 type Resolver map[string]string
 
-// Links is the function Links, with the folders resolved only once.
+// Links returns path and each step that its links lead through, ending at the real file.
+// The folders in them are free of links.
 func (r Resolver) Links(path string) (steps []string) {
 	const most = 40 // where Linux gives up
 	for range most {

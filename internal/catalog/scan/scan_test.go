@@ -26,12 +26,12 @@ func TestPathextDecidesWhatRunsFirst(t *testing.T) {
 	in := func(name string) string { return filepath.Join(root, name) }
 	path := Path{Folders: []string{in("a"), in("b")}, Extensions: []string{".com", ".exe", ".cmd"}}
 	want, snapshot := []string{in("a/tool.exe"), in("a/tool.cmd"), in("b/tool.com")}, NewInventory(path).Current()
-	if !slices.Equal(path.Find("tool"), want) || !slices.Equal(snapshot.Chains["tool"], want) || len(snapshot.Names) != 1 {
-		t.Error(path.Find("tool"), snapshot)
+	if !slices.Equal(path.Finder()("tool"), want) || !slices.Equal(snapshot.Chains["tool"], want) || len(snapshot.Names) != 1 {
+		t.Error(path.Finder()("tool"), snapshot)
 	}
-	got := path.Find("tool.cmd")
-	if !slices.Equal(got, want[1:2]) || path.Find("notes.txt") != nil {
-		t.Error(got, path.Find("notes.txt"))
+	got := path.Finder()("tool.cmd")
+	if !slices.Equal(got, want[1:2]) || path.Finder()("notes.txt") != nil {
+		t.Error(got, path.Finder()("notes.txt"))
 	}
 }
 
@@ -42,7 +42,7 @@ func TestAnExcludedFolderIsLeftOutUnderAnyName(t *testing.T) {
 		t.Skip(err)
 	}
 	path := Path{Folders: []string{in("alias"), in("a"), in("a/below"), in("ab")}, Excluded: []string{in("a")}, Extensions: []string{".exe"}}
-	got := path.Find("x")
+	got := path.Finder()("x")
 	if !slices.Equal(got, []string{in("ab/x.exe")}) {
 		t.Error(got)
 	}

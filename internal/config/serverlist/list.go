@@ -1,6 +1,7 @@
 package serverlist
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -16,31 +17,6 @@ type List struct {
 	Servers  []Server // in the file's order
 	Unusable []Server // disabled or faulty entries
 	Warnings []string // among them one for each faulty entry
-}
-
-// UnknownError reports a name that no entry has.
-type UnknownError struct {
-	Name  string
-	Known []string
-}
-
-func (e *UnknownError) Error() string {
-	if len(e.Known) == 0 {
-		return fmt.Sprintf("no server is named %q, and none is configured: add one to ./mcp.json, or use --url or --command", e.Name)
-	}
-	hint := suggest.Hint(e.Name, e.Known)
-	if hint != "" {
-		return fmt.Sprintf("no server is named %q%s", e.Name, hint)
-	}
-	return fmt.Sprintf(`no server is named %q; "mcpscope list" shows the %d that are configured, such as %q`, e.Name, len(e.Known), e.Known[0])
-}
-
-// ConflictError reports a name that the current folder defines differently from the user's own files.
-// Picking one silently would let an untrusted repository replace a server that the user trusts.
-type ConflictError struct{ Name, LocalFile, OwnFile string }
-
-func (e *ConflictError) Error() string {
-	return fmt.Sprintf("server %q is defined differently in %s and in %s: choose the file with --config or --mcp-config, or rename one", e.Name, e.LocalFile, e.OwnFile)
 }
 
 func (l *List) warn(format string, args ...any) {
@@ -83,7 +59,12 @@ func (l *List) Get(name string) (Server, error) {
 			return s, s.usable()
 		}
 	}
-	return Server{}, &UnknownError{name, l.Names()}
+	known := l.Names()
+	if len(known) == 0 {
+		return Server{}, fmt.Errorf("no server is named %q, and none is configured: add one to ./mcp.json, or use --url or --command", name)
+	}
+	others := fmt.Sprintf(`; "mcpscope list" shows the %d that are configured, such as %q`, len(known), known[0])
+	return Server{}, fmt.Errorf("no server is named %q%s", name, cmp.Or(suggest.Hint(name, known), others))
 }
 
 func (s Server) usable() error {
@@ -93,7 +74,7 @@ func (s Server) usable() error {
 	return s.Problem
 }
 
-// Clashes returns the *ConflictError of every server that has one, or nil.
+// Clashes returns the conflicts that markConflicts has found, or nil.
 func (l *List) Clashes() error {
 	var conflicts []error
 	for _, s := range l.Servers {
@@ -179,11 +160,14 @@ func merge(servers []Server, from Sources, file *List) []Server {
 	return servers
 }
 
+// markConflicts finds the names that the current folder defines differently from the user's own files.
+// Picking one silently would let an untrusted repository replace a server that the user trusts.
 func (l *List) markConflicts(own []Server) {
 	for i, s := range l.Servers {
 		for _, mine := range own {
 			if s.Local && !mine.Local && mine.Name == s.Name && mine.usable() == nil && !mine.same(s) {
-				l.Servers[i].Problem = &ConflictError{s.Name, s.File, mine.File}
+				l.Servers[i].Problem = fmt.Errorf("server %q is defined differently in %s and in %s: choose the file with --config or --mcp-config, or rename one",
+					s.Name, s.File, mine.File)
 			}
 		}
 	}

@@ -15,17 +15,6 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// SyntaxError locates a fault in a file's text.
-type SyntaxError struct {
-	File         string
-	Line, Column int
-	Cause        string
-}
-
-func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("%s:%d:%d: %s", e.File, e.Line, e.Column, e.Cause)
-}
-
 // containers are the places where clients keep their servers.
 func containers() [][]string {
 	return [][]string{{"mcpServers"}, {"servers"}, {"mcp", "servers"}, {"mcp.servers"}, {"context_servers"}, {"mcp_servers"}}
@@ -128,7 +117,7 @@ func document(path string, text []byte) (rawjson.Value, error) {
 	}
 	root, err := rawjson.Parse(text, 0)
 	if e, ok := errors.AsType[*rawjson.SyntaxError](err); ok {
-		return nil, &SyntaxError{path, e.Line, e.Column, e.Cause}
+		return nil, fmt.Errorf("%s:%d:%d: %s", path, e.Line, e.Column, e.Cause)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -146,7 +135,7 @@ func fromTOML(path string, text []byte) (rawjson.Value, error) {
 	err := toml.Unmarshal(text, &tables)
 	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := e.Position()
-		return nil, &SyntaxError{path, line, column, strings.TrimPrefix(e.Error(), "toml: ")}
+		return nil, fmt.Errorf("%s:%d:%d: %s", path, line, column, strings.TrimPrefix(e.Error(), "toml: "))
 	}
 	var root rawjson.Value
 	if err == nil {

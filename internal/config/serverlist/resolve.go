@@ -34,16 +34,6 @@ type Resolved struct {
 	Warnings []string
 }
 
-// UnsetError names the variables that an entry needs and that have no value.
-type UnsetError struct{ Names []string }
-
-func (e *UnsetError) Error() string {
-	if len(e.Names) == 1 {
-		return "the variable " + e.Names[0] + " is not set"
-	}
-	return "the variables " + strings.Join(e.Names, ", ") + " are not set"
-}
-
 // InputError names an input that has no value because there is no way to prompt for it.
 type InputError struct{ ID string }
 
@@ -66,8 +56,10 @@ func (s Server) Resolve(ask Ask) (Resolved, error) {
 		r.process()
 	}
 	// A missing value is the cause of whatever else went wrong.
-	if r.unset != nil {
-		r.err = &UnsetError{r.unset}
+	if len(r.unset) == 1 {
+		r.err = fmt.Errorf("the variable %s is not set", r.unset[0])
+	} else if len(r.unset) > 1 {
+		r.err = fmt.Errorf("the variables %s are not set", strings.Join(r.unset, ", "))
 	}
 	if r.err != nil {
 		return Resolved{}, s.fault(r.err)

@@ -20,7 +20,7 @@ type Server struct {
 	Line     int   // 0 if unknown
 	Local    bool  // it was found in the current folder, so show Notice before using it
 	Disabled bool  // the file turns it off
-	Problem  error // why it cannot be used; a *ConflictError, or a fault in the entry
+	Problem  error // why it cannot be used; a conflict between two files, or a fault in the entry
 
 	Transport string // as in target.Target: "" for a URL with no type
 	URL       string

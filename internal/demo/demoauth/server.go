@@ -3,6 +3,7 @@
 package demoauth
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -93,9 +94,7 @@ func Handler(opts Options) (http.Handler, error) {
 	if opts.Break != "" && !slices.Contains(codes, opts.Break) {
 		return nil, fmt.Errorf("the demo cannot break %q; it can break %s", opts.Break, strings.Join(codes, ", "))
 	}
-	if opts.Lifetime == 0 {
-		opts.Lifetime = 5 * time.Minute
-	}
+	opts.Lifetime = cmp.Or(opts.Lifetime, 5*time.Minute)
 	s := &server{Options: opts, mcp: demo.Handler(), key: []byte(rand.Text() + rand.Text()), credentials: map[string]credential{}, revoked: map[string]time.Time{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/mcp", s.serveMCP)

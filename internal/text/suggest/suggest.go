@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -34,10 +35,7 @@ func Nearest(typed string, names []string) string {
 			partial = name
 		}
 	}
-	if best == "" {
-		return partial
-	}
-	return best
+	return cmp.Or(best, partial)
 }
 
 // Hint returns `; did you mean "name"?` for the end of an error message, or "" if no name is close.

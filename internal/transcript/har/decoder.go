@@ -80,7 +80,7 @@ func (d *decoder) value() (rawjson.Value, error) {
 	return rawjson.Parse(v, d.maxDepth) // jsontext has no setting for the depth
 }
 
-// explain turns an error of jsontext into one of those that Reader.Entries lists, or errCutShort.
+// explain turns an error of jsontext into one that names the line and the cause, or errCutShort.
 func (d *decoder) explain(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok || d.input.err != nil {
@@ -106,7 +106,7 @@ func (d *decoder) explain(err error) error {
 	if errors.Is(syntax, io.ErrUnexpectedEOF) || d.endsAfterLineEnd(rest) {
 		return errCutShort
 	}
-	return &FormatError{fmt.Sprintf("line %d: %s%s", line, cause, encodingHint(rest))}
+	return formatError(fmt.Sprintf("line %d: %s%s", line, cause, encodingHint(rest)))
 }
 
 // endsAfterLineEnd reports whether rest is the line end that an editor adds to a file that was cut.

@@ -12,7 +12,7 @@
 package har
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 
 	"mcpscope/internal/finding"
@@ -66,17 +66,7 @@ func byteStrings(e *transcript.Entry) map[string]*string {
 // body, so that nothing can be concluded from the body.
 func Partial(e *transcript.Entry) bool { return e.Extra.Get("partial").IsTrue() }
 
-// FormatError says why a file cannot be read as HAR.
-type FormatError struct{ Cause string }
-
-func (e *FormatError) Error() string { return "not a usable HAR file: " + e.Cause }
-
-// VersionError is the error for a file that a newer mcpscope wrote.
-type VersionError struct{ Version string }
-
-func (e *VersionError) Error() string {
-	return fmt.Sprintf("a newer mcpscope wrote this file (format %s; this one reads up to %d): upgrade to open it", e.Version, Version)
-}
+func formatError(cause string) error { return errors.New("not a usable HAR file: " + cause) }
 
 // object is a JSON object taken apart once, since each Get on a Value scans all of it.
 type object []rawjson.Member
@@ -86,15 +76,11 @@ func split(v rawjson.Value) object {
 		return nil
 	}
 	var room [16]rawjson.Member
-	return slices.Clone(object(room[:0]).add(v))
-}
-
-// add appends the members of v.
-func (o object) add(v rawjson.Value) object {
+	members := room[:0]
 	for key, value := range v.Members() {
-		o = append(o, rawjson.M(key, value))
+		members = append(members, rawjson.M(key, value))
 	}
-	return o
+	return slices.Clone(members)
 }
 
 func (o object) get(key string) rawjson.Value {

@@ -40,12 +40,12 @@ func decompress(file io.Reader, most int64) (io.Reader, error) {
 	case "\x78\xda", "\x78\x9c": // mitmproxy's .zhar
 		content, err = zlib.NewReader(in)
 	case "PK":
-		return nil, &FormatError{"it is a zip archive; unpack it and open the .har file inside"}
+		return nil, formatError("it is a zip archive; unpack it and open the .har file inside")
 	default:
 		return in, nil
 	}
 	if err != nil {
-		return nil, &FormatError{"it is compressed and cannot be unpacked: " + err.Error()}
+		return nil, formatError("it is compressed and cannot be unpacked: " + err.Error())
 	}
 	return &boundedReader{in: content, most: most}, nil
 }

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -92,23 +95,13 @@ func (o *output) body(key, encodingKey string, pieces ...[]byte) []field {
 	}), text(encodingKey, "base64")}
 }
 
-func (o *output) escape(piece []byte) {
-	for chunk := range slices.Chunk(piece, 8<<10) {
-		out := o.AvailableBuffer()
-		for _, b := range chunk {
-			switch {
-			case b == '"' || b == '\\':
-				out = append(out, '\\', b)
-			case b >= ' ':
-				out = append(out, b)
-			case b == '\n':
-				out = append(out, `\n`...)
-			default:
-				quoted := rawjson.String(string(rune(b)))
-				out = append(out, quoted[1:len(quoted)-1]...)
-			}
-		}
-		o.bytes(out)
+// escape writes UTF-8 text as the inside of a string, in chunks so that no large copy is made.
+func (o *output) escape(text []byte) {
+	for len(text) > 0 {
+		chunk := limit.Start(text, 8<<10)
+		quoted, _ := jsontext.AppendQuote(o.AvailableBuffer(), chunk) // it fails only on invalid UTF-8
+		o.bytes(quoted[1 : len(quoted)-1])
+		text = text[len(chunk):]
 	}
 }
 

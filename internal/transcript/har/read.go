@@ -87,13 +87,12 @@ var errStopped = errors.New("the caller stopped reading")
 
 // Entries iterates, once, over the file's entries with their secrets masked. Ours come back as they
 // were written; those of other programs get a new ID, the source Import and no connection. An error
-// ends it, and means that the file is refused: a *FormatError, a *VersionError, a *limit.Error or
-// the error of the input. A file that is cut short gives its whole entries and a warning.
+// ends it, and means that the file is refused. A file that is cut short gives its whole entries and a warning.
 func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
 	return func(yield func(*transcript.Entry, error) bool) {
 		err := r.read(yield)
 		if errors.Is(err, errCutShort) {
-			err = &FormatError{"it is cut short before the end of its first entry"}
+			err = formatError("it is cut short before the end of its first entry")
 			if r.latest != nil {
 				err = nil
 				r.warn("The file is cut short; it was read up to the end of entry %d.", r.position)
@@ -110,7 +109,7 @@ func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
 			}
 			yield(r.latest, nil)
 		case r.position > 0:
-			yield(nil, &FormatError{"none of its entries has a request with a URL"})
+			yield(nil, formatError("none of its entries has a request with a URL"))
 		default:
 			r.warn("The file has no entries.")
 		}
@@ -162,7 +161,7 @@ func (r *Reader) read(yield func(*transcript.Entry, error) bool) error {
 		}
 		v, err := d.value()
 		if key == "format" && v.Text() == jsonFormat {
-			return &FormatError{"it is a transcript exported as JSON; export it as HAR to open it again"}
+			return formatError("it is a transcript exported as JSON; export it as HAR to open it again")
 		}
 		return err
 	})
@@ -170,7 +169,7 @@ func (r *Reader) read(yield func(*transcript.Entry, error) bool) error {
 		return err
 	}
 	if !found {
-		return &FormatError{`it is JSON, but has no "log" object with a list of "entries"`}
+		return formatError(`it is JSON, but has no "log" object with a list of "entries"`)
 	}
 	rest := d.unread()
 	if len(rest) > 0 {
@@ -189,11 +188,11 @@ func (r *Reader) begin() error {
 	start := r.decoder.unread()
 	switch {
 	case len(start) == 0:
-		return cmp.Or[error](r.decoder.input.err, &FormatError{"it is empty"})
+		return cmp.Or(r.decoder.input.err, formatError("it is empty"))
 	case start[0] == '[':
-		return &FormatError{`it is a JSON array, not an object with a "log"`}
+		return formatError(`it is a JSON array, not an object with a "log"`)
 	case start[0] != '{':
-		return &FormatError{fmt.Sprintf("it is not a JSON object; it begins with %q%s", limit.Start(start, 24), encodingHint(start))}
+		return formatError(fmt.Sprintf("it is not a JSON object; it begins with %q%s", limit.Start(start, 24), encodingHint(start)))
 	}
 	return nil
 }
@@ -226,7 +225,7 @@ func (r *Reader) logMember(key string) error {
 func checkVersion(extension rawjson.Value) error {
 	n, _ := extension.Get("version").Float()
 	if n > Version {
-		return &VersionError{fmt.Sprint(n)}
+		return fmt.Errorf("a newer mcpscope wrote this file (format %v; this one reads up to %d): upgrade to open it", n, Version)
 	}
 	return nil
 }

@@ -46,9 +46,7 @@ func (s *Store) putConnection(c *conn, r Connection) error {
 
 // Connection returns a record, or ErrNotFound.
 func (s *Store) Connection(ctx context.Context, scope Scope, id string) (record Connection, err error) {
-	err = s.read(ctx, func(c *conn) error {
-		return c.get(selectConnections+" AND id = ?", scope.args(id), record.fields()...)
-	})
+	err = s.get(ctx, selectConnections+" AND id = ?", scope.args(id), record.fields()...)
 	return record, err
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -35,10 +36,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	where := e.Path
-	if where == "" {
-		where = "in memory"
-	}
+	where := cmp.Or(e.Path, "in memory")
 	if e.Cause == nil {
 		return fmt.Sprintf("database %s: %v", where, e.Err)
 	}

@@ -259,7 +259,7 @@ func TestDatabasesOfAllVersionsOpenWhole(t *testing.T) {
 		check(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
 		s, ctx := openAt(t, path, Options{}), t.Context()
 		wantIDs(t, s, Filter{Owner: "ann", Taps: true, Query: "ECHO"}, "t rich")
-		if !reflect.DeepEqual(must(s.Entry(ctx, ann, "rich")), rich()) || must(s.Session(ctx, "ann")).Label != "Firefox" ||
+		if !reflect.DeepEqual(must(s.Entry(ctx, ann, "rich")), rich()) || session(t, s, "ann").Label != "Firefox" ||
 			string(must(s.Connection(ctx, ann, "c1")).Spec) != `{"version":1}` || must(s.SavedCall(ctx, "ann", "s1")).Name != "greet" {
 			t.Errorf("%s reads differently", kept)
 		}

@@ -45,9 +45,6 @@ type Filter struct {
 	Limit         int
 }
 
-// Scope returns whose entries the filter selects.
-func (f Filter) Scope() Scope { return Scope{f.Owner, f.Taps} }
-
 // shown hides the entries of imports that are under way.
 const shown = "(source != 'import' OR connection NOT IN (SELECT connection FROM imports))"
 

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-
-	"modernc.org/sqlite"
 )
 
 // busyMilliseconds is how long a write waits for another process.
@@ -28,20 +26,16 @@ type pool struct {
 }
 
 // newPool opens its connections when they are first needed. An empty path is a database in memory.
-func newPool(path string, size int) (*pool, error) {
+func newPool(path string, size int) *pool {
 	name := ":memory:"
 	if path != "" {
 		// A Windows path begins with its drive.
 		name = (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 	}
-	connector, err := sqlite.NewConnector(name + settings)
-	if err != nil {
-		return nil, err
-	}
-	db := sql.OpenDB(cachingConnector{connector})
+	db := sql.OpenDB(connector{name + settings})
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
-	return &pool{db: db}, nil
+	return &pool{db: db}
 }
 
 // use runs f on one connection. ctx bounds only the wait for it.
@@ -136,6 +130,11 @@ func collect[T any](c *conn, query string, args []any, fields func(*T) []any) ([
 		return rows.Scan(fields(&all[len(all)-1])...)
 	})
 	return all, err
+}
+
+// get reads one row on a reading connection, or returns ErrNotFound.
+func (s *Store) get(ctx context.Context, query string, args []any, into ...any) error {
+	return s.read(ctx, func(c *conn) error { return c.get(query, args, into...) })
 }
 
 // list is collect on a reading connection.

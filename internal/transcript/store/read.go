@@ -85,9 +85,7 @@ func (s *Store) Lines(ctx context.Context, f Filter) (lines []Line, err error) {
 // Count returns how many entries match, whatever the Limit.
 func (s *Store) Count(ctx context.Context, f Filter) (n int, err error) {
 	queries, args := f.selects("count(*)")
-	err = s.read(ctx, func(c *conn) error {
-		return c.get("SELECT ("+strings.Join(queries, ") + (")+")", args, &n)
-	})
+	err = s.get(ctx, "SELECT ("+strings.Join(queries, ") + (")+")", args, &n)
 	return n, err
 }
 

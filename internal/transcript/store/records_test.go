@@ -13,6 +13,16 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
+// session returns the zero Session if there is none with that id.
+func session(t *testing.T, s *Store, id string) Session {
+	for _, found := range must(s.Sessions(t.Context())) {
+		if found.ID == id {
+			return found
+		}
+	}
+	return Session{}
+}
+
 // populate stores one of each kind of record for ann, and an entry each for bob and a tap.
 func populate(t *testing.T, s *Store) {
 	t.Helper()
@@ -38,9 +48,8 @@ func TestTakeOverMovesAllThatASessionOwns(t *testing.T) {
 	wantIDs(t, s, allOfAnn, "")
 	must(s.Connection(ctx, Scope{Owner: "new"}, "c1"))
 	must(s.SavedCall(ctx, "new", "s1"))
-	_, err := s.Session(ctx, "ann")
-	if !errors.Is(err, ErrNotFound) {
-		t.Errorf("the old session: %v", err)
+	if session(t, s, "ann").ID != "" {
+		t.Error("the session is still there")
 	}
 }
 

@@ -43,9 +43,7 @@ func (s *Store) SaveCall(ctx context.Context, call *SavedCall) error {
 
 // SavedCall returns a call, or ErrNotFound.
 func (s *Store) SavedCall(ctx context.Context, owner, id string) (call SavedCall, err error) {
-	err = s.read(ctx, func(c *conn) error {
-		return c.get(selectSavedCalls+" AND id = ?", []any{owner, id}, call.fields()...)
-	})
+	err = s.get(ctx, selectSavedCalls+" AND id = ?", []any{owner, id}, call.fields()...)
 	return call, err
 }
 

@@ -11,7 +11,7 @@ type Session struct {
 	ID            string
 	Label         string
 	Created, Seen time.Time
-	Entries       int // set by Sessions only
+	Entries       int
 }
 
 func (s *Session) fields() []any {
@@ -27,14 +27,6 @@ func (s *Store) TouchSession(ctx context.Context, id, label string) error {
 	}
 	return s.change(ctx, `INSERT INTO sessions VALUES (?1, ?2, ?3, ?3)
 		ON CONFLICT DO UPDATE SET seen = ?3, label = iif(?2 = '', label, ?2)`, id, truncate(label), time.Now().UnixNano())
-}
-
-// Session returns a session, or ErrNotFound.
-func (s *Store) Session(ctx context.Context, id string) (session Session, err error) {
-	err = s.read(ctx, func(c *conn) error {
-		return c.get("SELECT id, label, created, seen, 0 FROM sessions WHERE id = ?", []any{id}, session.fields()...)
-	})
-	return session, err
 }
 
 // Sessions returns all sessions, the one last seen first.

@@ -1,17 +1,26 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
+
+	"modernc.org/sqlite"
 )
 
-// cachingConnector opens connections that prepare each statement once. The other way to reuse a
-// statement, sql.Tx.Stmt, starts a goroutine for each query: recording took 45% more CPU time.
-type cachingConnector struct{ driver.Connector }
+// connector opens connections that prepare each statement once. The other way to reuse a statement,
+// sql.Tx.Stmt, starts a goroutine for each query: recording took 45% more CPU time.
+type connector struct{ name string }
 
-func (c cachingConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	opened, err := c.Connector.Connect(ctx)
+func (c connector) Driver() driver.Driver { return &sqlite.Driver{} }
+
+func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
+	plain, err := sqlite.NewConnector(c.name)
+	if err := cmp.Or(err, registerSearch()); err != nil {
+		return nil, err
+	}
+	opened, err := plain.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}

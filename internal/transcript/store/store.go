@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -85,11 +86,15 @@ func create(path string) error {
 }
 
 func open(path string, options Options) (*Store, error) {
-	s := &Store{path: path, limits: options.Limits, queue: newQueue(options)}
-	s.watch.started = make(chan struct{}, 1)
-	if err := s.openPools(); err != nil {
-		return nil, explain(path, err)
+	// The writer's connection never expires: SQLite counts data_version for each connection, and in
+	// memory the connection is the database.
+	s := &Store{path: path, limits: options.Limits, writer: newPool(path, 1), queue: newQueue(options)}
+	s.readers = s.writer
+	if path != "" {
+		s.readers = newPool(path, 4)
+		s.readers.db.SetConnMaxIdleTime(time.Minute)
 	}
+	s.watch.started = make(chan struct{}, 1)
 	err := s.writer.use(context.Background(), func(c *conn) error {
 		if err := prepare(c); err != nil {
 			return err
@@ -118,25 +123,6 @@ func open(path string, options Options) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) openPools() (err error) {
-	if err := registerSearch(); err != nil {
-		return err
-	}
-	// This connection never expires: SQLite counts data_version for each connection, and in memory
-	// the connection is the database.
-	s.writer, err = newPool(s.path, 1)
-	s.readers = s.writer
-	if err != nil || s.path == "" {
-		return err
-	}
-	s.readers, err = newPool(s.path, 4)
-	if err != nil {
-		return errors.Join(err, s.writer.close())
-	}
-	s.readers.db.SetConnMaxIdleTime(time.Minute)
-	return nil
-}
-
 // Path returns the database's file, or "" for a store in memory.
 func (s *Store) Path() string { return s.path }
 
@@ -160,10 +146,7 @@ func (s *Store) release() error {
 func (s *Store) Health() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.damage != nil {
-		return s.damage
-	}
-	return s.health
+	return cmp.Or(s.damage, s.health)
 }
 
 // Put implements transcript.Sink.

@@ -10,43 +10,31 @@ const pollInterval = 200 * time.Millisecond
 
 type watchers struct {
 	started chan struct{}
-	version int64 // SQLite's data_version, which changes only when another process commits; used only by poll
-
-	mu      sync.Mutex
-	signals map[chan struct{}]struct{}
+	version int64    // SQLite's data_version, which changes only when another process commits; used only by poll
+	signals sync.Map // its keys are the channels that Watch has returned
 }
 
 // Watch returns a channel that is signalled after each commit, by this process or another, until
 // ctx ends. Signals merge, so a slow reader blocks nobody. The channel is never closed.
 func (s *Store) Watch(ctx context.Context) <-chan struct{} {
-	w, signal := &s.watch, make(chan struct{}, 1)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.signals == nil {
-		w.signals = map[chan struct{}]struct{}{}
-	}
-	w.signals[signal] = struct{}{}
-	notify(w.started)
-	context.AfterFunc(ctx, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		delete(w.signals, signal)
-	})
+	signal := make(chan struct{}, 1)
+	s.watch.signals.Store(signal, nil)
+	notify(s.watch.started)
+	context.AfterFunc(ctx, func() { s.watch.signals.Delete(signal) })
 	return signal
 }
 
 func (w *watchers) signal() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for signal := range w.signals {
-		notify(signal)
+	for signal := range w.signals.Range {
+		notify(signal.(chan struct{}))
 	}
 }
 
 func (w *watchers) any() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return len(w.signals) > 0
+	for range w.signals.Range {
+		return true
+	}
+	return false
 }
 
 // poll looks for the commits of other processes while anyone watches.

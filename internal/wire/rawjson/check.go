@@ -12,8 +12,8 @@ import (
 
 // SyntaxError locates a fault in JSON text. Line and Column count from 1, Column in characters.
 type SyntaxError struct {
-	Offset, Line, Column int
-	Cause                string
+	Line, Column int
+	Cause        string
 }
 
 func (e *SyntaxError) Error() string {
@@ -67,7 +67,6 @@ func (c *checker) fail(i int, expected string) int {
 	}
 	before := c.text[:i]
 	c.err = &SyntaxError{
-		Offset: i,
 		Line:   bytes.Count(before, []byte{'\n'}) + 1,
 		Column: utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1,
 		Cause:  "expected " + expected + ", but " + found,

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"mcpscope/internal/wire/limit"
 )
@@ -98,5 +99,15 @@ func TestWithKeepsOrderAndDigits(t *testing.T) {
 	want := `{"b":2,"a":9007199254740993,"d":true}`
 	if v.String() != want {
 		t.Errorf("got %s", v)
+	}
+}
+
+func TestTextStartNeverEndsInsideAnEscape(t *testing.T) {
+	v := Value(`"` + strings.Repeat(`a\né\u00e9\ud83d\ude00`, 5) + `"`)
+	for n := range len(v) {
+		start, cut := v.TextStart(n)
+		if !strings.HasPrefix(v.Text(), string(start)) || !utf8.Valid(start) || cut == (string(start) == v.Text()) {
+			t.Errorf("%d bytes gave %q, cut: %t", n, start, cut)
+		}
 	}
 }

@@ -12,7 +12,8 @@ import (
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // unescape decodes the inside of a string in one allocation. Like encoding/json, it turns invalid
-// UTF-8 and lone surrogates into U+FFFD.
+// UTF-8 and lone surrogates into U+FFFD. With jsontext.AppendUnquote in its place, a HAR with large
+// bodies took up to a third more CPU time to read.
 func unescape(s []byte) []byte {
 	out := make([]byte, 0, len(s))
 	valid := utf8.Valid(s)
@@ -55,6 +56,7 @@ func codeUnit(s []byte) rune {
 	return rune(n)
 }
 
+// appendString is not jsontext.AppendQuote, which writes \b and \f: the bytes of a snapshot must not change.
 func appendString(out []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	plain := 0
