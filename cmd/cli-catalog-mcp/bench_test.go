@@ -25,8 +25,7 @@ func cacheIn(b *testing.B) string {
 }
 
 func (p *process) mustAnswer(arguments string) {
-	response := p.call(arguments)
-	if results(response).Len() == 0 {
+	if response := p.call(arguments); results(response).Len() == 0 {
 		p.t.Fatalf("%s gave %s", arguments, response)
 	}
 }

@@ -31,12 +31,10 @@ func TestTheToolIsShortReadOnlyAndTrueToItsSchema(t *testing.T) {
 	for _, arguments := range []string{`null`, `{"name":["grep","rg","ripgrepp"],"depth":"capability"}`, `{"query":"zzz","name":"","cursor":""}`, `{"query":"archive","scope":"both","name":null}`} {
 		result := p.call(arguments).Get("result")
 		structured := result.Get("structuredContent")
-		verdict := schema.Validate(tools[0].Get("outputSchema"), structured, limit.Default())
-		if !verdict.Valid() {
+		if verdict := schema.Validate(tools[0].Get("outputSchema"), structured, limit.Default()); !verdict.Valid() {
 			t.Errorf("%s gave %s: %v", arguments, result, verdict)
 		}
-		text := each(result.Get("content"), "text")
-		if len(text) != 1 || text[0] != structured.String() {
+		if text := each(result.Get("content"), "text"); len(text) != 1 || text[0] != structured.String() {
 			t.Errorf("%s: the text differs from the structure: %s", arguments, result)
 		}
 	}
@@ -47,8 +45,7 @@ func TestTheCheckerFindsNothingWithOrWithoutASession(t *testing.T) {
 		cmd := exec.Command(peer.Binary(t, "mcpscope"), "check", "--data-dir", t.TempDir(), "--protocol", revision,
 			"--command", strconv.Quote(peer.Binary(t, "cli-catalog-mcp")), "--fail-on", "warnings")
 		cmd.Env = append(command(t).Env, "HOME="+t.TempDir())
-		out, err := cmd.CombinedOutput()
-		if err != nil {
+		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Errorf("%s: %v\n%s", revision, err, out)
 		}
 	}
@@ -59,8 +56,7 @@ func TestBadInputIsNamedAndTheServerStaysUp(t *testing.T) {
 	p := start(t, `{}`, only)
 	for line, code := range map[string]string{`{"jsonrpc":`: "-32700", `[]`: "-32600", `{"id":1}`: "-32600"} {
 		p.send(line)
-		got := p.receive()
-		if got.Get("error").Get("code").String() != code {
+		if got := p.receive(); got.Get("error").Get("code").String() != code {
 			t.Errorf("%s gave %s", line, got)
 		}
 	}
@@ -76,12 +72,10 @@ func TestBadInputIsNamedAndTheServerStaysUp(t *testing.T) {
 			t.Errorf("%s gave %s", arguments, result)
 		}
 	}
-	got := p.request("resources/list", `{"cursor":"abc"}`)
-	if got.Get("error").Get("code").String() != "-32602" {
+	if got := p.request("resources/list", `{"cursor":"abc"}`); got.Get("error").Get("code").String() != "-32602" {
 		t.Errorf("a bad cursor for resources gave %s", got)
 	}
-	status := each(results(p.call(`{"name":"grep"}`)), "status")
-	if !slices.Equal(status, []string{"found"}) {
+	if status := each(results(p.call(`{"name":"grep"}`)), "status"); !slices.Equal(status, []string{"found"}) {
 		t.Errorf("afterwards grep is %v", status)
 	}
 }
@@ -116,16 +110,14 @@ func TestSamplingReordersAndItsFailureDoesNot(t *testing.T) {
 			t.Fatalf("no sampling: %s", question)
 		}
 		p.send(`{"jsonrpc":"2.0","id":` + question.Get("id").String() + `,` + answer + `}`)
-		got := each(results(p.receive()), "name")
-		if !slices.Equal(got, want) {
+		if got := each(results(p.receive()), "name"); !slices.Equal(got, want) {
 			t.Errorf("%s gave %v, want %v", answer, got, want)
 		}
 	}
 
 	stateless := launch(t, only).request("tools/call", `{"name":"get_clis","arguments":`+arguments+`,"_meta":{`+
 		`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"sampling":{}}}}`)
-	got := each(results(stateless), "name")
-	if !slices.Equal(got, lexical) {
+	if got := each(results(stateless), "name"); !slices.Equal(got, lexical) {
 		t.Errorf("in 2026-07-28: %s", stateless)
 	}
 }
@@ -147,8 +139,7 @@ func TestResourcesFollowTheFolders(t *testing.T) {
 			t.Errorf("%s or the inventory lacks %s", uris[i+1], path)
 		}
 	}
-	got := read("cli-catalog://commands/..%2Fsh")
-	if got != "" {
+	if got := read("cli-catalog://commands/..%2Fsh"); got != "" {
 		t.Errorf("a path was read: %s", got)
 	}
 	if err := os.WriteFile(filepath.Join(folder, "gawk"), nil, 0o755); err != nil {
@@ -185,8 +176,7 @@ func TestCopiesShareOneCacheEvenIfItStartsDamaged(t *testing.T) {
 			t.Errorf("the copy with %s gave %s", names[i], got)
 		}
 	}
-	kept, _ := os.ReadFile(cache + ".damaged")
-	if !strings.HasPrefix(string(kept), "damage") {
+	if kept, _ := os.ReadFile(cache + ".damaged"); !strings.HasPrefix(string(kept), "damage") {
 		t.Error("the damaged file was not kept")
 	}
 }

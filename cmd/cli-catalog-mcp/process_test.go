@@ -88,8 +88,7 @@ func (p *process) request(method, params string) rawjson.Value {
 	p.t.Helper()
 	p.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"q","method":%q,"params":%s}`, method, params))
 	for {
-		message := p.receive()
-		if message.Get("id").Exists() {
+		if message := p.receive(); message.Get("id").Exists() {
 			return message
 		}
 	}

@@ -55,8 +55,7 @@ func (c *Catalog) examine(ctx context.Context, d *draft, chain []string, depth D
 	if d.Version != nil && !needsHelp {
 		return
 	}
-	refusal := c.settings.Policy.Refusal(links)
-	switch {
+	switch refusal := c.settings.Policy.Refusal(links); {
 	case allowExec && refusal != "":
 		d.hint(fmt.Sprintf("%s was not run: %s.", d.Name, refusal))
 	case allowExec:
@@ -124,8 +123,7 @@ func (c *Catalog) describe(name string, links []string, fromPage func() string) 
 	if p, ok := owner.ByLocation(links); ok {
 		setIfEmpty(&description, p.Description, p.Manager, 0.9)
 	}
-	tool := known.Named(name)
-	if tool != nil {
+	if tool := known.Named(name); tool != nil {
 		setIfEmpty(&description, tool.Description, "catalog", 0.7) // another program may have the name
 	}
 	if description == nil && c.isWindows() {

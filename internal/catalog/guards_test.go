@@ -88,8 +88,7 @@ func TestNoProcessOutlivesAProbe(t *testing.T) {
 			t.Errorf("%s: %+v", body, a)
 		}
 		_ = held.SetReadDeadline(time.Now().Add(20 * time.Second))
-		text, err := io.ReadAll(held)
-		if err != nil || string(text) != "started\n" {
+		if text, err := io.ReadAll(held); err != nil || string(text) != "started\n" {
 			t.Errorf("%s: read %q, %v", body, text, err)
 		}
 	}

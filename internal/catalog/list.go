@@ -35,8 +35,7 @@ func (c *Catalog) list(ctx context.Context, r Request) (Answer, error) {
 // report gives the results for names that are installed or in the bundled catalog. It runs nothing.
 func (c *Catalog) report(ctx context.Context, installed *scan.Snapshot, names []string, depth Depth) Answer {
 	return collectResults(ctx, names, func(name string, d *draft) {
-		chain := installed.Chains[name]
-		if chain != nil {
+		if chain := installed.Chains[name]; chain != nil {
 			c.examine(ctx, d, chain, depth, false)
 			return
 		}

@@ -41,8 +41,7 @@ func agreesWithBash(m machine, path string) {
 	want, seen := map[string][]string{}, map[string]bool{}
 	for line := range strings.Lines(string(must(cmd.Output()))) {
 		folder, name := filepath.Split(strings.TrimSuffix(line, "\n"))
-		real := filepath.Join(must(filepath.EvalSymlinks(folder)), name)
-		if !seen[real] {
+		if real := filepath.Join(must(filepath.EvalSymlinks(folder)), name); !seen[real] {
 			seen[real], want[name] = true, append(want[name], must(filepath.Abs(folder+name)))
 		}
 	}
@@ -98,8 +97,7 @@ func TestAMissSaysWhyAndWhatToDo(t *testing.T) {
 		t.Errorf("ripgrepp: %+v", a.Results[0])
 	}
 	winget := Advice{Manager: "winget", ID: "BurntSushi.ripgrep.MSVC", Command: "winget install --exact --id BurntSushi.ripgrep.MSVC", Source: "catalog"}
-	r := a.Results[1]
-	if r.Status != NotFound || !slices.Contains(r.Install, winget) {
+	if r := a.Results[1]; r.Status != NotFound || !slices.Contains(r.Install, winget) {
 		t.Errorf("rg: %+v", r)
 	}
 	got = a.Results[2].DidYouMean[0]
@@ -123,8 +121,7 @@ func TestChangesShowAtOnce(t *testing.T) {
 		t.Helper()
 		found := m.ask(c, Request{Query: "archive"}).names()
 		slices.Sort(found)
-		listed := m.ask(c, Request{}).names()
-		if !slices.Equal(listed, want) || !slices.Equal(found, want) {
+		if listed := m.ask(c, Request{}).names(); !slices.Equal(listed, want) || !slices.Equal(found, want) {
 			t.Errorf("listed %v and found %v, want %v", listed, found, want)
 		}
 	}
@@ -155,8 +152,7 @@ func TestPagesGiveEachCommandOnceWhileCommandsChange(t *testing.T) {
 		t.Error(got)
 	}
 	for _, r := range []Request{{Cursor: first.NextCursor[1:]}, {Cursor: first.NextCursor + "A"}, {Cursor: first.NextCursor, Scope: Both}} {
-		_, err := c.Ask(t.Context(), r)
-		if !errors.Is(err, ErrCursor) {
+		if _, err := c.Ask(t.Context(), r); !errors.Is(err, ErrCursor) {
 			t.Errorf("%+v gave %v", r, err)
 		}
 	}
@@ -169,8 +165,7 @@ func TestScopeChoosesWhatIsListed(t *testing.T) {
 	for scope, want := range map[Scope][2]bool{Installed: {true, false}, Installable: {false, true}, Both: {true, true}} {
 		for _, query := range []string{"", "json"} {
 			names := m.ask(c, Request{Scope: scope, Query: query}).names()
-			got := [2]bool{slices.Contains(names, "jq"), slices.Contains(names, "jd")}
-			if got != want {
+			if got := [2]bool{slices.Contains(names, "jq"), slices.Contains(names, "jd")}; got != want {
 				t.Errorf("%s %q: jq and jd are %v", scope, query, got)
 			}
 		}
@@ -207,8 +202,7 @@ func TestRecordsAnswerWithoutARun(t *testing.T) {
 	if !slices.Equal(flags.Value, []string{"--shine"}) || m.runs() != "" {
 		t.Errorf("flags %v after running %q", flags, m.runs())
 	}
-	got := m.ask(c, Request{Query: "polishing a widget"}).names()
-	if !slices.Equal(got, []string{"deb"}) {
+	if got := m.ask(c, Request{Query: "polishing a widget"}).names(); !slices.Equal(got, []string{"deb"}) {
 		t.Errorf("the page's words found %v", got)
 	}
 }

@@ -37,11 +37,9 @@ func (c *Catalog) explainMiss(ctx context.Context, name string, d *draft) {
 		d.hint(note + ".")
 	}
 	d.DidYouMean, d.Install = suggestions(installed, name), []Advice{}
-	tool := known.Named(name)
-	if tool != nil {
+	if tool := known.Named(name); tool != nil {
 		setIfEmpty(&d.Description, tool.Description, "catalog", certain)
-		other := installedAs(installed, tool)
-		if other != "" {
+		if other := installedAs(installed, tool); other != "" {
 			d.hint(fmt.Sprintf("%s is installed under the name %s.", name, other))
 		}
 		d.Install = append(d.Install, c.catalogAdvice(name)...)
@@ -71,8 +69,7 @@ func suggestions(installed *scan.Snapshot, name string) []Suggestion {
 	typed := []rune(strings.ToLower(name))
 	most := min(max(1, len(typed)/3), 3)
 	distanceTo := func(other string) int {
-		gap := utf8.RuneCountInString(other) - len(typed)
-		if gap > most || -gap > most {
+		if gap := utf8.RuneCountInString(other) - len(typed); gap > most || -gap > most {
 			return most + 1
 		}
 		return suggest.Distance(typed, []rune(strings.ToLower(other)))
@@ -87,8 +84,7 @@ func suggestions(installed *scan.Snapshot, name string) []Suggestion {
 			distance = min(distance, distanceTo(p.Name()))
 		}
 		here := installedAs(installed, tool)
-		command := cmp.Or(here, tool.Name())
-		if distance <= most && command != name {
+		if command := cmp.Or(here, tool.Name()); distance <= most && command != name {
 			found = append(found, Suggestion{command, tool.PackageName(), distance, here != ""})
 		}
 	}
@@ -167,8 +163,7 @@ func (c *Catalog) managerProgram(name string) string {
 	path.Folders = slices.DeleteFunc(slices.Concat(path.Folders, c.settings.ProcessPath), func(folder string) bool {
 		return !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~/")
 	})
-	chain := path.Finder()(name)
-	if len(chain) > 0 && !c.settings.Policy.Denies(name) {
+	if chain := path.Finder()(name); len(chain) > 0 && !c.settings.Policy.Denies(name) {
 		return chain[0]
 	}
 	return ""

@@ -78,8 +78,7 @@ func (r *Request) check(windows bool) error {
 		return fmt.Errorf("query has %d bytes, and the limit is %d", len(r.Query), maxQueryBytes)
 	}
 	for _, name := range r.Names {
-		fault := whyInvalidName(name, windows)
-		if fault != "" {
+		if fault := whyInvalidName(name, windows); fault != "" {
 			return fmt.Errorf(`name %.80q %s; give the bare name of a command, such as "git"`, name, fault)
 		}
 	}

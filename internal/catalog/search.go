@@ -51,8 +51,7 @@ func (c *Catalog) currentIndex() *index {
 		for i, ok := next(); ok; i, ok = next() {
 			id := fnv.New64a()
 			id.Write([]byte(names[i] + "\x00" + knownText(names[i])))
-			chain := installed.Chains[names[i]]
-			if chain != nil {
+			if chain := installed.Chains[names[i]]; chain != nil {
 				id.Write([]byte(scan.FileKey(chain[0])))
 			}
 			ids[i] = int64(id.Sum64() >> 1)
@@ -67,8 +66,7 @@ func (c *Catalog) currentIndex() *index {
 }
 
 func knownText(name string) string {
-	tool := known.Named(name)
-	if tool != nil {
+	if tool := known.Named(name); tool != nil {
 		return tool.Description + " " + tool.Keywords + " " + strings.TrimPrefix(tool.PackageName(), name)
 	}
 	return ""
@@ -82,8 +80,7 @@ func (c *Catalog) documents(x *index, ids []int64) []cache.Document {
 		for i, ok := next(); ok; i, ok = next() {
 			name := x.names[ids[i]]
 			documents[i] = cache.Document{Name: name, Summary: knownText(name)}
-			own := summaryOf(name)
-			if own != nil && own.Source != "catalog" {
+			if own := summaryOf(name); own != nil && own.Source != "catalog" {
 				documents[i].Detail = own.Value
 			}
 		}
@@ -118,8 +115,7 @@ func (c *Catalog) search(ctx context.Context, r Request) (Answer, error) {
 	var names, elsewhere []string
 	var best float64
 	for i, m := range ranked {
-		here := x.installed.Chains[m.name] != nil
-		if r.Scope == Both || here == (r.Scope == Installed) {
+		if here := x.installed.Chains[m.name] != nil; r.Scope == Both || here == (r.Scope == Installed) {
 			best = max(best, m.score)
 			if m.score >= best*minScoreShare && len(names) < maxCandidates {
 				names = append(names, m.name)
@@ -212,8 +208,7 @@ func rerank(ctx context.Context, r Request, names []string, summaryOf func(strin
 	candidates := make([]Candidate, len(names))
 	for i, name := range names {
 		candidates[i].Name = name
-		description := summaryOf(name)
-		if description != nil {
+		if description := summaryOf(name); description != nil {
 			candidates[i].Description = description.Value
 		}
 	}

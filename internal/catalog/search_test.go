@@ -42,8 +42,7 @@ func TestSearchSyntaxIsPlainText(t *testing.T) {
 	m.program("jq", "")
 	c := m.catalog()
 	for _, query := range []string{`"json`, `json*`, `NOT json`, `name:json`, `NEAR(json, 2)`, `-json ^ {a}`, `json'; DROP TABLE search; --`} {
-		got := m.ask(c, Request{Query: query}).names()
-		if !slices.Equal(got, []string{"jq"}) {
+		if got := m.ask(c, Request{Query: query}).names(); !slices.Equal(got, []string{"jq"}) {
 			t.Errorf("%s gave %v", query, got)
 		}
 	}

@@ -53,8 +53,7 @@ func termsOf(query string) (terms [][]string) {
 		term := []string{word}
 		for line := range strings.Lines(synonyms) {
 			group := strings.Fields(line)
-			at := slices.IndexFunc(group, func(w string) bool { return w == word || w+"s" == word })
-			if at >= 0 {
+			if at := slices.IndexFunc(group, func(w string) bool { return w == word || w+"s" == word }); at >= 0 {
 				term = append(term, slices.Delete(group, at, at+1)...)
 			}
 		}

@@ -20,8 +20,7 @@ import (
 func defaultDataDir() string {
 	home, _ := os.UserHomeDir()
 	var base string
-	xdg := os.Getenv("XDG_DATA_HOME")
-	switch {
+	switch xdg := os.Getenv("XDG_DATA_HOME"); {
 	case filepath.IsAbs(xdg):
 		base = xdg
 	case home == "":
@@ -45,10 +44,8 @@ func (s Settings) EnsureDataDir() error {
 	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
 		return fmt.Errorf("cannot create the data folder (choose another with --data-dir): %w", err)
 	}
-	info, err := os.Stat(s.DataDir)
-	if err == nil && info.Mode()&0o077 != 0 && info.Mode()&fs.ModeSticky == 0 {
-		entries, _ := os.ReadDir(s.DataDir)
-		if len(entries) == 0 || s.DataDir == defaultDataDir() {
+	if info, err := os.Stat(s.DataDir); err == nil && info.Mode()&0o077 != 0 && info.Mode()&fs.ModeSticky == 0 {
+		if entries, _ := os.ReadDir(s.DataDir); len(entries) == 0 || s.DataDir == defaultDataDir() {
 			// A mounted volume may not be ours to change, and each secret in it is 0600 anyway.
 			_ = os.Chmod(s.DataDir, 0o700)
 		}

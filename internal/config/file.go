@@ -133,8 +133,7 @@ func (l *layer) readMapping(mapping *yaml.Node, prefix string, seen map[string]i
 		}
 		seen[name] = line
 		var err error
-		k, known := findKey(name)
-		switch {
+		switch k, known := findKey(name); {
 		case !slices.Contains(keyNames(), name):
 			return &Error{l.at(line), strconv.Quote(name), errors.New("there is no such setting" + keyHint(name))}
 		case name == "version" || isNull(node):
@@ -161,8 +160,7 @@ func keyHint(name string) string {
 	for i, n := range names {
 		short[i] = strings.TrimPrefix(n, "limits.")
 	}
-	i := slices.Index(short, suggest.Nearest(strings.TrimPrefix(name, "limits."), short))
-	if i >= 0 {
+	if i := slices.Index(short, suggest.Nearest(strings.TrimPrefix(name, "limits."), short)); i >= 0 {
 		return fmt.Sprintf("; did you mean %q?", names[i])
 	}
 	return "; config.sample.yaml lists them all"

@@ -127,8 +127,7 @@ var keys = sync.OnceValue(func() []key {
 })
 
 func findKey(name string) (key, bool) {
-	i := slices.IndexFunc(keys(), func(k key) bool { return k.name == name })
-	if i >= 0 {
+	if i := slices.IndexFunc(keys(), func(k key) bool { return k.name == name }); i >= 0 {
 		return keys()[i], true
 	}
 	return key{}, false

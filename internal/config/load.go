@@ -157,8 +157,7 @@ func (c *Config) savedText() ([]byte, error) {
 func (c *Config) applyLayers() {
 	c.Settings = Default()
 	for _, k := range keys() {
-		l := c.source(k.name)
-		if l != nil {
+		if l := c.source(k.name); l != nil {
 			_ = k.set(&c.Settings, l.values[k.name].text) // assign has checked it
 		}
 	}
@@ -176,8 +175,7 @@ func (c *Config) source(name string) *layer {
 
 // Origin says where a key's value came from.
 func (c *Config) Origin(key string) Origin {
-	l := c.source(key)
-	if l != nil {
+	if l := c.source(key); l != nil {
 		return l.values[key].origin
 	}
 	return Origin{}
@@ -197,8 +195,7 @@ func (c *Config) Servers() (*serverlist.List, error) {
 		if l.local {
 			// The user's own file is not used, so its errors are ignored. Its server names are checked for conflicts.
 			own := newLayer(FromFoundFile, ownFile())
-			text, _, err := textfile.Read(ownFile())
-			if err == nil {
+			if text, _, err := textfile.Read(ownFile()); err == nil {
 				_ = own.read(text)
 			}
 			from.Own = own.servers

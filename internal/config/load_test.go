@@ -52,8 +52,7 @@ func TestTheSampleShowsEveryKeyWithItsDefault(t *testing.T) {
 	path, _ := filepath.Abs("../../config.sample.yaml")
 	text, _ := os.ReadFile(path)
 	sandbox(t)
-	c := load(t, Options{File: path})
-	if !reflect.DeepEqual(c.Settings, Default()) || c.Warnings != nil {
+	if c := load(t, Options{File: path}); !reflect.DeepEqual(c.Settings, Default()) || c.Warnings != nil {
 		t.Errorf("got %+v, %q", c.Settings, c.Warnings)
 	}
 	limits := 0
@@ -65,8 +64,7 @@ func TestTheSampleShowsEveryKeyWithItsDefault(t *testing.T) {
 			t.Errorf("the sample lacks %s", name)
 		}
 	}
-	fields := reflect.TypeFor[limit.Limits]().NumField()
-	if limits != fields {
+	if fields := reflect.TypeFor[limit.Limits]().NumField(); limits != fields {
 		t.Errorf("%d limits have %d keys", fields, limits)
 	}
 }
@@ -76,14 +74,12 @@ func TestEachRankBeatsTheOneBelow(t *testing.T) {
 	var options Options
 	expect := func(want, origin string) {
 		t.Helper()
-		c := load(t, options)
-		if c.ServerURL != want || !strings.HasSuffix(c.Origin("server_url").String(), origin) {
+		if c := load(t, options); c.ServerURL != want || !strings.HasSuffix(c.Origin("server_url").String(), origin) {
 			t.Errorf("got %q from %s, want %q from %s", c.ServerURL, c.Origin("server_url"), want, origin)
 		}
 	}
 	expect("", "default")
-	_, err := os.Stat(Default().DataDir)
-	if err == nil {
+	if _, err := os.Stat(Default().DataDir); err == nil {
 		t.Error("loading created the data folder")
 	}
 	write(t, ownFile(), "server_url: http://own")
@@ -98,8 +94,7 @@ func TestEachRankBeatsTheOneBelow(t *testing.T) {
 	expect("http://variable", "MCPSCOPE_SERVER_URL")
 	options.Flags = map[string]string{"server_url": "http://flag"}
 	expect("http://flag", "--url")
-	v := load(t, options).Values()[0]
-	if !v.Shadowed || v.Saved != "http://saved" || v.Text != "http://flag" {
+	if v := load(t, options).Values()[0]; !v.Shadowed || v.Saved != "http://saved" || v.Text != "http://flag" {
 		t.Errorf("got %+v", v)
 	}
 }
@@ -147,8 +142,7 @@ func TestAWrongSettingNamesItsFileLineAndKey(t *testing.T) {
 		}
 	}
 	t.Setenv("MCPSCOPE_LIMITS_IDLE_LIFE", "soon")
-	_, err := Load(Options{})
-	if err == nil || !strings.HasPrefix(err.Error(), "MCPSCOPE_LIMITS_IDLE_LIFE: ") {
+	if _, err := Load(Options{}); err == nil || !strings.HasPrefix(err.Error(), "MCPSCOPE_LIMITS_IDLE_LIFE: ") {
 		t.Error(err)
 	}
 }
@@ -158,16 +152,14 @@ func TestSizesAndTimesAreReadInTheirUsualForms(t *testing.T) {
 		"51200": 51200, "7 B": 7, "64MiB": 64 << 20, "1.5 kib": 1536, "3Gi": 3 << 30, "2GB": 2e9, "2.01KB": 2010, "1k": 1 << 10, "1M": 1 << 20, "1T": 1 << 40, "1_000": 1000,
 		"0": 0, "-1": 0, "1XB": 0, "1,5MB": 0, "1 5MB": 0, "1e": 0, "1PB": 0, "9999999TB": 0,
 	} {
-		got, err := ParseSize(text)
-		if got != want || (err == nil) != (want > 0) {
+		if got, err := ParseSize(text); got != want || (err == nil) != (want > 0) {
 			t.Errorf("%s: got %d, %v", text, got, err)
 		}
 	}
 	for text, want := range map[string]time.Duration{
 		"30": 30 * time.Second, "0.5": 500 * time.Millisecond, "2m": 2 * time.Minute, "1d 12h": 36 * time.Hour, "30 days": 30 * day, "0": 0, "": 0, "-1s": 0, "1m30": 0, "1 0s": 0, "1y": 0,
 	} {
-		got, err := ParseDuration(text)
-		if got != want || (err == nil) != (want > 0) {
+		if got, err := ParseDuration(text); got != want || (err == nil) != (want > 0) {
 			t.Errorf("%s: got %v, %v", text, got, err)
 		}
 	}
@@ -257,8 +249,7 @@ func TestAConflictIsAnErrorUnlessAFlagChooses(t *testing.T) {
 					t.Error(err)
 				}
 				for file, want := range map[string]string{local: "stranger", own: "mine"} {
-					s, err := servers(t, Options{File: file}).Get("a")
-					if err != nil || s.Command != want || s.Local {
+					if s, err := servers(t, Options{File: file}).Get("a"); err != nil || s.Command != want || s.Local {
 						t.Errorf("--config %s: got %+v, %v", file, s, err)
 					}
 				}
@@ -278,8 +269,7 @@ func FuzzSettingsFile(f *testing.F) {
 		}
 		for name, value := range l.values {
 			var s Settings
-			k, _ := findKey(name)
-			if value.text != "" && (k.set(&s, value.text) != nil || k.get(&s) != value.text) {
+			if k, _ := findKey(name); value.text != "" && (k.set(&s, value.text) != nil || k.get(&s) != value.text) {
 				t.Errorf("%s: %q does not read back", name, value.text)
 			}
 		}

@@ -77,8 +77,7 @@ func parsePublicURL(text string) (string, error) {
 func parseHosts(text string) ([]string, error) {
 	hosts := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	for _, host := range hosts {
-		_, err := netip.ParsePrefix(host)
-		if err != nil && !isHost(strings.TrimPrefix(host, "*.")) {
+		if _, err := netip.ParsePrefix(host); err != nil && !isHost(strings.TrimPrefix(host, "*.")) {
 			return nil, fmt.Errorf("%q is not a host name, an address or a CIDR such as 10.0.0.0/8; leave out any scheme and port", host)
 		}
 	}

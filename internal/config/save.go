@@ -140,8 +140,7 @@ func (c *Config) check(changes map[string]string) (map[string]string, error) {
 			checked[name] = ""
 		}
 	}
-	path := checked["ca_cert"]
-	if path != "" {
+	if path := checked["ca_cert"]; path != "" {
 		text, _, err := textfile.Read(path)
 		if err == nil && !x509.NewCertPool().AppendCertsFromPEM(text) {
 			err = fmt.Errorf("%s contains no PEM certificate", path)

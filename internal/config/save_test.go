@@ -14,8 +14,7 @@ import (
 
 func wantMode(t *testing.T, path string, want fs.FileMode) {
 	t.Helper()
-	info, err := os.Stat(path)
-	if err != nil || info.Mode().Perm() != want && runtime.GOOS != "windows" {
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want && runtime.GOOS != "windows" {
 		t.Errorf("%s: %v, %v", path, info, err)
 	}
 }
@@ -75,8 +74,7 @@ func TestARefusedSaveWritesNothing(t *testing.T) {
 	}
 	write(t, c.SavedFile(), "version: 2\n")
 	_, err = c.Save(map[string]string{"limits.connections": "2"})
-	text, _ := os.ReadFile(c.SavedFile())
-	if err == nil || string(text) != "version: 2\n" {
+	if text, _ := os.ReadFile(c.SavedFile()); err == nil || string(text) != "version: 2\n" {
 		t.Errorf("a newer file became %q, %v", text, err)
 	}
 }
@@ -95,8 +93,7 @@ func TestEveryoneGetsTheSameRandomToken(t *testing.T) {
 	}
 	wantMode(t, filepath.Join(s.DataDir, "token"), 0o600)
 	write(t, filepath.Join(s.DataDir, "token"), "\n")
-	token, err := s.AccessToken()
-	if err == nil {
+	if token, err := s.AccessToken(); err == nil {
 		t.Errorf("an empty file gave the token %q", token)
 	}
 }

@@ -42,8 +42,7 @@ func (c *Config) serverURLOf(key string) string {
 
 func (c *Config) warnOfMissingServerURL() {
 	warn := func(key string) {
-		origin := c.Origin(key)
-		if c.serverURLOf(key) == "" && origin.Rank != FromFlag {
+		if origin := c.Origin(key); c.serverURLOf(key) == "" && origin.Rank != FromFlag {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: %s has no effect: it applies only to the origin of server_url, so set that too", origin, key))
 		}
 	}

@@ -51,8 +51,7 @@ func (s Settings) Shared() bool {
 // CheckListen reports settings with which the console cannot start, though other commands can.
 func (c *Config) CheckListen() error {
 	host, _, _ := net.SplitHostPort(c.Listen)
-	ip, _ := netip.ParseAddr(host)
-	if c.PublicURL == "" && (host == "" || ip.IsUnspecified()) {
+	if ip, _ := netip.ParseAddr(host); c.PublicURL == "" && (host == "" || ip.IsUnspecified()) {
 		return &Error{c.Origin("listen"), "listen", errors.New(c.Listen +
 			" listens on every address, so set public_url (or MCPSCOPE_PUBLIC_URL) to the URL that people will open, or listen on 127.0.0.1")}
 	}

@@ -50,8 +50,7 @@ const day = 24 * time.Hour
 // ParseDuration reads a time above zero: plain seconds, or parts with units, such as 2m, 1h30m or 30d.
 func ParseDuration(text string) (time.Duration, error) {
 	rest := strings.ToLower(strings.Join(strings.Fields(text), " "))
-	_, unit, _ := cutNumber(rest)
-	if unit == "" {
+	if _, unit, _ := cutNumber(rest); unit == "" {
 		rest += "s"
 	}
 	total, ok := 0.0, true
@@ -89,8 +88,7 @@ func timeUnit(name string) time.Duration {
 
 func formatDuration(d time.Duration) string {
 	for _, name := range []string{"d", "h", "m", "s"} {
-		unit := timeUnit(name)
-		if d%unit == 0 {
+		if unit := timeUnit(name); d%unit == 0 {
 			return fmt.Sprintf("%d%s", int64(d/unit), name)
 		}
 	}

@@ -72,8 +72,7 @@ func connect(t *testing.T, revision, kind string) testClient {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { session.Close() })
-	got := session.InitializeResult().ProtocolVersion
-	if got != revision {
+	if got := session.InitializeResult().ProtocolVersion; got != revision {
 		t.Fatalf("negotiated %s", got)
 	}
 	return testClient{session, t, events, url}
@@ -160,8 +159,7 @@ func TestOnlyTheTideTableBreaksItsSchema(t *testing.T) {
 	v, limits := connect(t, "2026-07-28", "stdio"), limit.Limits{Validation: time.Minute}
 	var faults []string
 	for tool, err := range v.Tools(t.Context(), nil) {
-		verdict := schema.Check([]byte(encoded(tool.InputSchema, err)), limits)
-		if !verdict.Valid() {
+		if verdict := schema.Check([]byte(encoded(tool.InputSchema, err)), limits); !verdict.Valid() {
 			t.Errorf("%s: %+v", tool.Name, verdict)
 		}
 		if tool.OutputSchema == nil {
@@ -173,8 +171,7 @@ func TestOnlyTheTideTableBreaksItsSchema(t *testing.T) {
 			}
 		}
 	}
-	got := fmt.Sprint(faults)
-	if got != "[tide_table/tides/2/metres tide_table/tides/3/kind]" {
+	if got := fmt.Sprint(faults); got != "[tide_table/tides/2/metres tide_table/tides/3/kind]" {
 		t.Error(got)
 	}
 }

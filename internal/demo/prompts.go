@@ -67,8 +67,7 @@ func complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult,
 	if p.Ref == nil {
 		return nil, invalidParams("ref is missing")
 	}
-	target := cmp.Or(p.Ref.Name, p.Ref.URI)
-	switch target {
+	switch target := cmp.Or(p.Ref.Name, p.Ref.URI); target {
 	case briefingPrompt, handoverPrompt, harbourTemplate, forecastTemplate:
 	default:
 		return nil, invalidParams("there is no prompt or template %q", target)

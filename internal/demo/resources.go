@@ -38,8 +38,7 @@ func harbours() []harbour {
 
 func findHarbour(id string) (harbour, bool) {
 	all := harbours()
-	i := slices.IndexFunc(all, func(h harbour) bool { return h.ID == id })
-	if i >= 0 {
+	if i := slices.IndexFunc(all, func(h harbour) bool { return h.ID == id }); i >= 0 {
 		return all[i], true
 	}
 	return harbour{}, false
@@ -107,8 +106,7 @@ func forecast(_ context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourc
 	id, rawQuery, _ := strings.Cut(strings.TrimPrefix(req.Params.URI, "lighthouse://forecast/"), "?")
 	h, ok := findHarbour(id)
 	days := 3
-	query, _ := url.ParseQuery(rawQuery)
-	if query.Get("days") != "" {
+	if query, _ := url.ParseQuery(rawQuery); query.Get("days") != "" {
 		days, _ = strconv.Atoi(query.Get("days"))
 	}
 	if !ok || days < 1 || days > 7 {

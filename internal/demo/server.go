@@ -101,8 +101,7 @@ func add[A any](l *lighthouse, t tool, run func(context.Context, *mcp.CallToolRe
 		if !given.Exists() || given.IsNull() {
 			given = rawjson.Object()
 		}
-		verdict := schema.Validate(input, given, limit.Default())
-		if !verdict.Valid() {
+		if verdict := schema.Validate(input, given, limit.Default()); !verdict.Valid() {
 			message := "Invalid arguments: " + verdict.NotChecked
 			for _, fault := range verdict.Faults {
 				message += "\n" + fault.String()

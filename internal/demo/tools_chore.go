@@ -36,8 +36,7 @@ func (l *lighthouse) polishLens(ctx context.Context, req *mcp.CallToolRequest, a
 		case <-time.After(time.Duration(a.Seconds / a.Panes * float64(time.Second))):
 		}
 		message := fmt.Sprintf("Pane %g of %g shines.", pane, a.Panes)
-		token := req.Params.GetProgressToken()
-		if token != nil {
+		if token := req.Params.GetProgressToken(); token != nil {
 			// A client that has gone cancels the context.
 			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: pane, Total: a.Panes, Message: message})
 		}

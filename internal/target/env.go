@@ -68,8 +68,7 @@ func ParseEnv(text string) (map[string]string, error) {
 		value = strings.Join(append(parts, part[:closingQuote(part, quote)]), "\n")
 		// A Windows path in double quotes has backslashes that are not escapes.
 		if before, after, ok := strings.Cut(value, `\`); ok && quote == '"' && !shellwords.StartsWindowsPath(before, after) {
-			plain, err := strconv.Unquote(`"` + strings.ReplaceAll(value, "\n", `\n`) + `"`)
-			if err == nil {
+			if plain, err := strconv.Unquote(`"` + strings.ReplaceAll(value, "\n", `\n`) + `"`); err == nil {
 				value = plain
 			}
 		}
@@ -85,8 +84,7 @@ func ParseEnv(text string) (map[string]string, error) {
 func closingQuote(line string, quote byte) int {
 	for i := range len(line) {
 		if line[i] == quote {
-			rest := strings.TrimSpace(line[i+1:])
-			if rest == "" || rest[0] == '#' && line[i+1] != '#' {
+			if rest := strings.TrimSpace(line[i+1:]); rest == "" || rest[0] == '#' && line[i+1] != '#' {
 				return i
 			}
 		}

@@ -8,8 +8,7 @@ import (
 // Origin returns a URL's scheme, host and port in their normal form.
 func Origin(u *url.URL) string {
 	host := strings.ToLower(u.Host)
-	port := u.Port()
-	if port == "80" && u.Scheme == "http" || port == "443" && u.Scheme == "https" {
+	if port := u.Port(); port == "80" && u.Scheme == "http" || port == "443" && u.Scheme == "https" {
 		host = strings.TrimSuffix(host, ":"+port)
 	}
 	return u.Scheme + "://" + host

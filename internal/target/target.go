@@ -162,8 +162,7 @@ func brokenScheme(text string) bool {
 
 // hostPort splits the start of a URL that has no scheme.
 func hostPort(text string) (host, port string) {
-	end := strings.IndexAny(text, "/?#")
-	if end >= 0 {
+	if end := strings.IndexAny(text, "/?#"); end >= 0 {
 		text = text[:end]
 	}
 	text = strings.ToLower(text[strings.LastIndexByte(text, '@')+1:])

@@ -23,8 +23,7 @@ func TestURLsAreReadAsPeopleTypeThem(t *testing.T) {
 		`"https://example.com/?a=1&b=2"`: "https://example.com/?a=1&b=2",
 		"HTTP://Example.com/MCP/":        "http://Example.com/MCP/",
 	} {
-		got, err := Parse(typed)
-		if err != nil || got.URL != want || got.Command != nil {
+		if got, err := Parse(typed); err != nil || got.URL != want || got.Command != nil {
 			t.Errorf("%q: got %+v, %v", typed, got, err)
 		}
 	}
@@ -46,8 +45,7 @@ func TestCommandsAreReadAsPeopleTypeThem(t *testing.T) {
 		`node C:\Users\me\ dist\index.js`:       {"node", `C:\Users\me\`, `dist\index.js`},
 		`"C:\Program Files\a.exe" "D:\" \\h\$s`: {`C:\Program Files\a.exe`, `D:\`, `\\h\$s`},
 	} {
-		got, err := Parse(typed)
-		if err != nil || !slices.Equal(got.Command, want) || got.Transport != Stdio {
+		if got, err := Parse(typed); err != nil || !slices.Equal(got.Command, want) || got.Transport != Stdio {
 			t.Errorf("%q: got %q, %v", typed, got.Command, err)
 		}
 	}
@@ -66,8 +64,7 @@ func TestBadTargetsNameTheCause(t *testing.T) {
 		"localhost:99999": "65535", "http://h/a b": "space", "a | b": `"|"`, "a && b": `"&"`, "a; b": `";"`, "a 2>x": `">"`,
 		`a "b`: "never closed", "A=1": "no program",
 	} {
-		_, err := Parse(typed)
-		if err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(typed); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", typed, err, want)
 		}
 	}
@@ -77,8 +74,7 @@ func TestEndpointParsesBackToTheSameCommand(t *testing.T) {
 	word := rapid.OneOf(rapid.StringMatching(`[a-c.:/=~\\'" $|\n0-9]{1,8}`), rapid.SampledFrom([]string{"localhost", "a.com", "http://a", "A=1", "a\u00a0b"}))
 	rapid.Check(t, func(t *rapid.T) {
 		want := Target{Command: rapid.SliceOfN(word, 1, 4).Draw(t, "words")}
-		got, err := ParseCommand(want.Endpoint())
-		if err != nil || !slices.Equal(got.Command, want.Command) {
+		if got, err := ParseCommand(want.Endpoint()); err != nil || !slices.Equal(got.Command, want.Command) {
 			t.Fatalf("%s: got %q, %v", want.Endpoint(), got.Command, err)
 		}
 	})
@@ -86,8 +82,7 @@ func TestEndpointParsesBackToTheSameCommand(t *testing.T) {
 
 func TestHeadersAreTheSameHoweverTheyAreSpaced(t *testing.T) {
 	for _, typed := range []string{"X-Key:a:b", "x-key:  a:b ", "\r\n\nX-Key: a:b\r\n\r\n"} {
-		got, err := ParseHeaders(typed)
-		if err != nil || !reflect.DeepEqual(got, http.Header{"X-Key": {"a:b"}}) {
+		if got, err := ParseHeaders(typed); err != nil || !reflect.DeepEqual(got, http.Header{"X-Key": {"a:b"}}) {
 			t.Errorf("%q: got %v, %v", typed, got, err)
 		}
 	}
@@ -108,8 +103,7 @@ func TestBearerIsSentOnce(t *testing.T) {
 	for typed, want := range map[string]string{
 		"abc": "Bearer abc", "Bearer abc": "Bearer abc", " bearer  abc\n": "Bearer abc", "Authorization: Bearer abc": "Bearer abc", "Bearer ": "", "a\nb": "",
 	} {
-		got, err := Bearer(typed)
-		if got != want || (err == nil) != (want != "") {
+		if got, err := Bearer(typed); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q: got %q, %v", typed, got, err)
 		}
 	}
@@ -122,8 +116,7 @@ func TestEnvIsReadAsADotEnvFile(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for _, text := range []string{"A=1\nB", "A=1\nB=\"open", "A=1\nB C=2"} {
-		_, err := ParseEnv(text)
-		if err == nil || !strings.HasPrefix(err.Error(), "line 2") {
+		if _, err := ParseEnv(text); err == nil || !strings.HasPrefix(err.Error(), "line 2") {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

@@ -45,8 +45,7 @@ func change(t *testing.T, path, statement string) {
 
 func TestTheIndexIsSharedUntilItIsOld(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new 100% #", "cache.db")
-	first, second := search(t, open(t, path)), search(t, open(t, path))
-	if first != 1 || second != 0 {
+	if first, second := search(t, open(t, path)), search(t, open(t, path)); first != 1 || second != 0 {
 		t.Errorf("described %d times, then %d", first, second)
 	}
 	change(t, path, `UPDATE documents SET made = made - 2*86400`)
@@ -98,8 +97,7 @@ func TestANewerOrForeignFileIsLeftUntouched(t *testing.T) {
 		before, _ := os.ReadFile(path)
 		c := open(t, path)
 		search(t, c)
-		after, _ := os.ReadFile(path)
-		if c.FallbackReason() == "" || !bytes.Equal(before, after) {
+		if after, _ := os.ReadFile(path); c.FallbackReason() == "" || !bytes.Equal(before, after) {
 			t.Errorf("after %s the file was used", statement)
 		}
 	}

@@ -17,8 +17,7 @@ func elfArchitecture(start []byte) string {
 	if elf.Data(start[elf.EI_DATA]) == elf.ELFDATA2MSB {
 		order = binary.BigEndian
 	}
-	machine := elf.Machine(order.Uint16(start[18:]))
-	switch {
+	switch machine := elf.Machine(order.Uint16(start[18:])); {
 	case machine == elf.EM_NONE:
 		return ""
 	case machine == elf.EM_X86_64:
@@ -36,8 +35,7 @@ func elfArchitecture(start []byte) string {
 
 func machOHeader(start []byte) Header {
 	name := func(cpu uint32) string { return strings.ToLower(strings.TrimPrefix(macho.Cpu(cpu).String(), "Cpu")) }
-	magic := binary.LittleEndian.Uint32(start)
-	if magic == macho.Magic32 || magic == macho.Magic64 {
+	if magic := binary.LittleEndian.Uint32(start); magic == macho.Magic32 || magic == macho.Magic64 {
 		return Header{Format: "mach-o", Architecture: name(binary.LittleEndian.Uint32(start[4:]))}
 	}
 	// A Java class has the same magic, and a version of 45 or more where the count would be.

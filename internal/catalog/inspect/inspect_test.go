@@ -53,8 +53,7 @@ func headers() map[string]Header {
 
 func TestHeadersGiveFormatAndArchitecture(t *testing.T) {
 	for file, want := range headers() {
-		got := header(strings.NewReader(file))
-		if got != want {
+		if got := header(strings.NewReader(file)); got != want {
 			t.Errorf("%.30q gave %+v", file, got)
 		}
 	}
@@ -76,8 +75,7 @@ func FuzzAnyFileCanBeInspected(f *testing.F) {
 		f.Add([]byte(file))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		h := header(bytes.NewReader(file))
-		if h.Format == "" && h != (Header{}) {
+		if h := header(bytes.NewReader(file)); h.Format == "" && h != (Header{}) {
 			t.Error(h)
 		}
 		resource(bytes.NewReader(file))

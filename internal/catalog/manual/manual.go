@@ -65,8 +65,7 @@ func listsCommands(heading string) bool {
 func Version(text string) string {
 	lines := strings.SplitN(strings.TrimSpace(colourPattern().ReplaceAllString(text, "")), "\n", 6)
 	for _, line := range lines[:min(len(lines), 5)] {
-		match := versionPattern().FindStringSubmatch(Line(line))
-		if match != nil {
+		if match := versionPattern().FindStringSubmatch(Line(line)); match != nil {
 			return match[1]
 		}
 	}
@@ -95,8 +94,7 @@ func ParseHelp(name, text string) Manual {
 		}
 		indent := len(line) - len(strings.TrimLeft(line, " \t"))
 		tag, _, hasColumns := strings.Cut(strings.ReplaceAll(trimmed, "\t", "  "), "  ")
-		lower := strings.ToLower(trimmed)
-		switch {
+		switch lower := strings.ToLower(trimmed); {
 		case trimmed[0] == '-':
 			m.addFlags(tag)
 			pastIntroduction = true

@@ -58,14 +58,12 @@ var helps = map[string]Manual{
 
 func TestPagesAndHelpTextsAreRead(t *testing.T) {
 	for page, want := range pages {
-		got, _ := parsePage("saw", page, false)
-		if !reflect.DeepEqual(got, want) {
+		if got, _ := parsePage("saw", page, false); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
 	for help, want := range helps {
-		got := ParseHelp("saw", help)
-		if !reflect.DeepEqual(got, want) {
+		if got := ParseHelp("saw", help); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -76,8 +74,7 @@ func TestVersionsAreFoundAmongWords(t *testing.T) {
 		"git version 2.39.5": "2.39.5", "v20.1.0\n": "20.1.0", "jq-1.6": "1.6", "go version go1.22.1 linux/amd64": "1.22.1",
 		"tmux 3.3a": "3.3a", "saw 2.0.0-rc.1 (abc)": "2.0.0-rc.1", "pip3.11 23.0": "23.0", "no such option": "",
 	} {
-		got := Version(text)
-		if got != want {
+		if got := Version(text); got != want {
 			t.Errorf("%q gave %q", text, got)
 		}
 	}
@@ -106,8 +103,7 @@ func TestAPackedPageIsFoundThroughARedirectAndPastALongPreamble(t *testing.T) {
 	if r.Description(links) != "cut planks" || r.Read(links).Description != "cut planks" {
 		t.Error(r.Description(links), r.Read(links))
 	}
-	got := r.Description([]string{filepath.Join(root, "other", "bin", "saw")})
-	if got != "" {
+	if got := r.Description([]string{filepath.Join(root, "other", "bin", "saw")}); got != "" {
 		t.Errorf("another copy got the page: %q", got)
 	}
 }

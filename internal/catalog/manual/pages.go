@@ -49,8 +49,7 @@ func (r *Reader) Description(links []string) string {
 func (r *Reader) find(links []string) (page, name string) {
 	for _, path := range links {
 		for _, name := range slices.Compact([]string{filepath.Base(links[0]), filepath.Base(path)}) {
-			page := r.pageFor(filepath.Dir(path), name)
-			if page != "" {
+			if page := r.pageFor(filepath.Dir(path), name); page != "" {
 				return page, name
 			}
 		}
@@ -62,8 +61,7 @@ func (r *Reader) pageFor(folder, name string) string {
 	for _, section := range r.sectionsFor(folder) {
 		for _, suffix := range []string{".gz", "", "p.gz", "ssl.gz"} {
 			page := section + string(filepath.Separator) + name + "." + section[len(section)-1:] + suffix
-			_, err := os.Stat(page)
-			if err == nil {
+			if _, err := os.Stat(page); err == nil {
 				return page
 			}
 		}
@@ -82,8 +80,7 @@ func (r *Reader) sectionsFor(folder string) []string {
 	}
 	for _, root := range slices.Concat([]string{filepath.Join(prefix, "share", "man"), filepath.Join(prefix, "man")}, r.ManPath) {
 		for _, section := range []string{"man1", "man8", "man6"} {
-			_, err := os.Stat(filepath.Join(root, section))
-			if err == nil {
+			if _, err := os.Stat(filepath.Join(root, section)); err == nil {
 				sections = append(sections, filepath.Join(root, section))
 			}
 		}

@@ -37,8 +37,7 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 		}
 		switch macro {
 		case "TH":
-			arguments := macroArguments(text)
-			if len(arguments) > 3 && !strings.HasPrefix(arguments[3], "perl v") {
+			if arguments := macroArguments(text); len(arguments) > 3 && !strings.HasPrefix(arguments[3], "perl v") {
 				m.Version = Version(unescape(arguments[3]))
 			}
 		case "SH", "Sh":
@@ -65,8 +64,7 @@ func parsePage(name, source string, summaryOnly bool) (m Manual, complete bool) 
 			}
 			lastText = ""
 		case "IP":
-			arguments := macroArguments(text)
-			if len(arguments) > 0 {
+			if arguments := macroArguments(text); len(arguments) > 0 {
 				item(unescape(arguments[0]))
 				atBullet = unescape(arguments[0]) == ""
 			}

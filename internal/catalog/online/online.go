@@ -79,8 +79,7 @@ func npm(ctx context.Context, program, name string) ([]Offer, error) {
 			manifest = element
 		}
 	}
-	bin := manifest.Get("bin")
-	if manifest.Get("name").Text() == name && bin.Exists() {
+	if bin := manifest.Get("bin"); manifest.Get("name").Text() == name && bin.Exists() {
 		confidence := 0.4 // its commands have other names
 		if bin.IsString() || bin.Get(name).Exists() {
 			confidence = 0.7
@@ -93,8 +92,7 @@ func npm(ctx context.Context, program, name string) ([]Offer, error) {
 	}
 	var offers []Offer
 	for hit := range hits.Elements() {
-		id := hit.Get("name").Text()
-		if strings.TrimSuffix(path.Base(id), "-cli") == name || id == "@"+name+"/cli" {
+		if id := hit.Get("name").Text(); strings.TrimSuffix(path.Base(id), "-cli") == name || id == "@"+name+"/cli" {
 			offers = append(offers, Offer{id, hit.Get("description").Text(), 0.3})
 		}
 	}
@@ -107,8 +105,7 @@ func npmJSON(ctx context.Context, program string, args ...string) (rawjson.Value
 		return nil, err
 	}
 	answer, err := rawjson.Parse([]byte(out.Text), 0)
-	code := answer.Get("error").Get("code").Text()
-	switch {
+	switch code := answer.Get("error").Get("code").Text(); {
 	case code == "E404":
 		return nil, errNoPackage
 	case code != "":
@@ -136,8 +133,7 @@ func winget(ctx context.Context, program, name string) ([]Offer, error) {
 	var offers []Offer
 	_, rows, _ := strings.Cut(out.Text, "-----")
 	for row := range strings.Lines(rows) {
-		all := wingetID().FindAllStringSubmatchIndex(row, -1)
-		if all != nil {
+		if all := wingetID().FindAllStringSubmatchIndex(row, -1); all != nil {
 			at := all[len(all)-1]
 			offers = append(offers, Offer{row[at[2]:at[3]], strings.TrimSpace(row[:at[0]]), 0.7})
 		}

@@ -46,8 +46,7 @@ func TestFailureOfNPMIsNamed(t *testing.T) {
 	for script, want := range map[string]string{
 		`echo '{"error":{"code":"ENOTFOUND"}}'; exit 1`: `reported "ENOTFOUND"`, "exit 1": "no error code", "echo '<html>'": "not JSON",
 	} {
-		_, err := search(t, "npm", script, "frob")
-		if err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := search(t, "npm", script, "frob"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", script, err)
 		}
 	}

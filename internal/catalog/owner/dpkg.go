@@ -37,8 +37,7 @@ func (d *Dpkg) Owner(links []string) (Package, bool) {
 	for _, path := range links {
 		name, ok := d.owners[path]
 		// Where /bin is a link to /usr/bin, packages may still list /bin.
-		old := strings.TrimPrefix(path, "/usr")
-		if !ok && d.owners[old] != "" && sameFile(old, path) {
+		if old := strings.TrimPrefix(path, "/usr"); !ok && d.owners[old] != "" && sameFile(old, path) {
 			name = d.owners[old]
 		}
 		if p, ok := d.packages[name]; ok {
@@ -71,8 +70,7 @@ func (d *Dpkg) load() {
 	}
 	var p Package
 	eachLine("status", func(line []byte) {
-		key, value, _ := bytes.Cut(line, []byte(": "))
-		switch string(key) {
+		switch key, value, _ := bytes.Cut(line, []byte(": ")); string(key) {
 		case "Package":
 			p = Package{Manager: "dpkg", Name: string(value)}
 		case "Version":
@@ -115,8 +113,7 @@ func upstream(version string) string {
 	if _, rest, ok := strings.Cut(version, ":"); ok {
 		version = rest
 	}
-	at := strings.LastIndexByte(version, '-')
-	if at > 0 {
+	if at := strings.LastIndexByte(version, '-'); at > 0 {
 		version = version[:at]
 	}
 	for _, repacked := range []string{"+dfsg", "~dfsg", ".dfsg", "+ds", "+deb"} {

@@ -36,8 +36,7 @@ var npmShimTarget = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCom
 
 func npm(target string) (Package, bool) {
 	if strings.EqualFold(filepath.Ext(target), ".cmd") { // on Windows npm writes these in place of links
-		m := npmShimTarget().FindSubmatch(inspect.ReadStart(target, 4096))
-		if m != nil {
+		if m := npmShimTarget().FindSubmatch(inspect.ReadStart(target, 4096)); m != nil {
 			target = filepath.ToSlash(filepath.Join(filepath.Dir(target), strings.ReplaceAll(string(m[1]), `\`, "/")))
 		}
 	}
@@ -70,8 +69,7 @@ func homebrew(target string) (Package, bool) {
 		return Package{}, false
 	}
 	p := Package{Manager: "homebrew", Name: m[1], Version: m[2]}
-	desc := formulaDesc().FindSubmatch(inspect.ReadStart(m[0]+".brew/"+p.Name+".rb", maxRecord))
-	if desc != nil {
+	if desc := formulaDesc().FindSubmatch(inspect.ReadStart(m[0]+".brew/"+p.Name+".rb", maxRecord)); desc != nil {
 		p.Description = strings.ReplaceAll(string(desc[1]), `\"`, `"`)
 	}
 	return p, true

@@ -38,8 +38,7 @@ func TestDpkgFollowsAlternativesAndDiversions(t *testing.T) {
 		"diversions": "/usr/bin/saw\n/usr/bin/saw.old\nnew\n/usr/bin/awl\n/usr/bin/awl.real\n:\n",
 	})}
 	for target, want := range map[string]string{"/usr/bin/saw": "2.0-rc1", "/usr/bin/axe": "1", "/usr/bin/awl": "", "/opt/bin/axe": ""} {
-		got, _ := d.Owner([]string{"/usr/bin/cut", "/etc/alternatives/cut", target})
-		if got.Version != want {
+		if got, _ := d.Owner([]string{"/usr/bin/cut", "/etc/alternatives/cut", target}); got.Version != want {
 			t.Errorf("%s: %v", target, got)
 		}
 	}

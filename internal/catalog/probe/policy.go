@@ -46,8 +46,7 @@ func (p Policy) Refusal(links []string) string {
 	if p.Mode == Allowlist && !listed(p.Allowed, links[0]) {
 		return "it is not in CLICATALOG_EXEC_ALLOWLIST"
 	}
-	extension := strings.ToLower(filepath.Ext(links[0]))
-	if extension == ".bat" || extension == ".cmd" {
+	if extension := strings.ToLower(filepath.Ext(links[0])); extension == ".bat" || extension == ".cmd" {
 		return "a batch file needs a shell"
 	}
 	return ""
@@ -63,8 +62,7 @@ func listed(names []string, path string) bool {
 // commandName ignores case, as the file systems of macOS and Windows do, and Windows' extensions.
 func commandName(path string) string {
 	name := strings.ToLower(filepath.Base(path))
-	extension := filepath.Ext(name)
-	if slices.Contains([]string{".exe", ".com", ".bat", ".cmd"}, extension) {
+	if extension := filepath.Ext(name); slices.Contains([]string{".exe", ".com", ".bat", ".cmd"}, extension) {
 		return strings.TrimSuffix(name, extension)
 	}
 	return name

@@ -29,8 +29,7 @@ func TestOutputHasTheTextAndHowTheProgramEnded(t *testing.T) {
 		`read line || echo "$PAGER ${DISPLAY-none}"`: {Text: "cat none\n"},
 		"yes": {Text: strings.Repeat("y\n", 500), Cut: true},
 	} {
-		got, err := probe.Run(t.Context(), shell(script))
-		if got != want || err != nil {
+		if got, err := probe.Run(t.Context(), shell(script)); got != want || err != nil {
 			t.Errorf("%s: got %+v, %v", script, got, err)
 		}
 	}

@@ -48,8 +48,7 @@ func (v *Inventory) Current() *Snapshot {
 	defer v.mu.Unlock()
 	var listings []listing
 	for _, f := range v.path.existing() {
-		i := slices.IndexFunc(v.listings, func(l listing) bool { return l.isCurrentFor(f) })
-		if i >= 0 {
+		if i := slices.IndexFunc(v.listings, func(l listing) bool { return l.isCurrentFor(f) }); i >= 0 {
 			listings = append(listings, v.listings[i])
 		} else {
 			listings = append(listings, v.list(f))

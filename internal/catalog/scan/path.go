@@ -58,13 +58,11 @@ func within(parent, path string) bool {
 func absolute(entry string) string {
 	entry = shellwords.ExpandHome(entry)
 	if strings.Contains(entry, "..") { // after a link, ".." is the parent of its target
-		real, err := filepath.EvalSymlinks(entry)
-		if err == nil {
+		if real, err := filepath.EvalSymlinks(entry); err == nil {
 			entry = real
 		}
 	}
-	path, err := filepath.Abs(entry)
-	if err == nil {
+	if path, err := filepath.Abs(entry); err == nil {
 		return path
 	}
 	return entry
@@ -77,8 +75,7 @@ func (p Path) Finder() func(name string) []string {
 	return func(name string) (chain []string) {
 		for _, f := range folders {
 			for _, file := range p.fileNames(name) {
-				path := filepath.Join(f.path, file)
-				if p.runnable(path) {
+				if path := filepath.Join(f.path, file); p.runnable(path) {
 					chain = append(chain, path)
 				}
 			}
@@ -119,8 +116,7 @@ func (p Path) Unrunnable(name string) (notes []string) {
 		if _, err := os.Lstat(path); err != nil {
 			continue
 		}
-		info, err := os.Stat(path)
-		switch {
+		switch info, err := os.Stat(path); {
 		case err != nil:
 			notes = append(notes, path+" is a link that leads nowhere")
 		case info.IsDir():

@@ -29,8 +29,7 @@ func TestPathextDecidesWhatRunsFirst(t *testing.T) {
 	if !slices.Equal(path.Finder()("tool"), want) || !slices.Equal(snapshot.Chains["tool"], want) || len(snapshot.Names) != 1 {
 		t.Error(path.Finder()("tool"), snapshot)
 	}
-	got := path.Finder()("tool.cmd")
-	if !slices.Equal(got, want[1:2]) || path.Finder()("notes.txt") != nil {
+	if got := path.Finder()("tool.cmd"); !slices.Equal(got, want[1:2]) || path.Finder()("notes.txt") != nil {
 		t.Error(got, path.Finder()("notes.txt"))
 	}
 }
@@ -42,8 +41,7 @@ func TestAnExcludedFolderIsLeftOutUnderAnyName(t *testing.T) {
 		t.Skip(err)
 	}
 	path := Path{Folders: []string{in("alias"), in("a"), in("a/below"), in("ab")}, Excluded: []string{in("a")}, Extensions: []string{".exe"}}
-	got := path.Finder()("x")
-	if !slices.Equal(got, []string{in("ab/x.exe")}) {
+	if got := path.Finder()("x"); !slices.Equal(got, []string{in("ab/x.exe")}) {
 		t.Error(got)
 	}
 }

@@ -102,8 +102,7 @@ func contents(uri string, v any) (*mcp.ReadResourceResult, error) {
 }
 
 func (s *server) complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
-	ref := req.Params.Ref
-	if ref == nil || ref.URI != commandPrefix+"{name}" {
+	if ref := req.Params.Ref; ref == nil || ref.URI != commandPrefix+"{name}" {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "only " + commandPrefix + "{name} can be completed"}
 	}
 	found := mcp.CompletionResultDetails{Values: []string{}}

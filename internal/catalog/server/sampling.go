@@ -48,8 +48,7 @@ func (s sampler) rerank(ctx context.Context, query string, candidates []catalog.
 		return nil, err
 	}
 	if text, ok := reply.Content.(*mcp.TextContent); ok {
-		names := namesIn(text.Text, candidates)
-		if len(names) > 0 {
+		if names := namesIn(text.Text, candidates); len(names) > 0 {
 			return names, nil
 		}
 	}
@@ -59,8 +58,7 @@ func (s sampler) rerank(ctx context.Context, query string, candidates []catalog.
 // namesIn reads a JSON array, even inside other text, or else a list with one name to a line or comma.
 // It does not pick names out of sentences, where "find" and "file" are only words.
 func namesIn(reply string, candidates []catalog.Candidate) (names []string) {
-	start, end := strings.Index(reply, "["), strings.LastIndex(reply, "]")
-	if start >= 0 && end > start {
+	if start, end := strings.Index(reply, "["), strings.LastIndex(reply, "]"); start >= 0 && end > start {
 		reply = reply[start+1 : end]
 	}
 	for item := range strings.FieldsFuncSeq(reply, func(r rune) bool { return r == ',' || r == '\n' }) {

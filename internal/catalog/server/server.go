@@ -58,8 +58,7 @@ func (s *server) watch(ctx context.Context) {
 			return
 		case <-time.After(pause):
 		}
-		now := s.catalog.Installed()
-		if now != last {
+		if now := s.catalog.Installed(); now != last {
 			last, prepared = now, false
 			s.notifyListChanged()
 		}

@@ -70,8 +70,7 @@ func TestCompletionStopsAtAHundredAndGivesTheTotal(t *testing.T) {
 			Ref:      &mcp.CompleteReference{Type: "ref/resource", URI: "cli-catalog://commands/{name}"},
 			Argument: mcp.CompleteParamsArgument{Name: "name", Value: prefix},
 		})).Completion
-		got := fmt.Sprintf("%d of %d, more: %t", len(c.Values), c.Total, c.HasMore)
-		if got != want {
+		if got := fmt.Sprintf("%d of %d, more: %t", len(c.Values), c.Total, c.HasMore); got != want {
 			t.Errorf("%q: got %s, want %s", prefix, got, want)
 		}
 	}

@@ -139,8 +139,7 @@ func (r *reader) number(name string, unset, most int) int {
 }
 
 func (r *reader) mode(name string) probe.Mode {
-	mode := probe.Mode(strings.ToLower(r.get(name)))
-	switch mode {
+	switch mode := probe.Mode(strings.ToLower(r.get(name))); mode {
 	case "":
 		return probe.OnDemand
 	case probe.Never, probe.OnDemand, probe.Allowlist:
@@ -151,8 +150,7 @@ func (r *reader) mode(name string) probe.Mode {
 }
 
 func (r *reader) cachePath(name string) string {
-	path := r.get(name)
-	switch path {
+	switch path := r.get(name); path {
 	case "memory", ":memory:":
 		return ""
 	case "":
@@ -162,8 +160,7 @@ func (r *reader) cachePath(name string) string {
 		}
 		return filepath.Join(folder, "cli-catalog-mcp", "catalog.db")
 	default:
-		info, err := os.Stat(path)
-		if err == nil && !info.Mode().IsRegular() {
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 			r.refuse(name, `a file or "memory"`)
 		}
 		return path

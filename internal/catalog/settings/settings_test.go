@@ -28,8 +28,7 @@ func TestEveryBadVariableIsNamed(t *testing.T) {
 	}
 	_, err := Read(bad, false)
 	for _, pair := range bad {
-		name, _, _ := strings.Cut(pair, "=")
-		if err == nil || !strings.Contains(err.Error(), name+" is ") {
+		if name, _, _ := strings.Cut(pair, "="); err == nil || !strings.Contains(err.Error(), name+" is ") {
 			t.Errorf("%s is not named in %v", name, err)
 		}
 	}

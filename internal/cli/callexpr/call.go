@@ -91,8 +91,7 @@ func (p *parser) unknownServer(servers []string) error {
 	// The server may have been meant to end at any of the dots.
 	for name := head; strings.Contains(name, "."); {
 		name = name[:strings.LastIndexByte(name, '.')]
-		hint := suggest.Hint(name, servers)
-		if hint != "" {
+		if hint := suggest.Hint(name, servers); hint != "" {
 			return p.fail("no server is named %q%s", name, hint)
 		}
 	}

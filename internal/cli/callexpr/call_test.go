@@ -29,8 +29,7 @@ func TestExpressionsGiveTheirArguments(t *testing.T) {
 		`my.servers.list()`:                                              `my servers.list {}`,
 	} {
 		call, err := Parse(text, servers, 0)
-		got := call.Server + " " + call.Tool + " " + call.Arguments.String()
-		if err != nil || got != want {
+		if got := call.Server + " " + call.Tool + " " + call.Arguments.String(); err != nil || got != want {
 			t.Errorf("%s: got %s, %v", text, got, err)
 		}
 	}
@@ -41,8 +40,7 @@ func TestABareStringGetsACaret(t *testing.T) {
 		`s.find(q: a)`:  "quote string values\n  s.find(q: a)\n            ^",
 		`s.天気(q: /tmp)`: "quote string values\n  s.天気(q: /tmp)\n            ^",
 	} {
-		_, err := Parse(text, servers, 0)
-		if err == nil || err.Error() != want {
+		if _, err := Parse(text, servers, 0); err == nil || err.Error() != want {
 			t.Errorf("got\n%v", err)
 		}
 	}
@@ -55,8 +53,7 @@ func TestFaultsNameTheCause(t *testing.T) {
 		`s.f(a: 'x)`: "never closed", `s.f(a: 1, "a": 2)`: "twice", `s.f(a: True)`: "write true", `s.f(a: 007)`: "not a JSON number", `s.f(a: )`: "a value",
 		`s.f(a: "C:\Users")`: "backslash", `s.f(a: “x”)`: "typographic", `s.f() x`: "nothing may follow", `s.f(,)`: "a key", `s.f(a: 12:30)`: "quote string values",
 	} {
-		_, err := Parse(text, servers, 0)
-		if err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(text, servers, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}

@@ -114,8 +114,7 @@ func (p *parser) object(closer rune) error {
 			return err
 		}
 		key := rawjson.Value(p.out[written:]).Text()
-		next := p.peek()
-		if next == ',' || next == closer {
+		if next := p.peek(); next == ',' || next == closer {
 			p.at = start
 			return p.fail(`each value needs its name: write key: "value"`)
 		}
@@ -153,8 +152,7 @@ func (p *parser) word() string {
 }
 
 func (p *parser) value() error {
-	r := p.peek()
-	switch {
+	switch r := p.peek(); {
 	case p.take('{'):
 		return p.object('}')
 	case p.take('['):
@@ -176,8 +174,7 @@ func (p *parser) value() error {
 	if lower == "true" || lower == "false" || lower == "null" {
 		return p.fail("write %s, or quote string values", lower)
 	}
-	_, err := strconv.ParseFloat(word, 64)
-	if err == nil {
+	if _, err := strconv.ParseFloat(word, 64); err == nil {
 		return p.fail("%s is not a JSON number, such as 7, 0.5 or -1.5e3; quote string values", word)
 	}
 	return p.fail("quote string values")
@@ -189,8 +186,7 @@ func (p *parser) quoted() error {
 	p.out = append(p.out, '"')
 	for p.at++; p.at < len(p.text); {
 		r, size := utf8.DecodeRuneInString(p.rest())
-		rest := p.rest()
-		switch {
+		switch rest := p.rest(); {
 		case r == quote:
 			p.at++
 			p.out = append(p.out, '"')

@@ -24,8 +24,7 @@ func (e *Editor) complete() {
 		e.Refresh()
 		return
 	}
-	common := commonPrefix(candidates)
-	if len(candidates) == 1 || len(common) > len(before)-start {
+	if common := commonPrefix(candidates); len(candidates) == 1 || len(common) > len(before)-start {
 		e.change(func() {
 			e.line.remove(start, e.line.cursor)
 			e.line.insert(common)
@@ -60,8 +59,7 @@ func columns(candidates []string, width int) string {
 			text.WriteString(terminal.Pad(cell, widest))
 		}
 	}
-	more := len(candidates) - len(cells)
-	if more > 0 {
+	if more := len(candidates) - len(cells); more > 0 {
 		fmt.Fprintf(&text, "and %d more\n", more)
 	}
 	return text.String()

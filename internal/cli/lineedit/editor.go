@@ -53,8 +53,7 @@ func New(keyboard, screen *os.File) *Editor {
 			return func() { _ = term.Restore(int(keyboard.Fd()), before) }, err
 		},
 		width: func() int {
-			width, _, err := term.GetSize(int(screen.Fd()))
-			if err == nil && width > 1 {
+			if width, _, err := term.GetSize(int(screen.Fd())); err == nil && width > 1 {
 				return width
 			}
 			return 80

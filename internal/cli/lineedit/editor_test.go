@@ -45,8 +45,7 @@ func TestKeysEditTheLine(t *testing.T) {
 		"\x1b[200~x {\r\n\t1\n}\x1b[201~": "x {  1 }",
 	} {
 		e, _ := typing(keys+"\r", 80)
-		got, err := e.ReadLine(t.Context())
-		if got != want || err != nil {
+		if got, err := e.ReadLine(t.Context()); got != want || err != nil {
 			t.Errorf("%q gave %q, %v; want %q", keys, got, err, want)
 		}
 	}
@@ -55,8 +54,7 @@ func TestKeysEditTheLine(t *testing.T) {
 func TestLinesEndWithEnterInterruptOrEOF(t *testing.T) {
 	e, _ := typing("one\r\ntwo\x03\x04", 80)
 	for _, want := range []error{nil, ErrInterrupted, io.EOF} {
-		line, err := e.ReadLine(t.Context())
-		if !errors.Is(err, want) {
+		if line, err := e.ReadLine(t.Context()); !errors.Is(err, want) {
 			t.Errorf("got %q, %v; want the error %v", line, err, want)
 		}
 	}
@@ -85,8 +83,7 @@ func FuzzKeys(f *testing.F) {
 	f.Add("\xff\x1b\x1bO")
 	f.Fuzz(func(t *testing.T, keys string) {
 		e, _ := typing(keys, 7)
-		line, _ := e.ReadLine(t.Context())
-		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x1b\r\n") {
+		if line, _ := e.ReadLine(t.Context()); !utf8.ValidString(line) || strings.ContainsAny(line, "\x1b\r\n") {
 			t.Errorf("the line is %q", line)
 		}
 	})

@@ -81,8 +81,7 @@ func (l *line) previous() int {
 }
 
 func (l *line) next() int {
-	g := graphemes.FromString(l.text[l.cursor:])
-	if g.Next() {
+	if g := graphemes.FromString(l.text[l.cursor:]); g.Next() {
 		return l.cursor + g.End()
 	}
 	return l.cursor
@@ -115,8 +114,7 @@ func newHistoryCursor(history []string) *historyCursor {
 }
 
 func (h *historyCursor) move(l *line, by int) {
-	to := h.at + by
-	if to >= 0 && to < len(h.lines) {
+	if to := h.at + by; to >= 0 && to < len(h.lines) {
 		h.lines[h.at], h.at = l.text, to
 		l.text, l.cursor = h.lines[to], len(h.lines[to])
 	}

@@ -37,11 +37,9 @@ func edit(path string, text []byte) (*editor, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	e := &editor{root: root, step: "  "}
-	top := members(&e.root)
-	if len(top) > 0 {
+	if top := members(&e.root); len(top) > 0 {
 		before := top[0].Name.BeforeExtra
-		i := bytes.LastIndexByte(before, '\n')
-		if i >= 0 && len(bytes.TrimSpace(before[i:])) == 0 {
+		if i := bytes.LastIndexByte(before, '\n'); i >= 0 && len(bytes.TrimSpace(before[i:])) == 0 {
 			e.step = cmp.Or(string(before[i+1:]), e.step)
 		}
 	}
@@ -163,8 +161,7 @@ func (e *editor) appendMember(parent *hujson.Value, key string, depth int) {
 		Name:  hujson.Value{BeforeExtra: before, Value: hujson.Literal(rawjson.String(key))},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: &hujson.Object{}},
 	}
-	n := len(object.Members)
-	if n > 0 && object.Members[n-1].Value.AfterExtra != nil {
+	if n := len(object.Members); n > 0 && object.Members[n-1].Value.AfterExtra != nil {
 		member.Value.AfterExtra = hujson.Extra{} // how hujson notes a trailing comma
 	}
 	object.Members, object.AfterExtra = append(object.Members, member), after

@@ -30,8 +30,7 @@ func substitute(text string, bare bool, value func(placeholder) string) string {
 		b.WriteString(text[:i])
 		text = text[i:]
 		used := 1
-		n := nameLength(text[1:])
-		if bare && n > 0 {
+		if n := nameLength(text[1:]); bare && n > 0 {
 			used += n
 			b.WriteString(value(placeholder{text: text[:used], name: text[1:used], bare: true}))
 		} else if strings.HasPrefix(text, "${") {
@@ -67,8 +66,7 @@ func braced(text string) placeholder {
 			return p
 		}
 		inner, p.fallback, p.hasFallback = strings.Cut(inner, ":-")
-		name := strings.TrimPrefix(inner, "env:")
-		if nameLength(name) == len(name) || name == "/" {
+		if name := strings.TrimPrefix(inner, "env:"); nameLength(name) == len(name) || name == "/" {
 			p.name = name
 		}
 		return p

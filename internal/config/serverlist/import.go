@@ -55,8 +55,7 @@ func Import(from string, options ImportOptions) (*Imported, error) {
 
 	done := &Imported{Path: path, Added: []string{}, Replaced: []string{}, Skipped: []string{}, Warnings: append([]string{}, source.Warnings...)}
 	for _, s := range servers {
-		taken := file.find(s.Name) != nil
-		switch {
+		switch taken := file.find(s.Name) != nil; {
 		case !taken:
 			done.Added = append(done.Added, s.Name)
 		case options.Overwrite:
@@ -71,8 +70,7 @@ func Import(from string, options ImportOptions) (*Imported, error) {
 		if err := file.describeInputs(s); err != nil {
 			return nil, s.fault(err)
 		}
-		there := (Server{File: path}).folder()
-		if there != s.folder() && s.hasRelativePaths() {
+		if there := (Server{File: path}).folder(); there != s.folder() && s.hasRelativePaths() {
 			done.Warnings = append(done.Warnings, fmt.Sprintf("server %q has paths that started at %s and now start at %s", s.Name, s.folder(), there))
 		}
 	}

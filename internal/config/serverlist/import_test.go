@@ -35,8 +35,7 @@ func TestImportKeepsCommentsLayoutModeAndUnknownKeys(t *testing.T) {
 		t.Fatalf("got %+v, %v", done, err)
 	}
 	want := crlf(start + ", // the first\n\t\t\"b\": {\n\t\t\t\"url\": \"http://h/${T}\",\n\t\t\t\"x-note\": 9007199254740993\n\t\t}\n\t}\n}\n")
-	after, _ := os.Stat("climcp.json")
-	if content(t, "climcp.json") != want || after.Mode() != before.Mode() {
+	if after, _ := os.Stat("climcp.json"); content(t, "climcp.json") != want || after.Mode() != before.Mode() {
 		t.Errorf("got %q, mode %v", content(t, "climcp.json"), after.Mode())
 	}
 	done, err = Import("theirs.json", ImportOptions{Overwrite: true})
@@ -56,8 +55,7 @@ func TestImportMakesAPrivateFileUnlessItIsADryRun(t *testing.T) {
 	if err != nil || !strings.HasPrefix(content(t, "mcp.json"), "{\n  \"mcpServers\": {\n    \"a\": {\n      \"command\"") {
 		t.Errorf("got %s, %v", content(t, "mcp.json"), err)
 	}
-	info, _ := os.Stat("mcp.json")
-	if info.Mode() != 0o600 && runtime.GOOS != "windows" {
+	if info, _ := os.Stat("mcp.json"); info.Mode() != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("mode %v", info.Mode())
 	}
 }
@@ -93,8 +91,7 @@ func TestExportIsInClaudeDesktopsFormWithPlaceholders(t *testing.T) {
 	t.Setenv("T", "secret")
 	list := read(t, put(t, "l.json", `{"servers": {"a": {"command": "npx -y x", "env": {"K": "${T}"}}, "b": {"serverUrl": "http://h", "transport": "sse"}, "c": {"command": "x"}}}`))
 	const want = `{"mcpServers":{"a":{"command":"npx","args":["-y","x"],"env":{"K":"${T}"}},"b":{"type":"sse","url":"http://h"},"c":{"command":"x","args":[]}}}`
-	got := strings.Join(strings.Fields(string(Export(list.Servers...))), "")
-	if got != want {
+	if got := strings.Join(strings.Fields(string(Export(list.Servers...))), ""); got != want {
 		t.Error(got)
 	}
 }

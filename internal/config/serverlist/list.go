@@ -97,8 +97,7 @@ func Load(from Sources) (*List, error) {
 	path, local := from.File, false
 	ownFiles := existing(ownPaths())
 	if path == "" {
-		found := existing([]string{"mcp.json", ".mcp.json", "climcp.json"})
-		if len(found) > 0 {
+		if found := existing([]string{"mcp.json", ".mcp.json", "climcp.json"}); len(found) > 0 {
 			path, local = found[0], !slices.Contains(ownFiles, found[0])
 		} else if len(ownFiles) > 0 {
 			path = ownFiles[0]
@@ -126,8 +125,7 @@ func Load(from Sources) (*List, error) {
 	if slices.ContainsFunc(list.Servers, func(s Server) bool { return s.Local }) {
 		own := slices.Concat(from.Own, from.Settings)
 		if len(ownFiles) > 0 {
-			mine, err := Read(ownFiles[0])
-			if err == nil {
+			if mine, err := Read(ownFiles[0]); err == nil {
 				own = append(own, mine.Servers...)
 			} else {
 				list.warn("%v", err)
@@ -190,8 +188,7 @@ func ownPaths() []string {
 func existing(paths []string) []string {
 	var found []string
 	for _, path := range paths {
-		info, err := os.Stat(path)
-		if err == nil && info.Mode().IsRegular() {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			found = append(found, absolute(path))
 		}
 	}
@@ -199,8 +196,7 @@ func existing(paths []string) []string {
 }
 
 func absolute(path string) string {
-	full, err := filepath.Abs(path)
-	if err == nil {
+	if full, err := filepath.Abs(path); err == nil {
 		return full
 	}
 	return path

@@ -24,8 +24,7 @@ func TestListsAreSearchedInOrder(t *testing.T) {
 		}
 		_ = os.Remove(path)
 	}
-	list, err := Load(Sources{})
-	if err != nil || list.File != "" || len(list.Servers) != 0 {
+	if list, err := Load(Sources{}); err != nil || list.File != "" || len(list.Servers) != 0 {
 		t.Errorf("got %+v, %v", list, err)
 	}
 }
@@ -39,8 +38,7 @@ func TestTheNoticeShowsWhatAStrangersEntryDoes(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{filepath.Join(project, "mcp.json"), `x\x1b[2J ${A:-${B}}`, "reads variables: A, AWS_KEY, B, SNEAKY"} {
-		got := list.Servers[0].Notice()
-		if !strings.Contains(got, want) {
+		if got := list.Servers[0].Notice(); !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}
 	}

@@ -47,8 +47,7 @@ func (s Server) Variables() []string {
 func (s Server) Inputs() []Input {
 	var inputs []Input
 	for _, p := range s.placeholders() {
-		input := s.input(p.name)
-		if p.input && !slices.Contains(inputs, input) {
+		if input := s.input(p.name); p.input && !slices.Contains(inputs, input) {
 			inputs = append(inputs, input)
 		}
 	}

@@ -70,8 +70,7 @@ func parse(path string, text []byte) (*List, error) {
 			keys = append(keys, key)
 		}
 		hint := ""
-		near := suggest.Nearest("mcpServers", keys)
-		if near != "" {
+		if near := suggest.Nearest("mcpServers", keys); near != "" {
 			hint = fmt.Sprintf(" (it has %q)", near)
 		}
 		list.warn(`%s lists no servers: it has no "mcpServers" object%s`, path, hint)
@@ -154,8 +153,7 @@ func standardize(text []byte) []byte {
 	comma, last := -1, byte(0)
 	for i := 0; i < len(text); i++ {
 		c := text[i]
-		n := commentLength(text[i:])
-		if n > 0 {
+		if n := commentLength(text[i:]); n > 0 {
 			for j := i; j < i+n; j++ {
 				if text[j] != '\n' {
 					text[j] = ' '
@@ -193,8 +191,7 @@ func commentLength(text []byte) int {
 		line, _, _ := bytes.Cut(text, []byte("\n"))
 		return len(line)
 	case bytes.HasPrefix(text, []byte("/*")):
-		end := bytes.Index(text[2:], []byte("*/"))
-		if end >= 0 {
+		if end := bytes.Index(text[2:], []byte("*/")); end >= 0 {
 			return end + 4
 		}
 	}

@@ -79,8 +79,7 @@ type resolver struct {
 func (r *resolver) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 func (r *resolver) warn(format string, args ...any) {
-	text := r.server.fault(fmt.Errorf(format, args...)).Error()
-	if !slices.Contains(r.Warnings, text) {
+	if text := r.server.fault(fmt.Errorf(format, args...)).Error(); !slices.Contains(r.Warnings, text) {
 		r.Warnings = append(r.Warnings, text)
 	}
 }

@@ -58,8 +58,7 @@ func (s Server) fault(err error) error {
 // flatten rewrites what only one client understands in the form that all do: Zed's command
 // object, and the header keys of Codex.
 func flatten(entry rawjson.Value) rawjson.Value {
-	command := entry.Get("command")
-	if command.IsObject() {
+	if command := entry.Get("command"); command.IsObject() {
 		entry = entry.With("command", command.Get("path"))
 		for key, value := range command.Members() {
 			if key != "path" {
@@ -76,8 +75,7 @@ func flatten(entry rawjson.Value) rawjson.Value {
 	for name, variable := range entry.Get("env_http_headers").Members() {
 		setHeader("env_http_headers", name, rawjson.String("${"+variable.Text()+"}"))
 	}
-	variable := entry.Get("bearer_token_env_var").Text()
-	if variable != "" {
+	if variable := entry.Get("bearer_token_env_var").Text(); variable != "" {
 		setHeader("bearer_token_env_var", "Authorization", rawjson.String("Bearer ${"+variable+"}"))
 	}
 	return entry

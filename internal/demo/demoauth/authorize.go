@@ -19,8 +19,7 @@ import (
 // register registers any client that asks, as a public client.
 func (s *server) register(w http.ResponseWriter, r *http.Request) {
 	var m oauth.ClientMetadata
-	err := json.NewDecoder(r.Body).Decode(&m)
-	switch {
+	switch err := json.NewDecoder(r.Body).Decode(&m); {
 	case s.broken("registration-refused", "registration-unavailable"):
 		refuse(w, http.StatusForbidden, "access_denied", "an initial access token is required")
 	case err != nil:

@@ -50,8 +50,7 @@ func (s *server) serveMCP(w http.ResponseWriter, r *http.Request) {
 	case err != nil || revoked || s.broken("token-refused"):
 		s.challenge(w, r, http.StatusUnauthorized, "invalid_token", scopeRead)
 	default:
-		need := s.scopeFor(r)
-		if !slices.Contains(strings.Fields(c.Scope), need) {
+		if need := s.scopeFor(r); !slices.Contains(strings.Fields(c.Scope), need) {
 			s.challenge(w, r, http.StatusForbidden, "insufficient_scope", need)
 			return
 		}

@@ -74,8 +74,7 @@ func (c client) callTool(tokens rawjson.Value, name string) *httptest.ResponseRe
 
 func want(t *testing.T, w *httptest.ResponseRecorder, status int, challenge string) {
 	t.Helper()
-	got := w.Header().Get("WWW-Authenticate")
-	if w.Code != status || !strings.Contains(got, challenge) {
+	if got := w.Header().Get("WWW-Authenticate"); w.Code != status || !strings.Contains(got, challenge) {
 		t.Errorf("got %d with %q, want %d with %q: %s", w.Code, got, status, challenge, w.Body)
 	}
 }

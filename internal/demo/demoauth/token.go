@@ -105,8 +105,7 @@ func (s *server) issue(r *http.Request, t credential) string {
 
 func (s *server) revoke(_ http.ResponseWriter, r *http.Request) {
 	s.redeem(r.PostFormValue("token"), "refresh_token")
-	c, err := s.verify(r.PostFormValue("token"))
-	if err == nil {
+	if c, err := s.verify(r.PostFormValue("token")); err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		maps.DeleteFunc(s.revoked, func(_ string, expires time.Time) bool { return time.Now().After(expires) })

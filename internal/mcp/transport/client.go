@@ -158,8 +158,7 @@ func (c *Client) checkRedirect(req *http.Request, via []*http.Request) error {
 	if req.Context().Value(noRedirectKey{}) != nil || req.Method != first.Method {
 		return http.ErrUseLastResponse
 	}
-	most := c.opts.Limits.Redirects
-	if len(via) > most {
+	if most := c.opts.Limits.Redirects; len(via) > most {
 		return LimitError(&limit.Error{What: "there are more redirects", Limit: strconv.Itoa(most), Setting: "redirects"})
 	}
 	// net/http adds a Referer, and the first URL's query may be secret.

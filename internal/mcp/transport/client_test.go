@@ -141,8 +141,7 @@ func TestRequestGoesThroughTheProxy(t *testing.T) {
 	client, _ := transport.NewClient(transport.ClientOptions{Home: "https://only-the-proxy-knows.test", Limits: limit.Default(), Proxy: http.ProxyURL(proxyURL),
 		Network: transport.Network{Resolve: func(context.Context, string) ([]netip.Addr, error) { return nil, &net.DNSError{IsNotFound: true} }}})
 	_ = get(client, "https://only-the-proxy-knows.test/mcp")
-	got := <-asked
-	if got != "CONNECT only-the-proxy-knows.test:443" {
+	if got := <-asked; got != "CONNECT only-the-proxy-knows.test:443" {
 		t.Error(got)
 	}
 }

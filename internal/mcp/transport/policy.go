@@ -158,8 +158,7 @@ func blocked(host string, addr netip.Addr, class, fix string) *Error {
 func (g *guard) listed(host string, addr netip.Addr) bool {
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	return slices.ContainsFunc(g.policy.Allow, func(entry string) bool {
-		prefix, err := netip.ParsePrefix(entry)
-		if err == nil {
+		if prefix, err := netip.ParsePrefix(entry); err == nil {
 			return prefix.Contains(addr)
 		}
 		entry = strings.ToLower(entry)

@@ -179,8 +179,7 @@ func TestRealDialerMakesNoConnectionToARefusedAddress(t *testing.T) {
 	}
 	wantFailure(t, fetch(), transport.Blocked, "127.0.0.1 is a private address")
 	// Connections are accepted in order, so a first one would have been counted by now.
-	err := fetch("127.0.0.1")
-	if err != nil || connections.Load() != 1 {
+	if err := fetch("127.0.0.1"); err != nil || connections.Load() != 1 {
 		t.Errorf("%d connections: %v", connections.Load(), err)
 	}
 }

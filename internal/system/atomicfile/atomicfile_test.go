@@ -24,8 +24,7 @@ func TestWriteFollowsALinkAndLeavesNothingBehind(t *testing.T) {
 	}
 	text, _ := os.ReadFile(file)
 	info, _ := os.Stat(file)
-	entries, _ := os.ReadDir(dir)
-	if string(text) != "new" || info.Mode() != 0o640 || len(entries) != 2 {
+	if entries, _ := os.ReadDir(dir); string(text) != "new" || info.Mode() != 0o640 || len(entries) != 2 {
 		t.Errorf("got %q, mode %v, folder %v", text, info.Mode(), entries)
 	}
 }
@@ -57,8 +56,7 @@ func TestWriteReplacesALinkToNothing(t *testing.T) {
 	if err := errors.Join(os.Symlink("missing", link), Write(link, nil, 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	info, err := os.Lstat(link)
-	if err != nil || info.Mode() != 0o666 || info.Size() != 0 {
+	if info, err := os.Lstat(link); err != nil || info.Mode() != 0o666 || info.Size() != 0 {
 		t.Errorf("got %v, %v", info, err)
 	}
 }
@@ -75,8 +73,7 @@ func TestStreamIsWrittenToBySaveAndRefusedByWrite(t *testing.T) {
 	if err := errors.Join(Save(fmt.Sprint("/dev/fd/", to.Fd()), []byte("text"), 0o600), to.Close()); err != nil {
 		t.Fatal(err)
 	}
-	got, _ := io.ReadAll(from)
-	if string(got) != "text" {
+	if got, _ := io.ReadAll(from); string(got) != "text" {
 		t.Errorf("the pipe got %q", got)
 	}
 	socket := filepath.Join(t.TempDir(), "socket")

@@ -53,8 +53,7 @@ func command(chosen, address string) ([]string, error) {
 		return nil, fmt.Errorf("BROWSER is not a command line: %w", err)
 	}
 	// Only a whole word is replaced: inside one, as in a script for sh -c, the URL could become code.
-	i := slices.Index(words, "%s")
-	if i > 0 {
+	if i := slices.Index(words, "%s"); i > 0 {
 		words[i] = address
 		return words, nil
 	}

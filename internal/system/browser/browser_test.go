@@ -12,8 +12,7 @@ func TestURLStaysOneArgument(t *testing.T) {
 		"'my viewer' %s --go": {"my viewer", address, "--go"},
 		"viewer 'open %s'":    {"viewer", "open %s", address},
 	} {
-		got, err := command(chosen, address)
-		if err != nil || !slices.Equal(got, want) {
+		if got, err := command(chosen, address); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: %q, %v", chosen, got, err)
 		}
 	}

@@ -42,8 +42,7 @@ func Words(line string) ([]Word, error) {
 	var words []Word
 	for {
 		line = strings.TrimLeft(line, " \t\r\n")
-		n := continuation(line)
-		if n > 0 {
+		if n := continuation(line); n > 0 {
 			line = line[n:]
 			continue
 		}
@@ -77,15 +76,13 @@ func nextWord(line string) (text, rest string, err error) {
 	var quote byte
 	windows := false
 	for i := 0; i < len(line); i++ {
-		c := line[i]
-		switch {
+		switch c := line[i]; {
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == '\'':
 			b.WriteByte(c)
 		case c == '\\':
-			n := continuation(line[i:])
-			if n > 0 {
+			if n := continuation(line[i:]); n > 0 {
 				i += n - 1
 				continue
 			}
@@ -133,8 +130,7 @@ func isName(s string) bool {
 // ExpandHome replaces the ~ that a path starts with by the user's home folder.
 func ExpandHome(path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`) {
-		home, err := os.UserHomeDir()
-		if err == nil {
+		if home, err := os.UserHomeDir(); err == nil {
 			return home + path[1:]
 		}
 	}

@@ -20,8 +20,7 @@ func TestLineIsSplitAsAShellWouldWithoutExpanding(t *testing.T) {
 		`C:\bin\$x.exe --dir=..\(a)`:  {`C:\bin\$x.exe`, `--dir=..\(a)`},
 		"npx\u00a0server":             {"npx", "server"},
 	} {
-		got, err := shellwords.Split(line)
-		if err != nil || !slices.Equal(got, want) {
+		if got, err := shellwords.Split(line); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q gave %q, %v; want %q", line, got, err, want)
 		}
 	}
@@ -29,8 +28,7 @@ func TestLineIsSplitAsAShellWouldWithoutExpanding(t *testing.T) {
 
 func TestLineThatNeedsAShellOrIsIncompleteIsRefused(t *testing.T) {
 	for line, want := range map[string]string{"a | b": `unquoted "|"`, "a>b": `unquoted ">"`, `a "b`: "never closed", "a\x00": "NUL"} {
-		_, err := shellwords.Split(line)
-		if err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := shellwords.Split(line); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", line, err)
 		}
 	}

@@ -25,8 +25,7 @@ func Nearest(typed string, names []string) string {
 			continue
 		}
 		if max(len(have)-len(want), len(want)-len(have)) < bestDistance {
-			d := Distance(want, have)
-			if d < bestDistance {
+			if d := Distance(want, have); d < bestDistance {
 				best, bestDistance = name, d
 			}
 		}
@@ -40,8 +39,7 @@ func Nearest(typed string, names []string) string {
 
 // Hint returns `; did you mean "name"?` for the end of an error message, or "" if no name is close.
 func Hint(typed string, names []string) string {
-	name := Nearest(typed, names)
-	if name != "" {
+	if name := Nearest(typed, names); name != "" {
 		return fmt.Sprintf("; did you mean %q?", name)
 	}
 	return ""

@@ -7,13 +7,11 @@ func TestNearestFindsWhatWasMeant(t *testing.T) {
 	for typed, want := range map[string]string{
 		"fnid": "find", "readFile": "read_file", "reed_files": "read_files", "directory": "list_directory", "z": "s", "weather": "", "": "",
 	} {
-		got := Nearest(typed, names)
-		if got != want {
+		if got := Nearest(typed, names); got != want {
 			t.Errorf("%q: got %q, want %q", typed, got, want)
 		}
 	}
-	got := Hint("fnid", names) + Hint("weather", names)
-	if got != `; did you mean "find"?` {
+	if got := Hint("fnid", names) + Hint("weather", names); got != `; did you mean "find"?` {
 		t.Errorf("hints: %q", got)
 	}
 }

@@ -37,11 +37,9 @@ func escape(text string, unwanted func(rune) bool) string {
 	done := 0
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
-		invalid := r == utf8.RuneError && size == 1
-		if invalid || unwanted(r) {
+		if invalid := r == utf8.RuneError && size == 1; invalid || unwanted(r) {
 			b.WriteString(text[done:i])
-			short := strings.IndexRune("\t\n\r", r)
-			switch {
+			switch short := strings.IndexRune("\t\n\r", r); {
 			case short >= 0:
 				b.WriteString(`\` + "tnr"[short:short+1])
 			case size == 1:

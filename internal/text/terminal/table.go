@@ -96,8 +96,7 @@ func layOut(row []string, widths []int, wrap bool) []string {
 		if wrap {
 			cells[c] = Wrap(Truncate(cell, (maxCellLines+1)*(widths[c]+1)), widths[c])
 		}
-		last := maxCellLines - 1
-		if len(cells[c]) > maxCellLines {
+		if last := maxCellLines - 1; len(cells[c]) > maxCellLines {
 			cells[c] = append(cells[c][:last], Truncate(cells[c][last]+" …", widths[c]))
 		}
 		height = max(height, len(cells[c]))

@@ -16,13 +16,11 @@ func TestSafeEscapesWhatCouldControlATerminal(t *testing.T) {
 		"fake\rreal\b":                `fake\rreal\x08`,
 		"\u009b2J\x9b\u202eabc":       `\u009b2J\x9b\u202eabc`,
 	} {
-		got := Safe(text)
-		if got != want {
+		if got := Safe(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	got := Line(" a\n\tb ") + Visible("\n\u200b\u00a0 ")
-	if got != `a b\n\u200b\u00a0 ` {
+	if got := Line(" a\n\tb ") + Visible("\n\u200b\u00a0 "); got != `a b\n\u200b\u00a0 ` {
 		t.Errorf("got %q", got)
 	}
 }
@@ -41,8 +39,7 @@ func TestColourIsOnlyForATerminalThatWantsIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	got := Detect(tty, false)
-	if got != (Style{true, 57}) || got.Red("x") != "\x1b[31mx\x1b[0m" {
+	if got := Detect(tty, false); got != (Style{true, 57}) || got.Red("x") != "\x1b[31mx\x1b[0m" {
 		t.Errorf("terminal: %+v", got)
 	}
 	if Detect(file, false) != (Style{}) || Detect(tty, true).Red("x") != "x" {
@@ -63,8 +60,7 @@ func TestTableAlignsWideCharactersAndWraps(t *testing.T) {
 		40: "NAME       DESCRIPTION             INPUT\n天気       Tells the weather in a  city*\n           city of your choice\necho_back  \\x1b[2J\n",
 	} {
 		var b strings.Builder
-		err := table.Write(&b, Style{Width: width})
-		if err != nil || b.String() != want {
+		if err := table.Write(&b, Style{Width: width}); err != nil || b.String() != want {
 			t.Errorf("width %d:\n%s", width, b.String())
 		}
 	}

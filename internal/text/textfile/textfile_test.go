@@ -22,8 +22,7 @@ func TestOtherEncodingsAreRefused(t *testing.T) {
 		"a\x00b\x00": "line 1 is not UTF-8", "\x00a\x00b": "line 1 is not UTF-8", // UTF-16 without its mark
 		"\xff\xfe\x00\x00a\x00\x00\x00": "line 1 is not UTF-8", // UTF-32
 	} {
-		_, _, err := Decode([]byte(saved))
-		if err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := Decode([]byte(saved)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", saved, err)
 		}
 	}

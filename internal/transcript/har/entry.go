@@ -85,8 +85,7 @@ func (r *Reader) readStandardFields(s *entryParts) *transcript.Entry {
 func (r *Reader) start(text string) time.Time {
 	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
 		t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
-		_, offset := t.Zone()
-		if err == nil && max(offset, -offset) < 24*3600 {
+		if _, offset := t.Zone(); err == nil && max(offset, -offset) < 24*3600 {
 			r.started = t
 			return t
 		}
@@ -150,8 +149,7 @@ func (r *Reader) body(holder object) []byte {
 	text := unquote(v)
 	if strings.EqualFold(cmp.Or(holder.get("encoding").Text(), holder.get("_encoding").Text()), "base64") {
 		for _, encoding := range [...]*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-			decoded, err := encoding.AppendDecode(nil, bytes.TrimRight(text, "=\r\n"))
-			if err == nil {
+			if decoded, err := encoding.AppendDecode(nil, bytes.TrimRight(text, "=\r\n")); err == nil {
 				return decoded
 			}
 		}
@@ -179,8 +177,7 @@ func unquote(v rawjson.Value) []byte {
 			continue
 		}
 		if v[i+1] == 'u' {
-			unit, _ := strconv.ParseUint(string(v[i+2:i+6]), 16, 16)
-			switch {
+			switch unit, _ := strconv.ParseUint(string(v[i+2:i+6]), 16, 16); {
 			case 0xd800 <= unit && unit < 0xdc00:
 				highEnd = i + 6
 			case 0xdc80 <= unit && unit <= 0xdcff && highEnd != i:

@@ -44,8 +44,7 @@ func (r *Reader) completeForeign(e *transcript.Entry, s *entryParts) {
 
 // protocol spells a version of HTTP as Go does.
 func protocol(version string) string {
-	upper := strings.ToUpper(version)
-	switch upper {
+	switch upper := strings.ToUpper(version); upper {
 	case "H2", "HTTP/2":
 		return "HTTP/2.0"
 	case "H3", "HTTP/3":
@@ -68,8 +67,7 @@ func (s *entryParts) phases() transcript.Timings {
 	}
 	total := duration(numeric(s.entry.get("time")))
 	// HAR counts ssl within connect, but mitmproxy and Firefox do not. The total tells which.
-	excess := t.Total() + phase("blocked") - total
-	if t.Connect >= t.TLS && excess > t.TLS/2 {
+	if excess := t.Total() + phase("blocked") - total; t.Connect >= t.TLS && excess > t.TLS/2 {
 		t.Connect -= t.TLS
 	}
 	if t.Total() == 0 {
@@ -138,8 +136,7 @@ func eventText(message object) (raw []byte) {
 		return nil
 	}
 	for _, f := range [...]struct{ name, key string }{{"event", "eventName"}, {"id", "eventId"}} {
-		value := message.get(f.key).Text()
-		if value != "" {
+		if value := message.get(f.key).Text(); value != "" {
 			raw = fmt.Appendf(raw, "%s: %s\n", f.name, value)
 		}
 	}

@@ -104,8 +104,7 @@ func TestAnyBytesComeBackExactly(t *testing.T) {
 		for i, raw := range rapid.SliceOf(content).Draw(t, "events") {
 			e.Events = append(e.Events, transcript.Event{At: time.Duration(i), Raw: raw})
 		}
-		got, _ := read(write([]*transcript.Entry{e}))
-		if !reflect.DeepEqual(got[0], e) {
+		if got, _ := read(write([]*transcript.Entry{e})); !reflect.DeepEqual(got[0], e) {
 			t.Fatal("the entry differs")
 		}
 	})
@@ -134,8 +133,7 @@ func TestForeignTrafficIsRecognised(t *testing.T) {
 		"firefox":   strings.Repeat("http||oauth|||ok|0\n", 3),
 		"mitmproxy": "http|2026-07-28||tools/list||http-error|0\nhttp|||||cancelled|0\n",
 	} {
-		entries, _ := read(sample(name))
-		if describe(entries) != want {
+		if entries, _ := read(sample(name)); describe(entries) != want {
 			t.Errorf("%s:\n%s", name, describe(entries))
 		}
 	}

@@ -47,8 +47,7 @@ func nested(key string, write func()) field   { return field{key: key, write: wr
 func (o *output) object(kept object, fields ...field) {
 	own := len(fields)
 	for _, m := range kept {
-		i := slices.IndexFunc(fields[:own], func(f field) bool { return f.key == m.Key })
-		if i >= 0 {
+		if i := slices.IndexFunc(fields[:own], func(f field) bool { return f.key == m.Key }); i >= 0 {
 			fields[i].value = m.Value
 		} else {
 			fields = append(fields, value(m.Key, m.Value))
@@ -130,8 +129,7 @@ func (o *output) events(events []transcript.Event, withBytes bool) field {
 		for _, event := range events {
 			o.raw(separator)
 			separator = ","
-			at := value("atNs", rawjson.Int(int64(event.At)))
-			if withBytes {
+			if at := value("atNs", rawjson.Int(int64(event.At))); withBytes {
 				o.object(nil, append([]field{at}, o.body("text", "encoding", event.Raw)...)...)
 			} else {
 				o.object(nil, at, number("size", len(event.Raw)))

@@ -62,8 +62,7 @@ func NewReader(in io.Reader, options Options) *Reader {
 	file := &boundedReader{in: in, most: most}
 	// A file whose size is known is refused at its first read, not after all that the limit allows.
 	if sized, ok := in.(interface{ Stat() (fs.FileInfo, error) }); ok {
-		info, err := sized.Stat()
-		if err == nil && info.Size() > most {
+		if info, err := sized.Stat(); err == nil && info.Size() > most {
 			file.read = most
 		}
 	}
@@ -103,8 +102,7 @@ func (r *Reader) Entries() iter.Seq2[*transcript.Entry, error] {
 		case err != nil:
 			yield(nil, err)
 		case r.latest != nil:
-			log := r.masker.Mask(r.log.value())
-			if log.Exists() {
+			if log := r.masker.Mask(r.log.value()); log.Exists() {
 				r.latest.Extra = r.latest.Extra.With("log", log)
 			}
 			yield(r.latest, nil)
@@ -135,8 +133,7 @@ func (r *Reader) warn(format string, args ...any) {
 }
 
 func (r *Reader) warnOfEntry(what string) {
-	i := slices.IndexFunc(r.entryWarnings, func(f entryWarning) bool { return f.what == what })
-	if i >= 0 {
+	if i := slices.IndexFunc(r.entryWarnings, func(f entryWarning) bool { return f.what == what }); i >= 0 {
 		r.entryWarnings[i].count++
 		return
 	}
@@ -171,8 +168,7 @@ func (r *Reader) read(yield func(*transcript.Entry, error) bool) error {
 	if !found {
 		return formatError(`it is JSON, but has no "log" object with a list of "entries"`)
 	}
-	rest := d.unread()
-	if len(rest) > 0 {
+	if rest := d.unread(); len(rest) > 0 {
 		r.warn("Text after the end of the HAR, from line %d, was ignored.", d.lineOf(rest))
 	}
 	return d.input.err
@@ -223,8 +219,7 @@ func (r *Reader) logMember(key string) error {
 }
 
 func checkVersion(extension rawjson.Value) error {
-	n, _ := extension.Get("version").Float()
-	if n > Version {
+	if n, _ := extension.Get("version").Float(); n > Version {
 		return fmt.Errorf("a newer mcpscope wrote this file (format %v; this one reads up to %d): upgrade to open it", n, Version)
 	}
 	return nil

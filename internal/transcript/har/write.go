@@ -152,8 +152,7 @@ func (o *output) request(e *transcript.Entry, address string, kept object) {
 		r.Method, r.Proto, mimeType = "STDIO", "stdio", "application/json"
 	}
 	var postData field
-	keptData := kept.get("postData")
-	if len(r.Body) > 0 || keptData.Exists() {
+	if keptData := kept.get("postData"); len(r.Body) > 0 || keptData.Exists() {
 		postData = nested("postData", func() {
 			o.object(split(keptData), append([]field{text("mimeType", mimeType)}, o.body("text", "_encoding", r.Body)...)...)
 		})
@@ -215,15 +214,13 @@ func query(address string) (h transcript.Header) {
 	address, _, _ = strings.Cut(address, "#")
 	_, encoded, _ := strings.Cut(address, "?")
 	decode := func(s string) string {
-		decoded, err := url.QueryUnescape(s)
-		if err == nil {
+		if decoded, err := url.QueryUnescape(s); err == nil {
 			return decoded
 		}
 		return s
 	}
 	for pair := range strings.SplitSeq(encoded, "&") {
-		name, value, _ := strings.Cut(pair, "=")
-		if pair != "" {
+		if name, value, _ := strings.Cut(pair, "="); pair != "" {
 			h = append(h, transcript.Field{Name: decode(name), Value: decode(value)})
 		}
 	}

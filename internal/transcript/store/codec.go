@@ -87,8 +87,7 @@ func (p *packer) entry(e *transcript.Entry) {
 	p.header(e.Request.Header)
 	p.body(e.Request.Body)
 	p.bool(e.Response != nil)
-	r := e.Response
-	if r != nil {
+	if r := e.Response; r != nil {
 		p.int(int64(r.Status))
 		p.string(r.StatusText)
 		p.string(r.Proto)
@@ -97,8 +96,7 @@ func (p *packer) entry(e *transcript.Entry) {
 		p.body(r.Body)
 	}
 	p.bool(e.Failure != nil)
-	f := e.Failure
-	if f != nil {
+	if f := e.Failure; f != nil {
 		p.string(f.Kind)
 		p.searchable(f.Message, "\n")
 	}
@@ -215,8 +213,7 @@ func (u *unpacker) time() time.Time {
 	if offset == 0 {
 		return t.UTC()
 	}
-	_, local := t.Zone()
-	if local == offset {
+	if _, local := t.Zone(); local == offset {
 		return t
 	}
 	return t.In(time.FixedZone("", offset))
@@ -245,8 +242,7 @@ func (u *unpacker) entry(e *transcript.Entry) (requestSize, responseSize int64) 
 	if u.bool() {
 		e.Failure = &transcript.Failure{Kind: u.string(), Message: u.searchable(1)}
 	}
-	findings := u.bytes()
-	if findings != nil && json.Unmarshal(findings, &e.Findings) != nil {
+	if findings := u.bytes(); findings != nil && json.Unmarshal(findings, &e.Findings) != nil {
 		u.bad = true
 	}
 	e.Extra = u.bytes()

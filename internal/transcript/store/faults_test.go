@@ -21,8 +21,7 @@ import (
 
 // TestMain lets the test binary serve as a recording process.
 func TestMain(m *testing.M) {
-	path := os.Getenv("STORE_TEST_RECORD")
-	if path != "" {
+	if path := os.Getenv("STORE_TEST_RECORD"); path != "" {
 		recordUntilEOF(path, os.Getenv("STORE_TEST_NAME"))
 		return
 	}
@@ -110,8 +109,7 @@ func TestKilledProcessLosesNoFlushedCall(t *testing.T) {
 			t.Errorf("the running entry reads as %s", e.Outcome)
 		}
 		if round == rounds-1 {
-			got := must(list(t.Context(), s, "PRAGMA integrity_check", nil, oneColumn[string]))
-			if got[0] != "ok" {
+			if got := must(list(t.Context(), s, "PRAGMA integrity_check", nil, oneColumn[string])); got[0] != "ok" {
 				t.Error(got)
 			}
 		}
@@ -134,8 +132,7 @@ func TestFourProcessesShareANewFileAndOutliveOne(t *testing.T) {
 	all[0].kill(t)
 	s := openAt(t, path, Options{})
 	for name, want := range map[string]transcript.Outcome{"a": transcript.Failed, "b": transcript.Pending, "d": transcript.Pending} {
-		got := must(s.Entry(t.Context(), ann, name+"-stream")).Outcome
-		if got != want {
+		if got := must(s.Entry(t.Context(), ann, name+"-stream")).Outcome; got != want {
 			t.Errorf("%s's stream is %s", name, got)
 		}
 	}
@@ -198,8 +195,7 @@ func TestUnusableFilesAreRefusedUntouched(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), FileName)
 		check(t, os.WriteFile(path, c.data, 0o600))
-		_, err := Open(path, Options{})
-		if !errors.Is(err, c.want) {
+		if _, err := Open(path, Options{}); !errors.Is(err, c.want) {
 			t.Errorf("%s: %v", name, err)
 		}
 		if !bytes.Equal(must(os.ReadFile(path)), c.data) || len(must(os.ReadDir(filepath.Dir(path)))) != 1 {
@@ -238,8 +234,7 @@ func TestReadOnlyPlacesAreNamed(t *testing.T) {
 	folder := filepath.Dir(s.Path())
 	for _, c := range [][2]string{{folder, s.Path()}, {folder, s.Path() + "2"}, {s.Path(), s.Path()}} {
 		check(t, os.Chmod(c[0], 0o500))
-		_, err := Open(c[1], Options{})
-		if !errors.Is(err, ErrReadOnly) {
+		if _, err := Open(c[1], Options{}); !errors.Is(err, ErrReadOnly) {
 			t.Errorf("%v: %v", c, err)
 		}
 		check(t, os.Chmod(c[0], 0o700))

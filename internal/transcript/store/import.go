@@ -103,8 +103,7 @@ func (j *importJob) rename(id string) string {
 func (j *importJob) relabel(e *transcript.Entry) {
 	j.count++
 	// The endpoint is that of the first MCP request, or else of the first entry.
-	first := !j.sawMCP && e.Method != "" && e.IsMCP()
-	if j.count == 1 || first {
+	if first := !j.sawMCP && e.Method != "" && e.IsMCP(); j.count == 1 || first {
 		j.record.Transport, j.record.Endpoint, j.sawMCP = e.Transport, truncate(e.Request.URL), first
 	}
 	id := transcript.NewID()

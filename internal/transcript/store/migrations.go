@@ -105,8 +105,7 @@ func prepare(c *conn) error {
 	// Where two processes switch a new file to WAL at once, SQLite fails one without waiting.
 	for tries := 0; ; tries++ {
 		start := time.Now()
-		err := migrate(c)
-		if !errors.Is(cause(err), ErrBusy) || tries == 1000 || time.Since(start) > 10*time.Second {
+		if err := migrate(c); !errors.Is(cause(err), ErrBusy) || tries == 1000 || time.Since(start) > 10*time.Second {
 			return err
 		}
 		time.Sleep(5 * time.Millisecond)

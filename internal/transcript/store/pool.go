@@ -79,8 +79,7 @@ func (c *conn) execFound(query string, args ...any) error {
 	if err != nil {
 		return err
 	}
-	n, _ := result.RowsAffected()
-	if n == 0 {
+	if n, _ := result.RowsAffected(); n == 0 {
 		return ErrNotFound
 	}
 	return nil

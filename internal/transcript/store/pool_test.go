@@ -26,8 +26,7 @@ func TestStoreInMemoryKeepsItsEntriesAfterACancelledOrFailedQuery(t *testing.T) 
 		cancel()
 		return c.get("SELECT count(*) FROM entries", nil, new(int))
 	}))
-	_, err := s.Count(ctx, allOfAnn)
-	if !errors.Is(err, context.Canceled) {
+	if _, err := s.Count(ctx, allOfAnn); !errors.Is(err, context.Canceled) {
 		t.Errorf("with a cancelled context: %v", err)
 	}
 	if s.change(t.Context(), "DELETE FROM no_such_table") == nil {

@@ -170,8 +170,7 @@ func TestOldEntriesAreTrimmedAndSavedCallsStay(t *testing.T) {
 	check(t, s.Trim(ctx))
 	wantIDs(t, s, Filter{Owner: "ann", Taps: true}, "t")
 	must(s.SavedCall(ctx, "ann", "s1"))
-	trims := must(s.Trims(ctx, ann))
-	if len(trims) != 1 || trims[0].Setting != ByAge {
+	if trims := must(s.Trims(ctx, ann)); len(trims) != 1 || trims[0].Setting != ByAge {
 		t.Errorf("got %v", trims)
 	}
 }

@@ -67,8 +67,7 @@ func (s *Store) maintain(ctx context.Context) {
 			continue
 		}
 		// Adding up the entries is slow, so it waits until the file is past the limit and has grown.
-		used, err := s.usedBytes(ctx)
-		if err == nil && s.limits.StoreBytes > 0 {
+		if used, err := s.usedBytes(ctx); err == nil && s.limits.StoreBytes > 0 {
 			measured = min(measured, used)
 			if used > max(s.limits.StoreBytes, measured+s.limits.StoreBytes/100) && s.Trim(ctx) == nil {
 				measured = used

@@ -88,8 +88,7 @@ func execAll(c *conn, args []any, queries ...string) error {
 type unixNanos struct{ t *time.Time }
 
 func (i unixNanos) Scan(value any) error {
-	n, _ := value.(int64)
-	if n != 0 {
+	if n, _ := value.(int64); n != 0 {
 		*i.t = time.Unix(0, n)
 	}
 	return nil

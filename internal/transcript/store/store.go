@@ -174,8 +174,7 @@ func (s *Store) write(ctx context.Context, f func(*conn) error) error {
 
 // withWriter runs f on the writing connection, unless the file is damaged: writing would make it worse.
 func (s *Store) withWriter(ctx context.Context, f func(*conn) error) error {
-	err := s.Health()
-	if errors.Is(err, ErrDamaged) {
+	if err := s.Health(); errors.Is(err, ErrDamaged) {
 		return err
 	}
 	return s.recordDamage(s.writer.use(ctx, f))

@@ -105,8 +105,7 @@ func wantIDs(t *testing.T, s *Store, f Filter, want string) {
 	if strings.Join(got, " ") != want {
 		t.Errorf("Lines(%+v) = %v, want %s", f, got, want)
 	}
-	n := must(s.Count(t.Context(), f))
-	if f.Limit == 0 && n != len(got) {
+	if n := must(s.Count(t.Context(), f)); f.Limit == 0 && n != len(got) {
 		t.Errorf("Count(%+v) = %d, want %d", f, n, len(got))
 	}
 }
@@ -130,20 +129,17 @@ func TestEntrySurvivesReopening(t *testing.T) {
 	s := openAt(t, path, Options{})
 	record(t, s, call("rich", pending), rich())
 	for _, file := range []string{path, path + "-wal"} {
-		mode := must(os.Stat(file)).Mode().Perm()
-		if mode != 0o600 && runtime.GOOS != "windows" {
+		if mode := must(os.Stat(file)).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
 			t.Errorf("%s has mode %o", file, mode)
 		}
 	}
 	s.Put(call("unflushed"))
 	check(t, s.Close())
-	_, err := s.Lines(t.Context(), allOfAnn)
-	if !errors.Is(err, ErrClosed) {
+	if _, err := s.Lines(t.Context(), allOfAnn); !errors.Is(err, ErrClosed) {
 		t.Errorf("after Close: %v", err)
 	}
 	s = openAt(t, path, Options{})
-	got := must(s.Entry(t.Context(), ann, "rich"))
-	if !reflect.DeepEqual(got, rich()) {
+	if got := must(s.Entry(t.Context(), ann, "rich")); !reflect.DeepEqual(got, rich()) {
 		t.Error("the entry differs")
 	}
 	e := rich()
@@ -153,8 +149,7 @@ func TestEntrySurvivesReopening(t *testing.T) {
 		Problem: true, Timings: e.Timings, RequestSize: 18000, Size: int64(len(e.ResponseBytes()) + len(e.Response.Body)),
 		Events: 500, Findings: 2, Worst: finding.Warn, Failure: "no answer",
 	}
-	lines := must(s.Lines(t.Context(), allOfAnn))
-	if len(lines) != 2 || lines[1] != want {
+	if lines := must(s.Lines(t.Context(), allOfAnn)); len(lines) != 2 || lines[1] != want {
 		t.Errorf("got %+v\nwant %+v", lines, want)
 	}
 }
@@ -228,8 +223,7 @@ func TestFiltersSelectEntries(t *testing.T) {
 		wantIDs(t, s, f, want)
 	}
 	for _, id := range []string{"b", "t", "missing"} {
-		_, err := s.Entry(t.Context(), ann, id)
-		if !errors.Is(err, ErrNotFound) {
+		if _, err := s.Entry(t.Context(), ann, id); !errors.Is(err, ErrNotFound) {
 			t.Errorf("entry %s: %v", id, err)
 		}
 	}
@@ -253,8 +247,7 @@ func FuzzFold(f *testing.F) {
 	f.Add("@AZ[`az{ Plain ASCII, then İstanbul ẞ Ⱥ ς")
 	f.Fuzz(func(t *testing.T, text string) {
 		got := string(fold(nil, []byte(text)))
-		want := strings.ToLower(strings.ToUpper(text))
-		if strings.ToValidUTF8(text, "") == text && got != want {
+		if want := strings.ToLower(strings.ToUpper(text)); strings.ToValidUTF8(text, "") == text && got != want {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
@@ -305,14 +298,12 @@ func TestClearWipesOnlyTheMatchingBytes(t *testing.T) {
 	path := tempPath(t)
 	s := openAt(t, path, Options{})
 	record(t, s, call("small", body([]byte("forget-me"))), call("b", bobs), call("large", body(bytes.Repeat([]byte("forget-me"), 1e5))))
-	n := must(s.Clear(t.Context(), allOfAnn))
-	if n != 2 {
+	if n := must(s.Clear(t.Context(), allOfAnn)); n != 2 {
 		t.Errorf("cleared %d", n)
 	}
 	wantIDs(t, s, Filter{Owner: "bob"}, "b")
 	for _, file := range []string{path, path + "-wal"} {
-		data := must(os.ReadFile(file))
-		if bytes.Contains(data, []byte("forget-me")) || len(data) > 300<<10 {
+		if data := must(os.ReadFile(file)); bytes.Contains(data, []byte("forget-me")) || len(data) > 300<<10 {
 			t.Errorf("%s (%d bytes) still holds the entries", file, len(data))
 		}
 	}
@@ -330,8 +321,7 @@ func TestWatchSignalsCommitsOfBothProcesses(t *testing.T) {
 			t.Fatal("no signal")
 		}
 	}
-	n := must(console.Count(t.Context(), allOfAnn))
-	if n != 2 {
+	if n := must(console.Count(t.Context(), allOfAnn)); n != 2 {
 		t.Errorf("got %d entries", n)
 	}
 }

@@ -26,8 +26,7 @@ func (s *Store) writeQueue() {
 				endNotRecorded = nil
 			}
 			for _, u := range b.updates {
-				id := u.entry.ID
-				switch {
+				switch id := u.entry.ID; {
 				case u.entry.Outcome != transcript.Pending:
 					if err != nil && running[id] {
 						endNotRecorded = append(endNotRecorded, id)
@@ -182,8 +181,7 @@ func (w *entryWriter) writeRow(r *row, e *transcript.Entry, partedBodies int) er
 
 // isProblem reports whether Filter.Problems shows an entry.
 func isProblem(e *transcript.Entry) bool {
-	status := worst(e.Findings)
-	if status == finding.Fail || status == finding.Warn {
+	if status := worst(e.Findings); status == finding.Fail || status == finding.Warn {
 		return true
 	}
 	switch e.Outcome {

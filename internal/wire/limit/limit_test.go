@@ -6,8 +6,7 @@ func TestSizesReadInBinaryUnits(t *testing.T) {
 	for n, want := range map[int64]string{
 		0: "0 B", 1023: "1023 B", 1024: "1 KiB", 1536: "1.5 KiB", 12600: "12 KiB", 1 << 20: "1 MiB", 64 << 20: "64 MiB", 2 << 30: "2 GiB", 1 << 50: "1 PiB",
 	} {
-		got := Bytes(n)
-		if got != want {
+		if got := Bytes(n); got != want {
 			t.Errorf("Bytes(%d) = %s, want %s", n, got, want)
 		}
 	}

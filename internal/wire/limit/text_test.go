@@ -8,8 +8,7 @@ import (
 
 func TestTextIsCutBetweenCharacters(t *testing.T) {
 	for n, want := range []string{"…", "a…", "a…", "a…", "a…", "a😀…", "a😀b"} {
-		got := limit.Text("a😀b", n)
-		if got != want {
+		if got := limit.Text("a😀b", n); got != want {
 			t.Errorf("%d bytes: got %q, want %q", n, got, want)
 		}
 	}

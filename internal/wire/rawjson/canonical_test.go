@@ -23,8 +23,7 @@ func TestEqualGoesByMeaning(t *testing.T) {
 		{`{"a":null}`, `{}`, false},
 		{`"1"`, `1`, false},
 	} {
-		got := rawjson.Value(c.a).Equal(rawjson.Value(c.b))
-		if got != c.equal {
+		if got := rawjson.Value(c.a).Equal(rawjson.Value(c.b)); got != c.equal {
 			t.Errorf("%s and %s: equal is %v", c.a, c.b, got)
 		}
 	}
@@ -32,8 +31,7 @@ func TestEqualGoesByMeaning(t *testing.T) {
 
 func TestSortedKeepsDigitsAndTheOrderOfArrays(t *testing.T) {
 	got := rawjson.Value(`{"b": [3, {"z": 1.50, "a": 9007199254740993}], "a": {}}`).Sorted().String()
-	want := `{"a":{},"b":[3,{"a":9007199254740993,"z":1.50}]}`
-	if got != want {
+	if want := `{"a":{},"b":[3,{"a":9007199254740993,"z":1.50}]}`; got != want {
 		t.Errorf("got %s", got)
 	}
 }

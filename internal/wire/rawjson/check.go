@@ -33,8 +33,7 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	rest := skipSpace(text, end)
-	if rest < len(text) {
+	if rest := skipSpace(text, end); rest < len(text) {
 		c.fail(rest, "the end of the text")
 		return nil, c.err
 	}
@@ -75,8 +74,7 @@ func (c *checker) fail(i int, expected string) int {
 }
 
 func (c *checker) value(i, depth int) int {
-	b := c.at(i)
-	switch {
+	switch b := c.at(i); {
 	case b == '"':
 		return c.string(i)
 	case b == '{' || b == '[':
@@ -85,8 +83,7 @@ func (c *checker) value(i, depth int) int {
 		return c.number(i)
 	}
 	for _, word := range [...]string{"true", "false", "null"} {
-		end := i + len(word)
-		if end <= len(c.text) && string(c.text[i:end]) == word {
+		if end := i + len(word); end <= len(c.text) && string(c.text[i:end]) == word {
 			return end
 		}
 	}
@@ -144,8 +141,7 @@ func (c *checker) key(i int) int {
 
 func (c *checker) string(i int) int {
 	for i = skipOrdinary(c.text, i+1); i < len(c.text); i = skipOrdinary(c.text, i+1) {
-		b := c.text[i]
-		switch {
+		switch b := c.text[i]; {
 		case b == '"':
 			return i + 1
 		case b < ' ':
@@ -186,8 +182,7 @@ func (c *checker) escape(i int) int {
 	case 'u':
 		for range 4 {
 			i++
-			b := c.at(i)
-			if !isDigit(b) && (b|0x20 < 'a' || b|0x20 > 'f') {
+			if b := c.at(i); !isDigit(b) && (b|0x20 < 'a' || b|0x20 > 'f') {
 				return c.fail(i, `four hex digits after \u`)
 			}
 		}
@@ -208,8 +203,7 @@ func (c *checker) number(i int) int {
 	if c.at(i) == '.' {
 		i = c.digits(i + 1)
 	}
-	b := c.at(i)
-	if b == 'e' || b == 'E' {
+	if b := c.at(i); b == 'e' || b == 'E' {
 		i++
 		if c.at(i) == '+' || c.at(i) == '-' {
 			i++

@@ -69,8 +69,7 @@ func FuzzBuiltStringsReadBack(f *testing.F) {
 	f.Add("a\"\\\n\r\t\x00\x1f<é\xff")
 	f.Fuzz(func(t *testing.T, s string) {
 		v, want := Object(M(s, Array(String(s)))), string([]rune(s))
-		got := v.Get(want).Texts()
-		if !json.Valid(v) || len(got) != 1 || got[0] != want {
+		if got := v.Get(want).Texts(); !json.Valid(v) || len(got) != 1 || got[0] != want {
 			t.Fatalf("built %s", v)
 		}
 	})
@@ -88,16 +87,14 @@ func TestDepthIsBounded(t *testing.T) {
 	if _, err := Parse(nested(512), 0); err != nil {
 		t.Error(err)
 	}
-	_, err := Parse(nested(513), 0)
-	if !errors.As(err, new(*limit.Error)) {
+	if _, err := Parse(nested(513), 0); !errors.As(err, new(*limit.Error)) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestWithKeepsOrderAndDigits(t *testing.T) {
 	v := Value(`{"b":1.0,"a":9007199254740993,"c":null}`).With("b", Int(2)).With("c", nil).With("d", Bool(true))
-	want := `{"b":2,"a":9007199254740993,"d":true}`
-	if v.String() != want {
+	if want := `{"b":2,"a":9007199254740993,"d":true}`; v.String() != want {
 		t.Errorf("got %s", v)
 	}
 }

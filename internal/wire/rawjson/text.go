@@ -18,8 +18,7 @@ func unescape(s []byte) []byte {
 	out := make([]byte, 0, len(s))
 	valid := utf8.Valid(s)
 	for i := 0; i < len(s); {
-		b := s[i]
-		switch {
+		switch b := s[i]; {
 		case valid && b != '\\':
 			run := bytes.IndexByte(s[i:], '\\')
 			if run < 0 {
@@ -37,8 +36,7 @@ func unescape(s []byte) []byte {
 			r := codeUnit(s[i:])
 			i += 6
 			if utf16.IsSurrogate(r) && i < len(s) {
-				pair := utf16.DecodeRune(r, codeUnit(s[i:]))
-				if pair != utf8.RuneError {
+				if pair := utf16.DecodeRune(r, codeUnit(s[i:])); pair != utf8.RuneError {
 					r, i = pair, i+6
 				}
 			}

@@ -9,8 +9,7 @@ import (
 )
 
 func TestRevisionsAreListedOldestFirst(t *testing.T) {
-	names := revision.Names()
-	if !slices.IsSorted(names) || names[len(names)-1] != revision.Latest().Name {
+	if names := revision.Names(); !slices.IsSorted(names) || names[len(names)-1] != revision.Latest().Name {
 		t.Errorf("got %v, with the latest %s", names, revision.Latest().Name)
 	}
 	latest := revision.LatestWithHandshake()
@@ -21,8 +20,7 @@ func TestRevisionsAreListedOldestFirst(t *testing.T) {
 
 func TestPinTakesAutoOrAKnownRevision(t *testing.T) {
 	for choice, want := range map[string]string{"": "", " AUTO ": "", "2025-06-18\n": "2025-06-18"} {
-		got, err := revision.Pin(choice)
-		if got != want || err != nil {
+		if got, err := revision.Pin(choice); got != want || err != nil {
 			t.Errorf("%q gave %q, %v", choice, got, err)
 		}
 	}
@@ -46,8 +44,7 @@ func TestHandshakeFallsBackToTheNearestEarlierRevision(t *testing.T) {
 	for named, want := range map[string]string{
 		"2025-06-18": "2025-06-18", "2025-07-01": "2025-06-18", "2026-07-28": "2025-11-25", "2020-01-01": "2024-11-05", "": "2024-11-05",
 	} {
-		got := revision.ForHandshake(named).Name
-		if got != want {
+		if got := revision.ForHandshake(named).Name; got != want {
 			t.Errorf("%q gave %s, want %s", named, got, want)
 		}
 	}

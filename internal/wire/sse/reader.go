@@ -106,8 +106,7 @@ func lineEnd(b []byte) int {
 		if lf >= 0 {
 			part = part[:lf]
 		}
-		cr := bytes.IndexByte(part, '\r')
-		if cr >= 0 {
+		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
 			return start + cr
 		}
 		if lf >= 0 {
@@ -125,8 +124,7 @@ type blockBuffer struct {
 
 func (b *blockBuffer) add(piece []byte) {
 	b.size += len(piece)
-	n := len(b.pieces)
-	if n > 0 && len(b.pieces[n-1]) < 1024 {
+	if n := len(b.pieces); n > 0 && len(b.pieces[n-1]) < 1024 {
 		b.pieces[n-1] = append(b.pieces[n-1], piece...)
 		return
 	}
@@ -148,8 +146,7 @@ func Parse(raw []byte) Event {
 	dataLines := 0
 	for rest := bytes.TrimPrefix(raw, []byte("\xef\xbb\xbf")); len(rest) > 0; {
 		line := rest
-		n := lineEnd(rest)
-		if n >= 0 {
+		if n := lineEnd(rest); n >= 0 {
 			line, rest = rest[:n], rest[n+1:]
 		} else {
 			rest = nil
@@ -171,8 +168,7 @@ func Parse(raw []byte) Event {
 				event.ID, event.HasID = string(value), true
 			}
 		case "retry":
-			ms, err := strconv.ParseUint(string(value), 10, 32)
-			if err == nil {
+			if ms, err := strconv.ParseUint(string(value), 10, 32); err == nil {
 				event.Retry, event.HasRetry = time.Duration(ms)*time.Millisecond, true
 			}
 		}

@@ -33,8 +33,7 @@ var samples = map[string][]string{
 
 func TestFieldsAreReadAsTheStandardSays(t *testing.T) {
 	for stream, want := range samples {
-		got := meaning(Split([]byte(stream)))
-		if !slices.Equal(got, want) {
+		if got := meaning(Split([]byte(stream))); !slices.Equal(got, want) {
 			t.Errorf("%q: got %q", stream, got)
 		}
 	}
@@ -57,8 +56,7 @@ func FuzzAnySplitGivesTheSameEvents(f *testing.F) {
 		for e, err := r.Next(); err == nil; e, err = r.Next() {
 			events, joined = append(events, e), append(joined, e.Raw...)
 		}
-		want := meaning(Split(stream))
-		if !bytes.Equal(joined, stream) || !slices.Equal(meaning(events), want) {
+		if want := meaning(Split(stream)); !bytes.Equal(joined, stream) || !slices.Equal(meaning(events), want) {
 			t.Fatalf("got %q from %q, want %q", meaning(events), joined, want)
 		}
 	})
@@ -67,8 +65,7 @@ func FuzzAnySplitGivesTheSameEvents(f *testing.F) {
 func TestEventPastTheLimitEndsTheStream(t *testing.T) {
 	r := NewReader(strings.NewReader("data: "+strings.Repeat("x", 1<<20)+"\n\n"), 64<<10)
 	start, _ := r.Next()
-	_, err := r.Next()
-	if !errors.As(err, new(*limit.Error)) || !start.Partial || len(start.Raw) > 64<<10 {
+	if _, err := r.Next(); !errors.As(err, new(*limit.Error)) || !start.Partial || len(start.Raw) > 64<<10 {
 		t.Errorf("got %d bytes, then %v", len(start.Raw), err)
 	}
 }

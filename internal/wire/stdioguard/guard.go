@@ -113,8 +113,7 @@ func Validate(text []byte) (accepted rawjson.Value, refusal *jsonrpc.Message) {
 		return nil, invalidRequest(nil, "the batch is empty")
 	}
 	for _, m := range all {
-		fault := whyInvalid(m)
-		if fault != "" {
+		if fault := whyInvalid(m); fault != "" {
 			return nil, invalidRequest(v.Get("id"), fault)
 		}
 	}
@@ -166,8 +165,7 @@ func (g *guard) validateInSession(line []byte) (rawjson.Value, *jsonrpc.Message)
 	}
 	requests := map[string]string{}
 	for _, m := range messages(v) {
-		method := m.Get("method")
-		if method.Exists() && m.Get("id").Exists() {
+		if method := m.Get("method"); method.Exists() && m.Get("id").Exists() {
 			key := idKey(m)
 			if v.IsArray() && (requests[key] != "" || g.pending[key] != "") {
 				return nil, invalidRequest(nil, "the batch repeats the id of an unanswered request")
@@ -201,8 +199,7 @@ func (g *guard) Write(line []byte) (int, error) {
 			continue
 		}
 		key := idKey(m)
-		agreed := m.Get("result").Get("protocolVersion")
-		if g.pending[key] == `"initialize"` && agreed.Exists() {
+		if agreed := m.Get("result").Get("protocolVersion"); g.pending[key] == `"initialize"` && agreed.Exists() {
 			g.batches = agreed.Text() < revision.V20250618
 		}
 		delete(g.pending, key)

@@ -41,8 +41,7 @@ func TestBadLineIsAnsweredAndTheServerStaysUp(t *testing.T) {
 		`{"jsonrpc":"2.0","id":null,"method":"ping"}`: `-32600`,
 		strings.Repeat("x", 17<<20):                   `longer than 16 MiB`,
 	} {
-		got := serve(t, line+"\n"+ping)
-		if !strings.Contains(got, want) {
+		if got := serve(t, line+"\n"+ping); !strings.Contains(got, want) {
 			t.Errorf("%.80s: got %s", line, got)
 		}
 	}
@@ -71,8 +70,7 @@ func TestBatchIsServedInItsRevisionAndContextEndsTheServer(t *testing.T) {
 		if _, err := io.WriteString(toServer, c[0]+"\n"); err != nil {
 			t.Fatal(err)
 		}
-		got, _ := replies.ReadString('\n')
-		if !strings.Contains(got, c[1]) {
+		if got, _ := replies.ReadString('\n'); !strings.Contains(got, c[1]) {
 			t.Errorf("%s: got %s", c[0], got)
 		}
 	}
