@@ -36,7 +36,7 @@ export function latest(delay) {
     controller.abort();
     clearTimeout(timer);
     const { signal } = (controller = new AbortController());
-    // A task fails when it is aborted or the console is away; the next keystroke tries again.
+    // A task fails when it is aborted or the console does not answer; the next keystroke tries again.
     timer = setTimeout(() => task(signal).catch(() => {}), delay);
   };
 }

@@ -37,7 +37,7 @@ export function setUpForms() {
   });
 }
 
-/** Keeps a double click, an impatient click and a key that is held from calling a tool twice. */
+/** Keeps a double click, a second click and a key that is held from calling a tool twice. */
 function sendOnce() {
   // The second click may land on the same button of the page that the first one brought.
   on("click", "form[method=post] button:not([type=button], [data-verb])", (_, event) => {

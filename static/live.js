@@ -10,7 +10,7 @@ const held = new Set();
 let fetching = false;
 let pressed = false;
 /** How many attempts to reach the console have failed in a row. */
-let away = 0;
+let failures = 0;
 /** @type {EventSource | undefined} */
 let stream;
 
@@ -48,13 +48,13 @@ function follow() {
   if (stream || document.body.dataset.version === undefined) return;
   const source = (stream = new EventSource(`${base}/events?since=${document.body.dataset.version}`));
   source.onmessage = (event) => {
-    if (away > 1) toast("");
-    away = 0;
+    if (failures > 1) toast("");
+    failures = 0;
     for (const topic of String(event.data).split(" ")) changed.add(topic);
     update();
   };
   source.onerror = () => {
-    if (++away > 1) toast("The console is not answering. Trying again…", 0);
+    if (++failures > 1) toast("The console is not answering. Trying again…", 0);
     // A browser gives up for good on an error status, such as a proxy's 502.
     if (source.readyState === EventSource.CLOSED && stream === source) {
       stop();
@@ -66,7 +66,7 @@ function follow() {
 async function retry() {
   const answer = await fetch(base + "/alive").catch(() => undefined);
   if (answer?.status !== 401) return void setTimeout(follow, 3000);
-  away = 2;
+  failures = 2;
   toast("This session has ended. Open the console's link in a new tab, and this page goes on.", 0);
   setTimeout(retry, 3000);
 }

@@ -6,7 +6,7 @@ const dialog = /** @type {HTMLDialogElement | null} */ (document.getElementById(
 const input = dialog?.querySelector("input");
 const search = latest(30);
 /** Enter was pressed before the matches had arrived. */
-let impatient = false;
+let enterPending = false;
 let stale = false;
 
 export function openPalette() {
@@ -29,7 +29,7 @@ export function setUpPalette() {
     const at = options.findIndex((option) => option.ariaSelected === "true");
     if (event.key === "ArrowDown") select((at + 1) % options.length);
     else if (event.key === "ArrowUp") select((at + options.length - 1) % options.length);
-    else if (event.key === "Enter" && stale) impatient = true;
+    else if (event.key === "Enter" && stale) enterPending = true;
     else if (event.key === "Enter") options[at]?.click();
     else return;
     event.preventDefault();
@@ -38,7 +38,7 @@ export function setUpPalette() {
 
 function find() {
   stale = true;
-  impatient = false;
+  enterPending = false;
   search(async (signal) => {
     const connection = location.pathname.match(/\/c\/([^/]+)/)?.[1] ?? "";
     const response = await fetch(`${base}/palette?${new URLSearchParams({ q: input?.value ?? "", connection })}`, { signal });
@@ -48,7 +48,7 @@ function find() {
     document.getElementById("palette-results")?.replaceChildren(...options);
     stale = false;
     select(0);
-    if (impatient) options[0]?.click();
+    if (enterPending) options[0]?.click();
   });
 }
 

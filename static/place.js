@@ -25,7 +25,7 @@ export function setUpPlace() {
   });
 }
 
-/** Pages are never cached, so Back would bring an empty form. One whose rows differ is left so. */
+/** Pages are never cached, so Back would bring an empty form. A form whose fields have changed is not refilled. */
 function keepTypingForBack() {
   const controls = () => /** @type {HTMLInputElement[]} */ (all("form.editor :is(input, textarea, select):not([type=hidden])"));
   const shape = () => location.pathname + document.title + controls().map((control) => control.name);

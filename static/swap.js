@@ -8,16 +8,16 @@ const drawn = new WeakMap();
  * @param {string} address
  * @param {string[]} ids
  * @param {AbortSignal} [signal]
- * @param {(region: HTMLElement) => boolean} [spares] says which to leave as they are after all
+ * @param {(region: HTMLElement) => boolean} [skip] says which of them to leave as they are
  */
-export async function swap(address, ids, signal, spares) {
+export async function swap(address, ids, signal, skip) {
   const response = await fetch(address, { signal });
   if (!response.ok) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const id of ids) {
     const old = document.getElementById(id);
     const fresh = page.getElementById(id);
-    if (old && fresh && !spares?.(old)) replace(old, fresh);
+    if (old && fresh && !skip?.(old)) replace(old, fresh);
   }
 }
 
@@ -51,7 +51,7 @@ function replace(old, fresh) {
   for (const pane of panes) document.getElementById(pane.id)?.scrollTo(0, pane.scrollTop);
   if (scrollTop > 0 || scrollLeft > 0) fresh.scrollTo(scrollLeft, scrollTop);
   if (atEnd) work.scrollTop = work.scrollHeight;
-  if (inside) (focused.isConnected ? focused : counterpart(focused, fresh))?.focus({ preventScroll: true });
+  if (inside) (focused.isConnected ? focused : findReplacement(focused, fresh))?.focus({ preventScroll: true });
 }
 
 /**
@@ -70,9 +70,9 @@ function keepTyping(old, fresh) {
 /**
  * @param {HTMLElement} element of the old region
  * @param {HTMLElement} fresh
- * @returns {HTMLElement | null | undefined} what stands for it in the new one
+ * @returns {HTMLElement | null | undefined} the same element in the new one
  */
-function counterpart(element, fresh) {
+function findReplacement(element, fresh) {
   if (element.id) return document.getElementById(element.id);
   const href = element.getAttribute("href");
   return all(element.localName, fresh).find((other) => (href ? other.getAttribute("href") === href : other.textContent === element.textContent));

@@ -18,7 +18,7 @@ type Auth struct {
 	Markdown  string
 
 	Grant       *signin.Grant
-	Overruled   bool       // the connection has an Authorization header of its own
+	OwnHeader   bool       // the connection has an Authorization header of its own
 	Form        url.Values // the sign-in's choices
 	KeptSecret  bool
 	KeptKey     bool
@@ -41,20 +41,20 @@ func (a Auth) headline() (label, text string) {
 	case a.has("auth-not-required"):
 		return "Open", "The server needs no token for its handshake and its list of tools."
 	case a.has("token-ok"):
-		return "Authorized", "Every link holds, and the server accepts the token."
+		return "Authorized", "Every link works, and the server accepts the token."
 	case a.has("not-recorded"):
-		return "No fault found", "Every link that the recording shows holds."
+		return "No fault found", "Every link that the recording shows works."
 	}
-	return "Ready to sign in", "The server wants a token, and every link on the way to one holds."
+	return "Ready to sign in", "The server wants a token, and every link on the way to one works."
 }
 
 // signInFirst reports whether signing in is the next thing to do, and so goes above the chain.
 func (a Auth) signInFirst() bool {
 	if cause := a.Diagnosis.Report.Cause(); cause != nil {
 		// These are the faults that another try, or a choice in the form, can get past.
-		return !a.Overruled && len(a.Missing) == 0 && (cause.Group == oauth.StepToken || cause.Group == oauth.StepRegistration && a.Grant == nil)
+		return !a.OwnHeader && len(a.Missing) == 0 && (cause.Group == oauth.StepToken || cause.Group == oauth.StepRegistration && a.Grant == nil)
 	}
-	return a.Grant == nil && !a.Overruled && !a.has("auth-not-required")
+	return a.Grant == nil && !a.OwnHeader && !a.has("auth-not-required")
 }
 
 func (a Auth) chose(names ...string) bool {
@@ -65,7 +65,7 @@ func (a Auth) findingsOf(step string) (faults, others []finding.Finding) {
 	for _, f := range a.Diagnosis.Report.Findings {
 		switch {
 		case f.Group != step:
-		case f.Status == finding.Warn || f.Status == finding.Fail:
+		case f.Faulty():
 			faults = append(faults, f)
 		default:
 			others = append(others, f)

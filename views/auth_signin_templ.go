@@ -110,7 +110,7 @@ func (a Auth) text(name, label, help, placeholder string) templ.Component {
 	})
 }
 
-func (a Auth) tick(name, label string) templ.Component {
+func (a Auth) checkbox(name, label string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -416,7 +416,7 @@ func signInCard(p Page, a Auth) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = a.tick("machine", "Client credentials: a token for the client itself, with no user").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = a.checkbox("machine", "Client credentials: a token for the client itself, with no user").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -480,11 +480,11 @@ func signInCard(p Page, a Auth) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = a.tick("no_resource", "Leave out the resource parameter").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = a.checkbox("no_resource", "Leave out the resource parameter").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = a.tick("assume_pkce", "Go on although PKCE is not advertised").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = a.checkbox("assume_pkce", "Go on although PKCE is not advertised").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -494,7 +494,7 @@ func signInCard(p Page, a Auth) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Fold("auth-overrides", "Overrides, for providers that bend the rules", a.chose("scope", "params", "no_resource", "assume_pkce", "redirect") || a.has("pkce-not-advertised")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Fold("auth-overrides", "Overrides, for providers that do not follow the specification", a.chose("scope", "params", "no_resource", "assume_pkce", "redirect") || a.has("pkce-not-advertised")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

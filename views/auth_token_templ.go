@@ -140,7 +140,7 @@ func tokenCard(p Page, a Auth) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if a.Overruled {
+		if a.OwnHeader {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<p class=\"notice warn\">This connection has an Authorization header of its own, which is sent in place of the token.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -117,7 +117,8 @@ func blocks(all []content.Block, shown int, link func(index int) string, adjust 
 			p.code = PrettyJSON("", b.Raw)
 		}
 		budget -= min(share, len(p.code.Text))
-		if p.code.Shown = share; adjust != nil {
+		p.code.Shown = share
+		if adjust != nil {
 			p.code = adjust(p.code, i)
 		}
 		prepared[i] = p
@@ -130,7 +131,8 @@ func (b *block) describeData() {
 	const sample = 96
 	start, cut := b.Data.TextStart(2 * sample)
 	head := b.Bytes
-	if b.size = (len(b.Data) - 2) / 4 * 3; cut {
+	b.size = (len(b.Data) - 2) / 4 * 3
+	if cut {
 		head = func() ([]byte, error) {
 			return base64.StdEncoding.DecodeString(string(start[:min(len(start), sample)&^3]))
 		}
@@ -139,13 +141,14 @@ func (b *block) describeData() {
 	if !cut {
 		b.size = len(data)
 	}
-	switch b.media = content.Media(data); {
+	b.media = content.Media(data)
+	switch {
 	case err != nil:
 		b.problem = "Its data is not valid Base64." + pick(strings.HasPrefix(string(start), "data:"), " It is a data: URL; send the Base64 alone.", "")
 	case b.media == "" && strings.Contains(b.MIMEType, "svg"):
 		b.problem = "SVG can hold script, so it is not drawn."
 	case b.media == "" && b.Type != "resource":
-		b.problem = "Its bytes are no " + b.Type + " format that can be shown."
+		b.problem = "Its bytes are not in any " + b.Type + " format that can be shown."
 	}
 }
 

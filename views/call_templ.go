@@ -397,7 +397,7 @@ func outcome(p Page, k Call) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if k.mayHaveRun() {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<span class=\"muted\">It may have run, so it is never repeated unasked.</span>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<span class=\"muted\">It may have run, so mcpscope does not repeat it by itself.</span>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

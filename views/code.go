@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -65,65 +66,66 @@ const (
 
 func (c Code) markup() templ.Component {
 	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
-		p := painter{exact: c.Exact}
+		h := highlighter{exact: c.Exact}
 		// The code element keeps a first line break, which pre alone would drop.
-		p.out.WriteString(`<pre tabindex="0"` + pick(c.ID == "", "", ` id="`+templ.EscapeString(c.ID)+`"`) + "><code>")
+		h.out.WriteString(`<pre tabindex="0"` + pick(c.ID == "", "", ` id="`+templ.EscapeString(c.ID)+`"`) + "><code>")
 		if c.JSON {
-			p.json(c.start(), c.Pretty)
+			h.json(c.start(), c.Pretty)
 		} else {
-			p.text(c.start())
+			h.text(c.start())
 		}
-		p.out.WriteString("</code></pre>")
-		_, err := w.Write(p.out.Bytes())
+		h.out.WriteString("</code></pre>")
+		_, err := w.Write(h.out.Bytes())
 		return err
 	})
 }
 
-type painter struct {
+type highlighter struct {
 	out   bytes.Buffer
 	exact bool
 	spans int
 }
 
 // text escapes, and gives a visible form to the characters that a browser would drop or obey.
-func (p *painter) text(text []byte) {
+func (h *highlighter) text(text []byte) {
 	for len(text) > 0 {
 		r, width := utf8.DecodeRune(text)
 		switch {
 		case r == '<':
-			p.out.WriteString("&lt;")
+			h.out.WriteString("&lt;")
 		case r == '>':
-			p.out.WriteString("&gt;")
+			h.out.WriteString("&gt;")
 		case r == '&':
-			p.out.WriteString("&amp;")
-		case r == '\r' && !p.exact && bytes.HasPrefix(text, []byte("\r\n")):
+			h.out.WriteString("&amp;")
+		case r == '\r' && !h.exact && bytes.HasPrefix(text, []byte("\r\n")):
 		case r < ' ' && r != '\n' && r != '\t':
-			p.out.WriteRune('\u2400' + r)
+			h.out.WriteRune('\u2400' + r)
 		case r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069':
-			p.out.WriteString("⟨U+" + strings.ToUpper(strconv.FormatInt(int64(r), 16)) + "⟩")
+			fmt.Fprintf(&h.out, "⟨%U⟩", r)
 		default:
-			p.out.WriteRune(r)
+			h.out.WriteRune(r)
 		}
 		text = text[width:]
 	}
 }
 
-func (p *painter) token(class string, text []byte) {
-	if p.spans++; p.spans > maxSpans {
-		p.text(text)
+func (h *highlighter) token(class string, text []byte) {
+	h.spans++
+	if h.spans > maxSpans {
+		h.text(text)
 		return
 	}
-	p.out.WriteString(`<span class="` + class + `">`)
-	p.text(text)
-	p.out.WriteString("</span>")
+	h.out.WriteString(`<span class="` + class + `">`)
+	h.text(text)
+	h.out.WriteString("</span>")
 }
 
 // json takes any text: it may be cut short, or not be JSON at all.
-func (p *painter) json(text []byte, pretty bool) {
+func (h *highlighter) json(text []byte, pretty bool) {
 	depth := 0
 	newline := func() {
 		if pretty {
-			p.out.WriteString("\n" + strings.Repeat("  ", max(0, min(depth, maxIndent))))
+			h.out.WriteString("\n" + strings.Repeat("  ", max(0, min(depth, maxIndent))))
 		}
 	}
 	const space = " \t\r\n"
@@ -132,11 +134,11 @@ func (p *painter) json(text []byte, pretty bool) {
 		switch b := text[0]; b {
 		case '"':
 			n = stringEnd(text)
-			p.token(pick(bytes.HasPrefix(bytes.TrimLeft(text[n:], space), []byte(":")), "k", "s"), text[:n])
+			h.token(pick(bytes.HasPrefix(bytes.TrimLeft(text[n:], space), []byte(":")), "k", "s"), text[:n])
 		case '{', '[':
-			p.out.WriteByte(b)
+			h.out.WriteByte(b)
 			if rest := bytes.TrimLeft(text[1:], space); pretty && len(rest) > 0 && rest[0] == b+2 {
-				p.out.WriteByte(rest[0])
+				h.out.WriteByte(rest[0])
 				n = len(text) - len(rest) + 1
 				break
 			}
@@ -145,21 +147,22 @@ func (p *painter) json(text []byte, pretty bool) {
 		case '}', ']':
 			depth--
 			newline()
-			p.out.WriteByte(b)
+			h.out.WriteByte(b)
 		case ',':
-			p.out.WriteByte(b)
+			h.out.WriteByte(b)
 			newline()
 		case ':':
-			p.out.WriteString(pick(pretty, ": ", ":"))
+			h.out.WriteString(pick(pretty, ": ", ":"))
 		case ' ', '\t', '\r', '\n':
 			if !pretty && b != '\r' {
-				p.out.WriteByte(b)
+				h.out.WriteByte(b)
 			}
 		default:
-			if n = bytes.IndexAny(text, `"{}[],:`+space); n < 0 {
+			n = bytes.IndexAny(text, `"{}[],:`+space)
+			if n < 0 {
 				n = len(text)
 			}
-			p.token("n", text[:n])
+			h.token("n", text[:n])
 		}
 		text = text[n:]
 	}

@@ -1251,7 +1251,7 @@ func connectForm(p Page, f ConnectForm, action, verb string) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 93, "</div><p class=\"help\">Switch one off to see how the server copes.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 93, "</div><p class=\"help\">Switch one off to see how the server works without it.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1259,7 +1259,7 @@ func connectForm(p Page, f ConnectForm, action, verb string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = f.area("answers", "Fixed answers", "One a line, as METHOD=JSON. The server gets these without your being asked.", `elicitation/create={"action":"decline"}`, "2").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = f.area("answers", "Fixed answers", "One a line, as METHOD=JSON. The server gets these answers, and you are not asked.", `elicitation/create={"action":"decline"}`, "2").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -10,6 +10,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
@@ -110,31 +113,17 @@ func clock(t time.Time) string { return t.Local().Format("15:04:05.000") }
 
 // moment leaves out the date if it is today's.
 func moment(t time.Time) string {
-	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+	t = t.Local()
+	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format("2006-01-02 15:04")
 }
 
-func number(n int) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func number(n int) string { return humanize.Comma(int64(n)) }
 
 // count returns "1 tool" or "2 tools".
-func count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "y"):
-		noun = strings.TrimSuffix(noun, "y") + "ies"
-	default:
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
+func count(n int, noun string) string { return number(n) + " " + english.PluralWord(n, noun, "") }
 
 // clip bounds a text that comes from a server.
 func clip(text string, most int) string {
@@ -142,7 +131,7 @@ func clip(text string, most int) string {
 	return strings.ReplaceAll(strings.ReplaceAll(limit.Text(text, most), "\u202d", `\u202d`), "\u202e", `\u202e`)
 }
 
-// sentence makes a Go error's text into one.
+// sentence gives the text of a Go error a capital letter and a full stop, unless it starts with a name.
 func sentence(text string) string {
 	first, width := utf8.DecodeRuneInString(text)
 	word, _, _ := strings.Cut(text, " ")

@@ -22,10 +22,10 @@ type Page struct {
 	Address string // this page's own link, if a POST drew it
 	Version uint64 // the workspace's, from before anything was read
 	connect.Policy
-	// Waiting makes a browser without script load the page again soon.
+	// Waiting makes a browser without script reload the page soon.
 	Waiting bool
 	Asking  bool // the page shows the server's questions itself
-	Stays   bool // Reconnect leaves the page open, since it may hold typed arguments
+	Stays   bool // Reconnect does not leave the page, since it may hold typed arguments
 
 	Open       []workspace.Status // the connections in the top bar
 	Connection *workspace.Status

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ func secureHeaders(next http.Handler) http.Handler {
 }
 
 // AllowedHost reports whether a request's Host is a loopback name or that of one of the addresses.
-// Any other name may be a stranger's that resolves to this machine.
+// Any other name may be an attacker's, made to resolve to this machine.
 func AllowedHost(host string, addresses ...string) bool {
 	name := func(address string) string {
 		if h, _, err := net.SplitHostPort(address); err == nil {
@@ -52,12 +53,7 @@ func AllowedHost(host string, addresses ...string) bool {
 	if addr, _ := netip.ParseAddr(host); host == "" || addr.IsUnspecified() {
 		return false
 	}
-	for _, address := range addresses {
-		if name(address) == host {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(addresses, func(address string) bool { return name(address) == host })
 }
 
 func (s *server) checkHost(next http.Handler) http.Handler {

@@ -38,11 +38,14 @@ func (r *request) showAuth() error {
 	if err := d.Report.Write(&markdown, finding.Markdown, finding.Options{}); err != nil {
 		return err
 	}
-	if a.Markdown = markdown.String(); r.conn.Source != transcript.Live {
+	a.Markdown = markdown.String()
+	if r.conn.Source != transcript.Live {
 		return r.show(views.AuthPage(p, a))
 	}
-	if a.Grant, err = r.conn.Auth.Grant(); err != nil && p.Problem == "" {
-		if p.Problem = "The stored token cannot be read."; p.Allows(connect.SeeMachine) {
+	a.Grant, err = r.conn.Auth.Grant()
+	if err != nil && p.Problem == "" {
+		p.Problem = "The stored token cannot be read."
+		if p.Allows(connect.SeeMachine) {
 			p.Problem += " " + err.Error()
 		}
 	}
@@ -51,7 +54,7 @@ func (r *request) showAuth() error {
 	if typed := r.draft().Values; typed.Has("client_id") {
 		a.Form = typed
 	}
-	a.RedirectURI, a.Overruled = r.redirectURI(choices), p.Connection.Profile.Target.Header.Get("Authorization") != ""
+	a.RedirectURI, a.OwnHeader = r.redirectURI(choices), p.Connection.Profile.Target.Header.Get("Authorization") != ""
 	if a.Grant != nil {
 		a.Missing = auth.MissingScopes(r.conn.Auth.Refusal())
 	}

@@ -28,8 +28,15 @@ func (r *request) followCall(call *calls.Call) error {
 	return r.redirect(r.in("/calls/"+call.ID, "q", r.query("q")))
 }
 
-func (r *request) call() (calls.Status, error) {
-	return r.conn.Call(r.ctx, r.param("call"))
+// withCall makes a handler of one that needs the route's call.
+func withCall(h func(*request, calls.Status) error) func(*request) error {
+	return func(r *request) error {
+		s, err := r.conn.Call(r.ctx, r.param("call"))
+		if err != nil {
+			return err
+		}
+		return h(r, s)
+	}
 }
 
 func (r *request) showCall() error {
@@ -66,19 +73,9 @@ func (r *request) cancelCall() error {
 	return r.redirect(r.in("/calls/" + url.PathEscape(r.param("call"))))
 }
 
-func (r *request) repeatCall() error {
-	s, err := r.call()
-	if err != nil {
-		return err
-	}
-	return r.startCall(s.Request, s.Typed)
-}
+func (r *request) repeatCall(s calls.Status) error { return r.startCall(s.Request, s.Typed) }
 
-func (r *request) downloadMessage() error {
-	s, err := r.call()
-	if err != nil {
-		return err
-	}
+func (r *request) downloadMessage(s calls.Status) error {
 	message := s.Result.Reply
 	if r.param("part") == "request" {
 		message = s.Result.Sent
@@ -92,11 +89,7 @@ func (r *request) downloadMessage() error {
 
 // serveContent serves a block's bytes. Only what is an image or a sound by its own bytes is shown;
 // all else is a download.
-func (r *request) serveContent() error {
-	s, err := r.call()
-	if err != nil {
-		return err
-	}
+func (r *request) serveContent(s calls.Status) error {
 	blocks, _ := content.Of(s.Request.Method, s.Result.Value)
 	index, err := strconv.Atoi(r.param("index"))
 	if err != nil || index < 0 || index >= len(blocks) {

@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
 )
@@ -20,7 +21,7 @@ import (
 func (r *request) readProfile() (connect.Profile, error) {
 	trimmed := func(name string) string { return strings.TrimSpace(r.field(name)) }
 	p := connect.Profile{Demo: r.field("demo"), LogLevel: mcp.Levels()[0], Insecure: r.field("tls") == "skip", Verify: r.field("tls") == "verify",
-		CACert: target.ExpandHome(trimmed("ca_cert")), ClientCert: target.ExpandHome(trimmed("client_cert")), ClientKey: target.ExpandHome(trimmed("client_key"))}
+		CACert: shellwords.ExpandHome(trimmed("ca_cert")), ClientCert: shellwords.ExpandHome(trimmed("client_cert")), ClientKey: shellwords.ExpandHome(trimmed("client_key"))}
 	var err error
 	switch name := r.field("server"); {
 	case name != "":
@@ -34,23 +35,15 @@ func (r *request) readProfile() (connect.Profile, error) {
 	case p.Demo == "":
 		p.Target, err = r.readTarget()
 	}
-	if err != nil {
-		return p, err
-	}
-	if p.Revision, err = revision.Pin(cmp.Or(r.field("protocol"), r.Manager.Settings().ProtocolVersion)); err != nil {
-		return p, err
-	}
-	if p.Roots, err = mcp.ParseRoots(r.field("roots")); err != nil {
-		return p, err
-	}
-	if p.Answers, err = readAnswers(r.field("answers")); err != nil {
-		return p, err
-	}
+	var revisionErr, rootsErr, answersErr error
+	p.Revision, revisionErr = revision.Pin(cmp.Or(r.field("protocol"), r.Manager.Settings().ProtocolVersion))
+	p.Roots, rootsErr = mcp.ParseRoots(r.field("roots"))
+	p.Answers, answersErr = readAnswers(r.field("answers"))
 	// A box that is not ticked is not posted, which means "off" only if the whole form was.
 	if r.field("form") != "" {
 		p.Without = slices.DeleteFunc(mcp.Capabilities(), func(c mcp.Capability) bool { return slices.Contains(r.req.PostForm["capability"], string(c)) })
 	}
-	return p, nil
+	return p, cmp.Or(err, revisionErr, rootsErr, answersErr)
 }
 
 func (r *request) readTarget() (target.Target, error) {
@@ -62,10 +55,12 @@ func (r *request) readTarget() (target.Target, error) {
 		return t, err
 	}
 	if t.URL != "" {
-		if t.Header, err = target.ParseHeaders(r.field("headers")); err != nil {
+		t.Header, err = target.ParseHeaders(r.field("headers"))
+		if err != nil {
 			return t, fmt.Errorf("headers: %w", err)
 		}
-		if t.Transport, err = target.ParseTransport(r.field("transport")); t.Transport == target.Stdio {
+		t.Transport, err = target.ParseTransport(r.field("transport"))
+		if t.Transport == target.Stdio {
 			t.Transport = ""
 		}
 		return t, err
@@ -78,7 +73,7 @@ func (r *request) readTarget() (target.Target, error) {
 		t.Env = env
 	}
 	maps.Copy(t.Env, env)
-	t.Dir = target.ExpandHome(strings.TrimSpace(r.field("cwd")))
+	t.Dir = shellwords.ExpandHome(strings.TrimSpace(r.field("cwd")))
 	return t, nil
 }
 

@@ -62,7 +62,8 @@ func (r *request) postedItem(tab string) (views.Workbench, error) {
 
 // send starts a call, or shows the form again if it has errors.
 func (r *request) send(w views.Workbench, sent mcp.Request) error {
-	if sent.Meta = r.readMeta(&w.Editor); len(w.Editor.Errors) > 0 {
+	sent.Meta = r.readMeta(&w.Editor)
+	if len(w.Editor.Errors) > 0 {
 		return r.renderWorkbench(http.StatusUnprocessableEntity, w)
 	}
 	r.req.PostForm.Set("name", w.Item.Key)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime/multipart"
 	"net/http"
 	"os"
 	"strings"
@@ -37,7 +38,8 @@ func (r *request) importHAR() error {
 	name, file, err := r.upload()
 	var id string
 	if err == nil {
-		if id, err = r.ws.History.Import(r.ctx, name, file, r.limits()); err != nil {
+		id, err = r.ws.History.Import(r.ctx, name, file, r.limits())
+		if err != nil {
 			err = fmt.Errorf("%q was not opened: %w", name, err)
 		}
 	}
@@ -49,15 +51,16 @@ func (r *request) importHAR() error {
 	return r.report(r.link("/recordings"), err, "")
 }
 
-// upload returns a form's first file, or the body itself if it is no form.
+// upload returns a form's first file, or the body itself if it is not a form.
 func (r *request) upload() (name string, file io.Reader, err error) {
 	parts, err := r.req.MultipartReader()
 	if errors.Is(err, http.ErrNotMultipart) {
 		return cmp.Or(r.query("name"), "upload.har"), r.req.Body, nil
 	}
 	for err == nil {
-		part, failed := parts.NextPart()
-		if err = failed; err == nil && part.FileName() != "" {
+		var part *multipart.Part
+		part, err = parts.NextPart()
+		if err == nil && part.FileName() != "" {
 			return part.FileName(), part, nil
 		}
 	}

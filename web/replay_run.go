@@ -21,7 +21,7 @@ func (r *request) showReplay() error {
 			shown.Ignore = strings.Join(last.Ignore, "\n")
 		}
 	}
-	// A file may be a stranger's, so only a tap's server is put in the form.
+	// A file may come from anyone, so only a tap's server is put in the form.
 	c := p.Connection
 	if typed == nil && c.Source == transcript.Tap && p.Allows(connect.SeeMachine) && !strings.Contains(c.Endpoint, redact.Masked) {
 		shown.Target = c.Endpoint

@@ -85,9 +85,9 @@ func (s *server) routes(r chi.Router) {
 
 	get("/c/{connection}/calls/{call}", (*request).showCall)
 	post("/c/{connection}/calls/{call}/cancel", (*request).cancelCall)
-	post("/c/{connection}/calls/{call}/again", (*request).repeatCall)
-	get("/c/{connection}/calls/{call}/{part:request|response}", (*request).downloadMessage)
-	get("/c/{connection}/calls/{call}/content/{index}", (*request).serveContent)
+	post("/c/{connection}/calls/{call}/again", withCall((*request).repeatCall))
+	get("/c/{connection}/calls/{call}/{part:request|response}", withCall((*request).downloadMessage))
+	get("/c/{connection}/calls/{call}/content/{index}", withCall((*request).serveContent))
 	post("/c/{connection}/questions/{question}", (*request).answerQuestion)
 
 	get("/c/{connection}/logs", (*request).showLogs)

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth/signin"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -54,7 +56,10 @@ var ErrClosed = errors.New("the connection is closed")
 // Open reaches the server and makes the handshake; ctx bounds only that. Each client has its own
 // process or session, which lasts until the client or the connection is closed.
 func (c *Connection) Open(ctx context.Context, opts ClientOptions) (*mcp.Client, error) {
-	if c.isClosed() {
+	c.mu.Lock()
+	closed := c.closed
+	c.mu.Unlock()
+	if closed {
 		return nil, ErrClosed
 	}
 	client, err := mcp.Connect(ctx, c.clientOptions(opts))
@@ -64,10 +69,13 @@ func (c *Connection) Open(ctx context.Context, opts ClientOptions) (*mcp.Client,
 	if err != nil {
 		return nil, err
 	}
-	if !c.add(client) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
 		client.Close()
 		return nil, ErrClosed
 	}
+	c.clients = append(c.clients, client)
 	return client, nil
 }
 
@@ -94,22 +102,6 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 		}
 	}
 	return o
-}
-
-// add hands a client to Close. It reports false if it is too late for that.
-func (c *Connection) add(client *mcp.Client) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.closed {
-		c.clients = append(c.clients, client)
-	}
-	return !c.closed
-}
-
-func (c *Connection) isClosed() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.closed
 }
 
 // Close ends every process and session, and returns when they are gone. The Account stays usable,
@@ -147,5 +139,78 @@ func (c *Connection) Raw(ctx context.Context, client *mcp.Client, r transport.Ra
 		return ErrRaw
 	}
 	_, err := client.Raw(ctx, r)
+	return err
+}
+
+// Output says where a connection's traffic goes. With the zero value it is not kept.
+type Output struct {
+	ID        string // of the connection in the transcript; a new one if ""
+	Sink      transcript.Sink
+	Inspector transcript.Inspector
+	// Stderr gets each line that a server's process writes there, with its secrets masked. It may be nil.
+	Stderr func(line string)
+}
+
+// Prepare applies the settings and the policy to a profile. It sends nothing and starts nothing: see
+// Connection.Open.
+func (p Policy) Prepare(profile Profile, out Output) (*Connection, error) {
+	recorder := transcript.NewRecorder(out.Sink, transcript.RecorderOptions{
+		Owner: p.owner, Connection: cmp.Or(out.ID, transcript.NewID()), Inspector: out.Inspector})
+	recorder.Secrets().Add(profile.Hidden...)
+	c := &Connection{policy: p, profile: profile, stderr: out.Stderr,
+		options: mcp.Options{Target: profile.Target, Revision: profile.Revision, Limits: p.settings.Limits, Recorder: recorder}}
+	if p.Restricts(profile) {
+		// A file server takes a client's roots as the folders that it may read.
+		c.options.Without = []mcp.Capability{mcp.RootsCapability}
+		c.options.Label = profile.Target.Name
+	}
+	if profile.Target.URL == "" {
+		if !p.Allows(RunCommands) && !p.Restricts(profile) {
+			return nil, ErrCommand
+		}
+		return c, nil
+	}
+	if err := c.prepareHTTP(); err != nil {
+		return nil, err
+	}
+	c.prepareAccount()
+	return c, nil
+}
+
+// operatorsServer reports whether a visitor uses a server that the operator chose: a configured one,
+// or the demo.
+func (c *Connection) operatorsServer() bool {
+	return c.Restricted() || !c.policy.trusted && c.profile.Demo != ""
+}
+
+func (c *Connection) prepareHTTP() (err error) {
+	settings, profile, t := c.policy.settings, c.profile, c.profile.Target
+	isFile := func(value string) bool { return value != "" && !transport.IsPEM(value) }
+	if !c.policy.Allows(ReadFiles) && slices.ContainsFunc([]string{profile.CACert, profile.ClientCert, profile.ClientKey}, isFile) {
+		return ErrFile
+	}
+	saved, verify := settings.For(t.URL)
+	header := saved.Clone()
+	maps.Copy(header, t.Header)
+	tls := transport.TLSOptions{Insecure: !verify && !profile.Verify, InsecureEverywhere: profile.Insecure,
+		CACert: cmp.Or(profile.CACert, settings.CACert), ClientCert: profile.ClientCert, ClientKey: profile.ClientKey}
+	visitorsServer := !c.policy.trusted && !c.operatorsServer()
+	if tls.ClientCert == "" && tls.ClientKey == "" && !visitorsServer {
+		tls.ClientCert, tls.ClientKey = settings.ClientCert, settings.ClientKey
+	}
+	if c.operatorsServer() {
+		// The operator's headers must not reach a visitor, whatever their names.
+		c.options.Recorder.HideHeaders(saved)
+		if t.Name != "" {
+			c.options.Recorder.HideHeaders(t.Header)
+		} else if len(saved) > 0 {
+			// A visitor's own headers, such as Host, could send the operator's to another server.
+			header = saved
+		}
+		tls.InsecureEverywhere, tls.CACert = false, settings.CACert
+	}
+	c.options.Target.Header = header
+	c.options.HTTP, err = transport.NewClient(transport.ClientOptions{Home: t.URL, TLS: tls, Limits: settings.Limits, Recorder: c.options.Recorder,
+		Policy: transport.Policy{PublicOnly: visitorsServer, Allow: settings.AllowHosts}})
 	return err
 }

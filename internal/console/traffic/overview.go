@@ -3,11 +3,13 @@ package traffic
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"time"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/oauth"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/transcript/store"
@@ -19,7 +21,7 @@ type Overview struct {
 	Entries, Problems int
 	Handshake         recording.Handshake
 	Findings          []finding.Finding // one for each fault, with all the entries that show it
-	Broken            []store.Line      // gaps, and exchanges that broke off
+	Broken            []store.Line      // gaps, and exchanges that failed
 	Diagnosis         *finding.Report   // nil if no request was refused
 	Calls             []store.Line      // newest first
 	MoreCalls         bool
@@ -97,7 +99,8 @@ func (r Reader) readHandshake(ctx context.Context, o *Overview) error {
 }
 
 func (r Reader) readProblems(ctx context.Context, o *Overview) (err error) {
-	if o.Problems, err = r.store.Count(ctx, r.filter(store.Filter{Problems: true})); err != nil || o.Problems == 0 {
+	o.Problems, err = r.store.Count(ctx, r.filter(store.Filter{Problems: true}))
+	if err != nil || o.Problems == 0 {
 		return err
 	}
 	// Errors without findings may be many, and their lines are cheap.
@@ -171,4 +174,44 @@ func (o *Overview) note(found []finding.Finding) {
 			o.Findings = append(o.Findings, f)
 		}
 	}
+}
+
+// diagnosisEntries bounds the entries that a diagnosis reads, from the start.
+const diagnosisEntries = 2000
+
+func (r Reader) readRefusals(ctx context.Context, o *Overview) error {
+	for _, outcome := range []transcript.Outcome{transcript.HTTPError, transcript.RPCError} {
+		lines, err := r.store.Lines(ctx, r.filter(store.Filter{Outcome: outcome, Limit: diagnosisEntries}))
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(lines, func(l store.Line) bool {
+			return l.Status == http.StatusUnauthorized || l.Status == http.StatusForbidden
+		}) {
+			o.Diagnosis, err = r.Diagnose(ctx)
+			return err
+		}
+	}
+	return nil
+}
+
+// Diagnose judges the OAuth chain as far as it was recorded. It sends nothing. The report is nil if no
+// request was refused.
+func (r Reader) Diagnose(ctx context.Context) (*finding.Report, error) {
+	var entries []*transcript.Entry
+	for e, err := range r.store.Entries(ctx, r.filter(store.Filter{})) {
+		if err != nil {
+			return nil, err
+		}
+		e.Events = nil
+		if e.Method != "" && e.Response != nil {
+			// Of an MCP response only the status and the header count, and the body may be huge.
+			e.Response.Body = nil
+		}
+		entries = append(entries, e)
+		if len(entries) == diagnosisEntries {
+			break
+		}
+	}
+	return oauth.DiagnoseRecorded(entries), nil
 }

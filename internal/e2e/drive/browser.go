@@ -16,8 +16,8 @@ import (
 	"mcpscope/internal/e2e/peer"
 )
 
-// patience bounds each wait. It is long because CI machines are slow; no test relies on it for speed.
-const patience = 45 * time.Second
+// waitLimit bounds each wait. It is long because CI machines are slow; no test relies on it for speed.
+const waitLimit = 45 * time.Second
 
 // Browser is a Chromium with a profile of its own. Its methods fail the test when they fail.
 type Browser struct {
@@ -61,7 +61,7 @@ func (b *Browser) In(t testing.TB) *Browser { return &Browser{T: t, Ctx: b.Ctx, 
 // Do runs chromedp's own actions.
 func (b *Browser) Do(actions ...chromedp.Action[chromedp.Void]) {
 	b.T.Helper()
-	ctx, cancel := context.WithTimeout(b.Ctx, patience)
+	ctx, cancel := context.WithTimeout(b.Ctx, waitLimit)
 	defer cancel()
 	if err := chromedp.Do(ctx, actions...); err != nil {
 		b.fail("%v", err)
@@ -75,7 +75,7 @@ func (b *Browser) fail(format string, args ...any) {
 }
 
 func evaluate[T any](b *Browser, script string) (T, error) {
-	ctx, cancel := context.WithTimeout(b.Ctx, patience)
+	ctx, cancel := context.WithTimeout(b.Ctx, waitLimit)
 	defer cancel()
 	return chromedp.Run(ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
 }
@@ -99,7 +99,7 @@ func Quote(text string) string {
 // Until waits until a script is true in a page that has loaded. Pages may come and go meanwhile.
 func (b *Browser) Until(script string) {
 	b.T.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); ; time.Sleep(20 * time.Millisecond) {
 		holds, err := evaluate[bool](b, `document.readyState === "complete" && !!(`+script+`)`)
 		if holds {
 			return

@@ -15,7 +15,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"mcpscope/internal/e2e/drive"
 	"mcpscope/internal/e2e/peer"
@@ -58,14 +57,14 @@ func TestEveryResultThatWasShownSurvivesAKill(t *testing.T) {
 		connection := connectDemo(t, console, client)
 		var calling sync.WaitGroup
 		var mu sync.Mutex
-		first := make(chan struct{}, 1)
+		answered := make(chan struct{}, 1)
 		for caller := range 2 {
 			calling.Go(func() {
 				for i := 0; ; i++ {
 					message := fmt.Sprintf("%d-%d-%d.", round, caller, i)
 					ok, _ := echo(client, connection, message)
 					select {
-					case first <- struct{}{}:
+					case answered <- struct{}{}:
 					default:
 					}
 					if !ok {
@@ -77,8 +76,10 @@ func TestEveryResultThatWasShownSurvivesAKill(t *testing.T) {
 				}
 			})
 		}
-		<-first
-		time.Sleep(time.Duration(round%20) * time.Millisecond)
+		// The other caller is at any point of its call then.
+		for range 1 + round%5 {
+			<-answered
+		}
 		console.Kill()
 		calling.Wait()
 		console.Start()

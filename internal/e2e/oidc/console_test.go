@@ -94,10 +94,10 @@ func TestCallbackWorksOnceAndOnlyForTheBrowserThatBegan(t *testing.T) {
 	if p := first.get(strings.Replace(callback, "state=", "state=x", 1)); p.status != http.StatusBadRequest {
 		t.Errorf("a wrong state got %d", p.status)
 	}
-	stranger := second.get(callback)
-	second.sees(stranger, "callback was refused")
-	first.sees(first.get(stranger.url.String()), "You are signed in", "token-ok")
-	for _, again := range []string{callback, stranger.url.String()} {
+	otherBrowser := second.get(callback)
+	second.sees(otherBrowser, "callback was refused")
+	first.sees(first.get(otherBrowser.url.String()), "You are signed in", "token-ok")
+	for _, again := range []string{callback, otherBrowser.url.String()} {
 		if p := first.get(again); p.status != http.StatusBadRequest {
 			t.Errorf("%s got %d the second time", p.url.Path, p.status)
 		}
