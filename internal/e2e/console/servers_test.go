@@ -293,5 +293,5 @@ func TestTranscriptSurvivesAKillAndExportsWithoutSecrets(t *testing.T) {
 	b.See("[role=alert]", "type again", "Authorization")
 	b.Open("/transcript?clear=ask")
 	b.Follow("button", "Delete")
-	b.See(".empty", "Nothing has crossed the wire")
+	b.See(".empty", "Nothing has been sent yet")
 }
