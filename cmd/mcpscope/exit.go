@@ -12,7 +12,6 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
-// The exit codes.
 const (
 	exitFailed        = 1 // the thing under test failed
 	exitUsage         = 2

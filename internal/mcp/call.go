@@ -42,11 +42,9 @@ type call struct {
 func (c *Client) SetTimeout(timeout time.Duration) { c.timeout.Store(int64(timeout)) }
 
 func (c *Client) begin(ctx context.Context, r Request) *call {
-	k := &call{id: transcript.CallOf(ctx), observer: r.Observe, timeout: r.Timeout, maximum: c.opts.Limits.RequestMaximum}
-	if k.timeout <= 0 {
-		k.timeout = cmp.Or(time.Duration(c.timeout.Load()), c.opts.Limits.RequestTimeout)
-	}
-	k.maximum = max(k.maximum, k.timeout)
+	k := &call{id: transcript.CallOf(ctx), observer: r.Observe}
+	k.timeout = cmp.Or(max(r.Timeout, 0), time.Duration(c.timeout.Load()), c.opts.Limits.RequestTimeout)
+	k.maximum = max(c.opts.Limits.RequestMaximum, k.timeout)
 	k.ctx, k.cancel = context.WithCancelCause(ctx)
 	k.deadline = time.Now().Add(k.maximum)
 	k.timer = time.AfterFunc(k.timeout, func() { k.cancel(k.timedOut(r.Method)) })

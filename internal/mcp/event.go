@@ -16,7 +16,6 @@ import (
 // EventKind says what an Event is.
 type EventKind string
 
-// The kinds of event.
 const (
 	Notified    EventKind = "notification" // Message is a notification, or a response that nobody awaited
 	Asked       EventKind = "request"      // Message is the server's request, and Text says how it was answered

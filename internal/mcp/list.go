@@ -24,7 +24,6 @@ type Kind struct {
 	KeyField   string // the item's member that identifies it
 }
 
-// The lists.
 var (
 	Tools     = Kind{"tools", "tools/list", "tools", "tools", "name"}
 	Resources = Kind{"resources", "resources/list", "resources", "resources", "uri"}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"net/http"
@@ -92,11 +93,7 @@ func EncodeHeaderValue(value string) string {
 // Raw sends bytes as they are. The revision's headers go with them, as far as the bytes can be
 // read, unless r.Header says otherwise. ctx alone bounds the wait.
 func (c *Client) Raw(ctx context.Context, r transport.RawRequest) (*transport.RawReply, error) {
-	m := &jsonrpc.Message{}
-	if messages, err := jsonrpc.Parse(r.Body, 0); err == nil {
-		m = messages[0]
-	}
-	header := c.header(c.Info(), m)
+	header := c.header(c.Info(), cmp.Or(jsonrpc.First(r.Body), &jsonrpc.Message{}))
 	for name, values := range r.Header {
 		header[http.CanonicalHeaderKey(name)] = values
 	}

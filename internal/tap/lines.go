@@ -8,7 +8,6 @@ import (
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
-	"mcpscope/internal/wire/limit"
 )
 
 // These methods record a stdio connection. They run on the goroutine that records.
@@ -29,7 +28,7 @@ func (t *Tap) recordLine(l transcript.Line, cut bool) {
 	}
 	recorded, tooDeep := t.lines.Record(ctx, l)
 	if tooDeep != nil {
-		t.lines.Single(ctx, l, transcript.End{Failure: notRead(tooDeep)})
+		t.lines.Single(ctx, l, transcript.End{Failure: gap("this message was forwarded, but not read: " + tooDeep.Error())})
 	}
 	for i, r := range recorded.Answered {
 		if r != nil && transcript.IsHandshake(r.Message.Method) {
@@ -37,10 +36,6 @@ func (t *Tap) recordLine(l transcript.Line, cut bool) {
 			t.recorder.SetRevision(t.revision)
 		}
 	}
-}
-
-func notRead(cause *limit.Error) *transcript.Failure {
-	return gap("this message was forwarded, but not read: " + cause.Error())
 }
 
 // recordProcessFailure adds an entry that says what happened to the process.

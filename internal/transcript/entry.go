@@ -24,7 +24,6 @@ import (
 // Source says where an entry comes from.
 type Source string
 
-// The sources.
 const (
 	Live   Source = "live"
 	Tap    Source = "tap"
@@ -44,7 +43,6 @@ const (
 // Purpose labels an exchange that is not ordinary MCP traffic.
 type Purpose string
 
-// The purposes.
 const (
 	Probe Purpose = "probe" // finds out what the server speaks; a refusal is an answer, not a failure
 	OAuth Purpose = "oauth" // discovery, registration and tokens; its bodies are masked too
@@ -167,16 +165,7 @@ func (e *Entry) ResponseBytes() []byte {
 }
 
 // Sent returns the JSON-RPC message in the request, the first of a batch, or nil.
-func (e *Entry) Sent() *jsonrpc.Message {
-	if len(e.Request.Body) == 0 {
-		return nil
-	}
-	messages, err := jsonrpc.Parse(e.Request.Body, 0)
-	if err != nil {
-		return nil
-	}
-	return messages[0]
-}
+func (e *Entry) Sent() *jsonrpc.Message { return jsonrpc.First(e.Request.Body) }
 
 // Received iterates over the JSON-RPC messages in the events and the response body.
 func (e *Entry) Received() iter.Seq[*jsonrpc.Message] {

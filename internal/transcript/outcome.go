@@ -13,7 +13,6 @@ import (
 // Outcome is how an exchange or a call ended.
 type Outcome string
 
-// The outcomes.
 const (
 	Pending   Outcome = "pending" // it has not ended, or a call stopped before its result
 	OK        Outcome = "ok"

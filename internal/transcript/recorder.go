@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -43,9 +44,7 @@ type Recorder struct {
 
 // NewRecorder returns a Recorder that writes to sink. With a nil sink it only hands out ids.
 func NewRecorder(sink Sink, opts RecorderOptions) *Recorder {
-	if opts.Source == "" {
-		opts.Source = Live
-	}
+	opts.Source = cmp.Or(opts.Source, Live)
 	if sink == nil {
 		opts.Inspector = nil
 	}
@@ -109,13 +108,7 @@ func (r *Recorder) Add(ctx context.Context, e Entry, end End) string {
 func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft {
 	e.ID, e.Outcome = NewID(), Pending
 	e.Source, e.Owner, e.Connection = r.opts.Source, r.opts.Owner, r.opts.Connection
-	e.Call = CallOf(ctx)
-	if e.Purpose == "" {
-		e.Purpose = PurposeOf(ctx)
-	}
-	if e.Started.IsZero() {
-		e.Started = time.Now()
-	}
+	e.Call, e.Purpose, e.Started = CallOf(ctx), cmp.Or(e.Purpose, PurposeOf(ctx)), cmp.Or(e.Started, time.Now())
 	r.mu.Lock()
 	e.Revision = r.revision
 	r.mu.Unlock()

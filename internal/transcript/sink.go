@@ -19,14 +19,12 @@ type Sink interface {
 // Sinks hands everything to each of its members.
 type Sinks []Sink
 
-// Put implements Sink.
 func (s Sinks) Put(e *Entry) {
 	for _, sink := range s {
 		sink.Put(e)
 	}
 }
 
-// Append implements Sink.
 func (s Sinks) Append(e *Entry, event Event) {
 	for _, sink := range s {
 		sink.Append(e, event)
@@ -40,7 +38,6 @@ type Memory struct {
 	index   map[string]int
 }
 
-// Put implements Sink.
 func (m *Memory) Put(e *Entry) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -57,7 +54,6 @@ func (m *Memory) Put(e *Entry) {
 	m.entries = append(m.entries, *e)
 }
 
-// Append implements Sink.
 func (m *Memory) Append(e *Entry, event Event) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -24,7 +24,6 @@ type record struct {
 
 func (r *record) full() bool { return r.size.Load() > maxRecordBytes }
 
-// Put implements transcript.Sink.
 func (r *record) Put(e *transcript.Entry) {
 	if r.full() {
 		return
@@ -39,7 +38,6 @@ func (r *record) Put(e *transcript.Entry) {
 	}
 }
 
-// Append implements transcript.Sink.
 func (r *record) Append(e *transcript.Entry, event transcript.Event) {
 	if !r.full() {
 		r.memory.Append(e, event)

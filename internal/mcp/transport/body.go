@@ -66,8 +66,6 @@ func ReadBody(resp *http.Response) ([]byte, error) {
 
 func bodyOf(resp *http.Response) *body { return resp.Body.(*body) }
 
-func (b *body) decoded() io.Reader { return Decompress(b.resp.Header, b.wire) }
-
 // Decompress undoes a header's Content-Encoding, if that is gzip or deflate.
 func Decompress(header http.Header, wire io.Reader) io.Reader {
 	coding := strings.ToLower(strings.TrimSpace(header.Get("Content-Encoding")))
@@ -109,7 +107,7 @@ func (b *body) readAll() {
 	}
 	b.complete = true
 	var err error
-	b.content, err = readUpTo(b.decoded(), b.resp.ContentLength, b.maxBytes)
+	b.content, err = readUpTo(Decompress(b.resp.Header, b.wire), b.resp.ContentLength, b.maxBytes)
 	if errors.Is(err, errTooLarge) {
 		err = b.max
 	}
@@ -181,7 +179,7 @@ type streamed struct {
 // next returns the next event. The error is io.EOF at the stream's end, or an *Error.
 func (b *body) next() (streamed, error) {
 	if b.events == nil {
-		b.events = sse.NewReader(b.decoded(), b.maxBytes)
+		b.events = sse.NewReader(Decompress(b.resp.Header, b.wire), b.maxBytes)
 	}
 	event, err := b.events.Next()
 	if err != nil {

@@ -74,14 +74,6 @@ type (
 	linesKey      struct{}
 )
 
-func (c *Client) dial(ctx context.Context, address string) (net.Conn, error) {
-	// The proxy is the operator's choice; the target behind it has been checked.
-	if ctx.Value(proxyKey{}) != nil {
-		return c.guard.dialUnchecked(ctx, address)
-	}
-	return c.guard.dial(ctx, address)
-}
-
 func (c *Client) newTransport(config, forProxy *tls.Config) *http.Transport {
 	return &http.Transport{
 		Proxy: func(req *http.Request) (*url.URL, error) {
@@ -89,14 +81,14 @@ func (c *Client) newTransport(config, forProxy *tls.Config) *http.Transport {
 			return proxy, nil
 		},
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			conn, err := c.dial(ctx, address)
+			conn, err := c.guard.dial(ctx, address)
 			if err != nil {
 				return nil, err
 			}
 			return &headConn{Conn: conn}, nil
 		},
 		DialTLSContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			conn, err := c.dial(ctx, address)
+			conn, err := c.guard.dial(ctx, address)
 			if err != nil {
 				return nil, err
 			}

@@ -59,10 +59,8 @@ func (e *endpoint) init(kind transcript.Transport, opts HTTPOptions) {
 	secrets.AddHeader(opts.Header)
 }
 
-// Transport implements Conn.
 func (e *endpoint) Transport() transcript.Transport { return e.kind }
 
-// Close implements Conn.
 func (e *endpoint) Close() {
 	e.end(errClosed)
 	e.starting.Lock()

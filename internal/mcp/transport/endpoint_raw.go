@@ -9,15 +9,6 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
-// request has the message in the bytes, or none if they are not JSON-RPC.
-func (r RawRequest) request() Request {
-	messages, err := jsonrpc.Parse(r.Body, 0)
-	if err != nil {
-		return Request{}
-	}
-	return Request{Message: messages[0]}
-}
-
 // rawHTTP sends r to address. Where the reply is due on another stream, it waits for that too.
 func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Header, r RawRequest, repliesElsewhere bool) (*RawReply, error) {
 	if len(r.Lines) > 0 {
@@ -29,7 +20,7 @@ func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Head
 	defer cancel(errClosed)
 	defer context.AfterFunc(e.ctx, func() { cancel(errClosed) })()
 
-	w := e.add(r.request())
+	w := e.add(Request{Message: jsonrpc.First(r.Body)})
 	defer e.fail(w, errClosed)
 	resp, err := e.do(ctx, outgoing{method: cmp.Or(r.Method, http.MethodPost), url: address, header: header, override: r.Header, body: r.Body})
 	if r.Written != nil {

@@ -13,7 +13,6 @@ import (
 // Kind is the class of a failure.
 type Kind string
 
-// The kinds.
 const (
 	Refused        Kind = "refused"
 	DNS            Kind = "dns"

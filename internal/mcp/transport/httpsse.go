@@ -93,7 +93,6 @@ func (s *HTTPSSE) setEndpoint(named string) *Error {
 	return nil
 }
 
-// Call implements Conn.
 func (s *HTTPSSE) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
 	w := s.add(r)
@@ -105,7 +104,6 @@ func (s *HTTPSSE) Call(ctx context.Context, r Request) (*jsonrpc.Message, error)
 	return s.wait(ctx, w, trail)
 }
 
-// Send implements Conn.
 func (s *HTTPSSE) Send(ctx context.Context, r Request) error {
 	ctx, trail := transcript.WithTrail(ctx)
 	s.requests.AddNotification(r.Message, time.Now())
@@ -133,7 +131,6 @@ func (s *HTTPSSE) submit(ctx context.Context, r Request, w *waiter) *Error {
 	return refusal
 }
 
-// Raw implements Conn.
 func (s *HTTPSSE) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	if r.Method == http.MethodGet {
 		return s.rawHTTP(ctx, s.URL, nil, r, false)

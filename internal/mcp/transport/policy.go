@@ -44,6 +44,10 @@ type guard struct {
 }
 
 func (g *guard) dial(ctx context.Context, address string) (net.Conn, error) {
+	// A proxy is the operator's choice, and the target behind it has been checked.
+	if ctx.Value(proxyKey{}) != nil {
+		return g.dialWith(ctx, &net.Dialer{Timeout: dialTimeout}, address)
+	}
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -66,10 +70,6 @@ func (g *guard) dial(ctx context.Context, address string) (net.Conn, error) {
 			Message: fmt.Sprintf("No connection to %s at its permitted addresses. %s", address, refusal.Message)}
 	}
 	return conn, err
-}
-
-func (g *guard) dialUnchecked(ctx context.Context, address string) (net.Conn, error) {
-	return g.dialWith(ctx, &net.Dialer{Timeout: dialTimeout}, address)
 }
 
 func (g *guard) dialWith(ctx context.Context, dialer *net.Dialer, address string) (net.Conn, error) {

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"io"
@@ -27,15 +28,12 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set("User-Agent", userAgent)
 	}
 	kind, _ := ctx.Value(transportKey{}).(transcript.Transport)
-	if kind == "" {
-		kind = transcript.HTTP
-	}
-	draft := t.opts.Recorder.Begin(ctx, transcript.Entry{Transport: kind, Request: transcript.Request{
+	draft := t.opts.Recorder.Begin(ctx, transcript.Entry{Transport: cmp.Or(kind, transcript.HTTP), Request: transcript.Request{
 		Method: req.Method, URL: req.URL.String(), Header: Fields(req.Header), Body: requestBody(req),
 	}})
 	trace := &tracer{start: time.Now()}
 	resp, err := t.send(req.WithContext(httptrace.WithClientTrace(ctx, trace.hooks())), trace)
-	written, address := trace.sent()
+	written, address, received := trace.observed()
 	if err != nil {
 		if len(written) > 0 {
 			draft.SetRequest("", written)
@@ -49,7 +47,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	draft.SetRequest(resp.Proto, written)
 	draft.Respond(transcript.Response{
 		Status: resp.StatusCode, StatusText: strings.TrimSpace(strings.TrimPrefix(resp.Status, strconv.Itoa(resp.StatusCode))),
-		Proto: resp.Proto, Address: address, Header: trace.received().fields(resp),
+		Proto: resp.Proto, Address: address, Header: received.fields(resp),
 	}, trace.timings(), IsStream(resp))
 	resp.Body = newBody(ctx, resp, draft, trace, t.opts.Limits)
 	return resp, nil
@@ -149,16 +147,10 @@ func (t *tracer) wrote(name string, values []string) {
 	}
 }
 
-func (t *tracer) sent() (header transcript.Header, address string) {
+func (t *tracer) observed() (written transcript.Header, address string, received *head) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Clone(t.header), t.address
-}
-
-func (t *tracer) received() *head {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.head
+	return slices.Clone(t.header), t.address, t.head
 }
 
 func (t *tracer) timings() transcript.Timings {

@@ -59,7 +59,6 @@ func StartStdio(opts StdioOptions) (*Stdio, error) {
 	return s, nil
 }
 
-// Transport implements Conn.
 func (s *Stdio) Transport() transcript.Transport { return transcript.Stdio }
 
 func (s *Stdio) run() {
@@ -109,7 +108,6 @@ func (s *Stdio) begin(ctx context.Context, r Request, line []byte) *waiter {
 	return w
 }
 
-// Call implements Conn.
 func (s *Stdio) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
 	w := s.begin(ctx, r, r.Message.Raw)
@@ -119,7 +117,6 @@ func (s *Stdio) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	return s.wait(ctx, w, trail)
 }
 
-// Send implements Conn.
 func (s *Stdio) Send(ctx context.Context, r Request) error {
 	if err := s.ended.Load(); err != nil {
 		return err
@@ -134,10 +131,9 @@ func (s *Stdio) Send(ctx context.Context, r Request) error {
 	return nil
 }
 
-// Raw implements Conn.
 func (s *Stdio) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.begin(ctx, r.request(), r.Body)
+	w := s.begin(ctx, Request{Message: jsonrpc.First(r.Body)}, r.Body)
 	err := s.write(ctx, r.Body)
 	if r.Written != nil {
 		r.Written()
@@ -171,7 +167,6 @@ func (s *Stdio) Ended() error {
 	return nil
 }
 
-// Close implements Conn.
 func (s *Stdio) Close() {
 	s.closeOnce.Do(func() {
 		s.end(errClosed)

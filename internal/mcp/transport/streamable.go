@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -20,9 +21,8 @@ import (
 type Streamable struct {
 	endpoint
 
-	state         sync.Mutex
-	session       string
-	stopListening context.CancelCauseFunc
+	session       atomic.Value // a string
+	stopListening atomic.Pointer[context.CancelCauseFunc]
 	redirected    sync.Once
 }
 
@@ -35,9 +35,8 @@ func NewStreamable(opts HTTPOptions) *Streamable {
 
 // Session returns the id that the server gave in its answer to initialize, or "".
 func (s *Streamable) Session() string {
-	s.state.Lock()
-	defer s.state.Unlock()
-	return s.session
+	id, _ := s.session.Load().(string)
+	return id
 }
 
 func (s *Streamable) withSession(header http.Header) http.Header {
@@ -55,7 +54,6 @@ func (s *Streamable) withSession(header http.Header) http.Header {
 // its TCP connection can be used again.
 const streamGrace = 2 * time.Second
 
-// Call implements Conn.
 func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
 	w := s.add(r)
@@ -94,9 +92,7 @@ func (s *Streamable) exchange(ctx context.Context, w *waiter) *Error {
 	}
 	s.noteRedirect(resp)
 	if opens && resp.StatusCode < 300 {
-		s.state.Lock()
-		s.session = resp.Header.Get(transcript.SessionHeader)
-		s.state.Unlock()
+		s.session.Store(resp.Header.Get(transcript.SessionHeader))
 	}
 	if IsStream(resp) && resp.StatusCode < 300 {
 		return s.follow(ctx, resp, w)
@@ -169,7 +165,6 @@ func (s *Streamable) noteRedirect(resp *http.Response) {
 	})
 }
 
-// Send implements Conn.
 func (s *Streamable) Send(ctx context.Context, r Request) error {
 	ctx, trail := transcript.WithTrail(ctx)
 	header := s.withSession(r.Header)
@@ -186,7 +181,6 @@ func (s *Streamable) Send(ctx context.Context, r Request) error {
 	return nil
 }
 
-// Raw implements Conn.
 func (s *Streamable) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	return s.rawHTTP(ctx, s.URL, s.withSession(nil), r, false)
 }

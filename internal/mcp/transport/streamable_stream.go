@@ -92,7 +92,7 @@ func (s *Streamable) Listen(ctx context.Context, header http.Header) {
 		defer signal()
 		s.listen(ctx, header, signal)
 	})
-	s.replaceListener(stop)
+	s.replaceListener(&stop)
 	select {
 	case <-opened:
 	case <-time.After(streamStatusTimeout):
@@ -100,13 +100,10 @@ func (s *Streamable) Listen(ctx context.Context, header http.Header) {
 	}
 }
 
-func (s *Streamable) replaceListener(stop context.CancelCauseFunc) {
-	s.state.Lock()
-	defer s.state.Unlock()
-	if s.stopListening != nil {
-		s.stopListening(errClosed)
+func (s *Streamable) replaceListener(stop *context.CancelCauseFunc) {
+	if earlier := s.stopListening.Swap(stop); earlier != nil {
+		(*earlier)(errClosed)
 	}
-	s.stopListening = stop
 }
 
 // idleStreamAge is the age from which a stream's end counts as a proxy's idle time-out, and not as a fault.

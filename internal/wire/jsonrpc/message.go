@@ -112,6 +112,18 @@ func Parse(text []byte, maxDepth int) ([]*Message, error) {
 	return messages, nil
 }
 
+// First returns the message in a text, the first of a batch, or nil if the text is not JSON-RPC.
+func First(text []byte) *Message {
+	if len(text) == 0 {
+		return nil
+	}
+	messages, err := Parse(text, 0)
+	if err != nil {
+		return nil
+	}
+	return messages[0]
+}
+
 func read(v rawjson.Value) *Message {
 	m := &Message{Raw: v}
 	for key, member := range v.Members() {
