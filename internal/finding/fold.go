@@ -10,30 +10,30 @@ import (
 const foldedNames = 10
 
 // folded returns the findings for a reader, failures first. With FoldAfter, the findings of one
-// code past that number become one, and so do skips that are that many and share their reason.
+// code past that number become one. So do that many skips with the same reason.
 func (r *Report) folded() []Finding {
 	sorted := FailuresFirst(r.Findings)
 	if r.FoldAfter == 0 {
 		return sorted
 	}
-	type likeness struct {
+	type groupKey struct {
 		rank int
 		text string
 	}
-	like := func(f Finding) likeness {
+	keyOf := func(f Finding) groupKey {
 		if f.Status == Skip {
-			return likeness{rank(f), f.Detail}
+			return groupKey{rank(f), f.Detail}
 		}
-		return likeness{rank(f), f.Code}
+		return groupKey{rank(f), f.Code}
 	}
-	groups := map[likeness][]Finding{}
+	groups := map[groupKey][]Finding{}
 	for _, f := range sorted {
-		groups[like(f)] = append(groups[like(f)], f)
+		groups[keyOf(f)] = append(groups[keyOf(f)], f)
 	}
 	var shown []Finding
 	for _, f := range sorted {
-		group := groups[like(f)]
-		delete(groups, like(f))
+		group := groups[keyOf(f)]
+		delete(groups, keyOf(f))
 		switch {
 		case len(group) <= r.FoldAfter+1:
 			shown = append(shown, group...)

@@ -1,7 +1,6 @@
 package finding
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"os"
 
 	"mcpscope/internal/text/textfile"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // FormatVersion is the version of a report's JSON form.
@@ -20,7 +20,7 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 	if f.Entries == nil {
 		f.Entries = []string{}
 	}
-	return marshal(fields(f))
+	return rawjson.Marshal(fields(f))
 }
 
 type reportFields Report
@@ -38,11 +38,11 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	}
 	out := reportJSON{Version: FormatVersion, reportFields: reportFields(r)}
 	if r.RootCause != "" {
-		out.RootCause, _ = marshal(r.RootCause) // a string always encodes
+		out.RootCause = json.RawMessage(rawjson.String(r.RootCause))
 	} else if r.Steps != nil {
 		out.RootCause = json.RawMessage("null")
 	}
-	return marshal(out)
+	return rawjson.Marshal(out)
 }
 
 // UnmarshalJSON refuses JSON that is not a report, or is one of a newer format.
@@ -62,14 +62,6 @@ func (r *Report) UnmarshalJSON(text []byte) error {
 		return json.Unmarshal(in.RootCause, &r.RootCause)
 	}
 	return nil
-}
-
-func marshal(v any) ([]byte, error) {
-	var b bytes.Buffer
-	e := json.NewEncoder(&b)
-	e.SetEscapeHTML(false)
-	err := e.Encode(v)
-	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
 }
 
 // Read reads a report in its JSON form.

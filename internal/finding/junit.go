@@ -17,13 +17,14 @@ func (r *Report) junit(failOn FailOn) string {
 	for _, f := range FailuresFirst(r.Findings) {
 		// CI systems merge cases that have one name.
 		name := strings.TrimSpace(f.Code + " " + f.place())
-		if names[name]++; names[name] > 1 {
+		names[name]++
+		if names[name] > 1 {
 			name = fmt.Sprintf("%s (%d)", name, names[name])
 		}
 		var body textWriter
-		body.hang("", "", f.Status.label()+": "+f.Title)
+		body.writeIndented("", "", f.Status.label()+": "+f.Title)
 		body.details(f, "")
-		text := xmlText(defuse(body.String()))
+		text := xmlText(escapeCICommands(body.String()))
 		fmt.Fprintf(&cases, "    <testcase name=\"%s\" classname=\"%s\" time=\"0\">\n      ", xmlText(name), xmlText("mcpscope."+cmp.Or(f.Group, "findings")))
 		switch {
 		case f.Accepted != "":
@@ -45,7 +46,7 @@ func (r *Report) junit(failOn FailOn) string {
 	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d" time="0"`, len(r.Findings), failures, skipped)
 	fmt.Fprintf(&b, "%s<testsuites name=\"%s\" %s>\n", xml.Header, xmlText(cmp.Or(r.Title, "mcpscope")), counts)
 	fmt.Fprintf(&b, "  <testsuite name=\"%s\" %s>\n    <properties>\n", xmlText(r.Target), counts)
-	for _, f := range append(r.facts(), present(fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause})...) {
+	for _, f := range append(r.facts(), nonEmpty(fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause})...) {
 		fmt.Fprintf(&b, "      <property name=\"%s\" value=\"%s\"/>\n", f.label, xmlText(f.value))
 	}
 	return b.String() + "    </properties>\n" + cases.String() + "  </testsuite>\n</testsuites>\n"

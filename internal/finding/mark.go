@@ -1,5 +1,11 @@
 package finding
 
+import (
+	"strings"
+
+	"mcpscope/internal/wire/rawjson"
+)
+
 // Span is a run of characters that two strings share, or that only one has.
 type Span struct {
 	Text    string
@@ -7,9 +13,9 @@ type Span struct {
 }
 
 const (
-	// maxMarkCells bounds the table of one comparison; past it, all between the common ends differs.
+	// maxMarkCells bounds the table of one comparison; past it, everything between the common start and end is marked.
 	maxMarkCells = 1 << 16
-	// minShared is the shortest run between two differences that is more than coincidence.
+	// minShared is the shortest common run between two differences that is unlikely to be chance.
 	minShared = 3
 )
 
@@ -80,4 +86,32 @@ func spans(text string, shared []bool) []Span {
 		out = append(out, Span{text[start:], !shared[n-1]})
 	}
 	return out
+}
+
+// Contrast returns two values as a Finding's Expected and Found. Long ones are cut to about n bytes
+// around the first place at which they differ.
+func Contrast(expected, found rawjson.Value, n int) (want, got string) {
+	want, got = expected.Sorted().String(), found.Sorted().String()
+	same := 0
+	for same < min(len(want), len(got)) && want[same] == got[same] {
+		same++
+	}
+	from := 0
+	if max(len(want), len(got)) > n && same > n/2 {
+		from = same - n/4
+	}
+	cut := func(text string) string {
+		if text == "" {
+			return "(absent)"
+		}
+		part := strings.ToValidUTF8(text[from:min(len(text), from+n)], "")
+		if from > 0 {
+			part = "…" + part
+		}
+		if len(text) > from+n {
+			part += "…"
+		}
+		return part
+	}
+	return cut(want), cut(got)
 }

@@ -54,7 +54,8 @@ func markdownSection(b *strings.Builder, heading string, findings []Finding, mos
 	seen := map[string]int{}
 	var cut []string
 	for _, f := range findings {
-		switch seen[f.Code]++; {
+		seen[f.Code]++
+		switch {
 		case seen[f.Code] == most+1:
 			cut = append(cut, f.Code)
 		case seen[f.Code] > most:
@@ -83,7 +84,7 @@ func markdownFinding(b *strings.Builder, f Finding) {
 	}
 	var comparison textWriter
 	comparison.comparison(f, "")
-	// A fence keeps the carets in line, but a value that looks like markup is not trusted to one.
+	// A fence keeps the carets in line, but a value that looks like markup might break out of it.
 	fenced := !strings.ContainsAny(comparison.String(), "`<") && !strings.Contains(comparison.String(), "](")
 	if fenced && comparison.Len() > 0 {
 		b.WriteString("```text\n" + comparison.String() + "```\n\n")
@@ -92,7 +93,7 @@ func markdownFinding(b *strings.Builder, f Finding) {
 	if !fenced {
 		facts = append(facts, fact{"Expected", f.Expected}, fact{"Found", f.Found})
 	}
-	for _, fact := range present(facts...) {
+	for _, fact := range nonEmpty(facts...) {
 		fmt.Fprintf(b, "- **%s:** %s\n", fact.label, code(fact.value))
 	}
 	for _, fact := range f.advice() {
@@ -109,7 +110,8 @@ func markdownFinding(b *strings.Builder, f Finding) {
 func paragraph(text string) string {
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = inline(line); line == "" {
+		line = inline(line)
+		if line == "" {
 			continue
 		}
 		if rest := strings.TrimLeft(line, "0123456789"); rest != "" && strings.IndexByte("-+=:.)", rest[0]) >= 0 {
@@ -122,11 +124,15 @@ func paragraph(text string) string {
 
 // code writes a value as a code span, or as plain text if it could end the span or a table's cell.
 func code(text string) string {
-	if text = terminal.Visible(text); text == "" || strings.ContainsAny(text, "`|<[") {
+	text = terminal.Visible(text)
+	if text == "" || strings.ContainsAny(text, "`|<[") {
 		return inline(text)
 	}
 	return "`" + text + "`"
 }
+
+var markdownEscaper = strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;",
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "#", `\#`, "~", `\~`, "$", `\$`)
 
 // inline writes text as one line that holds no markup. GitHub links URLs, addresses and @names
 // however they are escaped, so each goes in a code span.
@@ -141,25 +147,13 @@ func inline(text string) string {
 			end = len(text)
 		}
 		word := text[:end]
-		if text = text[end:]; strings.Contains(word, "://") || strings.Contains(word, "@") || strings.Contains(strings.ToLower(word), "www.") {
+		text = text[end:]
+		if strings.Contains(word, "://") || strings.Contains(word, "@") || strings.Contains(strings.ToLower(word), "www.") {
 			link := strings.TrimRight(word, ".,;:")
 			b.WriteString("`" + link + "`" + word[len(link):])
 			continue
 		}
-		for _, r := range word {
-			switch {
-			case r == '<':
-				b.WriteString("&lt;")
-			case r == '>':
-				b.WriteString("&gt;")
-			case r == '&':
-				b.WriteString("&amp;")
-			case strings.ContainsRune("\\`*_[]|#~$", r):
-				b.WriteString(`\` + string(r))
-			default:
-				b.WriteRune(r)
-			}
-		}
+		b.WriteString(markdownEscaper.Replace(word))
 	}
 	return b.String()
 }

@@ -23,7 +23,7 @@ type Report struct {
 	// RootCause is the code of the finding that breaks a chain of steps first. In JSON a report
 	// with steps always has it, as null if it is empty.
 	RootCause string `json:"-"`
-	// FoldAfter is how many like findings text and Markdown show singly. With 0, text shows all.
+	// FoldAfter is how many findings with one code text and Markdown show in full. With 0, text shows all.
 	FoldAfter int `json:"-"`
 }
 
@@ -43,7 +43,7 @@ type Counts struct {
 	Prompts   int `json:"prompts"`
 }
 
-// Step is one link of a chain that a diagnosis walks.
+// Step is one step of a diagnosis.
 type Step struct {
 	ID     string `json:"id"`
 	Title  string `json:"title"`
@@ -107,7 +107,7 @@ func (r *Report) Cause() *Finding {
 }
 
 // FailuresFirst returns a copy of the findings in the order failed, warned, accepted, passed,
-// skipped. Equals keep their order.
+// skipped. Findings of equal rank keep their order.
 func FailuresFirst(findings []Finding) []Finding {
 	sorted := slices.Clone(findings)
 	slices.SortStableFunc(sorted, func(a, b Finding) int { return cmp.Compare(rank(a), rank(b)) })
@@ -160,4 +160,43 @@ func (r *Report) Rejected(failOn FailOn) bool {
 		return r.Overall == Fail || r.Overall == Warn
 	}
 	return r.Overall == Fail
+}
+
+// The reasons for which a finding is accepted.
+const (
+	ByIgnore   = "ignored"
+	ByBaseline = "baseline"
+)
+
+// Ignore accepts the warnings and failures with these codes. They stay in the report and do not count.
+func (r *Report) Ignore(codes []string) {
+	r.accept(ByIgnore, func(f Finding) bool { return slices.Contains(codes, f.Code) })
+}
+
+// Baseline accepts the warnings and failures that an older report has too, by code, subject and
+// pointer. A warning that has since become a failure is new.
+func (r *Report) Baseline(old *Report) {
+	if old == nil {
+		return
+	}
+	type identity struct{ code, subject, pointer string }
+	worst := map[identity]Status{}
+	for _, f := range old.Findings {
+		if id := (identity{f.Code, f.Subject, f.Pointer}); f.Faulty() && worst[id] != Fail {
+			worst[id] = f.Status
+		}
+	}
+	r.accept(ByBaseline, func(f Finding) bool {
+		was := worst[identity{f.Code, f.Subject, f.Pointer}]
+		return was == Fail || was == f.Status
+	})
+}
+
+func (r *Report) accept(reason string, known func(Finding) bool) {
+	for i, f := range r.Findings {
+		if f.Faulty() && f.Accepted == "" && known(f) {
+			r.Findings[i].Accepted = reason
+		}
+	}
+	r.Tally()
 }

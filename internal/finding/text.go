@@ -17,8 +17,8 @@ type textWriter struct {
 func (r *Report) text(style terminal.Style) string {
 	w := &textWriter{style: style}
 	if r.RootCause != "" {
-		w.hang(style.Red(style.Bold("Root cause:"))+" ", "            ", terminal.Line(r.causeSentence()))
-		w.gap()
+		w.writeIndented(style.Red(style.Bold("Root cause:"))+" ", "            ", terminal.Line(r.causeSentence()))
+		w.blankLine()
 	}
 	if r.Title != "" {
 		w.WriteString(style.Bold(terminal.Line(r.Title)) + "\n")
@@ -27,28 +27,29 @@ func (r *Report) text(style terminal.Style) string {
 		w.WriteString(terminal.Pad(f.label+":", 11) + terminal.Line(f.value) + "\n")
 	}
 	for _, note := range r.Notes {
-		w.hang("Note:      ", "           ", note)
+		w.writeIndented("Note:      ", "           ", note)
 	}
-	w.gap()
+	w.blankLine()
 	if len(r.Steps) > 0 {
 		w.WriteString(style.Bold("Steps") + "\n")
 		for _, step := range r.Steps {
-			w.hang(w.status(step.Status)+"  ", indent, terminal.Line(step.Title))
-			w.hang(indent, indent, step.Detail)
+			w.writeIndented(w.status(step.Status)+"  ", indent, terminal.Line(step.Title))
+			w.writeIndented(indent, indent, step.Detail)
 		}
-		if w.gap(); len(r.Findings) > 0 {
+		w.blankLine()
+		if len(r.Findings) > 0 {
 			w.WriteString(style.Bold("Findings") + "\n")
 		}
 	}
 	for _, f := range r.folded() {
 		w.finding(f)
 	}
-	w.gap()
+	w.blankLine()
 	w.WriteString(r.Summary.String() + "\nOverall: " + w.status(r.Overall) + "\n")
 	return w.String()
 }
 
-func (w *textWriter) gap() {
+func (w *textWriter) blankLine() {
 	if w.Len() > 0 && !strings.HasSuffix(w.String(), "\n\n") {
 		w.WriteString("\n")
 	}
@@ -66,10 +67,11 @@ func (w *textWriter) status(s Status) string {
 	return w.style.Dim(s.label())
 }
 
-// hang writes untrusted text after first, and its further lines after rest. With their indentation
-// they cannot pass for lines of the report's own.
-func (w *textWriter) hang(first, rest, text string) {
-	if text = strings.TrimSpace(text); text == "" {
+// writeIndented writes untrusted text after first, and its further lines after rest. The indentation keeps
+// them from looking like the report's own lines.
+func (w *textWriter) writeIndented(first, rest, text string) {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return
 	}
 	width := 0
@@ -90,24 +92,24 @@ func (w *textWriter) finding(f Finding) {
 	if f.Accepted != "" {
 		status, headline = w.style.Dim(f.Status.label()), headline+" (accepted: "+f.Accepted+")"
 	}
-	w.hang(status+"  ", indent, terminal.Line(headline))
+	w.writeIndented(status+"  ", indent, terminal.Line(headline))
 	if f.Faulty() && f.Accepted == "" {
 		w.details(f, indent)
-		w.gap()
+		w.blankLine()
 		return
 	}
 	if f.Status != Pass {
-		w.labelled(indent, present(fact{"At", terminal.Visible(f.place())})...)
+		w.labelled(indent, fact{"At", terminal.Visible(f.place())})
 	}
 	if f.Accepted == "" {
-		w.hang(indent, indent, f.Detail)
+		w.writeIndented(indent, indent, f.Detail)
 		w.labelled(indent, Finding{Notes: f.Notes}.advice()...)
 	}
 }
 
 func (w *textWriter) details(f Finding, margin string) {
-	w.labelled(margin, present(fact{"At", terminal.Visible(f.place())})...)
-	w.hang(margin, margin, f.Detail)
+	w.labelled(margin, fact{"At", terminal.Visible(f.place())})
+	w.writeIndented(margin, margin, f.Detail)
 	w.comparison(f, margin)
 	w.labelled(margin, f.advice()...)
 	if f.Spec != "" { // never wrapped, so that it can be clicked
@@ -117,7 +119,7 @@ func (w *textWriter) details(f Finding, margin string) {
 
 func (w *textWriter) labelled(margin string, facts ...fact) {
 	for _, f := range facts {
-		w.hang(margin+f.label+": ", margin+strings.Repeat(" ", len(f.label)+2), f.value)
+		w.writeIndented(margin+f.label+": ", margin+strings.Repeat(" ", len(f.label)+2), f.value)
 	}
 }
 
@@ -140,7 +142,8 @@ func (w *textWriter) comparison(f Finding, margin string) {
 			if marked {
 				mark = "^"
 			}
-			if carets += strings.Repeat(mark, terminal.Width(text)); marked {
+			carets += strings.Repeat(mark, terminal.Width(text))
+			if marked {
 				text = paint(w.style.Reverse(text))
 			}
 			line += text
@@ -148,7 +151,8 @@ func (w *textWriter) comparison(f Finding, margin string) {
 		if line != "" {
 			w.WriteString(margin + label + line + "\n")
 		}
-		if carets = strings.TrimRight(carets, " "); carets != "" && !w.style.Color {
+		carets = strings.TrimRight(carets, " ")
+		if carets != "" && !w.style.Color {
 			w.WriteString(margin + strings.Repeat(" ", len(label)) + carets + "\n")
 		}
 	}

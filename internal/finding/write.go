@@ -1,15 +1,15 @@
 package finding
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Format is a way to write a report.
@@ -23,7 +23,7 @@ const (
 	JUnit    Format = "junit"
 )
 
-// ParseFormat reads the value of --format. A file extension without its dot will do too.
+// ParseFormat reads the value of --format. A file extension without its dot is accepted too.
 func ParseFormat(text string) (Format, error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "text", "txt":
@@ -67,28 +67,29 @@ type Options struct {
 // drive a terminal, or issue a command to a CI runner that reads the output.
 func (r *Report) Write(to io.Writer, format Format, options Options) error {
 	var text string
+	var err error
 	switch format {
 	case Text:
-		text = defuse(r.text(options.Style))
+		text = escapeCICommands(r.text(options.Style))
 	case Markdown:
-		text = defuse(r.markdown())
+		text = escapeCICommands(r.markdown())
 	case JUnit:
 		text = r.junit(options.FailOn)
 	case JSON:
-		var err error
-		if text, err = r.json(); err != nil {
-			return err
-		}
+		text, err = r.json()
 	default:
-		return fmt.Errorf("%q is not a format", format)
+		err = fmt.Errorf("%q is not a format", format)
 	}
-	_, err := io.WriteString(to, text)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(to, text)
 	return err
 }
 
-// defuse breaks workflow commands: GitHub obeys "::" at the start of a line, after any white
-// space, and "##[" anywhere in it. Azure obeys "##vso[".
-func defuse(text string) string {
+// escapeCICommands escapes what a CI runner would execute. GitHub acts on "::" at the start of a line, after
+// any white space, and on "##[" anywhere in it. Azure acts on "##vso[".
+func escapeCICommands(text string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
 		if strings.HasPrefix(strings.TrimSpace(line), "::") {
@@ -100,17 +101,13 @@ func defuse(text string) string {
 }
 
 func (r *Report) json() (string, error) {
-	compact, err := marshal(r)
-	var indented bytes.Buffer
-	if err == nil {
-		err = json.Indent(&indented, compact, "", "  ")
-	}
+	compact, err := rawjson.Marshal(r)
 	if err != nil {
 		return "", err
 	}
 	// These occur only inside strings, where an escape leaves the value as it is.
 	var b strings.Builder
-	for _, c := range strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).Replace(indented.String()) {
+	for _, c := range strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).Replace(compact.Indent().String()) {
 		if c >= 0x7f && terminal.Safe(string(c)) != string(c) {
 			fmt.Fprintf(&b, `\u%04x`, c)
 		} else {
@@ -151,14 +148,8 @@ func plural(n int, noun string) string {
 // fact is a labelled value, which is left out if it is empty.
 type fact struct{ label, value string }
 
-func present(facts ...fact) []fact {
-	var kept []fact
-	for _, f := range facts {
-		if f.value != "" {
-			kept = append(kept, f)
-		}
-	}
-	return kept
+func nonEmpty(facts ...fact) []fact {
+	return slices.DeleteFunc(facts, func(f fact) bool { return f.value == "" })
 }
 
 func (r *Report) facts() []fact {
@@ -166,16 +157,16 @@ func (r *Report) facts() []fact {
 	if r.Counts != nil {
 		offers = r.Counts.String()
 	}
-	return present(fact{"Target", r.Target}, fact{"Revision", r.Revision}, fact{"Transport", r.Transport}, fact{"Found", offers})
+	return nonEmpty(fact{"Target", r.Target}, fact{"Revision", r.Revision}, fact{"Transport", r.Transport}, fact{"Found", offers})
 }
 
-// advice is what follows a finding's evidence, but for its link.
+// advice returns a finding's fix and notes.
 func (f Finding) advice() []fact {
 	facts := []fact{{"Fix", f.Fix}}
 	for _, note := range f.Notes {
 		facts = append(facts, fact{"Note", note})
 	}
-	return present(facts...)
+	return nonEmpty(facts...)
 }
 
 // place names what a finding is about.

@@ -59,15 +59,15 @@ func readHeaderParam(property *schema.Subschema, earlier []HeaderParam) (HeaderP
 	var fault string
 	switch {
 	case via != "":
-		fault = fmt.Sprintf("stands under %q, but may be reached through \"properties\" only", via)
+		fault = fmt.Sprintf("is under %q, but only \"properties\" may lead to it", via)
 	case len(path) == 0:
-		fault = "stands on the root, not on a property"
+		fault = "is on the root, not on a property"
 	case !httpguts.ValidHeaderFieldName(name):
 		fault = "is not a valid header name"
 	case len(types) == 0 || slices.ContainsFunc(types, func(t string) bool { return t != "string" && t != "integer" && t != "boolean" }):
-		fault = "stands on a property whose type is not string, integer or boolean"
+		fault = "is on a property whose type is not string, integer or boolean"
 	case slices.ContainsFunc(earlier, func(p HeaderParam) bool { return strings.EqualFold(p.Name, name) }):
-		fault = "is used twice (letter case does not count)"
+		fault = "is used twice (header names ignore case)"
 	default:
 		return HeaderParam{Name: name, Path: path}, nil
 	}

@@ -14,7 +14,7 @@ const (
 	openIDSuffix   = "/.well-known/openid-configuration"
 )
 
-// maxListed bounds the pointers and authorization servers that one server can make us visit.
+// maxListed bounds the pointers and authorization servers that one server can make us request.
 const maxListed = 8
 
 // webURL parses an absolute http or https URL, or returns nil.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// Answer is what a request drew.
+// Answer is the response to a request, or its failure.
 type Answer struct {
 	URL     string
 	Status  int // 0 if no response came
@@ -42,13 +43,11 @@ func Send(ctx context.Context, client *transport.Client, method, address string,
 	a := &Answer{URL: address}
 	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
-		a.Err = &transport.Error{Kind: transport.NotStarted, Message: "That is not a usable URL.", Err: err}
+		a.Err = &transport.Error{Kind: transport.NotStarted, Message: "The URL is not valid.", Err: err}
 		return a
 	}
 	req.Header.Set("Accept", "application/json")
-	for name, values := range header {
-		req.Header[name] = values
-	}
+	maps.Copy(req.Header, header)
 	resp, err := client.Do(req)
 	if err == nil {
 		defer resp.Body.Close()
@@ -59,9 +58,8 @@ func Send(ctx context.Context, client *transport.Client, method, address string,
 		}
 	}
 	if err != nil {
-		if a.Err, _ = errors.AsType[*transport.Error](err); a.Err == nil {
-			a.Err = &transport.Error{Kind: transport.Dropped, Message: err.Error(), Err: err}
-		}
+		failure, _ := errors.AsType[*transport.Error](err)
+		a.Err = cmp.Or(failure, &transport.Error{Kind: transport.Dropped, Message: err.Error(), Err: err})
 	}
 	a.Entries = trail.IDs()
 	return a
@@ -89,8 +87,8 @@ func (a *Answer) isPage() bool {
 	return strings.HasPrefix(a.Header.Get("Content-Type"), "text/html") || bytes.HasPrefix(bytes.TrimSpace(a.Body), []byte("<"))
 }
 
-// isGarbled reports whether the server claims success with something that is not a document.
-func (a *Answer) isGarbled() bool {
+// isNotDocument reports whether the server claims success with something that is not a document.
+func (a *Answer) isNotDocument() bool {
 	return a.Status/100 == 2 && !a.isDocument() && (a.Err == nil || a.failed(transport.Limit))
 }
 
@@ -100,14 +98,14 @@ func (a *Answer) statusLine() string {
 	return strings.TrimSpace(fmt.Sprintf("%d %s", a.Status, http.StatusText(a.Status)))
 }
 
-// outcome says in a few words what came of a request for a document.
+// outcome describes the answer to a request for a document in a few words.
 func (a *Answer) outcome() string {
 	switch {
 	case a.unknown:
 		return "not recorded"
 	case a.Err != nil:
 		return strings.TrimSuffix(strings.TrimSpace(a.Err.Message+" "+a.Err.Fix), ".")
-	case !a.isGarbled():
+	case !a.isNotDocument():
 		return a.statusLine()
 	case a.isPage():
 		return a.statusLine() + ", but an HTML page"
@@ -128,7 +126,8 @@ func (a *Answer) Reason() string {
 	if words == "" && (a.Status >= 300 || a.failed(transport.Unreadable)) && !a.isPage() {
 		words = string(a.Body)
 	}
-	switch words = Quote(words); {
+	words = Quote(words)
+	switch {
 	case words == "" && a.Err != nil && a.Status/100 == 2:
 		return a.outcome() + "."
 	case words == "" && a.Err != nil:

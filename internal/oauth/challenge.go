@@ -1,10 +1,13 @@
 package oauth
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // Challenge is one scheme of a WWW-Authenticate header (RFC 9110 §11.6.1).
@@ -27,16 +30,8 @@ func (c Challenge) Get(name string) string {
 	return ""
 }
 
-// SyntaxError is the first place at which a header breaks the grammar.
-type SyntaxError struct {
-	Offset int
-	Cause  string
-}
-
-func (e *SyntaxError) Error() string { return fmt.Sprintf("at character %d, %s", e.Offset+1, e.Cause) }
-
-// ParseChallenges reads one header line. Beside a *SyntaxError it returns what the line most likely
-// meant, so that a diagnosis can go on.
+// ParseChallenges reads one header line. With the first syntax error it also returns what the line most
+// likely meant, so that a diagnosis can continue.
 func ParseChallenges(line string) ([]Challenge, error) {
 	p := &challengeParser{text: line}
 	for {
@@ -49,16 +44,16 @@ func ParseChallenges(line string) ([]Challenge, error) {
 }
 
 type challengeParser struct {
-	text       string
-	at         int
-	challenges []Challenge
-	fresh      bool // the last thing read was a scheme, so no comma is due
-	err        error
+	text        string
+	at          int
+	challenges  []Challenge
+	afterScheme bool // the last thing read was a scheme, so no comma is expected
+	err         error
 }
 
 func (p *challengeParser) fault(at int, cause string) {
 	if p.err == nil {
-		p.err = &SyntaxError{at, cause}
+		p.err = fmt.Errorf("at character %d: %s", at+1, cause)
 	}
 }
 
@@ -74,9 +69,9 @@ func (p *challengeParser) next(b byte) bool { return p.at < len(p.text) && p.tex
 
 // element reads a scheme, a token68 or a parameter.
 func (p *challengeParser) element(afterComma bool) {
-	start, fresh := p.at, p.fresh
-	p.fresh = false
-	if fresh && !afterComma && p.token68() {
+	start, afterScheme := p.at, p.afterScheme
+	p.afterScheme = false
+	if afterScheme && !afterComma && p.token68() {
 		return
 	}
 	name := p.take(isTokenByte)
@@ -86,11 +81,11 @@ func (p *challengeParser) element(afterComma bool) {
 		return
 	}
 	p.take(isSpace)
-	if !afterComma && (!fresh || !p.next('=')) && len(p.challenges) > 0 {
+	if !afterComma && (!afterScheme || !p.next('=')) && len(p.challenges) > 0 {
 		p.fault(start, "a comma is missing before "+name)
 	}
 	if !p.next('=') {
-		p.challenges, p.fresh = append(p.challenges, Challenge{Scheme: name}), true
+		p.challenges, p.afterScheme = append(p.challenges, Challenge{Scheme: name}), true
 		return
 	}
 	p.at++
@@ -108,7 +103,8 @@ func (p *challengeParser) token68() bool {
 	if p.take(func(b byte) bool { return isAlphanumeric(b) || strings.IndexByte("-._~+/", b) >= 0 }) != "" {
 		p.take(func(b byte) bool { return b == '=' })
 		end := p.at
-		if p.take(isSpace); p.at == len(p.text) || p.next(',') {
+		p.take(isSpace)
+		if p.at == len(p.text) || p.next(',') {
 			p.challenges[len(p.challenges)-1].Token68 = p.text[start:end]
 			return true
 		}
@@ -121,7 +117,7 @@ func (p *challengeParser) value(name string) string {
 	start := p.at
 	if !p.next('"') {
 		value := p.take(func(b byte) bool { return b != ',' && !isSpace(b) })
-		if value == "" || slices.ContainsFunc([]byte(value), func(b byte) bool { return !isTokenByte(b) }) {
+		if !httpguts.ValidHeaderFieldName(value) {
 			p.fault(start, "the value of "+name+" needs double quotes")
 			return strings.Trim(value, `'"\`)
 		}
@@ -146,9 +142,7 @@ func isSpace(b byte) bool { return b == ' ' || b == '\t' }
 
 func isAlphanumeric(b byte) bool { return '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z' }
 
-func isTokenByte(b byte) bool {
-	return isAlphanumeric(b) || strings.IndexByte("!#$%&'*+-.^_`|~", b) >= 0
-}
+func isTokenByte(b byte) bool { return httpguts.IsTokenRune(rune(b)) }
 
 // Demand is what the challenges of a response ask of an OAuth client.
 type Demand struct {
@@ -169,9 +163,7 @@ func readDemand(lines []string) Demand {
 	var d Demand
 	for _, line := range lines {
 		challenges, err := ParseChallenges(line)
-		if d.Malformed == nil {
-			d.Malformed = err
-		}
+		d.Malformed = cmp.Or(d.Malformed, err)
 		for _, c := range challenges {
 			for _, p := range c.Params {
 				if p.Name == "resource_metadata" && len(d.Pointers) < maxListed && !slices.Contains(d.Pointers, p.Value) {

@@ -7,7 +7,7 @@ import (
 	"mcpscope/internal/finding"
 )
 
-//go:generate go run ./gendocs ../../docs/oauth-findings.md
+//go:generate go test -run TestReferenceIsUpToDate . -update
 
 // The steps of the chain, which are the groups of its findings.
 const (
@@ -33,10 +33,10 @@ func Steps() []finding.Step {
 	}
 }
 
-// Code is a kind of finding. A finding may put a more exact title or fix in place of the code's.
+// Code is a kind of finding. A finding may replace the title or the fix with a more exact one.
 type Code struct {
 	ID, Step   string
-	Status     finding.Status // a failure that a client gets past is reported as a warning
+	Status     finding.Status // a failure that does not stop a client is reported as a warning
 	Title, Fix string
 	Spec       string
 }
@@ -65,8 +65,8 @@ func Codes() []Code {
 		{"unreachable", StepRequest, fail, "No MCP server answers at this URL.", "Check the URL, and that the server runs.", specErrors},
 		{"tls", StepRequest, fail, "A certificate or a TLS handshake fails.", "Serve a valid certificate with its whole chain. To trust a private CA, pass --ca-cert.", specTLS},
 		{"wrong-status", StepRequest, fail, "The server does not answer 401 to a request without a token, so clients never start to sign in.",
-			"Answer 401 with a WWW-Authenticate header. Exempt the MCP endpoint from any login redirect or error page in front of it.", specErrors},
-		{"not-recorded", StepRequest, skip, "The recording does not hold the request that this step needs.", "", specAuth},
+			"Answer 401 with a WWW-Authenticate header. Make sure that no login redirect or error page handles the MCP endpoint.", specErrors},
+		{"not-recorded", StepRequest, skip, "The recording does not contain the request that this step needs.", "", specAuth},
 
 		{"challenge-ok", StepChallenge, pass, "The challenge is well-formed.", "", specPointer},
 		{"challenge-missing", StepChallenge, warn, "The refusal has no WWW-Authenticate header.",
@@ -75,8 +75,8 @@ func Codes() []Code {
 			"Have the gateway pass the header under its own name, or serve the metadata at the well-known URL, which clients find without the header.", specPointer},
 		{"challenge-malformed", StepChallenge, fail, "Clients cannot read the WWW-Authenticate header.",
 			"Put each value in double quotes, separate parameters with commas, and give resource_metadata as an absolute URL.", specChallenge},
-		{"challenge-duplicate-pointer", StepChallenge, fail, "The challenge points to more than one metadata document, and clients differ in which they take.",
-			"Send resource_metadata once. A proxy or a second middleware often adds the other.", specChallenge},
+		{"challenge-duplicate-pointer", StepChallenge, fail, "The challenge points to more than one metadata document, and different clients choose different ones.",
+			"Send resource_metadata once. A proxy or a second middleware often adds the second one.", specChallenge},
 		{"cors-challenge-hidden", StepChallenge, warn, "CORS is on, but a browser cannot read the WWW-Authenticate header.",
 			"Add WWW-Authenticate to Access-Control-Expose-Headers, on the 401 too.", "https://fetch.spec.whatwg.org/#http-access-control-expose-headers"},
 
@@ -84,9 +84,9 @@ func Codes() []Code {
 		{"prm-not-found", StepResource, fail, "The server publishes no protected-resource metadata, so clients cannot learn where to sign in.",
 			"Serve a JSON document with resource and authorization_servers at the well-known URL.", specPointer},
 		{"prm-pointer-dead", StepResource, fail, "The challenge points to metadata that is not there.", "Serve the document at that URL, or correct resource_metadata.", specPointer},
-		{"prm-requires-auth", StepResource, fail, "The protected-resource metadata needs a token, which clients cannot get without it.",
-			"Exempt /.well-known/ from the token check: mount the metadata route before the middleware.", specPointer},
-		{"prm-not-json", StepResource, fail, "What is served in place of the protected-resource metadata is not a JSON document.",
+		{"prm-requires-auth", StepResource, fail, "The protected-resource metadata needs a token, but clients need that metadata to get a token.",
+			"Do not require a token for /.well-known/: mount the metadata route before the middleware.", specPointer},
+		{"prm-not-json", StepResource, fail, "The URL of the protected-resource metadata does not return a JSON document.",
 			"Serve the document as a JSON object. If this is a single-page app's catch-all route, put the metadata route before it.", specPointer},
 		{"prm-no-authorization-servers", StepResource, fail, "The protected-resource metadata names no authorization server.",
 			"Set authorization_servers to a list with at least one issuer URL.", specLocation},
@@ -95,18 +95,18 @@ func Codes() []Code {
 		{"prm-resource-parent", StepResource, fail, "The metadata's resource is only a parent of the endpoint, which strict clients reject.",
 			"Set resource to the endpoint's full URL.", specResource},
 
-		{"as-ok", StepServer, pass, "The authorization server's metadata is in order.", "", specServer},
+		{"as-ok", StepServer, pass, "The authorization server's metadata is valid.", "", specServer},
 		{"as-metadata-not-found", StepServer, fail, "The authorization server's metadata cannot be found.",
 			"Check that authorization_servers holds the issuer's URL, with its tenant or realm, and that the issuer publishes its metadata.", specServer},
-		{"as-metadata-not-json", StepServer, fail, "What is served in place of the authorization server's metadata is not a JSON document.",
+		{"as-metadata-not-json", StepServer, fail, "The URL of the authorization server's metadata does not return a JSON document.",
 			"Serve the document as a JSON object, and answer 404 at the well-known URLs that have none. A catch-all route is the usual cause.", specServer},
 		{"as-metadata-misplaced", StepServer, fail, "The authorization server's metadata exists, but not where clients look.",
 			"Serve it at the URL that RFC 8414 derives, with the well-known part between the host and the issuer's path.", specServer},
-		{"as-issuer-mismatch", StepServer, fail, "The authorization server calls itself by another issuer than the one listed, so clients reject its metadata.",
+		{"as-issuer-mismatch", StepServer, fail, "The issuer in the authorization server's metadata differs from the listed one, so clients reject the metadata.",
 			"Make issuer and the entry in authorization_servers identical.", specServer},
 		{"as-issuer-trailing-slash", StepServer, fail, "The issuer differs from the listed one by a trailing slash, so clients reject its metadata.",
 			"Copy issuer into authorization_servers exactly. URL types often add the slash: keep the value a string.", specServer},
-		{"as-issuer-template", StepServer, fail, "The issuer holds a placeholder, so it can never equal the listed one.",
+		{"as-issuer-template", StepServer, fail, "The issuer contains a placeholder, so it can never equal the listed one.",
 			"List the issuer of one tenant in authorization_servers, not a shared one.", specServer},
 		{"as-endpoint-missing", StepServer, fail, "The authorization server's metadata lacks an endpoint that sign-in needs.",
 			"Publish authorization_endpoint and token_endpoint.", "https://www.rfc-editor.org/rfc/rfc8414#section-2"},
@@ -117,22 +117,22 @@ func Codes() []Code {
 			`Add "code_challenge_methods_supported": ["S256"] to its metadata. If it supports PKCE without saying so, sign in with --assume-pkce.`, specPKCE},
 		{"pkce-no-s256", StepPKCE, fail, "The authorization server offers PKCE, but not with S256.", "Enable S256, and list it in code_challenge_methods_supported.", specPKCE},
 
-		{"registration-ok", StepRegistration, pass, "A client that the server has never met can get a client id.", "", specRegistration},
+		{"registration-ok", StepRegistration, pass, "A new client can get a client id.", "", specRegistration},
 		{"registration-unavailable", StepRegistration, warn, "The authorization server offers neither client metadata documents nor dynamic registration: a client id is needed.",
 			"Enable one of the two, or register a client by hand and sign in with --client-id.", specRegistration},
 		{"registration-refused", StepRegistration, fail, "The authorization server refuses to register a client.",
 			"Allow anonymous registration for this redirect URI, or register a client by hand and sign in with --client-id.", specRegistration + "#dynamic-client-registration"},
-		{"client-issuer-changed", StepRegistration, fail, "The client id belongs to another authorization server than the one that the server now names.",
+		{"client-issuer-changed", StepRegistration, fail, "The client id belongs to a different authorization server than the one that the server now lists.",
 			"Register a client with the new authorization server, and sign in with its id.", specRegistration + "#authorization-server-binding"},
 
 		{"authorization-refused", StepToken, fail, "The authorization server sent the browser back with an error, not a code.",
 			"Check the client's redirect URI, grants and scopes at the authorization server.", "https://www.rfc-editor.org/rfc/rfc6749#section-4.1.2.1"},
-		{"callback-issuer-mismatch", StepToken, fail, "The answer to the authorization request names another issuer, so it was discarded.",
-			"Make iss identical to the issuer in the metadata. If it should be already, suspect a mix-up attack.", specResponse},
-		{"callback-issuer-missing", StepToken, fail, "The answer to the authorization request lacks the iss that the metadata promises, so it was discarded.",
+		{"callback-issuer-mismatch", StepToken, fail, "The authorization response names a different issuer, so it was discarded.",
+			"Make iss identical to the issuer in the metadata. If the server is configured correctly, this may be a mix-up attack.", specResponse},
+		{"callback-issuer-missing", StepToken, fail, "The authorization response has no iss, although the metadata promises it, so it was discarded.",
 			"Send iss in every authorization response, or drop authorization_response_iss_parameter_supported.", specResponse},
-		{"token-request-refused", StepToken, fail, "The token endpoint gives no token.",
-			"Check the client's id, secret and way to authenticate at the authorization server.", "https://www.rfc-editor.org/rfc/rfc6749#section-5.2"},
+		{"token-request-refused", StepToken, fail, "The token endpoint did not return a token.",
+			"Check the client's id, secret and authentication method at the authorization server.", "https://www.rfc-editor.org/rfc/rfc6749#section-5.2"},
 		{"token-ok", StepToken, pass, "The server accepts the token.", "", specTokens},
 		{"token-expired", StepToken, fail, "The token has expired.", "Refresh it, or sign in again. If it is new, compare the servers' clocks.", specTokens},
 		{"token-not-yet-valid", StepToken, fail, "The token is not valid yet.", "Compare the servers' clocks.", specTokens},
@@ -144,7 +144,7 @@ func Codes() []Code {
 			"Look at the server's log. The usual causes are a signing key that it does not know, a revoked token, and a proxy that drops the Authorization header.", specTokens},
 		{"token-expiry-ignored", StepToken, warn, "The server accepts a token that has expired.", "Check exp on every request, and answer 401 after it.", specTokens},
 		{"insufficient-scope", StepToken, fail, "The token lacks a scope that the server asks for.",
-			"Sign in again with the missing scopes beside the ones that the token has.", specAuth + "#scope-challenge-handling"},
+			"Sign in again and ask for the missing scopes together with the ones that the token has.", specAuth + "#scope-challenge-handling"},
 	}
 }
 

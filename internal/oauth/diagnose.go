@@ -18,8 +18,8 @@ type Options struct {
 	// Connection names the server; its HTTP must be set. The token to judge is the Authorization
 	// header of its Target, or else that of its Auth.
 	Connection mcp.Options
-	// Refusal is a 401 or 403 that a request has already met, with the token if there is one. It
-	// speaks for a server that lets tools/list through.
+	// Refusal is a 401 or 403 that an earlier request got, with the token if there is one. It is
+	// judged instead if the server answers tools/list.
 	Refusal *Answer
 	// Scopes are those granted to the token, if it does not say.
 	Scopes []string
@@ -29,7 +29,7 @@ type Options struct {
 	Timeout     time.Duration // DefaultTimeout if zero
 }
 
-// Diagnosis is a report with what a page shows beside it.
+// Diagnosis is a report, with the details that the console shows beside it.
 type Diagnosis struct {
 	Report   *finding.Report
 	Verdicts []Verdict // also among the report's notes
@@ -37,11 +37,11 @@ type Diagnosis struct {
 	Scopes   []string // those that a sign-in would ask for
 }
 
-// Diagnose walks the whole chain and reports on each link. It changes nothing unless told to register.
+// Diagnose walks the whole chain and reports on each step. It changes nothing unless told to register.
 func Diagnose(ctx context.Context, opts Options) *finding.Report { return Examine(ctx, opts).Report }
 
-// sideGrace is how long the requests that only feed notes may take once the chain is walked.
-const sideGrace = 2 * time.Second
+// notesTimeout is how much longer the requests that are only needed for notes may take after the last step.
+const notesTimeout = 2 * time.Second
 
 // Examine is Diagnose with the details.
 func Examine(ctx context.Context, opts Options) *Diagnosis {
@@ -56,30 +56,30 @@ func Examine(ctx context.Context, opts Options) *Diagnosis {
 	if authorization == "" && opts.Connection.Auth != nil {
 		authorization = opts.Connection.Auth.Authorization(ctx)
 	}
-	withToken := sync.OnceValue(func() *Answer { return network.knock(authorization) })
-	bare := network.knock("")
-	late := bare.OK() && opts.Refusal != nil
-	if late {
-		bare = opts.Refusal
+	withToken := sync.OnceValue(func() *Answer { return network.probe(authorization) })
+	withoutToken := network.probe("")
+	refusedLater := withoutToken.OK() && opts.Refusal != nil
+	if refusedLater {
+		withoutToken = opts.Refusal
 	}
-	if !w.judgeRequest(bare) {
+	if !w.judgeRequest(withoutToken) {
 		return w.conclude(address, nil, scrub)
 	}
-	if authorization != "" && !bare.OK() {
+	if authorization != "" && !withoutToken.OK() {
 		network.running.Go(func() { withToken() })
 	}
 	cors := w.follow()
 	if opts.Register {
 		w.register(ctx, opts)
 	}
-	if authorization != "" && !bare.OK() {
+	if authorization != "" && !withoutToken.OK() {
 		answer := withToken()
-		if answer.OK() && opts.Refusal != nil && (late || ReadDemand(opts.Refusal.Header).InsufficientScope()) {
+		if answer.OK() && opts.Refusal != nil && (refusedLater || ReadDemand(opts.Refusal.Header).InsufficientScope()) {
 			answer = opts.Refusal
 		}
 		w.judgeToken(authorization, opts.Scopes, answer)
 	}
-	defer time.AfterFunc(sideGrace, cancel).Stop()
+	defer time.AfterFunc(notesTimeout, cancel).Stop()
 	network.running.Wait()
 	return w.conclude(address, cors, scrub)
 }
@@ -92,47 +92,51 @@ func (w *walk) follow() *browserView {
 	}
 	origin, _ := split(w.endpoint)
 	w.prefetch(origin + serverSuffix)
-	cors := w.lookFromBrowser()
+	cors := w.checkFromBrowser()
 	w.judgeChallenge()
 	mark := len(w.findings)
-	if w.findResource(); w.resource != nil {
+	w.findResource()
+	if w.resource != nil {
 		w.judgeResource(mark)
 	}
-	w.visitServers()
+	w.checkServers()
 	if len(w.issuers) == 0 {
-		w.visitOrigin()
+		w.checkOrigin()
 	}
 	return cors
 }
 
-// followOpen goes on for a server that needs no token but publishes metadata, as one does that
+// followOpen handles a server that needs no token but publishes metadata, such as one that
 // protects only some tools.
 func (w *walk) followOpen() {
 	mark := len(w.findings)
-	if w.resource = w.guess(resourceURLs(w.endpoint), isResourceMetadata); w.resource == nil {
+	w.resource = w.guess(resourceURLs(w.endpoint), isResourceMetadata)
+	if w.resource == nil {
 		return
 	}
 	w.judgeResource(mark)
-	w.visitServers()
-	w.soften(mark, "This matters only for requests that need a token.")
+	w.checkServers()
+	w.downgrade(mark, "This matters only for requests that need a token.")
 }
 
-func (w *walk) visitServers() {
+func (w *walk) checkServers() {
 	for _, issuer := range w.issuers {
 		w.prefetch(serverURLs(webURL(issuer))...)
 	}
-	start, sound := len(w.findings), ""
+	start, working := len(w.findings), ""
 	for i, issuer := range w.issuers {
 		mark := len(w.findings)
-		if w.visitServer(issuer); sound == "" && !slices.ContainsFunc(w.findings[mark:], func(f *finding.Finding) bool { return f.Status == finding.Fail }) {
-			sound = issuer
+		w.checkServer(issuer)
+		failed := slices.ContainsFunc(w.findings[mark:], func(f *finding.Finding) bool { return f.Status == finding.Fail })
+		if working == "" && !failed {
+			working = issuer
 		}
 		if i > 0 {
-			w.soften(mark, "Most clients use only the first authorization server in the list.")
+			w.downgrade(mark, "Most clients use only the first authorization server in the list.")
 		}
 	}
-	if sound != "" {
-		w.soften(start, "A client may choose "+sound+", which works. Many take only the first in the list and stop here, so list that one first.")
+	if working != "" {
+		w.downgrade(start, "A client may choose "+working+", which works. Many clients use only the first in the list and stop here, so put the working one first.")
 	}
 }
 
@@ -151,7 +155,7 @@ func (w *walk) register(ctx context.Context, opts Options) {
 	ctx, cancel := WithTimeout(ctx, cmp.Or(opts.Timeout, DefaultTimeout))
 	defer cancel()
 	r, err := w.servers[i].Register(ctx, opts.Connection.HTTP, opts.RedirectURI, w.scopes())
-	w.findings = slices.DeleteFunc(w.findings, func(f *finding.Finding) bool { return f.Code == "registration-ok" })
+	w.remove("registration-ok")
 	if fault, ok := errors.AsType[*Fault](err); ok {
 		w.findings = append(w.findings, &fault.Finding)
 		return
@@ -193,7 +197,7 @@ func Scrubbed(f finding.Finding, scrub func(string) string) finding.Finding {
 // Extend adds findings to a diagnosis, such as that of a failed sign-in, and brings its steps and
 // its root cause up to date.
 func Extend(report *finding.Report, findings ...finding.Finding) {
-	// A link that was only advertised as working has now been tried.
+	// Registration was only advertised before, and has now been tried.
 	report.Findings = slices.DeleteFunc(report.Findings, func(old finding.Finding) bool {
 		return old.Group == StepRegistration && slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Group == old.Group })
 	})

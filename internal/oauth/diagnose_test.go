@@ -2,6 +2,7 @@ package oauth_test
 
 import (
 	"errors"
+	"flag"
 	"io"
 	"log"
 	"net/http"
@@ -52,7 +53,7 @@ func TestEachSetupGetsItsVerdict(t *testing.T) {
 		setup{Name: "Entra's template", Patch: v(`{` + as + `:{"json":{"issuer":"{base}/{tenantid}/v2.0"}}}`), Fail: "as-issuer-template", Mentions: "Entra"},
 		setup{Name: "registration works", Patch: v(`{"/auth/register":{"status":201,"json":{"client_id":"c"}}}`), Flags: []string{"--register"}},
 		setup{Name: "token from the future", Patch: v(`{}`), Claims: v(`{` + valid + `,"nbf":4102444800}`), Fail: "token-not-yet-valid"},
-		setup{Name: "token with sound claims", Patch: v(`{}`), Claims: v(`{` + valid + `,"exp":1e300}`), Fail: "token-refused", Mentions: "no fault"},
+		setup{Name: "token with sound claims", Patch: v(`{}`), Claims: v(`{` + valid + `,"exp":1e300}`), Fail: "token-refused", Mentions: "audience are correct"},
 	) {
 		t.Run(c.Name, func(t *testing.T) {
 			report, memory := c.diagnose(t)
@@ -106,7 +107,7 @@ func TestOpenServerPasses(t *testing.T) {
 	if report.Overall != finding.Pass || len(report.Findings) != 1 || report.Findings[0].Code != "auth-not-required" {
 		t.Errorf("%+v", report)
 	}
-	if _, err := oauth.Discover(t.Context(), conn, oauth.Knock(t.Context(), conn, ""), oauth.Overrides{}); !errors.Is(err, oauth.ErrNotNeeded) {
+	if _, err := oauth.Discover(t.Context(), conn, oauth.Probe(t.Context(), conn, ""), oauth.Overrides{}); !errors.Is(err, oauth.ErrNotNeeded) {
 		t.Errorf("Discover: %v", err)
 	}
 }
@@ -153,7 +154,7 @@ func TestDiagnosisSendsNoCredentialElsewhereAndRegistersNothing(t *testing.T) {
 func TestDiscoveryAsksOnlyTheSpecsURLsInOrder(t *testing.T) {
 	s := serve(t, `{"/mcp":{"headers":null},`+prm+`:null,"/.well-known/oauth-protected-resource":`+document+`}`)
 	conn, _ := connection(t, s.URL+"/mcp")
-	chain, err := oauth.Discover(t.Context(), conn, oauth.Knock(t.Context(), conn, ""), oauth.Overrides{})
+	chain, err := oauth.Discover(t.Context(), conn, oauth.Probe(t.Context(), conn, ""), oauth.Overrides{})
 	if err != nil || chain.Server.Token != s.URL+"/auth/token" {
 		t.Fatal(chain, err)
 	}
@@ -175,7 +176,7 @@ func TestDiscoveryStopsAtAFaultUnlessItIsOverridden(t *testing.T) {
 		{`{` + prm + `:null}`, "prm-pointer-dead", byHand},
 	} {
 		conn, _ := connection(t, serve(t, c.patch).URL+"/mcp")
-		refusal := oauth.Knock(t.Context(), conn, "")
+		refusal := oauth.Probe(t.Context(), conn, "")
 		_, err := oauth.Discover(t.Context(), conn, refusal, oauth.Overrides{})
 		if fault, ok := errors.AsType[*oauth.Fault](err); !ok || fault.Code != c.code {
 			t.Errorf("want %s, got %v", c.code, err)
@@ -207,7 +208,14 @@ func TestAcceptedTokenIsJudgedToo(t *testing.T) {
 	}
 }
 
+var update = flag.Bool("update", false, "write docs/oauth-findings.md")
+
 func TestReferenceIsUpToDate(t *testing.T) {
+	if *update {
+		if err := os.WriteFile("../../docs/oauth-findings.md", []byte(oauth.Reference()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
 	if page, err := os.ReadFile("../../docs/oauth-findings.md"); err != nil || string(page) != oauth.Reference() {
 		t.Errorf(`run "make generate" (%v)`, err)
 	}

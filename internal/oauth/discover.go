@@ -15,9 +15,9 @@ import (
 // ErrNotNeeded is Discover's answer for a server that refuses nothing and publishes no metadata.
 var ErrNotNeeded = errors.New("the server answers without a token and publishes no OAuth metadata, so there is nothing to sign in to")
 
-// Overrides are a user's departures from discovery, for a provider that bends the rules.
+// Overrides are the values that a user sets in place of discovery, for a provider that does not follow the spec.
 type Overrides struct {
-	Pointer       string `json:"resourceMetadata,omitempty"` // for a server whose tools/list draws no challenge
+	Pointer       string `json:"resourceMetadata,omitempty"` // for a server whose tools/list gets no challenge
 	Issuer        string `json:"issuer,omitempty"`           // picks a listed authorization server, or names one where none is listed
 	Authorization string `json:"authorizationEndpoint,omitempty"`
 	Token         string `json:"tokenEndpoint,omitempty"`
@@ -27,10 +27,10 @@ type Overrides struct {
 	Machine bool `json:"machine,omitempty"`
 }
 
-func (o Overrides) byHand() bool { return o.Token != "" && (o.Authorization != "" || o.Machine) }
+func (o Overrides) hasEndpoints() bool { return o.Token != "" && (o.Authorization != "" || o.Machine) }
 
-// excuses reports whether a sign-in goes on in spite of a failure.
-func (o Overrides) excuses(f *finding.Finding) bool {
+// tolerates reports whether a sign-in continues in spite of a failure.
+func (o Overrides) tolerates(f *finding.Finding) bool {
 	replaced := map[string]bool{"/authorization_endpoint": o.Authorization != "" || o.Machine, "/token_endpoint": o.Token != "", "/registration_endpoint": true}
 	switch f.Code {
 	case "pkce-not-advertised":
@@ -50,7 +50,7 @@ type Chain struct {
 	Resource string   // the resource indicator
 	Scopes   []string // as the spec chooses them
 	Server   *Server
-	Passed   []finding.Finding // the failures that the sign-in goes past
+	Passed   []finding.Finding // the failures that did not stop the sign-in
 }
 
 // Discover follows a refusal to the authorization server. It asks the spec's URLs alone, in order,
@@ -60,10 +60,12 @@ func Discover(ctx context.Context, conn mcp.Options, refusal *Answer, o Override
 	if !w.judgeRequest(refusal) {
 		return nil, w.blocker(0, o)
 	}
-	if w.judgeChallenge(); o.Pointer != "" {
+	w.judgeChallenge()
+	if o.Pointer != "" {
 		w.pointers = []string{o.Pointer}
 	}
-	if w.findResource(); w.resource != nil {
+	w.findResource()
+	if w.resource != nil {
 		w.judgeResource(len(w.findings))
 	}
 	server, err := w.chooseServer(conn.Revision, o)
@@ -74,7 +76,8 @@ func Discover(ctx context.Context, conn mcp.Options, refusal *Answer, o Override
 		return nil, err
 	}
 	server.Authorization, server.Token = cmp.Or(o.Authorization, server.Authorization), cmp.Or(o.Token, server.Token)
-	if server.Registration = cmp.Or(o.Registration, server.Registration); !IsSafe(server.Registration) {
+	server.Registration = cmp.Or(o.Registration, server.Registration)
+	if !IsSafe(server.Registration) {
 		server.Registration = ""
 	}
 	if server.Authorization == "" && !o.Machine {
@@ -92,7 +95,7 @@ func Discover(ctx context.Context, conn mcp.Options, refusal *Answer, o Override
 // blocker returns the first failure since mark that stops a sign-in, or nil.
 func (w *walk) blocker(mark int, o Overrides) error {
 	for _, f := range w.findings[mark:] {
-		if f.Status == finding.Fail && !o.excuses(f) {
+		if f.Status == finding.Fail && !o.tolerates(f) {
 			return &Fault{*f}
 		}
 	}
@@ -101,27 +104,27 @@ func (w *walk) blocker(mark int, o Overrides) error {
 
 func (w *walk) chooseServer(pinned string, o Overrides) (*Server, error) {
 	broken := w.blocker(0, o)
-	// A token for another resource must never be fetched on this server's word.
-	if w.has("prm-resource-mismatch") && !o.byHand() {
+	// This server must never be able to make us fetch a token for another resource.
+	if w.has("prm-resource-mismatch") && !o.hasEndpoints() {
 		return nil, broken
 	}
 	issuers := w.issuers
 	if o.Issuer != "" {
-		if webURL(o.Issuer) == nil || len(issuers) > 0 && !slices.Contains(issuers, o.Issuer) && !o.byHand() {
+		if webURL(o.Issuer) == nil || len(issuers) > 0 && !slices.Contains(issuers, o.Issuer) && !o.hasEndpoints() {
 			return nil, fmt.Errorf("the issuer %q is not among the server's authorization servers %q", o.Issuer, issuers)
 		}
 		issuers, broken = []string{o.Issuer}, nil
 	}
 	for _, issuer := range issuers {
 		mark := len(w.findings)
-		s := w.visitServer(issuer)
+		s := w.checkServer(issuer)
 		err := w.blocker(mark, o)
 		if err == nil {
 			return s, nil
 		}
 		broken = cmp.Or(broken, err)
 	}
-	if o.byHand() {
+	if o.hasEndpoints() {
 		// With no metadata to trust, the token endpoint stands for the issuer.
 		return &Server{Issuer: cmp.Or(o.Issuer, o.Token)}, nil
 	}
@@ -129,7 +132,7 @@ func (w *walk) chooseServer(pinned string, o Overrides) (*Server, error) {
 		return nil, broken
 	}
 	mark := len(w.findings)
-	if s := w.visitOrigin(); s != nil {
+	if s := w.checkOrigin(); s != nil {
 		return s, w.blocker(mark, o)
 	}
 	if origin, _ := split(w.endpoint); pinned == revision.V20250326 && IsSafe(origin) {

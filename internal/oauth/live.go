@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"sync"
@@ -17,13 +18,11 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
-// DefaultTimeout is how long a host may stay silent.
+// DefaultTimeout is how long a host has to answer.
 const DefaultTimeout = 10 * time.Second
 
-// source answers the questions of a walk: the network, or a recording.
+// source answers the requests of a walk: the network, or a recording.
 type source interface {
-	// knock asks the MCP endpoint for its handshake and its tools. The answer is OK if both came.
-	knock(authorization string) *Answer
 	// get starts to fetch a document, once however often it is asked.
 	get(address string) pending
 	// fromBrowser starts a request as a page on another origin would make it.
@@ -40,13 +39,13 @@ type live struct {
 	timeout time.Duration
 	running sync.WaitGroup
 
-	mu     sync.Mutex
-	asked  map[string]pending
-	silent map[string]bool // the origins that let a request time out
+	mu       sync.Mutex
+	asked    map[string]pending
+	timedOut map[string]bool // the origins that let a request time out
 }
 
 func newLive(ctx context.Context, opts mcp.Options, timeout time.Duration) *live {
-	return &live{ctx: ctx, opts: opts, timeout: cmp.Or(timeout, DefaultTimeout), asked: map[string]pending{}, silent: map[string]bool{}}
+	return &live{ctx: ctx, opts: opts, timeout: cmp.Or(timeout, DefaultTimeout), asked: map[string]pending{}, timedOut: map[string]bool{}}
 }
 
 // WithTimeout bounds a request outside MCP, with an error that says so.
@@ -54,25 +53,25 @@ func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 	return context.WithTimeoutCause(ctx, timeout, &transport.Error{Kind: transport.Timeout, Message: fmt.Sprintf("No answer came within %s.", timeout)})
 }
 
-func (l *live) knock(authorization string) *Answer {
+func (l *live) probe(authorization string) *Answer {
 	ctx, cancel := WithTimeout(l.ctx, l.timeout)
 	defer cancel()
-	return Knock(ctx, l.opts, authorization)
+	return Probe(ctx, l.opts, authorization)
 }
 
 var aboutAuthorization = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)authori[sz]|authentic|token|forbidden|denied|not allowed to|permission|log ?in|sign ?in|credential|api.?key`)
 })
 
-// Knock makes the handshake and asks for tools/list with this Authorization value, or with none,
+// Probe makes the handshake and asks for tools/list with this Authorization value, or with none,
 // since some servers refuse only requests after the handshake. The answer is OK if both were served.
-func Knock(ctx context.Context, opts mcp.Options, authorization string) *Answer {
+func Probe(ctx context.Context, opts mcp.Options, authorization string) *Answer {
 	ctx, trail := transcript.WithTrail(transcript.WithPurpose(ctx, transcript.Probe))
 	target := opts.Target
-	if target.Header = target.Header.Clone(); target.Header == nil {
-		target.Header = http.Header{}
-	}
-	if target.Header.Del("Authorization"); authorization != "" {
+	target.Header = http.Header{}
+	maps.Copy(target.Header, opts.Target.Header)
+	target.Header.Del("Authorization")
+	if authorization != "" {
 		target.Header.Set("Authorization", authorization)
 	}
 	client, err := mcp.Connect(ctx, mcp.Options{Target: target, Revision: opts.Revision, Limits: opts.Limits,
@@ -92,7 +91,8 @@ func Knock(ctx context.Context, opts mcp.Options, authorization string) *Answer 
 			a.Status, a.Err = 0, &transport.Error{Kind: transport.Unreadable, Message: "The handshake failed: " + Quote(err.Error()), Err: err}
 		}
 	}
-	if a.URL = target.URL; len(a.Entries) == 0 {
+	a.URL = target.URL
+	if len(a.Entries) == 0 {
 		a.Entries = trail.Last()
 	}
 	return a
@@ -100,7 +100,7 @@ func Knock(ctx context.Context, opts mcp.Options, authorization string) *Answer 
 
 func (l *live) get(address string) pending { return l.start("", http.MethodGet, address, nil, nil) }
 
-// browserOrigin is that of a page under development, which servers with a list of origins tend to allow.
+// browserOrigin is a local origin, which servers with a list of allowed origins often include.
 const browserOrigin = "http://localhost:9100"
 
 func (l *live) fromBrowser(method, address string) pending {
@@ -128,9 +128,9 @@ func (l *live) start(role, method, address string, header http.Header, body []by
 	if wait, ok := l.asked[key]; ok {
 		return wait
 	}
-	if l.silent[origin] {
+	if l.timedOut[origin] {
 		return func() *Answer {
-			return &Answer{URL: address, Err: &transport.Error{Kind: transport.Timeout, Message: "Not asked, since the host had timed out."}}
+			return &Answer{URL: address, Err: &transport.Error{Kind: transport.Timeout, Message: "The request was not sent, since an earlier one to this host timed out."}}
 		}
 	}
 	done := make(chan *Answer, 1)
@@ -140,7 +140,7 @@ func (l *live) start(role, method, address string, header http.Header, body []by
 		a := Send(ctx, l.opts.HTTP, method, address, header, body)
 		if a.failed(transport.Timeout) {
 			l.mu.Lock()
-			l.silent[origin] = true
+			l.timedOut[origin] = true
 			l.mu.Unlock()
 		}
 		done <- a

@@ -7,19 +7,19 @@ import (
 	"mcpscope/internal/finding"
 )
 
-// habit is something that a provider does, and the findings that it explains.
-type habit struct {
+// providerNote is a known behaviour of a provider, and the findings that it explains.
+type providerNote struct {
 	signs []string // in an issuer's URL, or in the provider's error text
 	codes string
 	note  string
 }
 
-func habits() []habit {
+func providerNotes() []providerNote {
 	entra := []string{"login.microsoftonline.", "sts.windows.net", ".ciamlogin.com", "{tenantid}", "AADSTS"}
 	auth0, okta := []string{".auth0.com"}, []string{".okta.com", ".oktapreview.com", ".okta-emea.com"}
 	keycloak, cognito := []string{"/realms/"}, []string{"cognito-idp.", ".amazoncognito.com"}
 	const refusals = "authorization-refused token-request-refused"
-	return []habit{
+	return []providerNote{
 		{entra, "as-issuer-template as-issuer-mismatch", "Entra's common and organizations endpoints publish a template for the issuer. List https://login.microsoftonline.com/TENANT-ID/v2.0, with the tenant's id and not its domain."},
 		{entra, "pkce-not-advertised", "Entra supports S256 but leaves it out of its metadata. Other clients need a proxy that adds the field."},
 		{entra, "registration-unavailable", "Entra has no dynamic registration: create an app registration, and use its application id."},
@@ -44,7 +44,7 @@ func habits() []habit {
 // Advise adds what is known of the provider behind an issuer to a finding.
 func Advise(f *finding.Finding, issuer string) {
 	text := issuer + " " + f.Detail
-	for _, h := range habits() {
+	for _, h := range providerNotes() {
 		if slices.Contains(strings.Fields(h.codes), f.Code) && slices.ContainsFunc(h.signs, func(sign string) bool { return strings.Contains(text, sign) }) {
 			f.Notes = append(f.Notes, h.note)
 		}

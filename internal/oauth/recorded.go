@@ -28,16 +28,16 @@ func DiagnoseRecorded(entries []*transcript.Entry) *finding.Report {
 	}
 	r := &recording{entries: entries, endpoint: entries[i].Request.URL}
 	w := newWalk(r, webURL(r.endpoint), true)
-	bare, withToken := r.knock(""), r.knock(redact.Masked)
-	w.judgeRequest(bare)
-	if bare.unknown {
+	withoutToken, withToken := r.probe(""), r.probe(redact.Masked)
+	w.judgeRequest(withoutToken)
+	if withoutToken.unknown {
 		w.refusal = answerIn(entries[i])
 		w.demand = ReadDemand(w.refusal.Header)
 	}
 	cors := w.follow()
 	for _, s := range w.servers {
 		if a := r.last(http.MethodPost, s.Registration); !a.unknown && !a.OK() {
-			w.findings = slices.DeleteFunc(w.findings, func(f *finding.Finding) bool { return f.Code == "registration-ok" })
+			w.remove("registration-ok")
 			w.findings = append(w.findings, &s.registrationFault(a).Finding)
 		}
 		if a := r.last(http.MethodPost, s.Token); !a.unknown && !a.OK() {
@@ -69,8 +69,8 @@ func answerIn(e *transcript.Entry) *Answer {
 	return a
 }
 
-// knock returns the first refusal without a token, or the last answer to a request with one.
-func (r *recording) knock(authorization string) *Answer {
+// probe returns the first refusal without a token, or the last answer to a request with one.
+func (r *recording) probe(authorization string) *Answer {
 	found := &Answer{URL: r.endpoint, unknown: true}
 	for _, e := range r.entries {
 		if e.Request.URL != r.endpoint || !isAnsweredMCP(e) || (e.Request.Header.Get("Authorization") == "") != (authorization == "") {
@@ -94,8 +94,8 @@ func (r *recording) last(method, address string) *Answer {
 			continue
 		}
 		a := answerIn(e)
-		hollow := method == http.MethodGet && len(a.Body) == 0 && (a.OK() || a.Status == http.StatusNotModified)
-		if !hollow && !a.failed(transport.Cancelled) && (a.Status != 0 || a.Err != nil) {
+		bodyMissing := method == http.MethodGet && len(a.Body) == 0 && (a.OK() || a.Status == http.StatusNotModified)
+		if !bodyMissing && !a.failed(transport.Cancelled) && (a.Status != 0 || a.Err != nil) {
 			return a
 		}
 	}

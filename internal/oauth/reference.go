@@ -12,9 +12,9 @@ func Reference() string {
 
 # OAuth findings
 
-These are the codes of ` + "`mcpscope diagnose`" + ` and of sign-in; [oauth.md](oauth.md) describes both.
-A status is judged for a client that follows 2025-11-25 or later and does not run in a browser.
-A failure that such a client gets past is reported as a warning.
+Look up the code that ` + "`mcpscope diagnose`" + ` or a failed sign-in shows in brackets. [oauth.md](oauth.md) describes both.
+The status applies to a client that follows 2025-11-25 or later and does not run in a browser.
+A failure that does not stop such a client is reported as a warning.
 `)
 	for _, step := range Steps() {
 		fmt.Fprintf(&page, "\n## %s\n\n| Code | Status | Means | Fix |\n|---|---|---|---|\n", step.Title)
@@ -25,7 +25,7 @@ A failure that such a client gets past is reported as a warning.
 		}
 	}
 	page.WriteString("\n## Providers\n\nA finding gets a note when the issuer's URL, or the provider's error text, shows one of these.\n\n| Codes | Note |\n|---|---|\n")
-	for _, h := range habits() {
+	for _, h := range providerNotes() {
 		fmt.Fprintf(&page, "| `%s` | %s |\n", strings.ReplaceAll(h.codes, " ", "`, `"), h.note)
 	}
 	return page.String()

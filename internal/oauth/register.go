@@ -61,7 +61,7 @@ func (s *Server) Register(ctx context.Context, client *transport.Client, redirec
 	if len(s.Scopes) == 0 || len(except(s.Scopes, scopes...)) == 0 {
 		m.Scope = strings.Join(scopes, " ")
 	}
-	// The last that is offered wins. Servers disagree least about none, and most about Basic.
+	// The last one that is offered wins: "none" works the same on most servers, and Basic on the fewest.
 	for _, method := range []string{AuthBasic, AuthPost, AuthNone} {
 		if slices.Contains(s.AuthMethods, method) {
 			m.AuthMethod = method
@@ -93,14 +93,5 @@ func (s *Server) Register(ctx context.Context, client *transport.Client, redirec
 }
 
 func (s *Server) registrationFault(a *Answer) *Fault {
-	f := NewFinding("registration-refused", a.Entries, "POST %s. %s", a.URL, a.Reason())
-	switch {
-	case a.failed(transport.TLS):
-		f = NewFinding("tls", a.Entries, "%s: %s", a.URL, a.Err.Message)
-		f.Group = StepRegistration
-	case a.isDocument():
-		f.Detail += " The answer has no client_id."
-	}
-	Advise(&f, s.Issuer)
-	return &Fault{f}
+	return s.postFault(NewFinding("registration-refused", a.Entries, ""), a, "client_id")
 }

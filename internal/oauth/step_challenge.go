@@ -26,7 +26,7 @@ func (w *walk) judgeRequest(a *Answer) bool {
 	}
 	switch {
 	case a.unknown:
-		w.add("not-recorded", nil, "It holds no MCP request without a token.")
+		w.add("not-recorded", nil, "The recording has no MCP request without a token.")
 	case a.OK():
 		w.add("auth-not-required", a.Entries, "").Notes = []string{"No tool was called. A server may still ask for a token there."}
 	case a.Status == http.StatusUnauthorized || a.Status == http.StatusForbidden && w.demand.InsufficientScope():
@@ -35,16 +35,16 @@ func (w *walk) judgeRequest(a *Answer) bool {
 		w.tls(StepRequest, a)
 		return false
 	case a.Status/100 == 3 && w.isOwnPath(a.Header.Get("Location")):
-		f := wrong("It answers %s, to %s. That turns the POST into a GET, and loses the message.", a.statusLine(), a.Header.Get("Location"))
+		f := wrong("The server answers %s, to %s. That turns the POST into a GET, and loses the message.", a.statusLine(), a.Header.Get("Location"))
 		f.Fix = "Connect to that URL, or have the server redirect with 307 or 308."
 	case a.Status/100 == 3:
-		wrong("It answers %s, to %s. An MCP client cannot fill in a login page.", a.statusLine(), a.Header.Get("Location"))
+		wrong("The server answers %s, to %s. An MCP client cannot fill in a login page.", a.statusLine(), a.Header.Get("Location"))
 	case a.Err != nil && a.Err.Landed != "" && !w.isOwnPath(a.Err.Landed):
-		wrong("It redirects to %s, which answers %s. An MCP client cannot fill in a login page.", a.Err.Landed, a.statusLine())
+		wrong("The server redirects to %s, which answers %s. An MCP client cannot fill in a login page.", a.Err.Landed, a.statusLine())
 	case a.Status == http.StatusForbidden:
-		wrong("%s Clients take a 403 as final.", a.Reason())
+		wrong("%s Clients do not start a sign-in after a 403.", a.Reason())
 	case a.Status/100 == 2 && a.isPage():
-		wrong("It answers %s with an HTML page: a login page, an error page, or a web site that is not the MCP endpoint.", a.statusLine())
+		wrong("The server answers %s with an HTML page: a login page, an error page, or a web site that is not the MCP endpoint.", a.statusLine())
 	case a.failed(transport.Unauthorized):
 		wrong("%s", a.Err.Message)
 	case a.Status != 0 && (w.demand.Bearer || a.Status != http.StatusNotFound && aboutAuthorization().Match(a.Body)):
@@ -73,19 +73,19 @@ func (w *walk) judgeChallenge() {
 	switch renamed := renamedHeader(a.Header); {
 	case line == "" && renamed != "":
 		w.demand = readDemand(a.Header.Values(renamed))
-		w.obscured = w.add("challenge-renamed", a.Entries, "The challenge arrives as %s.", strings.ToLower(renamed))
-		w.obscured.Expected, w.obscured.Found = "www-authenticate", strings.ToLower(renamed)
-		if strings.HasPrefix(w.obscured.Found, "x-amzn-remapped") {
-			w.obscured.Notes = []string{"Amazon API Gateway's REST APIs and Lambda function URLs remap this header. " +
+		w.hidingFault = w.add("challenge-renamed", a.Entries, "The challenge arrives as %s.", strings.ToLower(renamed))
+		w.hidingFault.Expected, w.hidingFault.Found = "www-authenticate", strings.ToLower(renamed)
+		if strings.HasPrefix(w.hidingFault.Found, "x-amzn-remapped") {
+			w.hidingFault.Notes = []string{"Amazon API Gateway's REST APIs and Lambda function URLs remap this header. " +
 				"Set it in a gateway response for UNAUTHORIZED, or restore it in CloudFront."}
 		}
 	case line == "" && a.Status != http.StatusUnauthorized:
 		return
 	case line == "":
-		w.add("challenge-missing", a.Entries, "HTTP requires one on every 401. Clients fall back to the well-known URLs.").Expected = example
+		w.add("challenge-missing", a.Entries, "HTTP requires this header on every 401. Clients fall back to the well-known URLs.").Expected = example
 	case w.demand.Malformed != nil:
-		w.obscured = w.add("challenge-malformed", a.Entries, "It breaks the grammar: %v.", w.demand.Malformed)
-		w.obscured.Found = Quote(line)
+		w.hidingFault = w.add("challenge-malformed", a.Entries, "The header has a syntax error %v.", w.demand.Malformed)
+		w.hidingFault.Found = Quote(line)
 	case !w.demand.Bearer:
 		f := w.add("challenge-missing", a.Entries, "The server asks for another scheme, so it may not use OAuth at all.")
 		f.Title, f.Expected, f.Found = "The refusal has no Bearer challenge.", example, Quote(line)
@@ -94,33 +94,32 @@ func (w *walk) judgeChallenge() {
 	for _, pointer := range w.demand.Pointers {
 		absolute := pointer
 		if webURL(pointer) == nil {
+			absolute = ""
 			if u, err := w.endpoint.Parse(pointer); err == nil && pointer != "" && webURL(u.String()) != nil {
 				absolute = u.String()
-			} else {
-				absolute = ""
 			}
-			if w.obscured == nil {
-				w.obscured = w.add("challenge-malformed", a.Entries, "resource_metadata must be an absolute http or https URL.")
-				w.obscured.Title = "The challenge's pointer to the metadata is not an absolute URL."
-				w.obscured.Expected, w.obscured.Found = cmp.Or(absolute, resourceURLs(w.endpoint)[0]), Quote(pointer)
+			if w.hidingFault == nil {
+				w.hidingFault = w.add("challenge-malformed", a.Entries, "resource_metadata must be an absolute http or https URL.")
+				w.hidingFault.Title = "The challenge's pointer to the metadata is not an absolute URL."
+				w.hidingFault.Expected, w.hidingFault.Found = cmp.Or(absolute, resourceURLs(w.endpoint)[0]), Quote(pointer)
 			}
 		}
 		if absolute != "" {
 			w.pointers = append(w.pointers, absolute)
 		}
 	}
-	if w.obscured != nil {
-		w.hints, w.pointers = w.pointers, nil
+	if w.hidingFault != nil {
+		w.hiddenPointers, w.pointers = w.pointers, nil
 	}
 	if len(w.pointers) > 1 {
 		w.duplicate = w.add("challenge-duplicate-pointer", a.Entries, "resource_metadata has these values:")
 	}
 	ok := w.passIfClean(mark, "challenge-ok", a.Entries)
 	if len(w.demand.Scopes) == 0 {
-		ok.Notes = append(ok.Notes, "It names no scope, so clients ask for all of scopes_supported.")
+		ok.Notes = append(ok.Notes, "The challenge names no scope, so clients ask for all of scopes_supported.")
 	}
 	if slices.Contains(w.demand.Scopes, "offline_access") {
-		ok.Notes = append(ok.Notes, "It should not name offline_access, which is not a scope of the resource.")
+		ok.Notes = append(ok.Notes, "The challenge should not name offline_access, which is not a scope of the resource.")
 	}
 }
 

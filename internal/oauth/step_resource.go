@@ -13,31 +13,33 @@ import (
 // it may be.
 func (w *walk) findResource() {
 	known := resourceURLs(w.endpoint)
-	w.prefetch(slices.Concat(w.pointers, w.hints, known)...)
+	w.prefetch(slices.Concat(w.pointers, w.hiddenPointers, known)...)
 	if len(w.pointers) > 0 {
 		w.followPointers(known)
 		return
 	}
 	hit, misses := w.search(known, (*Answer).isDocument)
-	if w.resource, w.wellKnown = hit, hit != nil; hit != nil {
-		if w.obscured != nil {
-			w.obscured.Status = finding.Warn
-			w.obscured.Notes = append(w.obscured.Notes, "Clients get past this, since the metadata is also at "+hit.URL+".")
+	w.resource, w.wellKnown = hit, hit != nil
+	if hit != nil {
+		if w.hidingFault != nil {
+			w.hidingFault.Status = finding.Warn
+			w.hidingFault.Notes = append(w.hidingFault.Notes, "Clients get past this, since the metadata is also at "+hit.URL+".")
 		}
-		if a := first(misses, (*Answer).isGarbled); a != nil {
-			f := w.add("prm-not-json", a.Entries, "%s → %s\nA client that goes on finds the document at %s.", a.URL, a.outcome(), hit.URL)
+		if a := first(misses, (*Answer).isNotDocument); a != nil {
+			f := w.add("prm-not-json", a.Entries, "%s → %s\nA client that tries the next URL finds the document at %s.", a.URL, a.outcome(), hit.URL)
 			f.Status = finding.Warn
 		}
 		return
 	}
-	// What a hidden pointer leads to is the server's own choice, so its absence elsewhere is no second fault.
-	if w.resource, _ = w.search(w.hints, (*Answer).isDocument); w.resource != nil {
+	// The server chose where its hidden pointer leads, so it is no second fault that the document is only there.
+	w.resource, _ = w.search(w.hiddenPointers, (*Answer).isDocument)
+	if w.resource != nil {
 		return
 	}
 	w.resource = w.guess(resourceGuesses(w.endpoint), isResourceMetadata)
 	f := w.missingResource(misses, "prm-not-found")
-	if w.obscured != nil && (f == nil || len(w.hints) == 0) {
-		w.obscured.Status = finding.Warn
+	if w.hidingFault != nil && (f == nil || len(w.hiddenPointers) == 0) {
+		w.hidingFault.Status = finding.Warn
 	}
 	if f != nil && w.resource != nil {
 		f.Title = "The protected-resource metadata exists, but not where clients look."
@@ -55,12 +57,12 @@ func isResourceMetadata(a *Answer) bool {
 func (w *walk) followPointers(known []string) {
 	hit, misses := w.search(w.pointers, (*Answer).isDocument)
 	w.resource, w.wellKnown = hit, hit != nil && slices.Contains(known, hit.URL)
-	if w.duplicate != nil && w.wide {
+	if w.duplicate != nil && w.diagnosing {
 		_, all := w.search(w.pointers, func(*Answer) bool { return false })
 		text, _ := listing(all)
 		w.duplicate.Detail += text
 		if hit != nil {
-			w.duplicate.Fix = "Keep only " + hit.URL + ". A proxy or a second middleware often adds the other."
+			w.duplicate.Fix = "Keep only " + hit.URL + ". A proxy or a second middleware often adds the second one."
 		}
 	}
 	if hit != nil {
@@ -79,13 +81,13 @@ func (w *walk) followPointers(known []string) {
 	}
 }
 
-// missingResource says why the places that a client tries gave no document. It returns nil if they cannot tell.
+// missingResource says why the places that a client tries gave no document. It returns nil if that is not known.
 func (w *walk) missingResource(misses []*Answer, code string) *finding.Finding {
-	if w.unanswerable(StepResource, misses) {
+	if w.reportInconclusive(StepResource, misses) {
 		return nil
 	}
 	switch {
-	case first(misses, (*Answer).isGarbled) != nil:
+	case first(misses, (*Answer).isNotDocument) != nil:
 		code = "prm-not-json"
 	case first(misses, (*Answer).Refused) != nil:
 		code = "prm-requires-auth"
@@ -111,7 +113,8 @@ func (w *walk) judgeResource(mark int) {
 	}
 	if len(w.issuers) == 0 || !list.IsArray() {
 		f := w.add("prm-no-authorization-servers", a.Entries, "authorization_servers %s.", listFault(list))
-		if f.Found = Quote(list.Compact().String()); len(w.issuers) > 0 {
+		f.Found = Quote(list.Compact().String())
+		if len(w.issuers) > 0 {
 			f.Expected = rawjson.Strings(w.issuers).String()
 		}
 	}
@@ -133,12 +136,12 @@ func listFault(list rawjson.Value) string {
 	case list.Len() == 0:
 		return "is empty"
 	}
-	return "holds no absolute http or https URL"
+	return "contains no absolute http or https URL"
 }
 
 func documentNotes(a *Answer) []string {
 	if kind := a.Header.Get("Content-Type"); !strings.Contains(kind, "json") {
-		return []string{fmt.Sprintf("Its Content-Type is %q. Strict clients want application/json.", Quote(kind))}
+		return []string{fmt.Sprintf("Its Content-Type is %q. Strict clients require application/json.", Quote(kind))}
 	}
 	return nil
 }
@@ -159,8 +162,8 @@ func (w *walk) judgeIdentity(a *Answer, named string) {
 		if fromRoot && Canonical(named) == origin {
 			return
 		}
-		f = w.add("prm-resource-parent", a.Entries, "resource is %s. RFC 9728 wants the very URL that the client asked for. "+
-			"Lenient clients go on, and so does mcpscope's sign-in.", Quote(named))
+		f = w.add("prm-resource-parent", a.Entries, "resource is %s. RFC 9728 requires exactly the URL that the client asked for. "+
+			"Lenient clients accept this, and so does mcpscope's sign-in.", Quote(named))
 	default:
 		f = w.add("prm-resource-mismatch", a.Entries, "resource is %s, which differs from the endpoint in its %s.",
 			Quote(named), strings.Join(differingParts(w.endpoint, resource), " and "))

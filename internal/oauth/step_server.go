@@ -44,19 +44,20 @@ func isServerMetadata(a *Answer) bool {
 	return a.OK() && (document.Get("issuer").Exists() || document.Get("token_endpoint").Exists() || document.Get("authorization_endpoint").Exists())
 }
 
-// visitServer finds and judges one listed authorization server. It returns nil if there is no metadata.
-func (w *walk) visitServer(issuer string) *Server {
+// checkServer finds and judges one listed authorization server. It returns nil if there is no metadata.
+func (w *walk) checkServer(issuer string) *Server {
 	mark := len(w.findings)
 	defer func() {
 		for _, f := range w.findings[mark:] {
-			if Advise(f, issuer); len(w.issuers) > 1 {
+			Advise(f, issuer)
+			if len(w.issuers) > 1 {
 				f.Subject = issuer
 			}
 		}
 	}()
 	if !IsSafe(issuer) {
 		w.unsafe(w.resource, "The entry in authorization_servers", issuer)
-		if !w.wide {
+		if !w.diagnosing {
 			return nil
 		}
 	}
@@ -70,8 +71,8 @@ func (w *walk) visitServer(issuer string) *Server {
 	return s
 }
 
-// visitOrigin looks for the authorization server where 2025-03-26 has it: at the server's own origin.
-func (w *walk) visitOrigin() *Server {
+// checkOrigin looks for the authorization server where 2025-03-26 has it: at the server's own origin.
+func (w *walk) checkOrigin() *Server {
 	origin, _ := split(w.endpoint)
 	a := w.source.get(origin + serverSuffix)()
 	if !isServerMetadata(a) {
@@ -88,24 +89,24 @@ func (w *walk) visitOrigin() *Server {
 func (w *walk) findServer(issuer string) *Answer {
 	known := serverURLs(webURL(issuer))
 	hit, misses := w.search(known, isServerMetadata)
-	garbled := first(misses, (*Answer).isGarbled) != nil
+	notDocument := first(misses, (*Answer).isNotDocument) != nil
 	text, entries := listing(misses)
 	if hit != nil {
-		if garbled {
-			w.add("as-metadata-not-json", entries, "A client that goes on finds the document at %s. First it asks for:%s", hit.URL, text).Status = finding.Warn
+		if notDocument {
+			w.add("as-metadata-not-json", entries, "A client that tries the next URL finds the document at %s. First it asks for:%s", hit.URL, text).Status = finding.Warn
 		}
 		return hit
 	}
 	hit = w.guess(serverGuesses(webURL(issuer)), isServerMetadata)
 	switch {
-	case w.unanswerable(StepServer, misses):
+	case w.reportInconclusive(StepServer, misses):
 	case hit != nil:
 		f := w.add("as-metadata-misplaced", append(entries, hit.Entries...), "It is at %s, but clients ask for:%s", hit.URL, text)
 		f.Expected, f.Found, f.Fix = known[0], hit.URL, "Serve it at "+known[0]+"."
 		if own := hit.JSON().Get("issuer").Text(); webURL(own) != nil && slices.Contains(serverURLs(webURL(own)), hit.URL) {
 			f.Fix = fmt.Sprintf("List %s, the issuer that the document names, in authorization_servers. Or serve a document for %s at %s.", Quote(own), issuer, known[0])
 		}
-	case garbled:
+	case notDocument:
 		w.add("as-metadata-not-json", entries, "Clients ask for:%s", text)
 	default:
 		w.proxyNote(w.add("as-metadata-not-found", entries, "Clients ask for:%s", text), issuer)
@@ -142,7 +143,8 @@ func (w *walk) judgeServer(mark int, s *Server) {
 		switch {
 		case e.value == "" && e.required:
 			f := w.add("as-endpoint-missing", a.Entries, "%s has no %s.", a.URL, e.name)
-			if f.Pointer, f.Fix = "/"+e.name, "Add "+e.name+" to the metadata."; machineOnly && s.Token != "" {
+			f.Pointer, f.Fix = "/"+e.name, "Add "+e.name+" to the metadata."
+			if machineOnly && s.Token != "" {
 				f.Status, f.Notes = finding.Warn, []string{"The server issues tokens for client credentials only: sign in with --client-credentials."}
 			}
 		case e.value != "" && !IsSafe(e.value):
@@ -150,7 +152,8 @@ func (w *walk) judgeServer(mark int, s *Server) {
 		}
 	}
 	ok := w.passIfClean(mark, "as-ok", a.Entries)
-	if ok.Notes = documentNotes(a); !s.PromisesIss {
+	ok.Notes = documentNotes(a)
+	if !s.PromisesIss {
 		ok.Notes = append(ok.Notes, "It does not promise iss in its authorization responses (RFC 9207), as it should from 2026-07-28.")
 	}
 	if !machineOnly {
@@ -160,7 +163,7 @@ func (w *walk) judgeServer(mark int, s *Server) {
 }
 
 func (w *walk) unsafe(in *Answer, name, address string) *finding.Finding {
-	f := w.add("as-endpoint-unsafe", nil, "%s is %s. No browser and no credential is sent there.", name, Quote(address))
+	f := w.add("as-endpoint-unsafe", nil, "%s is %s. mcpscope does not open it in a browser, and sends no credentials to it.", name, Quote(address))
 	if in != nil {
 		f.Entries = in.Entries
 	}
@@ -181,7 +184,7 @@ func (w *walk) judgePKCE(a *Answer, methods rawjson.Value) {
 		f := w.add("pkce-not-advertised", a.Entries, "%s lists no code_challenge_methods_supported.", a.URL)
 		f.Expected, f.Found = `["S256"]`, Quote(methods.Compact().String())
 	default:
-		f := w.add("pkce-no-s256", a.Entries, "code_challenge_methods_supported lacks S256, the one method that MCP clients use.")
+		f := w.add("pkce-no-s256", a.Entries, "code_challenge_methods_supported lacks S256, the only method that MCP clients use.")
 		f.Expected, f.Found = `["S256"]`, Quote(methods.Compact().String())
 	}
 }

@@ -2,15 +2,17 @@ package oauth
 
 import (
 	"cmp"
+	"encoding/base64"
 	"slices"
 	"strings"
 	"time"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/rawjson"
 )
 
-// clockSkew is how far past exp a server may fairly accept a token.
+// clockSkew is how far past exp a server may reasonably accept a token.
 const clockSkew = 5 * time.Minute
 
 // Presented is a token that was sent, with what it should have matched.
@@ -28,15 +30,15 @@ func (p Presented) Judge(a *Answer) []finding.Finding {
 	var findings []finding.Finding
 	switch {
 	case a.OK() && !expiry.IsZero() && time.Since(expiry) > clockSkew:
-		findings = append(findings, NewFinding("token-expiry-ignored", a.Entries, "Its exp is %s.", expiry.Format(time.RFC3339)))
+		findings = append(findings, NewFinding("token-expiry-ignored", a.Entries, "The token's exp is %s.", expiry.Format(time.RFC3339)))
 	case a.OK():
 		f := NewFinding("token-ok", a.Entries, "")
 		if claims.Exists() && !p.namesResource(claims) {
-			f.Notes = []string{"Its aud is not the server's URL. Make sure that the server checks the audience."}
+			f.Notes = []string{"The token's aud is not the server's URL. Make sure that the server checks the audience."}
 		}
 		findings = append(findings, f)
 	case demand.InsufficientScope():
-		findings = append(findings, p.lacking(a, claims, demand))
+		findings = append(findings, p.missingScopes(a, claims, demand))
 	default:
 		if a.Status != 0 && a.Status < 500 {
 			findings = p.claimFaults(a, claims)
@@ -55,9 +57,9 @@ func (p Presented) Judge(a *Answer) []finding.Finding {
 }
 
 func refused(a *Answer, claims Claims) finding.Finding {
-	about := "The token is not a JWT that can be read, so only the server knows why."
+	about := "The token is not a JWT that can be read, so only the server knows the reason."
 	if claims.Exists() {
-		about = "Its expiry, issuer and audience show no fault."
+		about = "The token's expiry, issuer and audience are correct."
 	}
 	f := NewFinding("token-refused", a.Entries, "%s %s", a.Reason(), about)
 	if !a.Refused() && !a.failed(transport.Unauthorized) {
@@ -66,14 +68,14 @@ func refused(a *Answer, claims Claims) finding.Finding {
 	return f
 }
 
-func (p Presented) lacking(a *Answer, claims Claims, demand Demand) finding.Finding {
+func (p Presented) missingScopes(a *Answer, claims Claims, demand Demand) finding.Finding {
 	has := Union(claims.Scopes(), p.Scopes)
 	missing := except(has, demand.Scopes...)
 	f := NewFinding("insufficient-scope", a.Entries, "Missing: %s.", Quote(strings.Join(missing, " ")))
 	f.Expected, f.Found = Quote(strings.Join(demand.Scopes, " ")), Quote(strings.Join(has, " "))
 	switch {
 	case len(demand.Scopes) == 0:
-		f.Detail, f.Fix = "The challenge does not say which.", "Have the server name the scopes in the challenge's scope parameter."
+		f.Detail, f.Fix = "The challenge does not say which scope is missing.", "Have the server name the scopes in the challenge's scope parameter."
 	case len(missing) == 0:
 		f.Detail, f.Fix = "The token has every scope that the challenge names.", "Check which claim the server reads scopes from: providers use scope or scp, as a string or a list."
 	}
@@ -81,7 +83,7 @@ func (p Presented) lacking(a *Answer, claims Claims, demand Demand) finding.Find
 }
 
 func (p Presented) namesResource(claims Claims) bool {
-	return slices.ContainsFunc(claims.Audiences(), func(aud string) bool { return slices.Contains(p.Resources, aud) })
+	return slices.ContainsFunc(claims.audiences(), func(aud string) bool { return slices.Contains(p.Resources, aud) })
 }
 
 func (p Presented) claimFaults(a *Answer, claims Claims) []finding.Finding {
@@ -90,19 +92,19 @@ func (p Presented) claimFaults(a *Answer, claims Claims) []finding.Finding {
 	}
 	var findings []finding.Finding
 	if expiry := claims.Time("exp"); !expiry.IsZero() && !expiry.After(time.Now()) {
-		findings = append(findings, NewFinding("token-expired", a.Entries, "Its exp is %s.", expiry.Format(time.RFC3339)))
+		findings = append(findings, NewFinding("token-expired", a.Entries, "The token's exp is %s.", expiry.Format(time.RFC3339)))
 	}
 	if start := claims.Time("nbf"); start.After(time.Now()) {
-		findings = append(findings, NewFinding("token-not-yet-valid", a.Entries, "Its nbf is %s.", start.Format(time.RFC3339)))
+		findings = append(findings, NewFinding("token-not-yet-valid", a.Entries, "The token's nbf is %s.", start.Format(time.RFC3339)))
 	}
 	if issuer := claims.Get("iss").Text(); issuer != "" && len(p.Issuers) > 0 && !slices.Contains(p.Issuers, issuer) {
-		f := NewFinding("token-issuer-mismatch", a.Entries, "Its iss is %s, and the server lists %s.", Quote(issuer), strings.Join(p.Issuers, ", "))
+		f := NewFinding("token-issuer-mismatch", a.Entries, "The token's iss is %s, and the server lists %s.", Quote(issuer), strings.Join(p.Issuers, ", "))
 		f.Expected, f.Found = p.Issuers[0], Quote(issuer)
 		findings = append(findings, f)
 	}
 	if !p.namesResource(claims) {
-		audiences := Quote(strings.Join(claims.Audiences(), ", "))
-		f := NewFinding("token-audience-mismatch", a.Entries, "Its aud is %s, and the server is %s.", cmp.Or(audiences, "missing"), p.Resources[0])
+		audiences := Quote(strings.Join(claims.audiences(), ", "))
+		f := NewFinding("token-audience-mismatch", a.Entries, "The token's aud is %s, and the server is %s.", cmp.Or(audiences, "missing"), p.Resources[0])
 		f.Expected, f.Found = p.Resources[0], audiences
 		findings = append(findings, f)
 	}
@@ -129,4 +131,52 @@ func (w *walk) judgeToken(authorization string, scopes []string, a *Answer) {
 	for _, f := range p.Judge(a) {
 		w.findings = append(w.findings, &f)
 	}
+}
+
+// Claims is the payload of a JWT. Nothing in it is verified: it explains a refusal, and grants nothing.
+type Claims struct{ rawjson.Value }
+
+// ReadClaims decodes a token. For one that is not a signed JWT, the claims do not exist.
+func ReadClaims(token string) Claims {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return Claims{}
+	}
+	payload, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
+	if err != nil {
+		return Claims{}
+	}
+	if value, err := rawjson.Parse(payload, 0); err == nil && value.IsObject() {
+		return Claims{value}
+	}
+	return Claims{}
+}
+
+// lastTime is the end of the year 9999, past which a time cannot be written.
+const lastTime = 253402300799
+
+// Time returns a claim such as exp, or the zero time.
+func (c Claims) Time(name string) time.Time {
+	seconds, ok := c.Get(name).Float()
+	if !ok {
+		return time.Time{}
+	}
+	return time.Unix(int64(min(max(seconds, 0), lastTime)), 0).UTC()
+}
+
+// audiences returns aud, which is a string or a list.
+func (c Claims) audiences() []string {
+	if aud := c.Get("aud"); aud.IsString() {
+		return []string{aud.Text()}
+	}
+	return c.Get("aud").Texts()
+}
+
+// Scopes returns the scopes, under any of the names and forms that providers use.
+func (c Claims) Scopes() []string {
+	var scopes []string
+	for _, name := range []string{"scope", "scp", "scopes"} {
+		scopes = append(append(scopes, strings.Fields(c.Get(name).Text())...), c.Get(name).Texts()...)
+	}
+	return scopes
 }

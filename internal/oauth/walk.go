@@ -1,6 +1,6 @@
-// Package oauth walks the chain from a server's refusal to its authorization server, and names the
-// link that is broken. Diagnose searches widely and reports; Discover asks only the spec's URLs, for
-// a sign-in. Both judge by the same rules.
+// Package oauth follows the chain of steps from a server's 401 to its authorization server, and names
+// the step that fails. Diagnose also looks where documents are often put by mistake, and writes a report.
+// Discover asks only the spec's URLs, for a sign-in. Both apply the same rules.
 package oauth
 
 import (
@@ -14,26 +14,26 @@ import (
 
 // walk is one pass along the chain.
 type walk struct {
-	source   source
-	endpoint *url.URL
-	wide     bool // also look where documents are put by mistake, and ask in parallel
-	findings []*finding.Finding
-	details  map[string]string // by step
+	source     source
+	endpoint   *url.URL
+	diagnosing bool // also look where documents are put by mistake, and ask in parallel
+	findings   []*finding.Finding
+	details    map[string]string // by step
 
-	refusal   *Answer
-	demand    Demand
-	pointers  []string         // those that clients follow
-	hints     []string         // pointers that clients cannot see or read
-	obscured  *finding.Finding // the fault that hides the hints
-	duplicate *finding.Finding
-	resource  *Answer // the protected-resource metadata
-	wellKnown bool    // a client finds that without a pointer
-	issuers   []string
-	servers   []*Server
+	refusal        *Answer
+	demand         Demand
+	pointers       []string         // those that clients follow
+	hiddenPointers []string         // pointers that clients cannot see or parse
+	hidingFault    *finding.Finding // the fault that hides them
+	duplicate      *finding.Finding
+	resource       *Answer // the protected-resource metadata
+	wellKnown      bool    // a client finds that without a pointer
+	issuers        []string
+	servers        []*Server
 }
 
-func newWalk(from source, endpoint *url.URL, wide bool) *walk {
-	return &walk{source: from, endpoint: endpoint, wide: wide, details: map[string]string{}}
+func newWalk(from source, endpoint *url.URL, diagnosing bool) *walk {
+	return &walk{source: from, endpoint: endpoint, diagnosing: diagnosing, details: map[string]string{}}
 }
 
 func (w *walk) add(code string, entries []string, detail string, args ...any) *finding.Finding {
@@ -51,12 +51,16 @@ func (w *walk) passIfClean(mark int, code string, entries []string) *finding.Fin
 	return &f
 }
 
+func (w *walk) remove(code string) {
+	w.findings = slices.DeleteFunc(w.findings, func(f *finding.Finding) bool { return f.Code == code })
+}
+
 func (w *walk) has(codes ...string) bool {
 	return slices.ContainsFunc(w.findings, func(f *finding.Finding) bool { return slices.Contains(codes, f.Code) })
 }
 
-// soften turns the failures since mark into warnings, and says why.
-func (w *walk) soften(mark int, why string) {
+// downgrade turns the failures since mark into warnings, and says why.
+func (w *walk) downgrade(mark int, why string) {
 	for _, f := range w.findings[mark:] {
 		if f.Status == finding.Fail {
 			f.Status, f.Notes = finding.Warn, append(f.Notes, why)
@@ -66,7 +70,7 @@ func (w *walk) soften(mark int, why string) {
 
 func (w *walk) prefetch(addresses ...string) {
 	for _, address := range addresses {
-		if w.wide {
+		if w.diagnosing {
 			w.source.get(address)
 		}
 	}
@@ -87,22 +91,22 @@ func (w *walk) search(addresses []string, wanted func(*Answer) bool) (hit *Answe
 
 // guess is search for the places that only a diagnosis tries.
 func (w *walk) guess(addresses []string, wanted func(*Answer) bool) *Answer {
-	if !w.wide {
+	if !w.diagnosing {
 		return nil
 	}
 	hit, _ := w.search(addresses, wanted)
 	return hit
 }
 
-// unanswerable reports the misses that say nothing about a document: a broken TLS link, or a gap
-// in a recording.
-func (w *walk) unanswerable(step string, misses []*Answer) bool {
+// reportInconclusive reports a miss that does not show whether a document exists: a TLS failure, or a
+// request that is not in a recording.
+func (w *walk) reportInconclusive(step string, misses []*Answer) bool {
 	if a := first(misses, func(a *Answer) bool { return a.failed(transport.TLS) }); a != nil {
 		w.tls(step, a)
 		return true
 	}
 	if a := first(misses, func(a *Answer) bool { return a.unknown }); a != nil {
-		w.add("not-recorded", nil, "Nobody asked for %s.", a.URL).Group = step
+		w.add("not-recorded", nil, "The recording has no request for %s.", a.URL).Group = step
 		return true
 	}
 	return false
@@ -110,7 +114,8 @@ func (w *walk) unanswerable(step string, misses []*Answer) bool {
 
 func (w *walk) tls(step string, a *Answer) {
 	f := w.add("tls", a.Entries, "%s: %s", a.URL, a.Err.Message)
-	if f.Group = step; a.Err.Fix != "" {
+	f.Group = step
+	if a.Err.Fix != "" {
 		f.Fix = a.Err.Fix
 	}
 }
@@ -126,7 +131,7 @@ func first(answers []*Answer, is func(*Answer) bool) *Answer {
 func (w *walk) proxyNote(f *finding.Finding, advertised string) {
 	u := webURL(advertised)
 	if u != nil && (u.Scheme == "http" && w.endpoint.Scheme == "https" || target.IsLoopback(u.Hostname()) && !target.IsLoopback(w.endpoint.Hostname()) || u.Hostname() == "0.0.0.0") {
-		f.Notes = append(f.Notes, "The server seems to sit behind a TLS proxy, and to build URLs from what it sees itself. "+
-			"Configure its public URL, or have the proxy send X-Forwarded-Proto and X-Forwarded-Host and the server trust them.")
+		f.Notes = append(f.Notes, "The server seems to sit behind a TLS proxy, and to build URLs from its internal address. "+
+			"Configure its public URL, or have the proxy send X-Forwarded-Proto and X-Forwarded-Host, and make the server trust them.")
 	}
 }

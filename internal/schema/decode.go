@@ -18,7 +18,7 @@ const (
 	maxDigits   = 1000
 )
 
-// decode gives the tree that the library works on, and about how many values it holds.
+// decode returns the tree that the library works on, and about how many values it holds.
 func decode(v rawjson.Value, what string, most int) (tree any, size int, err error) {
 	size = 1
 	for i := 0; i < len(v); i++ {
@@ -36,8 +36,8 @@ func decode(v rawjson.Value, what string, most int) (tree any, size int, err err
 			for i+1 < len(v) && strings.IndexByte("0123456789.eE+-", v[i+1]) >= 0 {
 				i++
 			}
-			if number := v[start : i+1]; !tractable(number) {
-				return nil, 0, overLimit("%s holds the number %s, past the limit of %d digits and an exponent of %d",
+			if number := v[start : i+1]; !withinNumberLimits(number) {
+				return nil, 0, overLimit("%s holds the number %s, which is over the limit of %d digits or an exponent of %d",
 					what, limit.Text(string(number), 24), maxDigits, maxExponent)
 			}
 		}
@@ -53,7 +53,7 @@ func decode(v rawjson.Value, what string, most int) (tree any, size int, err err
 	return tree, size, nil
 }
 
-func tractable(number []byte) bool {
+func withinNumberLimits(number []byte) bool {
 	if len(number) > maxDigits {
 		return false
 	}

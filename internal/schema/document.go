@@ -35,9 +35,10 @@ func readDocument(schema rawjson.Value) (*document, error) {
 	d := &document{root: root, dialect: 2020, nodes: map[string]map[string]any{}, inPlace: map[string][]string{}}
 	if m, ok := root.(map[string]any); ok {
 		if name, ok := m["$schema"].(string); ok {
-			if d.dialect = dialectOf(name); d.dialect == 0 {
+			d.dialect = dialectOf(name)
+			if d.dialect == 0 {
 				return nil, &stopError{UnknownDialect, fmt.Sprintf(
-					"$schema names %s, which is none of draft-04, draft-06, draft-07, 2019-09 and 2020-12", show(name))}
+					"$schema names %s, but only draft-04, draft-06, draft-07, 2019-09 and 2020-12 are supported", show(name))}
 			}
 		}
 	}

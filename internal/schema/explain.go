@@ -13,7 +13,7 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
-// notAllowed is the library's message for a false schema, which has no keyword to tell it by.
+// notAllowed is the library's message for a false schema, which has no keyword that identifies it.
 const notAllowed = "not allowed"
 
 // explainer turns the library's tree of errors into a flat list that a person can read.
@@ -42,7 +42,7 @@ func (x explainer) explain(e *jsonschema.ValidationError) []Fault {
 	document, location, _ := strings.Cut(e.AbsoluteKeywordLocation, "#")
 	slash := strings.LastIndexByte(location, '/')
 	keyword := location[slash+1:]
-	rule := strings.TrimPrefix(keyword, own)
+	rule := strings.TrimPrefix(keyword, hiddenPrefix)
 	union := e.Message != "" && (rule == "anyOf" || rule == "oneOf")
 	if len(e.Causes) > 0 && !union && (rule != "minContains" || e.Message == "") {
 		return x.all(e.Causes)
@@ -101,7 +101,7 @@ func memberFaults(pointer, rule string, node map[string]any, value any) []Fault 
 		byPattern, _ := node["patternProperties"].(map[string]any)
 		var patterns []*regexp.Regexp
 		for pattern := range byPattern {
-			patterns = append(patterns, regexp.MustCompile(pattern)) // takeOver has compiled it
+			patterns = append(patterns, regexp.MustCompile(pattern)) // hideKeywords has compiled it
 		}
 		for name, member := range object {
 			_, known := declared[name]
@@ -119,7 +119,7 @@ func memberFaults(pointer, rule string, node map[string]any, value any) []Fault 
 // union reports the faults of the branch that the value was evidently meant for. If there is no
 // such branch, it reports once what the branches would take.
 func (x explainer) union(e *jsonschema.ValidationError, pointer, rule string, value any) []Fault {
-	var meant [][]Fault
+	var candidates [][]Fault
 	var ruledOut []Fault
 	for _, cause := range e.Causes {
 		x.run.checkTime()
@@ -130,10 +130,10 @@ func (x explainer) union(e *jsonschema.ValidationError, pointer, rule string, va
 		if i := slices.IndexFunc(faults, func(f Fault) bool { return rulesOut(f, pointer) }); i >= 0 {
 			ruledOut = append(ruledOut, faults[i])
 		} else {
-			meant = append(meant, faults)
+			candidates = append(candidates, faults)
 		}
 	}
-	if len(meant) == 0 {
+	if len(candidates) == 0 {
 		// A wrong tag says more than the wrong type that the null branch complains of.
 		at := slices.MaxFunc(ruledOut, func(a, b Fault) int { return len(a.Pointer) - len(b.Pointer) }).Pointer
 		var options []string
@@ -143,15 +143,14 @@ func (x explainer) union(e *jsonschema.ValidationError, pointer, rule string, va
 			}
 		}
 		value, _ = lookup(x.instance, at)
-		f := mismatch(at, rule, either(options), value)
-		return []Fault{f}
+		return []Fault{mismatch(at, rule, either(options), value)}
 	}
-	slices.SortStableFunc(meant, func(a, b []Fault) int { return len(a) - len(b) })
-	if len(meant) == 1 || len(meant[0]) < len(meant[1]) {
-		return meant[0]
+	slices.SortStableFunc(candidates, func(a, b []Fault) int { return len(a) - len(b) })
+	if len(candidates) == 1 || len(candidates[0]) < len(candidates[1]) {
+		return candidates[0]
 	}
 	var reasons []string
-	for _, faults := range meant[:min(len(meant), 4)] {
+	for _, faults := range candidates[:min(len(candidates), 4)] {
 		first := faults[0]
 		if first.Pointer == pointer || first.Rule == "required" {
 			first.Pointer = ""

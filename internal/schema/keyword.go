@@ -114,7 +114,7 @@ func appliesInPlace(keyword string) bool {
 	return false
 }
 
-// expects returns what s demands if v falls short of it, and "" otherwise.
+// expects returns what s requires if v does not meet it, and "" otherwise.
 func (s shape) expects(v any) string {
 	unless := func(ok bool, expected string) string {
 		if ok {

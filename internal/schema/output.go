@@ -26,7 +26,7 @@ const (
 	CodeSchemaInvalid = "output-schema-invalid"
 )
 
-// OutputRules returns every finding that Output can give, without the particulars of a result.
+// OutputRules returns every finding that Output can give, without the details of a result.
 // Spec is a page, as Revision.Spec takes it.
 func OutputRules() []finding.Finding {
 	const schema, content = "server/tools#output-schema", "server/tools#structured-content"
@@ -70,7 +70,7 @@ func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.
 
 	hasSchema := outputSchema.Exists() && !outputSchema.IsNull()
 	members := maps.Collect(callResult.Members())
-	if reason := exemption(members); reason != "" {
+	if reason := skipReason(members); reason != "" {
 		if hasSchema {
 			add(CodeSkipped, reason)
 		}
@@ -109,26 +109,26 @@ func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.
 		}
 	}
 	if text := differingText(members["content"], structured); text != nil {
-		f := add(CodeTextDiffers, "Clients that read only the text get other data than those that read structuredContent.")
+		f := add(CodeTextDiffers, "Clients that read only the text get different data than those that read structuredContent.")
 		f.Expected, f.Found = limit.Text(string(structured), shownBytes), limit.Text(string(text), shownBytes)
 	}
 	return findings
 }
 
-func exemption(result map[string]rawjson.Value) string {
+func skipReason(result map[string]rawjson.Value) string {
 	switch kind := result["resultType"].Text(); {
 	case result["isError"].IsTrue():
-		return "The tool reported an error of its own."
+		return "The tool reported an error (isError is true)."
 	case kind == "input_required":
 		return "The server asks for more input before it gives a result."
 	case kind == "task" || result["task"].Get("taskId").Exists() && !result["structuredContent"].Exists():
-		return "The result is a task handle; the task's own result is what counts."
+		return "The result is a task handle; the outputSchema applies to the task's final result."
 	}
 	return ""
 }
 
 // differingText returns the first text block that holds a JSON object or array, unless some block
-// agrees with structured. Prose, and text that merely happens to be a number, are no copy of it.
+// agrees with structured. Prose, or text that is only a number, does not count as a copy.
 func differingText(content, structured rawjson.Value) rawjson.Value {
 	var texts []rawjson.Value
 	for block := range content.Elements() {

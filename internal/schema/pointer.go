@@ -44,10 +44,11 @@ func lookup(tree any, pointer string) (any, bool) {
 	for _, key := range Keys(pointer) {
 		switch parent := tree.(type) {
 		case map[string]any:
-			var ok bool
-			if tree, ok = parent[key]; !ok {
+			child, ok := parent[key]
+			if !ok {
 				return nil, false
 			}
+			tree = child
 		case []any:
 			i, err := strconv.Atoi(key)
 			if err != nil || i < 0 || i >= len(parent) {
@@ -85,10 +86,8 @@ func comparePointers(a, b string) int {
 }
 
 func indexWidth(key string) int {
-	for i := range len(key) {
-		if key[i] < '0' || key[i] > '9' {
-			return 0
-		}
+	if strings.Trim(key, "0123456789") != "" {
+		return 0
 	}
 	return len(key)
 }

@@ -204,7 +204,7 @@ func TestReaderAgreesWithTheValidator(t *testing.T) {
 		root := anySchema(2, true).Draw(t, "schema").With("$defs", definitions)
 		r := schema.NewReader(root)
 		for _, text := range sampleValues {
-			value, result := v(text), schema.Validate(root, v(text), patient())
+			value, result := v(text), schema.Validate(root, v(text), longLimits())
 			folded := allowsInSomeBranch(r, r.Fold(root), value)
 			expanded := slices.ContainsFunc(r.Alternatives(root), func(n *schema.Node) bool { return allows(n, value) })
 			if folded != result.Valid() || expanded != result.Valid() {

@@ -23,8 +23,8 @@ const (
 	maxSteps  = 4_000_000
 
 	baseURL = "mcpscope://schema/"
-	// own prefixes the keywords that are taken from the library and checked by extension.
-	own = "x-mcpscope-"
+	// hiddenPrefix is the prefix of the keywords that are taken from the library and checked by extension.
+	hiddenPrefix = "x-mcpscope-"
 )
 
 // run is one validation's budget. As an extension of the library it is called for each subschema.
@@ -46,7 +46,8 @@ func newRun(limits limit.Limits) *run {
 }
 
 func (r *run) step() {
-	if r.steps++; r.steps > r.budget {
+	r.steps++
+	if r.steps > r.budget {
 		panic(overLimit("validation takes more steps than the limit of %d for a schema and a value of this size", r.budget))
 	}
 	r.checkTime()
@@ -62,7 +63,7 @@ func (r *run) checkTime() {
 func (r *run) compile(doc *document) (*jsonschema.Schema, error) {
 	foldTypeUnions(doc)
 	for _, node := range doc.nodes {
-		takeOver(node)
+		hideKeywords(node)
 	}
 	text, err := json.Marshal(doc.root)
 	if err != nil {
@@ -102,12 +103,12 @@ func foldTypeUnions(doc *document) {
 	}
 }
 
-// takeOver hides from the library the keywords that it gets wrong for us. Its patterns are RE2, it
+// hideKeywords hides from the library the keywords that it gets wrong for us. Its patterns are RE2, it
 // asserts formats and content in some dialects, and after a wrong type or a false schema it skips
 // extensions, so that those steps would go uncounted.
-func takeOver(node map[string]any) {
+func hideKeywords(node map[string]any) {
 	for key := range node {
-		if strings.HasPrefix(key, own) {
+		if strings.HasPrefix(key, hiddenPrefix) {
 			delete(node, key)
 		}
 	}
@@ -121,13 +122,13 @@ func takeOver(node map[string]any) {
 	}
 	for _, keyword := range taken {
 		if value, ok := node[keyword]; ok {
-			node[own+keyword] = value
+			node[hiddenPrefix+keyword] = value
 			delete(node, keyword)
 		}
 	}
 	for _, keyword := range []string{"items", "unevaluatedItems", "contains", "propertyNames", "unevaluatedProperties"} {
 		if allowed, ok := node[keyword].(bool); ok && !allowed {
-			node[keyword] = map[string]any{own + "never": true}
+			node[keyword] = map[string]any{hiddenPrefix + "never": true}
 		}
 	}
 	delete(node, "contentEncoding")
@@ -135,7 +136,7 @@ func takeOver(node map[string]any) {
 	delete(node, "regexProperties")
 }
 
-// extension checks one subschema's keywords that takeOver hid.
+// extension checks one subschema's keywords that hideKeywords hid.
 type extension struct {
 	run             *run
 	types           []string
@@ -150,10 +151,10 @@ type extension struct {
 // Compile implements jsonschema.ExtCompiler.
 func (r *run) Compile(ctx jsonschema.CompilerContext, m map[string]any) (jsonschema.ExtSchema, error) {
 	r.checkTime()
-	e := &extension{run: r, types: names(m[own+"type"]), never: m[own+"never"] != nil}
-	e.pattern, _ = m[own+"pattern"].(string)
-	e.format, _ = m[own+"format"].(string)
-	patterns, ok := m[own+"patternProperties"].(map[string]any)
+	e := &extension{run: r, types: names(m[hiddenPrefix+"type"]), never: m[hiddenPrefix+"never"] != nil}
+	e.pattern, _ = m[hiddenPrefix+"pattern"].(string)
+	e.format, _ = m[hiddenPrefix+"format"].(string)
+	patterns, ok := m[hiddenPrefix+"patternProperties"].(map[string]any)
 	if !ok {
 		return e, nil
 	}
@@ -161,12 +162,13 @@ func (r *run) Compile(ctx jsonschema.CompilerContext, m map[string]any) (jsonsch
 	e.declared, _ = m["properties"].(map[string]any)
 	e.byPattern = map[string]*jsonschema.Schema{}
 	for pattern := range patterns {
-		if e.byPattern[pattern], err = ctx.Compile(own+"patternProperties/"+pathToken(pattern), false); err != nil {
+		e.byPattern[pattern], err = ctx.Compile(hiddenPrefix+"patternProperties/"+pathToken(pattern), false)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if m[own+"additionalProperties"] != nil {
-		e.others, err = ctx.Compile(own+"additionalProperties", false)
+	if m[hiddenPrefix+"additionalProperties"] != nil {
+		e.others, err = ctx.Compile(hiddenPrefix+"additionalProperties", false)
 	}
 	return e, err
 }
@@ -178,16 +180,17 @@ func (e *extension) Validate(ctx jsonschema.ValidationContext, v any) error {
 		return ctx.Error("", notAllowed)
 	}
 	if len(e.types) > 0 && !slices.ContainsFunc(e.types, func(name string) bool { return hasType(v, name) }) {
-		return ctx.Error(own+"type", "type")
+		return ctx.Error(hiddenPrefix+"type", "type")
 	}
 	switch v := v.(type) {
 	case string:
 		if e.pattern != "" && !e.run.matches(e.pattern, v) {
-			return ctx.Error(own+"pattern", "pattern")
+			return ctx.Error(hiddenPrefix+"pattern", "pattern")
 		}
 		if e.format != "" && !hasFormat(v, e.format) {
-			if e.run.formatMismatch = true; e.run.assertFormats {
-				return ctx.Error(own+"format", "format")
+			e.run.formatMismatch = true
+			if e.run.assertFormats {
+				return ctx.Error(hiddenPrefix+"format", "format")
 			}
 		}
 	case map[string]any:
@@ -252,7 +255,7 @@ func names(v any) []string {
 	return out
 }
 
-// libraryMessage words a compile error without the library's name and our base URL.
+// libraryMessage returns a compile error without the library's name and our base URL.
 func libraryMessage(err error) string {
 	if e, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		for len(e.Causes) > 0 {

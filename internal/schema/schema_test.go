@@ -20,8 +20,8 @@ type v = rawjson.Value
 
 const draft7 = `"$schema":"http://json-schema.org/draft-07/schema#",`
 
-// patient keeps a busy machine from turning a verdict into "not checked".
-func patient() limit.Limits { return limit.Limits{Validation: time.Minute} }
+// longLimits keeps a busy machine from turning a verdict into "not checked".
+func longLimits() limit.Limits { return limit.Limits{Validation: time.Minute} }
 
 func lines(r schema.Result) string {
 	var out []string
@@ -67,7 +67,7 @@ func TestFaultsNameThePlaceTheRuleAndTheValue(t *testing.T) {
 		{`{"anyOf":[{"required":["a"]},{"required":["b"]}]}`, `{}`, `anyOf matches none of the 2 alternatives: the required property "a" is missing; or the required property "b" is missing`},
 		{`{"$defs":{"a":{"$anchor":"A","type":"null"}},"$ref":"#A"}`, `1`, `type expected null, found 1`},
 	} {
-		if got := lines(schema.Validate(v(c[0]), v(c[1]), patient())); got != c[2] {
+		if got := lines(schema.Validate(v(c[0]), v(c[1]), longLimits())); got != c[2] {
 			t.Errorf("%s on %s:\n got %s\nwant %s", c[0], c[1], got, c[2])
 		}
 	}
@@ -82,7 +82,7 @@ func TestOtherDocumentsAreNeverLoaded(t *testing.T) {
 	}
 	for _, ref := range []string{server.URL, "file://" + filepath.ToSlash(file), "s.json"} {
 		s := rawjson.Object(rawjson.M("$ref", rawjson.String(ref)))
-		for _, r := range []schema.Result{schema.Validate(s, v(`1`), patient()), schema.Check(s, patient())} {
+		for _, r := range []schema.Result{schema.Validate(s, v(`1`), longLimits()), schema.Check(s, longLimits())} {
 			if r.Obstacle != schema.ExternalRef {
 				t.Errorf("%s: %+v", ref, r)
 			}
@@ -115,7 +115,7 @@ func TestCostlyInputIsNotCheckedWithTheReason(t *testing.T) {
 }
 
 func TestFaultsPastAThousandAreCounted(t *testing.T) {
-	r := schema.Validate(v(`{"items":{"type":"string"}}`), v(`[`+strings.Repeat("0,", 1499)+`0]`), patient())
+	r := schema.Validate(v(`{"items":{"type":"string"}}`), v(`[`+strings.Repeat("0,", 1499)+`0]`), longLimits())
 	if len(r.Faults) != 1000 || r.Omitted != 500 {
 		t.Errorf("%d listed, %d omitted", len(r.Faults), r.Omitted)
 	}
@@ -138,7 +138,7 @@ func TestCheckPointsIntoTheSchema(t *testing.T) {
 		`{"$ref":"#nowhere"}`:                    "",
 		`{"$schema":"https://example.com/own"}`:  "unknown-dialect",
 	} {
-		r, got := schema.Check(v(s), patient()), "valid"
+		r, got := schema.Check(v(s), longLimits()), "valid"
 		if r.Failed() {
 			got = r.Faults[0].Pointer
 		} else if !r.Valid() {
@@ -147,7 +147,7 @@ func TestCheckPointsIntoTheSchema(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: got %q, want %q", s, got, want)
 		}
-		if schema.Validate(v(s), v(`1`), patient()).Valid() != r.Valid() {
+		if schema.Validate(v(s), v(`1`), longLimits()).Valid() != r.Valid() {
 			t.Errorf("%s: Validate and Check disagree", s)
 		}
 	}
@@ -179,7 +179,7 @@ func TestOutputVerdicts(t *testing.T) {
 		{`{"type":"dict"}`, `{"structuredContent":{}}`, false, "schema-invalid"},
 	} {
 		var got []string
-		for _, f := range schema.Output(v(c.schema), v(c.result), c.anyValue, patient()) {
+		for _, f := range schema.Output(v(c.schema), v(c.result), c.anyValue, longLimits()) {
 			got = append(got, strings.TrimPrefix(f.Code, "output-"))
 			if f.Code == schema.CodeMismatch && (f.Pointer != "/price" || f.Found != `"1"` || f.Expected != "a number") {
 				t.Errorf("particulars: %+v", f)
@@ -226,7 +226,7 @@ func BenchmarkValidate(b *testing.B) {
 		instance := v(`{"items":[` + strings.Repeat(item+",", n-1) + item + `]}`)
 		b.Run(limit.Bytes(int64(len(instance))), func(b *testing.B) {
 			for b.Loop() {
-				if r := schema.Validate(v(order), instance, patient()); !r.Valid() {
+				if r := schema.Validate(v(order), instance, longLimits()); !r.Valid() {
 					b.Fatal(r)
 				}
 			}

@@ -106,7 +106,7 @@ func validate(schema, instance rawjson.Value, r *run) (Result, error) {
 	})
 	if stopped != nil {
 		faults = append(faults, Fault{Rule: "format", Warning: true,
-			Message: "some string may not have its format, but the search for it stopped: " + stopped.Error()})
+			Message: "a string may not match its format, but the check stopped before it was found: " + stopped.Error()})
 	}
 	for _, f := range strict.Faults {
 		if f.Warning {

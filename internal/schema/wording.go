@@ -21,7 +21,7 @@ func mismatch(pointer, rule, expected string, value any) Fault {
 	return Fault{Pointer: pointer, Rule: rule, Expected: expected, Found: found, Message: "expected " + expected + ", found " + found}
 }
 
-// expectation words what a keyword with the value v asks for, or returns "".
+// expectation describes what a keyword with the value v asks for, or returns "".
 func expectation(rule string, v any, node map[string]any) string {
 	switch rule {
 	case "type":
@@ -75,7 +75,7 @@ func expectation(rule string, v any, node map[string]any) string {
 		}
 		return amount(rule, v, "item that matches", "items that match") + ` "contains"`
 	case "uniqueItems":
-		return "no item twice"
+		return "unique items"
 	case "not":
 		return `a value that "not" does not exclude`
 	case "oneOf":

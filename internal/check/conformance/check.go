@@ -24,9 +24,9 @@ type Options struct {
 	Without []string
 	// Wait is how long to keep trying an HTTP server that is still starting.
 	Wait time.Duration
-	// Patience is how long a probe waits for its answer. If zero, it follows the server's pace.
-	Patience time.Duration
-	// Progress hears of each step before it begins. It may be nil.
+	// ProbeTimeout is how long a probe waits for its answer. If zero, it depends on the server's latency.
+	ProbeTimeout time.Duration
+	// Progress is called for each step before it begins. It may be nil.
 	Progress func(Progress)
 }
 
@@ -49,17 +49,16 @@ type run struct {
 	conn   *connect.Connection
 	target mcp.Options // of conn, with the time-out of a check
 
-	client *mcp.Client // nil between connections
-	info   mcp.Info    // of the first connection
-	lists  map[mcp.Kind]*listing
-	// fence is a method that the server is known to answer, and ordinary one that it must treat
-	// like any other. Both are harmless.
-	fence, ordinary string
-	stopped         string // why the remaining rules are skipped
+	client         *mcp.Client // nil between connections
+	info           mcp.Info    // of the first connection
+	lists          map[mcp.Kind]*listing
+	livenessMethod string // a harmless method that the server is known to answer
+	harmlessMethod string // a harmless method to which the server must apply all its usual checks
+	stopped        string // why the remaining rules are skipped
 
 	findings  map[string][]finding.Finding // by code
 	seen      map[[3]string]bool
-	diagnosis *finding.Report // nil unless the check was locked out
+	diagnosis *finding.Report // nil unless the server refused authorization
 	progress  Progress
 
 	mu      sync.Mutex
@@ -75,11 +74,11 @@ func Check(ctx context.Context, conn *connect.Connection, opts Options) *finding
 	if r.target.Limits.RequestTimeout == limit.Default().RequestTimeout {
 		r.target.Limits.RequestTimeout = DefaultTimeout
 	}
-	r.walk()
+	r.runSteps()
 	return r.report()
 }
 
-func (r *run) walk() {
+func (r *run) runSteps() {
 	probes := slices.DeleteFunc(slices.Clone(table()), func(rule *Rule) bool { return rule.probe == nil })
 	slices.SortStableFunc(probes, func(a, b *Rule) int { return cmp.Compare(a.stage, b.stage) })
 	r.progress.Total = 1 + len(mcp.Kinds()) + len(probes)
@@ -98,27 +97,28 @@ func (r *run) walk() {
 			continue
 		}
 		r.step("Probing: " + rule.Holds)
-		r.try(rule)
+		r.runProbe(rule)
 	}
 	r.disconnect()
 	r.judgeEvents()
 }
 
 func (r *run) step(doing string) {
-	if r.progress.Doing = doing; r.Progress != nil {
+	r.progress.Doing = doing
+	if r.Progress != nil {
 		r.Progress(r.progress)
 	}
 	r.progress.Done++
 }
 
-// scene returns a scene for the rule with the given code, if any.
-func (r *run) scene(code string, entries []string) *scene {
-	return &scene{rev: r.info.Revision, over: r.info.Transport, limits: r.target.Limits, scrub: r.target.Recorder.Scrub,
+// newState returns the state for the rule with the given code, if any.
+func (r *run) newState(code string, entries []string) *ruleState {
+	return &ruleState{rev: r.info.Revision, over: r.info.Transport, limits: r.target.Limits, scrub: r.target.Recorder.Scrub,
 		rule: ruleOf(code), entries: entries}
 }
 
-// keep moves a scene's findings to the report, each once.
-func (r *run) keep(s *scene) {
+// collect moves the findings of s to the report, each once.
+func (r *run) collect(s *ruleState) {
 	for _, f := range s.found {
 		if identity := [3]string{f.Code, f.Subject, f.Pointer}; f.Faulty() {
 			if r.seen[identity] {
@@ -131,10 +131,10 @@ func (r *run) keep(s *scene) {
 	s.found = nil
 }
 
-// maxEvents bounds what is kept from a server that never stops talking.
+// maxEvents bounds what is kept from a server that sends without end.
 const maxEvents = 1000
 
-func (r *run) hear(e mcp.Event) {
+func (r *run) onEvent(e mcp.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if e.Kind == mcp.Warned || e.Message != nil && len(r.events) < maxEvents {
@@ -148,22 +148,22 @@ func (r *run) judgeEvents() {
 	defer r.mu.Unlock()
 	for _, e := range r.events {
 		if e.Kind == mcp.Warned {
-			r.adopt(e.Finding)
+			r.addClientWarning(e.Finding)
 			continue
 		}
-		s := r.scene("", r.info.Entries)
+		s := r.newState("", r.info.Entries)
 		judgeMessage(s, nil, e.Message)
-		r.keep(s)
+		r.collect(s)
 	}
 }
 
-// adopt gives one of the client's warnings the level and the words of its rule.
-func (r *run) adopt(w finding.Finding) {
+// addClientWarning reports one of the client's warnings, with the level and the text of its rule.
+func (r *run) addClientWarning(w finding.Finding) {
 	if w.Entries == nil {
 		w.Entries = r.info.Entries
 	}
-	s := r.scene(w.Code, w.Entries)
-	if s.rule == nil || !s.turnTo(s.rule) || slices.ContainsFunc(r.findings[w.Code], finding.Finding.Faulty) {
+	s := r.newState(w.Code, w.Entries)
+	if s.rule == nil || !s.setRule(s.rule) || slices.ContainsFunc(r.findings[w.Code], finding.Finding.Faulty) {
 		return
 	}
 	if w.Code == codeRevisionUnknown && r.seen[[3]string{codeVersionMissing, "", "/protocolVersion"}] {
@@ -173,13 +173,14 @@ func (r *run) adopt(w finding.Finding) {
 		w.Title = ""
 	}
 	s.fault("%s", strings.TrimSpace(w.Title+" "+w.Detail))
-	r.keep(s)
+	r.collect(s)
 }
 
 func (r *run) report() *finding.Report {
 	t := r.target.Target
 	report := &finding.Report{Title: "Conformance check", Revision: r.info.Revision.Name, Transport: string(r.info.Transport), FoldAfter: foldAfter}
-	if report.Target = redact.URL(t.URL); t.URL == "" {
+	report.Target = redact.URL(t.URL)
+	if t.URL == "" {
 		report.Target = redact.Command(r.target.Endpoint())
 	}
 	report.Target = r.target.Recorder.Scrub(report.Target)
@@ -211,7 +212,7 @@ func (r *run) olderRevisions() []string {
 	})
 }
 
-// conclude returns a rule's faults, or else the one finding that says how it fared.
+// conclude returns a rule's faults, or else the one finding that says that it passed or was skipped.
 func (r *run) conclude(rule *Rule) []finding.Finding {
 	found := r.findings[rule.Code]
 	if slices.ContainsFunc(found, finding.Finding.Faulty) {
@@ -220,13 +221,13 @@ func (r *run) conclude(rule *Rule) []finding.Finding {
 	if len(found) > 0 {
 		return found[:1]
 	}
-	s := r.scene(rule.Code, nil)
+	s := r.newState(rule.Code, nil)
 	switch {
 	case rule.Group == Session || rule.Group == Connection:
 	case !r.connected():
 		s.skip("%s", r.stopped)
 	case !rule.appliesTo(s.rev, s.over):
-		s.skip("%s", rule.exemption(s.rev, s.over))
+		s.skip("%s", rule.skipReason(s.rev, s.over))
 	case rule.item != nil:
 		r.concludeItems(s)
 	case rule.probe != nil:

@@ -47,6 +47,13 @@ func TestTheDemoPassesInEveryRevision(t *testing.T) {
 	}
 }
 
+func TestAProbesFindingSaysWhatWasSentSeenAndExpected(t *testing.T) {
+	got := verdict(check(t, replies("ping", failure(-32601)), conformance.Options{}), "ping-unanswered").Detail
+	if !strings.HasPrefix(got, "ping got ") || !strings.HasSuffix(got, `error -32601 ("no"); expected an empty result.`) {
+		t.Error(got)
+	}
+}
+
 func TestNoListedToolIsCalled(t *testing.T) {
 	server := tool(`"name":"mcpscope-no-such-tool"`)
 	check(t, server, conformance.Options{})
@@ -65,7 +72,7 @@ func TestAfterAKillTheRestRunsOnAFreshProcess(t *testing.T) {
 	}
 }
 
-func TestALockedOutCheckIsNeverGreen(t *testing.T) {
+func TestACheckWithoutAuthorizationNeverPasses(t *testing.T) {
 	for _, c := range []struct {
 		fault, token string
 		want, tools  finding.Status
@@ -136,7 +143,7 @@ func TestAStatelessServerWithoutDiscoverIsToldSo(t *testing.T) {
 	}
 }
 
-func TestWaitOutlastsAServerThatIsStillStarting(t *testing.T) {
+func TestWaitRetriesAServerThatIsStillStarting(t *testing.T) {
 	t.Parallel()
 	var dropped atomic.Int32
 	server := httptest.NewUnstartedServer(demo.Handler())

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/oauth"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
@@ -33,35 +35,35 @@ func healthRules() []Rule {
 	}, {
 		Code: codeLockedOut, Level: finding.Fail, Over: overAnyHTTP, Page: "basic/authorization",
 		Remark: "A warning if no credentials were sent, or if they only lack the scope for some requests.",
-		Holds:  "The check was let in.", Broken: "The check was locked out.",
+		Holds:  "The server accepted the check's requests.", Broken: "The server refused the check's requests for lack of authorization.",
 		Fix: `Sign in, with "mcpscope login" or on the Auth page, or send a valid token.`,
 	}, {
 		Code: codeKilled, Level: finding.Fail, Remark: onMalformed, Page: "basic/index#responses",
-		Holds: "The server survives every probe.", Broken: "A probe ended the server or its session.",
-		Fix: "Catch the failure, answer with a JSON-RPC error, and go on reading.",
+		Holds: "The server keeps running after every probe.", Broken: "A probe ended the server or its session.",
+		Fix: "Catch the failure, answer with a JSON-RPC error, and continue to read.",
 	}, {
 		Code: codeHung, Level: finding.Fail, Remark: onMalformed, Page: "basic/index#responses",
-		Holds: "The server still answers after every probe.", Broken: "After a probe the server answered nothing more.",
+		Holds: "The server still answers after every probe.", Broken: "The server stopped answering after a probe.",
 		Fix: "Answer with a JSON-RPC error, and never let one request block the others.",
 	}, {
 		Code: codeIncomplete, Level: finding.Fail, Page: "basic/index",
 		Remark: "A warning if the server only limited the rate of the probes.",
-		Holds:  "The check ran to its end.", Broken: "The check could not be finished.",
+		Holds:  "The check finished.", Broken: "The check could not be finished.",
 		Fix: "Remove the cause, and check again. If the server is just slow, raise --timeout.",
 	}}
 }
 
-// retryEvery is the pace at which a server that is still starting is tried.
+// retryEvery is the time between attempts to reach a server that is still starting.
 const retryEvery = 200 * time.Millisecond
 
 func (r *run) clientOptions() connect.ClientOptions {
-	return connect.ClientOptions{Minimal: true, Decline: true, NoStream: true, RequestTimeout: r.target.Limits.RequestTimeout, OnEvent: r.hear}
+	return connect.ClientOptions{Minimal: true, Decline: true, NoStream: true, RequestTimeout: r.target.Limits.RequestTimeout, OnEvent: r.onEvent}
 }
 
 func (r *run) connect() bool {
 	ctx, trail := transcript.WithTrail(r.ctx)
 	client, err := r.conn.Open(ctx, r.clientOptions())
-	for deadline := time.Now().Add(r.Wait); stillStarting(err) && time.Now().Before(deadline) && pause(r.ctx, retryEvery); {
+	for deadline := time.Now().Add(r.Wait); stillStarting(err) && time.Now().Before(deadline) && sleep(r.ctx, retryEvery); {
 		client, err = r.conn.Open(ctx, r.clientOptions())
 	}
 	if err != nil {
@@ -70,26 +72,26 @@ func (r *run) connect() bool {
 	}
 	r.client, r.info = client, client.Info()
 	if r.info.Revision.Stateless {
-		r.fence = methodDiscover
+		r.livenessMethod = methodDiscover
 	}
-	s := r.scene(codeConnection, r.info.Entries)
+	s := r.newState(codeConnection, r.info.Entries)
 	s.pass("The handshake took %s.", r.info.Took.Round(100*time.Microsecond))
-	judgeGreeting(s, r.info.Result)
+	judgeHandshake(s, r.info.Result)
 	if r.info.Revision.Stateless {
 		judgeResult(s, methodDiscover, r.info.Result)
 	}
-	r.keep(s)
+	r.collect(s)
 	return true
 }
 
 // stillStarting covers a container's port too, which takes a connection and drops it.
 func stillStarting(err error) bool {
-	failure, ok := errors.AsType[*transport.Error](err)
+	failure, ok := asFailure(err)
 	return ok && (failure.Kind == transport.Refused || failure.Kind == transport.Dropped ||
 		failure.Status == http.StatusBadGateway || failure.Status == http.StatusServiceUnavailable)
 }
 
-func pause(ctx context.Context, d time.Duration) bool {
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true
@@ -99,30 +101,30 @@ func pause(ctx context.Context, d time.Duration) bool {
 }
 
 func (r *run) failToConnect(err error, entries []string) {
-	failure, _ := errors.AsType[*transport.Error](err)
+	failure, _ := asFailure(err)
 	if failure != nil && failure.Kind == transport.Unauthorized {
-		r.stopped = "This needs a token."
-		r.lockedOut(failure, true)
+		r.stopped = "This rule needs a token."
+		r.reportUnauthorized(failure, true)
 		return
 	}
 	r.stopped = "There was no connection."
-	s := r.scene(codeConnection, entries)
 	if failure != nil {
-		s.entries = failure.Entries
+		entries = failure.Entries
 	}
-	f := s.fault("%s", r.describe(err))
+	s := r.newState(codeConnection, entries)
+	f := s.fault("%s", r.errorText(err))
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
 		f.Detail, f.Fix = "The handshake was refused: "+f.Detail, "Look at the server's log, or pin a revision that it speaks."
 	} else if failure != nil {
-		f.Fix = cmp.Or(s.clip(failure.Fix, detailLength), f.Fix)
+		f.Fix = cmp.Or(s.truncate(failure.Fix, detailLength), f.Fix)
 	}
-	r.blameDiscover(s, err)
-	r.keep(s)
+	r.reportMissingDiscover(s, err)
+	r.collect(s)
 }
 
-// describe is an error's text without its advice. A process's stderr may repeat its command line.
-func (r *run) describe(err error) string {
-	if failure, ok := errors.AsType[*transport.Error](err); ok {
+// errorText returns an error's text without its advice. A process's stderr may repeat its command line.
+func (r *run) errorText(err error) string {
+	if failure, ok := asFailure(err); ok {
 		plain := *failure
 		plain.Fix, plain.Excerpt = "", redact.Command(failure.Excerpt)
 		if r.conn.Restricted() {
@@ -134,7 +136,7 @@ func (r *run) describe(err error) string {
 }
 
 func entriesOf(err error) []string {
-	if failure, ok := errors.AsType[*transport.Error](err); ok {
+	if failure, ok := asFailure(err); ok {
 		return failure.Entries
 	}
 	return nil
@@ -147,17 +149,17 @@ func (r *run) disconnect() {
 	}
 }
 
-// goesOn reports whether the check can go on, and notes the cause when it first cannot.
-func (r *run) goesOn() bool {
+// canContinue reports whether the check can go on, and notes the cause when it first cannot.
+func (r *run) canContinue() bool {
 	if r.stopped == "" && r.ctx.Err() != nil {
-		r.giveUp(transport.Interrupted(r.ctx))
+		r.abort(transport.Interrupted(r.ctx))
 	}
 	return r.stopped == ""
 }
 
-// ready is goesOn, and opens a fresh connection if the last one is gone.
+// ready is canContinue, and opens a fresh connection if the last one is gone.
 func (r *run) ready() bool {
-	if !r.goesOn() || r.client != nil {
+	if !r.canContinue() || r.client != nil {
 		return r.stopped == ""
 	}
 	again := r.clientOptions()
@@ -165,62 +167,95 @@ func (r *run) ready() bool {
 	if r.info.Transport == transcript.SSE {
 		again.Transport = target.SSE
 	}
-	ctx, cancel := context.WithTimeout(r.ctx, r.patience()+r.startPatience())
+	ctx, cancel := context.WithTimeout(r.ctx, r.probeTimeout()+r.startTimeout())
 	defer cancel()
 	var err error
-	if r.client, err = r.conn.Open(ctx, again); err != nil {
-		r.giveUp(err)
+	r.client, err = r.conn.Open(ctx, again)
+	if err != nil {
+		r.abort(err)
 	}
 	return err == nil
 }
 
-func (r *run) giveUp(cause error) {
-	r.stopped = "The check had ended before this."
-	s := r.scene(codeIncomplete, entriesOf(cause))
-	s.fault("It stopped at the step %q. %s", r.progress.Doing, r.describe(cause))
-	r.keep(s)
+func (r *run) abort(cause error) {
+	r.stopped = "The check stopped before this rule."
+	s := r.newState(codeIncomplete, entriesOf(cause))
+	s.fault("The check stopped at the step %q. %s", r.progress.Doing, r.errorText(cause))
+	r.collect(s)
 }
 
-// casualty notes that what was sent as subject left the server dead or deaf, and drops the connection.
-func (r *run) casualty(subject string, entries []string, cause error, malformed bool) {
-	s := r.scene(codeKilled, entries)
+// reportServerLost reports that the server exited or stopped answering after subject, and closes the connection.
+func (r *run) reportServerLost(subject string, entries []string, cause error, malformed bool) {
+	s := r.newState(codeKilled, entries)
 	if transport.KindOf(cause) == transport.Timeout {
 		s.rule = ruleOf(codeHung)
 	}
 	s.subject = subject
-	if f := s.fault("%s", r.describe(cause)); malformed {
+	if f := s.fault("%s", r.errorText(cause)); malformed {
 		f.Status = finding.Warn
 	}
-	r.keep(s)
+	r.collect(s)
 	r.disconnect()
 }
 
-// leastPatience is what a probe allows even a quick server, which a busy machine can stall.
-const leastPatience = 3 * time.Second
+// minProbeTimeout applies to a quick server too, since a busy machine can stall it.
+const minProbeTimeout = 3 * time.Second
 
-// patience is well below the time-out, so that one probe which hangs leaves time for the others.
-func (r *run) patience() time.Duration {
-	slowest := r.pace(0)
+// probeTimeout is well below the request time-out, so that one probe which hangs leaves time for the others.
+func (r *run) probeTimeout() time.Duration {
+	slowest := r.recordLatency(0)
 	share := r.target.Limits.RequestTimeout / 4
 	if deadline, ok := r.ctx.Deadline(); ok {
-		// Probes that draw no answer must leave time for the rest.
-		share = min(share, max(time.Until(deadline)/5, leastPatience/10))
+		// Probes that get no answer must leave time for the rest.
+		share = min(share, max(time.Until(deadline)/5, minProbeTimeout/10))
 	}
-	return cmp.Or(r.Patience, max(min(max(leastPatience, 10*slowest), share), 2*slowest))
+	return cmp.Or(r.ProbeTimeout, max(min(max(minProbeTimeout, 10*slowest), share), 2*slowest))
 }
 
-// pace notes how long an answer took, and returns the longest so far.
-func (r *run) pace(took time.Duration) time.Duration {
+// recordLatency notes how long an answer took, and returns the longest so far.
+func (r *run) recordLatency(took time.Duration) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.slowest = max(r.slowest, took)
 	return r.slowest
 }
 
-// startPatience is what a new connection gets on top of patience.
-func (r *run) startPatience() time.Duration {
+// startTimeout is the extra time that a new connection gets.
+func (r *run) startTimeout() time.Duration {
 	if r.info.Transport == transcript.Stdio {
-		return leastPatience + 4*r.info.Took
+		return minProbeTimeout + 4*r.info.Took
 	}
 	return 2 * r.info.Took
+}
+
+// reportUnauthorized reports a refusal of authorization, and diagnoses it.
+func (r *run) reportUnauthorized(refusal *transport.Error, atHandshake bool) {
+	if len(r.findings[codeLockedOut]) > 0 {
+		return
+	}
+	s, cause := r.newState(codeLockedOut, refusal.Entries), refusal.Message
+	switch sent := r.hasCredentials(); {
+	case sent && atHandshake:
+		s.fault("%s The credentials that were sent were refused, so nothing was checked.", cause)
+	case sent && refusal.Status == http.StatusUnauthorized:
+		s.fault("%s The credentials that were sent were refused, so some rules were skipped.", cause)
+	case sent:
+		s.warn("%s The credentials do not cover every request, so some rules were skipped.", cause)
+	default:
+		s.warn("%s No token was given, so the rules that need one were skipped.", cause)
+	}
+	r.collect(s)
+	r.diagnosis = r.conn.Diagnose(r.ctx, oauth.AnswerOf(refusal))
+}
+
+func (r *run) hasCredentials() bool {
+	for name, values := range r.target.Target.Header {
+		if redact.IsSecretName(name) && slices.ContainsFunc(values, func(v string) bool { return v != "" }) {
+			return true
+		}
+	}
+	if address := r.target.Target.URL; redact.URL(address) != address {
+		return true
+	}
+	return r.target.Auth != nil && r.target.Auth.Authorization(r.ctx) != ""
 }

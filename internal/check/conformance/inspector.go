@@ -46,12 +46,12 @@ func (Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []findin
 			rev = named
 		}
 	}
-	s := scene{rev: rev, over: e.Transport, live: true}
+	s := ruleState{rev: rev, over: e.Transport, live: true}
 	judgeMessage(&s, sent, m)
 	return s.found
 }
 
-// likelyRequest tells by a result's shape what it answers. Over HTTP+SSE, and on a resumed stream,
+// likelyRequest guesses the request from the shape of a result. Over HTTP+SSE, and on a resumed stream,
 // the request is in another entry.
 func likelyRequest(m *jsonrpc.Message) *jsonrpc.Message {
 	for key := range m.Result.Members() {
@@ -82,7 +82,7 @@ func (Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.
 	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil || e.Purpose != "" || e.Method == methodDiscover || !judged(e, sent) {
 		return nil
 	}
-	s := scene{rev: revisionOf(e, sent), over: e.Transport, live: true}
+	s := ruleState{rev: revisionOf(e, sent), over: e.Transport, live: true}
 	if s.rev.Name == "" && e.Request.Header.Get("Mcp-Session-Id")+e.Response.Header.Get("Mcp-Session-Id") != "" {
 		s.rev, _ = revision.Lookup(revision.V20250326) // the first with sessions, and the only one with no header to name it
 	}

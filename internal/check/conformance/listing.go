@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,7 +21,7 @@ type listing struct {
 	err error
 }
 
-// item is a tool, a resource, a template or a prompt under judgement.
+// item is a tool, a resource, a template or a prompt that is being checked.
 type item struct {
 	kind mcp.Kind
 	members
@@ -54,21 +55,17 @@ func (r *run) list(kind mcp.Kind) {
 	began := time.Now()
 	l := &listing{}
 	l.List, l.err = r.client.List(ctx, kind)
-	if r.lists[kind] = l; l.err == nil {
-		r.pace(time.Since(began) / time.Duration(len(l.Pages)))
-		if r.ordinary == "" {
-			r.ordinary = kind.Method
-		}
-		if r.fence == "" {
-			r.fence = kind.Method
-		}
+	r.lists[kind] = l
+	if l.err == nil {
+		r.recordLatency(time.Since(began) / time.Duration(len(l.Pages)))
+		r.harmlessMethod, r.livenessMethod = cmp.Or(r.harmlessMethod, kind.Method), cmp.Or(r.livenessMethod, kind.Method)
 	}
 	switch failure, _ := asFailure(l.err); {
-	case failure == nil || !r.goesOn():
+	case failure == nil || !r.canContinue():
 	case failure.Kind == transport.Unauthorized:
-		r.lockedOut(failure, false)
+		r.reportUnauthorized(failure, false)
 	case failure.Kind == transport.Exited:
-		r.casualty(kind.Method, failure.Entries, failure, false)
+		r.reportServerLost(kind.Method, failure.Entries, failure, false)
 	case failure.Kind != transport.Limit:
 		r.disconnect()
 	}
@@ -76,7 +73,7 @@ func (r *run) list(kind mcp.Kind) {
 }
 
 func (r *run) judgeList(kind mcp.Kind, l *listing) {
-	s, keys := r.scene("", nil), map[string]bool{}
+	s, keys := r.newState("", nil), map[string]bool{}
 	pages := l.Pages
 	if i := slices.IndexFunc(l.Findings, func(f finding.Finding) bool { return f.Code == codeCursorRepeated }); i >= 0 {
 		// The last page repeats an earlier one, whose items are no duplicates.
@@ -90,32 +87,34 @@ func (r *run) judgeList(kind mcp.Kind, l *listing) {
 		l.err = nil
 	}
 	for i, page := range pages {
-		if s.entries = l.Entries; len(l.Entries) >= len(l.Pages) && len(l.Entries) <= len(l.Pages)+1 {
+		s.entries = l.Entries
+		if len(l.Entries) >= len(l.Pages) && len(l.Entries) <= len(l.Pages)+1 {
 			s.entries = l.Entries[i : i+1 : i+1]
 		}
 		judgeResult(s, kind.Method, page)
-		if scope := page.Get("cacheScope"); i > 0 && s.turnTo(ruleOf(codeCacheHints)) && scope.Text() != pages[0].Get("cacheScope").Text() {
+		if scope := page.Get("cacheScope"); i > 0 && s.setRule(ruleOf(codeCacheHints)) && scope.Text() != pages[0].Get("cacheScope").Text() {
 			s.subject = kind.Method
-			s.faultAt("/result/cacheScope", "Page %d has the cacheScope %s, which is not that of the first.", i+1, s.show(scope))
+			s.faultAt("/result/cacheScope", "Page %d has the cacheScope %s; expected the same as on the first page.", i+1, s.show(scope))
 		}
 		if !slices.Contains(r.Without, kind.Capability) {
 			judgeItems(s, kind, page.Get(kind.Field), keys)
 		}
-		r.keep(s)
+		r.collect(s)
 	}
-	r.keep(s)
+	r.collect(s)
 }
 
-// judgeItems judges the items of one page. keys holds those of the pages before it. A session is spared
-// the rules that are slow or only warn.
-func judgeItems(s *scene, kind mcp.Kind, page rawjson.Value, keys map[string]bool) {
+// judgeItems judges the items of one page. keys holds those of the pages before it. Live traffic
+// skips the rules that are slow or only warn.
+func judgeItems(s *ruleState, kind mcp.Kind, page rawjson.Value, keys map[string]bool) {
 	rules := slices.DeleteFunc(slices.Clone(table()), func(r *Rule) bool {
-		return r.item == nil || r.Group != kind.Capability || !s.turnTo(r) || s.live && (r.costly || r.Level != finding.Fail)
+		return r.item == nil || r.Group != kind.Capability || !s.setRule(r) || s.live && (r.slow || r.Level != finding.Fail)
 	})
 	for raw := range page.Elements() {
 		it := &item{kind: kind, members: membersOf(raw)}
 		it.key = it.get(kind.KeyField).Text()
-		if s.subject = it.key; it.key == "" {
+		s.subject = it.key
+		if it.key == "" {
 			s.subject = kind.Field + "[" + strconv.Itoa(len(keys)) + "]"
 		}
 		it.repeated = it.key != "" && keys[it.key]
@@ -130,12 +129,13 @@ func judgeItems(s *scene, kind mcp.Kind, page rawjson.Value, keys map[string]boo
 	}
 }
 
-// concludeItems says how a rule about items fared that found no fault.
-func (r *run) concludeItems(s *scene) {
+// concludeItems passes or skips a rule about items that found no fault.
+func (r *run) concludeItems(s *ruleState) {
 	group, items, declared, failed := s.rule.Group, 0, r.info.Offers(s.rule.Group), false
 	for _, kind := range mcp.Kinds() {
 		if l := r.lists[kind]; kind.Capability == group {
-			if failed = failed || kind != mcp.Templates && (l == nil || l.err != nil); l != nil {
+			failed = failed || kind != mcp.Templates && (l == nil || l.err != nil)
+			if l != nil {
 				items += len(l.Items)
 				s.entries = append(s.entries, l.Entries[:min(len(l.Entries), 1)]...)
 			}

@@ -10,23 +10,23 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// Section is a group of findings as a reader meets it.
+// Section is the heading and the introduction of a group of findings.
 type Section struct{ Group, Title, About string }
 
 // Sections returns the groups in the order of a report.
 func Sections() []Section {
 	return []Section{
 		{Health, "Health", ""},
-		{Authorization, "Authorization", "A check that is locked out adds the [OAuth diagnosis](oauth-findings.md)."},
+		{Authorization, "Authorization", "If the server refuses the check's requests, the report includes the [OAuth diagnosis](oauth-findings.md)."},
 		{Handshake, "Handshake", ""},
-		{Tools, "Tools", "A rule with a source warns of what the specification allows and a widely used client rejects."},
+		{Tools, "Tools", "A rule with a source warns about something that the specification allows but a widely used client rejects."},
 		{Resources, "Resources", ""},
 		{Prompts, "Prompts", ""},
 		{Probes, "Probes", ""},
 		{Transport, "Transport", ""},
 		{Messages, "Messages", "A check applies these to the replies that it gets."},
 		{Session, "Results and notifications", "A check calls no tool, so it reports these only if it happens to see the fault."},
-		{Connection, "Connection", "The client gets past these, and warns of them. A check reports those that happen to it."},
+		{Connection, "Connection", "The client continues after these faults, and warns about them. A check reports the ones that it meets."},
 	}
 }
 
@@ -38,9 +38,9 @@ func Reference() string {
 
 # Conformance rules
 
-These are the rules of [mcpscope check](conformance.md). A code names the fault, and links to its
-section in the newest revision that the rule applies to; a report links to the revision in use.
-A rule marked † is also applied to ordinary sessions, and shows on the transcript's line.
+Look up the code that a report of [mcpscope check](conformance.md) shows in brackets. Each code links to the
+specification, in the newest revision that the rule applies to; a report links to the revision in use.
+A rule marked † is also applied to ordinary sessions, and its findings show in the transcript.
 `)
 	for _, section := range Sections() {
 		fmt.Fprintf(&b, "\n## %s\n", section.Title)
@@ -55,7 +55,7 @@ A rule marked † is also applied to ordinary sessions, and shows on the transcr
 			b.WriteString(r.row())
 		}
 	}
-	b.WriteString("\n## Structured results\n\nEach call of a tool is held to its `outputSchema`, from any face.\n" + head)
+	b.WriteString("\n## Structured results\n\nThe console, the commands and the REPL check each tool result against the tool's `outputSchema`.\n" + head)
 	for _, f := range schema.OutputRules() {
 		fmt.Fprintf(&b, "| [`%s`](%s) | %s | all | %s. | %s |\n", f.Code, revision.Latest().Spec(f.Spec), f.Status, cell(f.Title), cell(f.Fix))
 	}
@@ -64,13 +64,14 @@ A rule marked † is also applied to ordinary sessions, and shows on the transcr
 
 func (r *Rule) row() string {
 	mark, level, about := "", string(r.Level), strings.TrimSpace(r.Broken+" "+r.Remark)
-	if r.message != nil || r.exchange != nil || r.greeting != nil || r.item != nil && !r.costly && r.Level == finding.Fail {
+	if r.message != nil || r.exchange != nil || r.handshake != nil || r.item != nil && !r.slow && r.Level == finding.Fail {
 		mark = " †"
 	}
 	if r.MustFrom != "" {
 		level += "; warn before " + r.MustFrom
 	}
-	if about = cell(about); r.Source != "" {
+	about = cell(about)
+	if r.Source != "" {
 		about += " [Source](" + r.Source + ")"
 	}
 	var scope []string

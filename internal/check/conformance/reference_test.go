@@ -1,6 +1,7 @@
 package conformance_test
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,7 +11,14 @@ import (
 	"mcpscope/internal/check/conformance"
 )
 
+var update = flag.Bool("update", false, "write docs/rules.md")
+
 func TestThePageOfRulesIsUpToDate(t *testing.T) {
+	if *update {
+		if err := os.WriteFile("../../../docs/rules.md", []byte(conformance.Reference()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
 	page, err := os.ReadFile("../../../docs/rules.md")
 	if err != nil || strings.ReplaceAll(string(page), "\r\n", "\n") != conformance.Reference() {
 		t.Errorf("run go generate ./internal/check/conformance (%v)", err)

@@ -13,7 +13,7 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-//go:generate go run ./rulesdoc ../../../docs/rules.md
+//go:generate go test -run TestThePageOfRulesIsUpToDate . -update
 
 // The groups of rules, as Finding.Group names them.
 const (
@@ -52,16 +52,16 @@ type Rule struct {
 	StatelessPage string // where the stateless revisions have moved it
 	Source        string // the URL of the report, for what a client rejects although the specification allows it
 
-	// A rule has the judges of the things that it looks at. With none, the check or the client raises it.
-	greeting func(*scene, greeting)
-	item     func(*scene, *item)
-	message  func(*scene, *message)
-	exchange func(*scene, *exchange)
-	probe    func(*probe)
+	// A rule has a function for each kind of thing that it checks. With none, the check or the client reports it.
+	handshake func(*ruleState, members) // the result of initialize or server/discover
+	item      func(*ruleState, *item)
+	message   func(*ruleState, *message)
+	exchange  func(*ruleState, *exchange)
+	probe     func(*probe)
 
 	stage     stage
 	malformed bool // its probe sends what a client must not
-	costly    bool // too slow for live traffic
+	slow      bool // too slow for live traffic
 }
 
 // stage orders the probes by what they do to the connection.
@@ -80,7 +80,7 @@ var (
 	overOneStream  = []transcript.Transport{transcript.Stdio, transcript.SSE}
 )
 
-// built is no sync.OnceValue, whose initializer could not refer to judges that read the table.
+// built cannot be a sync.OnceValue: the rules' functions read the table, which would be an initialization cycle.
 var built struct {
 	sync.Once
 	all, ofMessages []*Rule
@@ -94,7 +94,7 @@ func table() []*Rule {
 	return built.all
 }
 
-func messageJudges() []*Rule {
+func rulesOfMessages() []*Rule {
 	table()
 	return built.ofMessages
 }
@@ -142,8 +142,8 @@ func (r *Rule) appliesTo(rev revision.Revision, over transcript.Transport) bool 
 	return rev.AtLeast(r.Since) && (r.Before == "" || !rev.AtLeast(r.Before))
 }
 
-// exemption says why a rule does not apply.
-func (r *Rule) exemption(rev revision.Revision, over transcript.Transport) string {
+// skipReason says why a rule does not apply.
+func (r *Rule) skipReason(rev revision.Revision, over transcript.Transport) string {
 	if r.Over != nil && !slices.Contains(r.Over, over) {
 		return fmt.Sprintf("This does not apply over %s.", transportName(over))
 	}

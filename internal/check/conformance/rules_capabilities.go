@@ -26,16 +26,16 @@ func capabilityRules() []Rule {
 		Holds: "ping is answered.", Broken: "ping does not get an empty result.", Fix: "Answer ping with {}.", probe: probePing,
 	}, {
 		Code: "capability-unbacked", Level: finding.Fail, Page: negotiation, StatelessPage: "server/tools#capabilities",
-		Remark: "A warning for templates, logging, completions, subscriptions and tasks, where no MUST demands the method. A server with no templates may answer their list with -32601.",
+		Remark: "A warning for templates, logging, completions, subscriptions and tasks, where the method is not a MUST. A server with no templates may answer their list with -32601.",
 		Holds:  "Every declared capability has a working method.", Broken: "A declared capability has no working method.",
 		Fix: "Implement the method, or stop declaring the capability.", probe: probeDeclared,
 	}, {
 		Code: "capability-undeclared", Level: finding.Fail, Page: "server/tools#capabilities",
-		Holds: "The server declares what it offers.", Broken: "The server offers what it does not declare, so clients never ask for it.",
+		Holds: "The server declares what it offers.", Broken: "The server has a feature that it does not declare, so clients never use it.",
 		Fix: "Add the feature to the server's capabilities.", probe: probeUndeclared,
 	}, {
 		Code: codeCursorRepeated, Level: finding.Warn, Page: paging + "#implementation-guidelines",
-		Holds: "No list repeats a cursor.", Broken: "A list repeats a cursor, so clients page for ever.", Fix: "Leave nextCursor out on the last page.",
+		Holds: "No list repeats a cursor.", Broken: "A list repeats a cursor, so clients never reach its end.", Fix: "Leave nextCursor out on the last page.",
 	}, {
 		Code: codeEndless, Level: finding.Warn, Page: paging + "#implementation-guidelines",
 		Holds: "Paging ends.", Broken: "A list does not end.", Fix: "Leave nextCursor out on the last page.",
@@ -45,10 +45,10 @@ func capabilityRules() []Rule {
 func probePing(p *probe) {
 	a := p.call(methodPing, nil)
 	if a.Reply != nil {
-		p.run.fence = methodPing
+		p.run.livenessMethod = methodPing
 	}
 	if !a.result().Exists() {
-		p.fault("ping got %s.", p.tell(a))
+		p.unexpected("ping", a, "an empty result")
 	}
 }
 
@@ -58,7 +58,7 @@ func probeDeclared(p *probe) {
 		if l == nil || l.err == nil {
 			continue
 		}
-		s := p.run.scene(p.rule.Code, l.Entries[max(0, len(l.Entries)-1):])
+		s := p.run.newState(p.rule.Code, l.Entries[max(0, len(l.Entries)-1):])
 		s.subject = kind.Method
 		switch failure, _ := asFailure(l.err); {
 		case failure != nil && (failure.Kind == transport.Unauthorized || failure.Kind == transport.Exited):
@@ -67,7 +67,7 @@ func probeDeclared(p *probe) {
 		case kind == mcp.Templates && mcp.IsMethodNotFound(l.err):
 			// Templates have no capability of their own, so this is how a server says that it has none.
 		default:
-			f := s.fault("The server declares %s, but %s failed. %s", kind.Capability, kind.Method, p.run.describe(l.err))
+			f := s.fault("The server declares %s, but %s failed. %s", kind.Capability, kind.Method, p.run.errorText(l.err))
 			if kind == mcp.Templates || failure != nil && (failure.Kind == transport.Limit || failure.Status == http.StatusTooManyRequests) {
 				f.Status = finding.Warn
 			}
@@ -75,21 +75,22 @@ func probeDeclared(p *probe) {
 				f.Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
 			}
 		}
-		p.run.keep(s)
+		p.run.collect(s)
 	}
-	probeLesserCapabilities(p)
+	probeOptionalCapabilities(p)
 }
 
-// probeLesserCapabilities asks about things that do not exist. Any answer but "method not found" shows a handler.
-func probeLesserCapabilities(p *probe) {
+// probeOptionalCapabilities asks about things that do not exist. Any answer but "method not found" shows a handler.
+func probeOptionalCapabilities(p *probe) {
 	info := p.run.info
 	try := func(declared, method string, params rawjson.Value) answer {
 		if p.unanswered != nil {
 			return answer{}
 		}
 		a := p.call(method, params)
-		if p.subject = method; a.is(jsonrpc.CodeMethodNotFound) || a.Reply == nil {
-			p.risk("The server declares %s, but %s got %s.", declared, method, p.tell(a))
+		p.subject = method
+		if a.is(jsonrpc.CodeMethodNotFound) || a.Reply == nil {
+			p.warn("The server declares %s, but %s got %s.", declared, method, p.describe(a))
 		}
 		return a
 	}
@@ -125,7 +126,7 @@ func probeListen(p *probe, subscribes bool) {
 	if filter.Len() == 0 && !subscribes || p.unanswered != nil {
 		return
 	}
-	ctx, cancel := p.run.withPatience(p.run.ctx)
+	ctx, cancel := p.run.withProbeTimeout(p.run.ctx)
 	defer cancel()
 	var acknowledged atomic.Bool
 	result, err := p.run.client.Do(ctx, mcp.Request{Method: method, Params: rawjson.Object(rawjson.M("notifications", filter)), Observe: func(e mcp.Event) {
@@ -142,7 +143,7 @@ func probeListen(p *probe, subscribes bool) {
 		err = errors.New("it ended at once")
 	}
 	p.unanswered = &answer{err: err}
-	p.risk("The server declares notices of changes, but %s was not acknowledged: %s", method, p.run.describe(err))
+	p.warn("The server declares change notifications, but %s was not acknowledged: %s", method, p.run.errorText(err))
 }
 
 func probeUndeclared(p *probe) {
@@ -155,9 +156,9 @@ func probeUndeclared(p *probe) {
 			continue
 		}
 		m, _ := p.run.client.Prepare(kind.Method, nil)
-		if n := p.offer(transport.RawRequest{Body: m.Raw}, longGrace).result().Get(kind.Field).Len(); n > 0 {
+		if n := p.sendOptional(transport.RawRequest{Body: m.Raw}, longGrace).result().Get(kind.Field).Len(); n > 0 {
 			p.subject = kind.Method
-			p.fault("%s returned %d, but the capabilities lack %s.", kind.Method, n, kind.Capability).Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
+			p.fault("%s returned a list of %d, but the capabilities do not include %s.", kind.Method, n, kind.Capability).Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
 		}
 	}
 }

@@ -13,7 +13,7 @@ func clientRules() []Rule {
 		Broken: "The URL redirects.", Fix: "Give clients the final URL.",
 	}, {
 		Code: "revision-not-pinned", Page: "basic/lifecycle#version-negotiation", StatelessPage: "basic/versioning",
-		Broken: "The server chose another revision than the pinned one.", Fix: "Support the pinned revision, or pin another.",
+		Broken: "The server chose a different revision than the pinned one.", Fix: "Support the pinned revision, or pin another.",
 	}, {
 		Code: "initialized-refused", Page: lifecycle, StatelessPage: "basic/versioning",
 		Broken: "The server refused notifications/initialized.", Fix: "Accept it with 202.",

@@ -34,8 +34,8 @@ func errorRules() []Rule {
 		Holds: "Malformed JSON gets -32700.", Broken: "Malformed JSON does not get -32700.",
 		Fix: "Answer with error -32700, as JSON-RPC asks.",
 		probe: func(p *probe) {
-			if a := p.offerMalformed(`{"jsonrpc":"2.0","method":mcpscope}`); !a.is(jsonrpc.CodeParseError) {
-				p.fault("It got %s.", p.tell(a))
+			if a := p.sendMalformed(`{"jsonrpc":"2.0","method":mcpscope}`); !a.is(jsonrpc.CodeParseError) {
+				p.unexpected("A message that is not valid JSON", a, "error -32700")
 			}
 		},
 	}, {
@@ -44,14 +44,14 @@ func errorRules() []Rule {
 		Fix: "Answer with error -32600, as JSON-RPC asks.",
 		probe: func(p *probe) {
 			// No Mcp-Method can match such a body.
-			if a := p.offerMalformed(`{"jsonrpc":"2.0","id":"mcpscope-invalid","method":42}`); !a.is(jsonrpc.CodeInvalidRequest, jsonrpc.CodeHeaderMismatch) {
-				p.fault("A request whose method is a number got %s.", p.tell(a))
+			if a := p.sendMalformed(`{"jsonrpc":"2.0","id":"mcpscope-invalid","method":42}`); !a.is(jsonrpc.CodeInvalidRequest, jsonrpc.CodeHeaderMismatch) {
+				p.unexpected("A request whose method is a number", a, "error -32600")
 			}
 		},
 	}, {
 		Code: "invalid-cursor", Level: finding.Warn, Page: "server/utilities/pagination#error-handling",
 		Holds: "An invalid cursor gets -32602.", Broken: "An invalid cursor does not get -32602.",
-		Fix: "Answer a cursor that the server did not hand out with error -32602.", probe: probeInvalidCursor,
+		Fix: "Answer a cursor that the server did not issue with error -32602.", probe: probeInvalidCursor,
 	}, {
 		Code: "unknown-tool", Level: finding.Warn, Page: "server/tools#error-handling", Remark: "An error and a result with isError both pass.",
 		Holds: "An unknown tool is refused.", Broken: "A call of an unknown tool is not refused.",
@@ -62,13 +62,13 @@ func errorRules() []Rule {
 			}
 			request := mcp.CallTool(p.unlisted(mcp.Tools, noSuchTool), nil)
 			if a := p.call(request.Method, request.Params); a.Reply == nil || a.Reply.Error == nil && !a.result().Get("isError").IsTrue() {
-				p.fault("It got %s.", p.tell(a))
+				p.unexpected("tools/call for an unknown tool", a, "an error, or a result with isError")
 			}
 		},
 	}, {
 		Code: "unknown-resource", Level: finding.Fail, MustFrom: revision.V20260728, Page: "server/resources#error-handling",
 		Remark: "Before 2026-07-28, -32002 passes too.",
-		Holds:  "An unknown resource gets its error.", Broken: "An unknown resource does not get its error.",
+		Holds:  "An unknown resource gets the right error code.", Broken: "An unknown resource does not get the right error code.",
 		Fix: "Answer with error -32602.", probe: probeUnknownResource,
 	}, {
 		Code: "unknown-prompt", Level: finding.Warn, Page: "server/prompts#error-handling",
@@ -78,7 +78,7 @@ func errorRules() []Rule {
 				return
 			}
 			if a := p.call("prompts/get", one("name", p.unlisted(mcp.Prompts, noSuchPrompt))); !a.is(jsonrpc.CodeInvalidParams) {
-				p.fault("It got %s.", p.tell(a))
+				p.unexpected("prompts/get for an unknown prompt", a, "error -32602")
 			}
 		},
 	}, {
@@ -86,20 +86,20 @@ func errorRules() []Rule {
 		Holds: "A request without clientCapabilities gets -32602.", Broken: "A request without clientCapabilities does not get -32602.",
 		Fix: "Answer with error -32602, over HTTP with status 400.",
 		probe: func(p *probe) {
-			// With no _meta at all, a server of both eras could take it for an old request.
-			a := p.send(transport.RawRequest{Body: withMeta(p.ordinary(), revision.MetaClientCapabilities, nil)})
+			// With no _meta at all, a server that also has the handshake could take it for an old request.
+			a := p.send(transport.RawRequest{Body: withMeta(p.harmlessRequest(), revision.MetaClientCapabilities, nil)})
 			if !a.is(jsonrpc.CodeInvalidParams) || !a.has(http.StatusBadRequest) {
-				p.fault("It got %s.", p.tell(a))
+				p.unexpected("A request without clientCapabilities in _meta", a, "error -32602, over HTTP with status 400")
 			}
 		},
 	}, {
 		Code: "response-id-type", Level: finding.Fail, Page: responses,
-		Holds: "Ids are echoed with their type.", Broken: "A reply does not have the id of its request.",
+		Holds: "Replies have the id of their request, with the same type.", Broken: "A reply does not have the id of its request.",
 		Fix: "Echo the id exactly as it came, whether it is a string or a number, and also if it is 0.", probe: probeIDs,
-		message: func(s *scene, m *message) {
+		message: func(s *ruleState, m *message) {
 			if m.sent != nil && m.ID.Exists() && !m.ID.IsNull() && m.sent.ID.Kind() != m.ID.Kind() {
 				s.subject = ""
-				s.fault("The request had the id %s and the reply %s.", s.show(m.sent.ID), s.show(m.ID))
+				s.fault("The reply's id is %s; expected %s, as in the request.", s.show(m.ID), s.show(m.sent.ID))
 			}
 		},
 	}}
@@ -113,10 +113,11 @@ func (p *probe) declares(feature string) bool {
 			return false
 		}
 	}
-	if !p.run.info.Offers(feature) {
+	declared := p.run.info.Offers(feature)
+	if !declared {
 		p.skip("The server does not declare %s.", feature)
 	}
-	return p.run.info.Offers(feature)
+	return declared
 }
 
 // unlisted returns a name that no item of the list has.
@@ -129,12 +130,12 @@ func (p *probe) unlisted(kind mcp.Kind, name string) string {
 	return name
 }
 
-func (p *probe) offerMalformed(text string) answer {
+func (p *probe) sendMalformed(text string) answer {
 	r := transport.RawRequest{Body: []byte(text)}
 	if p.rev.Stateless {
 		r.Header = http.Header{methodHeader: {methodDiscover}}
 	}
-	return p.offer(r, longGrace)
+	return p.sendOptional(r, longGrace)
 }
 
 func probeUnknownMethod(p *probe) {
@@ -143,10 +144,13 @@ func probeUnknownMethod(p *probe) {
 	if a.is(jsonrpc.CodeMethodNotFound) && (!strict || a.Status == http.StatusNotFound) {
 		return
 	}
-	if f := p.fault("It got %s.", p.tell(a)); strict {
-		f.Status, f.Title = finding.Fail, "An unknown method does not get HTTP 404 with -32601."
-		f.Spec = p.rev.Spec(streamablePage + "#protocol-version-header")
+	if !strict {
+		p.unexpected(noSuchMethod, a, "error -32601")
+		return
 	}
+	f := p.unexpected(noSuchMethod, a, "HTTP 404 with error -32601")
+	f.Status, f.Title = finding.Fail, "An unknown method does not get HTTP 404 with -32601."
+	f.Spec = p.rev.Spec(streamablePage + "#protocol-version-header")
 }
 
 func probeInvalidCursor(p *probe) {
@@ -156,11 +160,11 @@ func probeInvalidCursor(p *probe) {
 			continue
 		}
 		if a := p.call(kind.Method, one("cursor", "mcpscope: not a cursor")); !a.is(jsonrpc.CodeInvalidParams) {
-			wrong = append(wrong, kind.Method+" got "+p.tell(a))
+			wrong = append(wrong, kind.Method+" got "+p.describe(a))
 		}
 	}
 	if len(wrong) > 0 {
-		p.fault("%s.", strings.Join(wrong, "; "))
+		p.fault("With an invalid cursor, %s; expected error -32602.", strings.Join(wrong, ", and "))
 	} else if len(p.entries) == 0 {
 		p.skip("The server has no list to page through.")
 	}
@@ -182,12 +186,12 @@ func probeUnknownResource(p *probe) {
 	}
 	a := p.call("resources/read", one("uri", uri))
 	if !a.is(jsonrpc.CodeInvalidParams) && (p.rev.Stateless || !a.is(jsonrpc.CodeResourceNotFound)) {
-		p.fault("Reading %s got %s.", uri, p.tell(a))
+		p.unexpected("Reading "+uri, a, "error -32602")
 	}
 }
 
 func probeIDs(p *probe) {
-	method := p.run.fence
+	method := p.run.livenessMethod
 	if method == "" {
 		p.skip("No harmless request is known to work.")
 		return
@@ -197,10 +201,10 @@ func probeIDs(p *probe) {
 		m, _ := p.run.client.Prepare(method, nil)
 		switch a := p.callWith(jsonrpc.NewRequest(id, method, m.Params)); {
 		case a.Reply == nil:
-			p.fault("A request with the id %s got %s.", id, p.tell(a))
+			p.unexpected("A request with the id "+id.String(), a, "a reply with that id")
 			return
 		case a.Reply.ID.Kind() != id.Kind() || jsonrpc.Key(a.Reply.ID) != jsonrpc.Key(id):
-			p.fault("The request had the id %s, and that of the reply is %s.", id, p.show(a.Reply.ID))
+			p.fault("The reply's id is %s; expected %s, as in the request.", p.show(a.Reply.ID), id)
 			return
 		}
 	}

@@ -24,41 +24,41 @@ const (
 	codeRevisionUnknown = "revision-unknown"
 	codeDiscover        = "discover-broken"
 
-	// Neither will become real. A server of both eras may take an early date for an old client's.
+	// Neither will ever exist. A stateless probe needs the late date: a server that also has the handshake may
+	// take an early date as a sign of an old client.
 	noSuchRevision, noSuchStatelessRevision = "1999-01-01", "2999-01-01"
 )
-
-// greeting is the result of initialize or server/discover.
-type greeting = members
 
 func handshakeRules() []Rule {
 	const initialization, negotiation = "basic/lifecycle#initialization", "basic/lifecycle#version-negotiation"
 	return []Rule{{
 		Code: codeVersionMissing, Level: finding.Fail, Before: revision.V20260728, Page: negotiation,
 		Holds: "The answer to initialize names a revision.", Broken: "The answer to initialize has no protocolVersion.",
-		Fix:      "Return the revision that was asked for, or the newest that the server supports.",
-		greeting: func(s *scene, g greeting) { s.need("/protocolVersion", g.get("protocolVersion"), rawjson.StringKind) },
+		Fix: "Return the revision that the client asked for, or the newest that the server supports.",
+		handshake: func(s *ruleState, result members) {
+			s.requireKind("/protocolVersion", result.get("protocolVersion"), rawjson.StringKind)
+		},
 	}, {
 		Code: codeRevisionUnknown, Level: finding.Warn, Before: revision.V20260728, Page: negotiation,
 		Holds: "The agreed revision is a published one.", Broken: "The server chose a revision that has no handshake, or does not exist.",
-		Fix: "Return the revision that was asked for, or the newest that the server supports.",
+		Fix: "Return the revision that the client asked for, or the newest that the server supports.",
 	}, {
 		Code: codeDiscover, Level: finding.Fail, Since: revision.V20260728, Page: "server/discover",
 		Holds: "server/discover lists the supported revisions.", Broken: "server/discover is missing or malformed.",
-		Fix: "Answer server/discover with supportedVersions, an array of revisions.", greeting: judgeDiscover,
+		Fix: "Answer server/discover with supportedVersions, an array of revisions.", handshake: judgeDiscover,
 	}, {
 		Code: "capabilities-malformed", Level: finding.Fail, Page: "basic/lifecycle#capability-negotiation", StatelessPage: "server/discover#discoverresult",
 		Holds: "The capabilities are well-formed.", Broken: "The capabilities are missing or malformed.",
-		Fix: `Send an object with an object for each feature, such as {"tools": {}}. Leave out what the server lacks.`, greeting: judgeCapabilities,
+		Fix: `Send an object with an object for each feature, such as {"tools": {}}. Leave out the features that the server does not have.`, handshake: judgeCapabilities,
 	}, {
 		Code: "server-info-missing", Level: finding.Fail, Page: initialization, StatelessPage: "server/discover#discoverresult",
 		Remark: "A warning in 2026-07-28, where it is a SHOULD and belongs in _meta.",
 		Holds:  "The server gives its name and version.", Broken: "serverInfo lacks a name or a version.",
-		Fix: `Send {"name": …, "version": …} as serverInfo; from 2026-07-28, in _meta as "io.modelcontextprotocol/serverInfo".`, greeting: judgeServerInfo,
+		Fix: `Send {"name": …, "version": …} as serverInfo; from 2026-07-28, in _meta as "io.modelcontextprotocol/serverInfo".`, handshake: judgeServerInfo,
 	}, {
 		Code: "revision-not-negotiated", Level: finding.Fail, Before: revision.V20260728, Page: negotiation,
 		Remark: "A warning if the server answers with an error, as an example in the specification does.",
-		Holds:  "Asked for an unknown revision, the server offers one of its own.", Broken: "The server does not negotiate an unknown revision.",
+		Holds:  "The server answers an unknown revision with one that it supports.", Broken: "The server does not negotiate an unknown revision.",
 		Fix:   "If the revision that initialize asks for is not supported, answer with the newest that is.",
 		probe: probeNegotiation, stage: ownConnection,
 	}, {
@@ -68,25 +68,25 @@ func handshakeRules() []Rule {
 	}}
 }
 
-func judgeGreeting(s *scene, result rawjson.Value) {
-	g := membersOf(result)
+func judgeHandshake(s *ruleState, result rawjson.Value) {
+	fields := membersOf(result)
 	s.subject = ""
 	for _, rule := range table() {
-		if rule.greeting != nil && s.turnTo(rule) {
-			rule.greeting(s, g)
+		if rule.handshake != nil && s.setRule(rule) {
+			rule.handshake(s, fields)
 		}
 	}
 }
 
-func judgeDiscover(s *scene, g greeting) {
-	versions := g.get("supportedVersions")
-	if s.need("/supportedVersions", versions, rawjson.ArrayKind) && len(versions.Texts()) < versions.Len() {
-		s.faultAt("/supportedVersions", "supportedVersions is %s, where only strings are due.", s.show(versions))
+func judgeDiscover(s *ruleState, result members) {
+	versions := result.get("supportedVersions")
+	if s.requireKind("/supportedVersions", versions, rawjson.ArrayKind) && len(versions.Texts()) < versions.Len() {
+		s.faultAt("/supportedVersions", "supportedVersions is %s; expected only strings.", s.show(versions))
 	}
 }
 
-// blameDiscover recognises a stateless server that could not be reached for want of server/discover.
-func (r *run) blameDiscover(s *scene, err error) {
+// reportMissingDiscover recognises a stateless server that could not be reached because it lacks server/discover.
+func (r *run) reportMissingDiscover(s *ruleState, err error) {
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
 	if !ok {
 		return
@@ -101,33 +101,33 @@ func (r *run) blameDiscover(s *scene, err error) {
 	}
 }
 
-func judgeCapabilities(s *scene, g greeting) {
-	capabilities := g.get("capabilities")
-	if !s.need("/capabilities", capabilities, rawjson.ObjectKind) {
+func judgeCapabilities(s *ruleState, result members) {
+	capabilities := result.get("capabilities")
+	if !s.requireKind("/capabilities", capabilities, rawjson.ObjectKind) {
 		return
 	}
 	for _, name := range []string{"tools", "resources", "prompts", "logging", "completions"} {
 		at, feature := "/capabilities/"+name, capabilities.Get(name)
-		if s.allow(at, feature, rawjson.ObjectKind) {
-			s.allow(at+"/listChanged", feature.Get("listChanged"), rawjson.BoolKind)
-			s.allow(at+"/subscribe", feature.Get("subscribe"), rawjson.BoolKind)
+		if s.optionalKind(at, feature, rawjson.ObjectKind) {
+			s.optionalKind(at+"/listChanged", feature.Get("listChanged"), rawjson.BoolKind)
+			s.optionalKind(at+"/subscribe", feature.Get("subscribe"), rawjson.BoolKind)
 		}
 	}
 }
 
-func judgeServerInfo(s *scene, g greeting) {
-	at, info := "/serverInfo", g.get("serverInfo")
+func judgeServerInfo(s *ruleState, result members) {
+	at, info := "/serverInfo", result.get("serverInfo")
 	if s.rev.Stateless {
-		at, info = "/_meta/io.modelcontextprotocol~1serverInfo", g.get("_meta").Get(revision.MetaServerInfo)
+		at, info = "/_meta/io.modelcontextprotocol~1serverInfo", result.get("_meta").Get(revision.MetaServerInfo)
 		if !info.Exists() {
-			s.risk("The result's _meta has no io.modelcontextprotocol/serverInfo.")
+			s.warn("The result's _meta has no io.modelcontextprotocol/serverInfo.")
 			return
 		}
 	}
 	before := len(s.found)
-	if s.need(at, info, rawjson.ObjectKind) {
-		s.need(at+"/name", info.Get("name"), rawjson.StringKind)
-		s.need(at+"/version", info.Get("version"), rawjson.StringKind)
+	if s.requireKind(at, info, rawjson.ObjectKind) {
+		s.requireKind(at+"/name", info.Get("name"), rawjson.StringKind)
+		s.requireKind(at+"/version", info.Get("version"), rawjson.StringKind)
 	}
 	for i := before; i < len(s.found) && s.rev.Stateless; i++ {
 		s.found[i].Status = finding.Warn
@@ -139,9 +139,9 @@ func probeNegotiation(p *probe) {
 	named := a.result().Get("protocolVersion")
 	switch {
 	case named.Text() == noSuchRevision:
-		p.fault("Asked for %s, which does not exist, the server agreed to it. It will also agree to future revisions that it does not speak.", noSuchRevision)
+		p.fault("The server agreed to revision %s, which does not exist. It will also agree to future revisions that it does not support.", noSuchRevision)
 	case named.IsString():
-		p.pass("Asked for %s, it offered %s.", noSuchRevision, p.show(named))
+		p.pass("initialize asked for %s, and the server offered %s.", noSuchRevision, p.show(named))
 	case a.result().Exists():
 		p.skip("The answer names no revision.")
 	case p.run.ctx.Err() != nil:
@@ -158,23 +158,24 @@ func (p *probe) refusedNegotiation(a answer) {
 	control := p.initialize(p.rev.Name)
 	switch {
 	case transport.KindOf(control.err) == transport.Refused && transport.KindOf(a.err) != transport.Refused:
-		p.run.casualty(p.rule.Code, p.entries, control.err, false)
-		p.skip("The server did not survive this probe.")
+		p.run.reportServerLost(p.rule.Code, p.entries, control.err, false)
+		p.skip("The server stopped working during this probe.")
 		return
 	case !control.result().Exists():
-		p.skip("The server took no further initialize, not even in %s.", p.rev.Name)
+		p.skip("The server did not accept another initialize, not even for %s.", p.rev.Name)
 		return
 	}
-	if p.entries = evidence; a.Reply != nil {
-		p.risk("Asked for %s, the server gave %s. A newer client cannot connect at all.", noSuchRevision, p.tell(a))
+	p.entries = evidence
+	if a.Reply != nil {
+		p.warn("initialize for %s got %s; expected a result with a supported revision. A newer client cannot connect at all.", noSuchRevision, p.describe(a))
 	} else {
-		p.fault("Asked for %s, the server gave no JSON-RPC answer. %s", noSuchRevision, p.run.describe(a.err))
+		p.fault("initialize for %s got no JSON-RPC answer. %s", noSuchRevision, p.run.errorText(a.err))
 	}
 }
 
-// initialize asks for a revision on a link of its own, and closes that again.
+// initialize asks for a revision on a connection of its own, and closes that again.
 func (p *probe) initialize(asked string) (a answer) {
-	ctx, cancel := context.WithTimeout(p.run.ctx, p.run.patience()+p.run.startPatience())
+	ctx, cancel := context.WithTimeout(p.run.ctx, p.run.probeTimeout()+p.run.startTimeout())
 	defer cancel()
 	ctx, trail := transcript.WithTrail(ctx)
 	defer func() { p.entries = append(slices.Clip(p.entries), trail.IDs()...) }()
@@ -187,7 +188,7 @@ func (p *probe) initialize(asked string) (a answer) {
 		rawjson.M("clientInfo", one("name", "mcpscope").With("version", rawjson.String(buildinfo.Version))))
 	a.Reply, a.err = conn.Call(ctx, transport.Request{Message: jsonrpc.NewRequest(rawjson.Int(1), methodInitialize, params)})
 	if streamable, ok := conn.(*transport.Streamable); ok {
-		ending, cancel := p.run.withPatience(p.run.ctx)
+		ending, cancel := p.run.withProbeTimeout(p.run.ctx)
 		defer cancel()
 		// A session that cannot be ended expires by itself.
 		_ = streamable.EndSession(ending, nil)
@@ -215,9 +216,9 @@ func withMeta(m *jsonrpc.Message, key string, value rawjson.Value) []byte {
 
 func probeUnsupportedRevision(p *probe) {
 	a := p.send(transport.RawRequest{Header: http.Header{versionHeader: {noSuchStatelessRevision}},
-		Body: withMeta(p.ordinary(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
+		Body: withMeta(p.harmlessRequest(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
 	if !a.is(jsonrpc.CodeUnsupportedVersion) || !a.has(http.StatusBadRequest) {
-		p.fault("A request in revision %s got %s.", noSuchStatelessRevision, p.tell(a))
+		p.unexpected("A request in revision "+noSuchStatelessRevision, a, "error -32022, over HTTP with status 400")
 	} else if supported := a.Reply.Error.Data.Get("supported"); len(supported.Texts()) == 0 {
 		p.fault("The error's data.supported is %s, so a client cannot choose another revision.", p.show(supported))
 	}

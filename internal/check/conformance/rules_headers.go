@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"net/http"
 
 	"mcpscope/internal/finding"
@@ -27,10 +28,10 @@ func headerRules() []Rule {
 		Code: "version-header-missing", Level: finding.Warn, Over: overStreamable, Since: revision.V20250618, malformed: true,
 		Page: versionPage, StatelessPage: streamablePage + "#protocol-version-header", Remark: "A result and status 400 both pass.",
 		Holds: "A request without MCP-Protocol-Version is served or gets 400.", Broken: "A request without MCP-Protocol-Version is neither served nor refused with 400.",
-		Fix: "Go by the session's revision or assume 2025-03-26, or else answer 400.",
+		Fix: "Use the session's revision, assume 2025-03-26, or answer 400.",
 		probe: func(p *probe) {
-			if a := p.sendOrdinary(versionHeader, ""); a.Status != http.StatusBadRequest && (a.Status/100 != 2 || a.Reply == nil) {
-				p.fault("It got %s.", p.tell(a))
+			if a := p.sendWithHeader(versionHeader, ""); a.Status != http.StatusBadRequest && (a.Status/100 != 2 || a.Reply == nil) {
+				p.unexpected("A request without MCP-Protocol-Version", a, "a JSON-RPC reply or HTTP 400")
 			}
 		},
 	}, {
@@ -39,8 +40,8 @@ func headerRules() []Rule {
 		Holds: "An unsupported MCP-Protocol-Version gets 400.", Broken: "An unsupported MCP-Protocol-Version does not get 400.",
 		Fix: "Compare the header with the revisions that the server supports, and answer 400 to any other.",
 		probe: func(p *probe) {
-			if a := p.sendOrdinary(versionHeader, noSuchRevision); a.Status != http.StatusBadRequest {
-				p.fault("A request with MCP-Protocol-Version: %s got %s.", noSuchRevision, p.tell(a))
+			if a := p.sendWithHeader(versionHeader, noSuchRevision); a.Status != http.StatusBadRequest {
+				p.unexpected("A request with MCP-Protocol-Version: "+noSuchRevision, a, "HTTP 400")
 			}
 		},
 	}, {
@@ -57,11 +58,12 @@ func headerRules() []Rule {
 // probeMirrored sends requests with the given Mcp-Method and Mcp-Name, one wrong at a time.
 func probeMirrored(p *probe, method, name, how string) {
 	expect := func(header string, a answer) {
-		if p.subject = header; a.Status != http.StatusBadRequest || !a.is(jsonrpc.CodeHeaderMismatch) {
-			p.fault("A request "+how+" got %s.", header, p.tell(a))
+		p.subject = header
+		if a.Status != http.StatusBadRequest || !a.is(jsonrpc.CodeHeaderMismatch) {
+			p.unexpected(fmt.Sprintf("A request "+how, header), a, "HTTP 400 with error -32020")
 		}
 	}
-	expect(methodHeader, p.sendOrdinary(methodHeader, method))
+	expect(methodHeader, p.sendWithHeader(methodHeader, method))
 	var named mcp.Request
 	switch info := p.run.info; {
 	case p.unanswered != nil:
@@ -81,15 +83,17 @@ func probeMirrored(p *probe, method, name, how string) {
 
 func probeMismatches(p *probe) {
 	method := methodDiscover
-	if p.run.ordinary == "" {
+	if p.run.harmlessMethod == "" {
 		method = mcp.Tools.Method
 	}
-	if probeMirrored(p, method, p.unlisted(mcp.Tools, noSuchTool+"-either"), "whose %s differs from the body"); p.unanswered != nil {
+	probeMirrored(p, method, p.unlisted(mcp.Tools, noSuchTool+"-either"), "whose %s differs from the body")
+	if p.unanswered != nil {
 		return
 	}
 	// The body's revision is also unsupported, and the server may notice that first.
-	a := p.send(transport.RawRequest{Body: withMeta(p.ordinary(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
-	if p.subject = "MCP-Protocol-Version"; a.Status != http.StatusBadRequest || !a.is(jsonrpc.CodeHeaderMismatch, jsonrpc.CodeUnsupportedVersion) {
-		p.fault("A request whose MCP-Protocol-Version differs from the body got %s.", p.tell(a))
+	a := p.send(transport.RawRequest{Body: withMeta(p.harmlessRequest(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
+	p.subject = "MCP-Protocol-Version"
+	if a.Status != http.StatusBadRequest || !a.is(jsonrpc.CodeHeaderMismatch, jsonrpc.CodeUnsupportedVersion) {
+		p.unexpected("A request whose MCP-Protocol-Version differs from the body", a, "HTTP 400 with error -32020")
 	}
 }

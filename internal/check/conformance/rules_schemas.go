@@ -15,38 +15,38 @@ func schemaRules() []Rule {
 		Code: "tool-input-schema", Level: finding.Fail, Page: toolPage,
 		Holds: "Every inputSchema has the type object.", Broken: "A tool's inputSchema is missing or not of type object.",
 		Fix:  `Give it "type": "object". For a tool with no parameters send {"type": "object", "properties": {}}.`,
-		item: func(s *scene, it *item) { judgeRootType(s, "/inputSchema", it.get("inputSchema")) },
+		item: func(s *ruleState, it *item) { judgeRootType(s, "/inputSchema", it.get("inputSchema")) },
 	}, {
 		Code: "tool-output-schema", Level: finding.Fail, Since: revision.V20250618, Page: "server/tools#output-schema",
 		Remark: "From 2026-07-28 an outputSchema may describe any value.",
 		Holds:  "Every outputSchema has a type that the revision allows.", Broken: "A tool's outputSchema is not of type object.",
 		Fix: `Describe an object, with "type": "object", or leave outputSchema out.`,
-		item: func(s *scene, it *item) {
+		item: func(s *ruleState, it *item) {
 			if output := it.get("outputSchema"); s.rev.AnyStructured {
-				s.allow("/outputSchema", output, rawjson.ObjectKind)
+				s.optionalKind("/outputSchema", output, rawjson.ObjectKind)
 			} else if output.Exists() {
 				judgeRootType(s, "/outputSchema", output)
 			}
 		},
 	}, {
-		Code: "tool-schema-invalid", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#schema-validation", costly: true,
+		Code: "tool-schema-invalid", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#schema-validation", slow: true,
 		Remark: "A warning for an unknown dialect, for a pattern that is not ECMAScript, and before 2025-11-25 for a schema with no $schema that an older draft allows.",
 		Holds:  "The schemas of tools are valid.", Broken: "A tool's schema is not valid JSON Schema.",
 		Fix: "Correct the keyword, or name the schema's dialect in $schema.", item: judgeValidity,
 	}, {
-		Code: "tool-schema-ref", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#ref-resolution", costly: true,
+		Code: "tool-schema-ref", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#ref-resolution", slow: true,
 		Remark: "A warning for a reference to another document.",
 		Holds:  "The references in schemas resolve.", Broken: "A reference in a tool's schema does not resolve.",
 		Fix: "Put the definition in the schema's own $defs.", item: judgeReferences,
 	}, {
 		Code: "tool-required-unknown", Level: finding.Warn, Page: toolPage,
-		Holds: "required names real properties.", Broken: "required names a property that the schema does not describe.",
+		Holds: "required lists only properties that the schema describes.", Broken: "required lists a property that the schema does not describe.",
 		Fix: "Describe the property, or remove it from required.", item: judgeRequired,
 	}, {
 		Code: "tool-schema-root-union", Level: finding.Warn, Page: toolPage, Source: "https://github.com/makenotion/notion-mcp-server/issues/340",
 		Holds: "No inputSchema has oneOf, anyOf or allOf at its root.", Broken: "An inputSchema has oneOf, anyOf or allOf at its root.",
 		Fix: "Move the choice into a property, or list all properties as optional and check them in the tool.",
-		item: func(s *scene, it *item) {
+		item: func(s *ruleState, it *item) {
 			for keyword := range it.get("inputSchema").Members() {
 				if keyword == "oneOf" || keyword == "anyOf" || keyword == "allOf" {
 					s.faultAt("/inputSchema/"+keyword, "The Anthropic and OpenAI APIs reject every request that offers this tool.")
@@ -57,7 +57,7 @@ func schemaRules() []Rule {
 		Code: "tool-schema-array-items", Level: finding.Warn, Page: toolPage, Source: "https://github.com/microsoft/vscode/issues/244467",
 		Holds: "Every array in an inputSchema has items.", Broken: "An array in an inputSchema has no items.",
 		Fix: `Describe the elements. "items": {} allows any.`,
-		item: func(s *scene, it *item) {
+		item: func(s *ruleState, it *item) {
 			for _, n := range it.readSchemas()[0].subschemas() {
 				if n.Get("type").Text() == "array" && !n.Get("items").Exists() && !n.Get("prefixItems").Exists() && standsAlone(n) {
 					s.faultAt("/inputSchema"+n.Pointer(), `VS Code refuses such a tool with "array type must have items".`)
@@ -68,9 +68,9 @@ func schemaRules() []Rule {
 		Code: "tool-property-name", Level: finding.Warn, Page: toolPage, Source: "https://github.com/twilio-labs/mcp/issues/56",
 		Holds: "The names of parameters are portable.", Broken: "A parameter's name is too long or has special characters.",
 		Fix: "Use 1 to 64 of the characters A-Z, a-z, 0-9, _, - and the dot.",
-		item: func(s *scene, it *item) {
+		item: func(s *ruleState, it *item) {
 			for name := range it.get("inputSchema").Get("properties").Members() {
-				if _, stray := strayInName(name); stray || name == "" || len(name) > 64 {
+				if _, invalid := invalidNameChar(name); invalid || name == "" || len(name) > 64 {
 					s.faultAt(schema.Child("/inputSchema/properties", name), "The Anthropic API rejects every request that offers this tool.")
 				}
 			}
@@ -78,9 +78,9 @@ func schemaRules() []Rule {
 	}}
 }
 
-func judgeRootType(s *scene, pointer string, root rawjson.Value) {
-	if kind := root.Get("type"); s.need(pointer, root, rawjson.ObjectKind) && kind.Text() != "object" {
-		s.faultAt(pointer+"/type", `Its type is %s, where "object" is due.`, s.show(kind))
+func judgeRootType(s *ruleState, pointer string, root rawjson.Value) {
+	if kind := root.Get("type"); s.requireKind(pointer, root, rawjson.ObjectKind) && kind.Text() != "object" {
+		s.faultAt(pointer+"/type", `Its type is %s; expected "object".`, s.show(kind))
 	}
 }
 
@@ -142,10 +142,11 @@ func (t *toolSchema) subschemas() []*schema.Subschema {
 // faultsShown bounds the findings about one schema.
 const faultsShown = 10
 
-func (t *toolSchema) check(s *scene) *schema.Result {
+func (t *toolSchema) check(s *ruleState) *schema.Result {
 	if t.checked == nil {
 		// Before outputSchema existed, the name was free for any use.
-		if t.checked = new(schema.Result); t.raw.IsObject() && (t.pointer == "/inputSchema" || s.rev.AtLeast(revision.V20250618)) {
+		t.checked = new(schema.Result)
+		if t.raw.IsObject() && (t.pointer == "/inputSchema" || s.rev.AtLeast(revision.V20250618)) {
 			*t.checked = schema.Check(t.raw, s.limits)
 			t.checked.Faults = t.checked.Faults[:min(len(t.checked.Faults), faultsShown)]
 		}
@@ -153,14 +154,14 @@ func (t *toolSchema) check(s *scene) *schema.Result {
 	return t.checked
 }
 
-func judgeValidity(s *scene, it *item) {
+func judgeValidity(s *ruleState, it *item) {
 	for _, t := range it.readSchemas() {
 		result := t.check(s)
 		switch result.Obstacle {
 		case schema.UnknownDialect:
-			s.risk("It was not checked: %s. Clients need only know 2020-12.", result.NotChecked).Pointer = t.pointer + "/$schema"
+			s.warn("The schema was not checked: %s. Clients are only required to support 2020-12.", result.NotChecked).Pointer = t.pointer + "/$schema"
 		case schema.OverLimit:
-			s.risk("It was not checked: %s. Clients may refuse it too.", result.NotChecked).Pointer = t.pointer
+			s.warn("The schema was not checked: %s. Clients may refuse it too.", result.NotChecked).Pointer = t.pointer
 		}
 		older := len(result.Faults) > 0 && !s.rev.AtLeast(revision.V20251125) && validInOlderDraft(s, t.raw)
 		for _, fault := range result.Faults {
@@ -181,7 +182,7 @@ func judgeValidity(s *scene, it *item) {
 
 func isReference(fault schema.Fault) bool { return fault.Rule == "$ref" }
 
-func validInOlderDraft(s *scene, raw rawjson.Value) bool {
+func validInOlderDraft(s *ruleState, raw rawjson.Value) bool {
 	return !raw.Get("$schema").Exists() && slices.ContainsFunc([]string{"07", "04"}, func(draft string) bool {
 		return schema.Check(raw.With("$schema", rawjson.String("http://json-schema.org/draft-"+draft+"/schema#")), s.limits).Valid()
 	})
@@ -194,11 +195,11 @@ func sentence(clause string) string {
 	return strings.ToUpper(clause[:1]) + clause[1:]
 }
 
-func judgeReferences(s *scene, it *item) {
+func judgeReferences(s *ruleState, it *item) {
 	for _, t := range it.readSchemas() {
 		result := t.check(s)
 		if result.Obstacle == schema.ExternalRef {
-			s.risk("%s. Clients do not fetch it either.", sentence(result.NotChecked)).Pointer = t.pointer
+			s.warn("%s. Clients do not fetch it either.", sentence(result.NotChecked)).Pointer = t.pointer
 		}
 		for _, fault := range result.Faults {
 			if isReference(fault) {
@@ -208,7 +209,7 @@ func judgeReferences(s *scene, it *item) {
 	}
 }
 
-func judgeRequired(s *scene, it *item) {
+func judgeRequired(s *ruleState, it *item) {
 	for _, t := range it.readSchemas() {
 		for _, n := range t.subschemas() {
 			required, properties := n.Get("required"), n.Get("properties")
@@ -222,7 +223,7 @@ func judgeRequired(s *scene, it *item) {
 				described[name] = true
 			}
 			if unknown := slices.DeleteFunc(required.Texts(), func(name string) bool { return described[name] }); len(unknown) > 0 {
-				s.faultAt(t.pointer+n.Pointer()+"/required", "properties lacks %s.", s.show(rawjson.Strings(unknown)))
+				s.faultAt(t.pointer+n.Pointer()+"/required", "required lists %s, which properties does not have.", s.show(rawjson.Strings(unknown)))
 			}
 		}
 	}

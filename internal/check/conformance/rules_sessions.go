@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -15,9 +16,12 @@ func sessionIDRules() []Rule {
 	rules := []Rule{{
 		Code: "session-id-characters", Level: finding.Fail,
 		Holds: "The session id is visible ASCII.", Broken: "The session id has characters other than visible ASCII.",
-		Fix:   "Use only the characters from 0x21 to 0x7E, as a UUID does.",
-		probe: inSession(func(p *probe) { p.entries = p.run.info.Entries; judgeSessionID(p.scene, p.run.client.Info().SessionID) }),
-		exchange: func(s *scene, x *exchange) {
+		Fix: "Use only the characters from 0x21 to 0x7E, as a UUID does.",
+		probe: inSession(func(p *probe) {
+			p.entries = p.run.info.Entries
+			judgeSessionID(p.ruleState, p.run.client.Info().SessionID)
+		}),
+		exchange: func(s *ruleState, x *exchange) {
 			if x.sent != nil && x.sent.Method == methodInitialize {
 				judgeSessionID(s, x.header.Get(transcript.SessionHeader))
 			}
@@ -25,10 +29,10 @@ func sessionIDRules() []Rule {
 	}, {
 		Code: "session-missing", Level: finding.Warn, malformed: true,
 		Holds: "A request without the session id gets 400.", Broken: "A request without the session id does not get 400.",
-		Fix: "Answer 400 if Mcp-Session-Id is missing, or hand out no session ids.",
+		Fix: "Answer 400 if Mcp-Session-Id is missing, or do not use session ids.",
 		probe: inSession(func(p *probe) {
-			if a := p.sendOrdinary(transcript.SessionHeader, ""); a.Status != http.StatusBadRequest {
-				p.fault("It got %s.", p.tell(a))
+			if a := p.sendWithHeader(transcript.SessionHeader, ""); a.Status != http.StatusBadRequest {
+				p.unexpected("A request without Mcp-Session-Id", a, "HTTP 400")
 			}
 		}),
 	}, {
@@ -37,13 +41,13 @@ func sessionIDRules() []Rule {
 		Holds:  "An unknown session id gets 404.", Broken: "An unknown session id does not get 404.",
 		Fix: "Answer 404: only that makes a client open a new session after a restart.",
 		probe: inSession(func(p *probe) {
-			if a := p.sendOrdinary(transcript.SessionHeader, lookalike(p.run.client.Info().SessionID)); a.Status != http.StatusNotFound {
-				p.fault("It got %s.", p.tell(a))
+			if a := p.sendWithHeader(transcript.SessionHeader, similarSessionID(p.run.client.Info().SessionID)); a.Status != http.StatusNotFound {
+				p.unexpected("A request with an unknown Mcp-Session-Id", a, "HTTP 404")
 			}
 		}),
 	}, {
 		Code: "session-deleted", Level: finding.Fail, stage: endsConnection,
-		Remark: "DELETE may get 405. Any other error to it is a warning.",
+		Remark: "DELETE may get 405. Any other error status for DELETE is a warning.",
 		Holds:  "A deleted session gets 404.", Broken: "A deleted session does not get 404.",
 		Fix: "End the session on DELETE, and answer 404 to its id from then on. Or answer DELETE with 405.", probe: inSession(probeDelete),
 	}}
@@ -56,7 +60,7 @@ func sessionIDRules() []Rule {
 func inSession(run func(*probe)) func(*probe) {
 	return func(p *probe) {
 		if p.run.client.Info().SessionID == "" {
-			p.skip("The server hands out no session id.")
+			p.skip("The server does not use session ids.")
 			return
 		}
 		run(p)
@@ -64,18 +68,18 @@ func inSession(run func(*probe)) func(*probe) {
 }
 
 // judgeSessionID does not quote the id, which may be all that a stranger needs to use the session.
-func judgeSessionID(s *scene, id string) {
+func judgeSessionID(s *ruleState, id string) {
 	for _, r := range id {
 		if (r <= ' ' || r > '~') && id != redact.Masked {
-			s.fault("It has the character %q.", r)
+			s.fault("The session id has the character %q.", r)
 			return
 		}
 	}
 }
 
-// lookalike returns an id of the same form that nobody has, since a server may refuse one of
+// similarSessionID returns an id of the same form that nobody has, since a server may refuse one of
 // another form with 400 before it looks it up.
-func lookalike(id string) string {
+func similarSessionID(id string) string {
 	const kept = "4189ab" // a UUID's version and variant
 	other := strings.Map(func(r rune) rune {
 		switch {
@@ -88,7 +92,7 @@ func lookalike(id string) string {
 		}
 		return r
 	}, id)
-	// A short id is likely a counter, whose neighbours are real.
+	// A short id is probably a counter, so a similar id may belong to a real session.
 	if other == id || len(id) < 16 {
 		return "00000000-0000-4000-8000-000000000000"
 	}
@@ -100,10 +104,10 @@ func probeDelete(p *probe) {
 	case deleted.Status == http.StatusMethodNotAllowed:
 		p.skip("The server does not let clients end sessions.")
 	case deleted.Status/100 != 2:
-		p.risk("It got %s.", p.tell(deleted)).Title = "DELETE neither ends the session nor gets 405."
+		p.warn("DELETE got %s; expected a 2xx status or 405.", p.describe(deleted)).Title = "DELETE neither ends the session nor gets 405."
 	default:
-		if a := p.send(transport.RawRequest{Body: p.ordinary().Raw}); a.Status != http.StatusNotFound {
-			p.fault("After DELETE had got HTTP %d, a request in that session got %s.", deleted.Status, p.tell(a))
+		if a := p.send(transport.RawRequest{Body: p.harmlessRequest().Raw}); a.Status != http.StatusNotFound {
+			p.unexpected(fmt.Sprintf("DELETE got HTTP %d, and then a request in that session", deleted.Status), a, "HTTP 404")
 		}
 	}
 }

@@ -26,8 +26,8 @@ const (
 	stdio, sse = transcript.Stdio, transcript.SSE
 )
 
-// breach is a server with one flaw, and the only finding that it must get: "" for none.
-type breach struct {
+// ruleCase is a server with one flaw, and the only finding that it must get: "" for none.
+type ruleCase struct {
 	want   string
 	server *fake
 	rev    string               // 2025-11-25 if empty
@@ -53,12 +53,12 @@ func declares(capability string) *fake {
 	return &fake{Results: map[string]string{"initialize": members, "server/discover": members}}
 }
 
-func breaches() []breach {
+func ruleCases() []ruleCase {
 	const (
 		tuple     = `"properties":{"a":{"type":"array","items":[{"type":"string"}]}}`
 		badHeader = `"properties":{"a":{"type":"number","x-mcp-header":"A"}}`
 	)
-	return []breach{
+	return []ruleCase{
 		{want: "fail connection-failed", server: replies("initialize", failure(-32603))},
 		{want: "warn server-killed", server: does("exits on malformed JSON"), over: stdio},
 		{want: "fail server-killed", server: does("exits on tools/call"), over: stdio},
@@ -223,13 +223,13 @@ func text(report *finding.Report, format finding.Format) string {
 	return b.String()
 }
 
-func (b breach) run(t *testing.T) {
+func (b ruleCase) run(t *testing.T) {
 	b.server.Revision = cmp.Or(b.rev, november)
 	memory, settings := &transcript.Memory{}, connecttest.Settings(t)
 	settings.Limits.ListPages = 5
-	opts := conformance.Options{Patience: time.Minute}
-	if waitsInVain(b.server.Fault) {
-		opts.Patience = time.Second
+	opts := conformance.Options{ProbeTimeout: time.Minute}
+	if needsTimeout(b.server.Fault) {
+		opts.ProbeTimeout = time.Second
 	}
 	profile := connect.Profile{Target: b.server.start(t, cmp.Or(b.over, transcript.HTTP))}
 	report := conformance.Check(t.Context(), connecttest.Prepare(t, connect.ForCommandLine(settings), profile, connect.Output{Sink: memory}), opts)
@@ -247,7 +247,7 @@ func (b breach) run(t *testing.T) {
 	}
 }
 
-func waitsInVain(fault string) bool {
+func needsTimeout(fault string) bool {
 	return strings.HasPrefix(fault, "hangs") || strings.HasPrefix(fault, "ignores") || fault == "outlives stdin"
 }
 
@@ -256,9 +256,9 @@ func TestAServerWithOneFlawGetsThatFindingAlone(t *testing.T) {
 	// Those that wait for a time-out wait together, whatever -parallel is.
 	var waiting sync.WaitGroup
 	defer waiting.Wait()
-	for _, b := range breaches() {
+	for _, b := range ruleCases() {
 		run := func() { t.Run(strings.TrimSpace(cmp.Or(b.want, "none")+" "+b.server.Fault), b.run) }
-		if waitsInVain(b.server.Fault) {
+		if needsTimeout(b.server.Fault) {
 			waiting.Go(run)
 		} else {
 			run()
@@ -269,9 +269,9 @@ func TestAServerWithOneFlawGetsThatFindingAlone(t *testing.T) {
 func TestEveryRuleHasAServerThatBreaksIt(t *testing.T) {
 	for _, rule := range conformance.Rules() {
 		broken := func(want string) bool { return strings.HasSuffix(want, " "+rule.Code) }
-		tested := slices.ContainsFunc(breaches(), func(b breach) bool { return broken(b.want) }) ||
+		tested := slices.ContainsFunc(ruleCases(), func(b ruleCase) bool { return broken(b.want) }) ||
 			slices.ContainsFunc(traffic(), func(e exchange) bool { return broken(e.want) })
-		// TestALockedOutCheckIsNeverGreen covers locked-out, and the client's own tests its warnings.
+		// TestACheckWithoutAuthorizationNeverPasses covers locked-out, and the client's own tests its warnings.
 		if !tested && rule.Code != "locked-out" && rule.Group != conformance.Connection {
 			t.Errorf("%s has no test", rule.Code)
 		}

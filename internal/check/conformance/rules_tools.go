@@ -30,77 +30,79 @@ func toolRules() []Rule {
 		Code: "tool-description-missing", Level: finding.Warn, Page: toolPage,
 		Holds: "Every tool has a description.", Broken: "A tool has no description.",
 		Fix: "Say what the tool does and when to use it.",
-		item: func(s *scene, it *item) {
+		item: func(s *ruleState, it *item) {
 			if d := it.get("description"); !d.Exists() || d.IsString() && strings.TrimSpace(d.Text()) == "" {
-				s.fault("A model has only the name to choose it by.")
+				s.fault("A model must choose this tool by its name alone.")
 			}
 		},
 	}, {
 		Code: "tool-malformed", Level: finding.Fail, Page: toolPage,
-		Holds: "The fields of tools have their types.", Broken: "A field of a tool has the wrong type.", Fix: wrongTypeFix, item: judgeToolFields,
+		Holds: "The fields of tools have the right types.", Broken: "A field of a tool has the wrong type.", Fix: wrongTypeFix, item: judgeToolFields,
 	}, {
 		Code: "tool-hints-conflict", Level: finding.Warn, Since: revision.V20250326, Page: toolPage,
 		Holds: "The hints of tools agree with each other.", Broken: "A tool says that it is both read-only and destructive.",
 		Fix: "Correct the hint that is wrong. Leave destructiveHint out of a read-only tool.",
-		item: func(s *scene, it *item) {
+		item: func(s *ruleState, it *item) {
 			if hints := it.get("annotations"); hints.Get("readOnlyHint").IsTrue() && hints.Get("destructiveHint").IsTrue() {
 				s.faultAt("/annotations", "A client that trusts readOnlyHint runs it without asking.")
 			}
 		},
 	}, {
-		Code: "tool-header-invalid", Level: finding.Fail, Since: revision.V20260728, Page: "server/tools#x-mcp-header", costly: true,
+		Code: "tool-header-invalid", Level: finding.Fail, Since: revision.V20260728, Page: "server/tools#x-mcp-header", slow: true,
 		Holds: "The x-mcp-header annotations are valid.", Broken: "A tool has an invalid x-mcp-header, so HTTP clients drop it.",
-		Fix: "Put a unique header name on a string, integer or boolean that is reached through properties alone.",
-		item: func(s *scene, it *item) {
+		Fix: "Use each header name once, on a string, integer or boolean property. Only \"properties\" may lead to it from the root.",
+		item: func(s *ruleState, it *item) {
 			if _, err := mcp.HeaderParams(it.get("inputSchema")); err != nil {
 				s.faultAt("/inputSchema", "%v.", err)
 			}
 		},
 	}, {
 		Code: "tool-invisible-text", Level: finding.Warn, Page: "server/tools#security-considerations",
-		Holds: "Descriptions hold no invisible characters.", Broken: "A description holds characters that a model reads and a person cannot see.",
+		Holds: "Descriptions have no invisible characters.", Broken: "A description has invisible characters, which a model reads but a person cannot see.",
 		Fix: "Remove them, and find out how they got there.", item: judgeInvisible,
 	}}
 }
 
 const wrongTypeFix = "Correct the value. Leave an optional field out instead of sending null: strict clients reject the whole list."
 
-func judgeName(s *scene, it *item) {
-	if name := it.get("name"); s.need("/name", name, rawjson.StringKind) && name.Text() == "" {
-		s.faultAt("/name", "name is empty.")
+func judgeName(s *ruleState, it *item) { requireName(s, "/name", it.get("name")) }
+
+func requireName(s *ruleState, pointer string, name rawjson.Value) {
+	if s.requireKind(pointer, name, rawjson.StringKind) && name.Text() == "" {
+		s.faultAt(pointer, "name is empty.")
 	}
 }
 
-func judgeUnique(s *scene, it *item) {
+func judgeUnique(s *ruleState, it *item) {
 	if it.repeated {
 		s.fault("It is listed more than once.")
 	}
 }
 
 // judgeLabels covers the fields that all items have.
-func judgeLabels(s *scene, it *item) {
-	s.allow("/description", it.get("description"), rawjson.StringKind)
+func judgeLabels(s *ruleState, it *item) {
+	s.optionalKind("/description", it.get("description"), rawjson.StringKind)
 	if s.rev.AtLeast(revision.V20250618) {
-		s.allow("/title", it.get("title"), rawjson.StringKind)
+		s.optionalKind("/title", it.get("title"), rawjson.StringKind)
 	}
 	if s.rev.AtLeast(revision.V20251125) {
-		s.allow("/icons", it.get("icons"), rawjson.ArrayKind)
+		s.optionalKind("/icons", it.get("icons"), rawjson.ArrayKind)
 	}
 }
 
-func judgeToolFields(s *scene, it *item) {
+func judgeToolFields(s *ruleState, it *item) {
 	judgeLabels(s, it)
-	if hints := it.get("annotations"); s.rev.AtLeast(revision.V20250326) && s.allow("/annotations", hints, rawjson.ObjectKind) {
+	if hints := it.get("annotations"); s.rev.AtLeast(revision.V20250326) && s.optionalKind("/annotations", hints, rawjson.ObjectKind) {
 		for name, value := range hints.Members() {
 			if slices.Contains([]string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}, name) {
-				s.need("/annotations/"+name, value, rawjson.BoolKind)
+				s.requireKind("/annotations/"+name, value, rawjson.BoolKind)
 			}
 		}
 	}
 }
 
-// strayInName returns the first character that is none of A-Z, a-z, 0-9, _, - and the dot.
-func strayInName(name string) (rune, bool) {
+// invalidNameChar returns the first character that is none of A-Z, a-z, 0-9, _, - and the dot.
+func invalidNameChar(name string) (rune, bool) {
 	for _, r := range name {
 		if r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r) {
 			return r, true
@@ -109,26 +111,24 @@ func strayInName(name string) (rune, bool) {
 	return 0, false
 }
 
-func judgeToolName(s *scene, it *item) {
-	if r, found := strayInName(it.key); found {
-		s.faultAt("/name", "It has the character %q.", r)
+func judgeToolName(s *ruleState, it *item) {
+	if r, found := invalidNameChar(it.key); found {
+		s.faultAt("/name", "The name has the character %q.", r)
 	} else if len(it.key) > 128 {
-		s.faultAt("/name", "It has %d characters.", len(it.key))
+		s.faultAt("/name", "The name has %d characters; expected at most 128.", len(it.key))
 	}
 }
 
-func judgeInvisible(s *scene, it *item) {
+func judgeInvisible(s *ruleState, it *item) {
 	for _, name := range []string{"title", "description"} {
-		found := invisible(it.get(name).Text())
-		if len(found) > 0 {
+		if found := invisible(it.get(name).Text()); len(found) > 0 {
 			s.faultAt("/"+name, "%s", describeInvisible(found))
 		}
 	}
 	for _, t := range it.readSchemas() {
 		for _, n := range t.subschemas() {
 			for _, name := range []string{"title", "description"} {
-				found := invisible(n.Get(name).Text())
-				if len(found) > 0 {
+				if found := invisible(n.Get(name).Text()); len(found) > 0 {
 					s.faultAt(t.pointer+n.Pointer()+"/"+name, "%s", describeInvisible(found))
 				}
 			}
@@ -179,7 +179,7 @@ func describeInvisible(found []rune) string {
 			spelled.WriteRune(r - firstTag)
 		}
 	}
-	text := fmt.Sprintf("It has %d of them, such as %s.", len(found), strings.Join(names, ", "))
+	text := fmt.Sprintf("The text has %d invisible characters, such as %s.", len(found), strings.Join(names, ", "))
 	if spelled.Len() > 0 {
 		text += fmt.Sprintf(" They spell %q.", spelled.String())
 	}

@@ -33,16 +33,16 @@ func transportRules() []Rule {
 		Fix: "Exit at the end of stdin, and stop the timers and threads that keep the process alive.", stage: endsConnection,
 		probe: func(p *probe) {
 			p.entries = p.run.client.Info().Entries
-			if patience := p.run.patience(); !p.run.client.Conn().(*transport.Stdio).EndInput(patience) {
-				p.fault("It was still running after %s, so a client has to kill it.", patience.Round(time.Millisecond))
+			if timeout := p.run.probeTimeout(); !p.run.client.Conn().(*transport.Stdio).EndInput(timeout) {
+				p.fault("The server was still running %s after stdin was closed, so a client has to kill it.", timeout.Round(time.Millisecond))
 			}
 		},
 	}, {
 		Code: "notification-answered", Level: finding.Fail, Over: overOneStream, Page: "basic/index#notifications",
 		Holds: "A notification gets no reply.", Broken: "The server replies to a notification.", Fix: "Send nothing for a message that has no id.",
 		probe: func(p *probe) {
-			if a := p.offer(harmlessNotification(), shortGrace); a.Reply != nil {
-				p.fault("notifications/cancelled got %s.", p.tell(a))
+			if a := p.sendOptional(harmlessNotification(), shortGrace); a.Reply != nil {
+				p.unexpected("notifications/cancelled", a, "no reply")
 			}
 		},
 	}, {
@@ -54,19 +54,19 @@ func transportRules() []Rule {
 			r := harmlessNotification()
 			r.HeadOnly = true
 			if a := p.send(r); a.Status/100 != 4 && (a.Status != http.StatusAccepted || len(a.Body) > 0) {
-				p.fault("notifications/cancelled got %s.", p.tell(a))
+				p.unexpected("notifications/cancelled", a, "HTTP 202 with no body")
 			}
 		},
 	}, {
 		Code: "content-type", Level: finding.Fail, Over: overStreamable, Page: sendingPage, StatelessPage: streamablePage + "#sending-messages",
 		Holds: "Replies come as JSON or as an event stream.", Broken: "A reply has the wrong Content-Type.",
 		Fix: "Send application/json or text/event-stream.",
-		exchange: func(s *scene, x *exchange) {
+		exchange: func(s *ruleState, x *exchange) {
 			if x.sent == nil || !x.sent.IsRequest() || x.status != http.StatusOK {
 				return
 			}
 			if kind := mediaType(x.header.Get("Content-Type")); kind != "application/json" && kind != eventStream {
-				s.fault("The Content-Type is %q.", x.header.Get("Content-Type"))
+				s.fault("The Content-Type is %q; expected application/json or text/event-stream.", x.header.Get("Content-Type"))
 			}
 		},
 	}, {
@@ -77,12 +77,12 @@ func transportRules() []Rule {
 		Code: "origin-accepted", Level: finding.Fail, Over: overAnyHTTP, Page: "basic/transports#security-warning", StatelessPage: streamablePage + "#security--endpoint",
 		Remark: "Any error status passes before 2025-11-25, and over HTTP+SSE. From then on it must be 403.",
 		Holds:  "A foreign Origin is refused.", Broken: "A foreign Origin is accepted, so a web page can reach the server by DNS rebinding.",
-		Fix: "Answer 403 if Origin is present and not among those that may use the server.", probe: probeOrigin,
+		Fix: "Answer 403 if Origin is present and is not an allowed origin.", probe: probeOrigin,
 	}, {
 		Code: "get-endpoint", Level: finding.Fail, Over: overStreamable, Page: "basic/transports#listening-for-messages-from-the-server",
 		StatelessPage: streamablePage + "#earlier-streamable-http-revisions",
-		Remark:        "In 2026-07-28 only 405 passes, a miss is a warning, and a server that also takes initialize is not judged.",
-		Holds:         "GET on the endpoint gets a stream or 405.", Broken: "GET on the endpoint does not get the answer that is due.",
+		Remark:        "In 2026-07-28 only 405 passes, any other answer is a warning, and a server that also accepts initialize is skipped.",
+		Holds:         "GET on the endpoint gets a stream or 405.", Broken: "GET on the endpoint gets neither an event stream nor 405.",
 		Fix: "Answer GET with 405 or, before 2026-07-28, with an event stream.", probe: probeGET,
 	}}
 }
@@ -97,54 +97,54 @@ func mediaType(contentType string) string {
 	return name
 }
 
-func judgeAcknowledgement(s *scene, x *exchange) {
+func judgeAcknowledgement(s *ruleState, x *exchange) {
 	switch {
 	case x.sent == nil || x.sent.IsRequest() || x.batch || x.status/100 != 2:
 	case x.status != http.StatusAccepted:
-		s.fault("It got HTTP %d.", x.status)
+		s.fault("A notification or a response got HTTP %d; expected 202.", x.status)
 	case len(x.body) > 0:
-		s.fault("It got 202 with the body %q.", s.clip(string(x.body), valueLength))
+		s.fault("A notification or a response got HTTP 202 with the body %q; expected no body.", s.truncate(string(x.body), valueLength))
 	}
 }
 
 func probeOrigin(p *probe) {
 	r := transport.RawRequest{Header: http.Header{"Origin": {foreignOrigin}}, HeadOnly: true}
 	if auth := p.run.target.Auth; auth != nil && p.run.target.Target.Header.Get("Authorization") == "" {
-		// Set here, the 403 that is due does not send the Authorizer after a better token.
+		// With the header set here, the expected 403 does not make the Authorizer ask for a new token.
 		r.Header.Set("Authorization", auth.Authorization(p.run.ctx))
 	}
 	if p.over == transcript.SSE {
 		r.Method = http.MethodGet
-		// Many such servers keep one stream, and give ours up for the new one.
+		// Many such servers keep only one stream, and close ours when the new one opens.
 		defer p.run.disconnect()
 	} else {
-		r.Body = p.ordinary().Raw
+		r.Body = p.harmlessRequest().Raw
 	}
 	switch a := p.send(r); {
 	case a.Status/100 == 2 && a.Reply == nil || a.result().Exists():
-		p.fault("A request with Origin: %s got HTTP %d.", foreignOrigin, a.Status)
+		p.fault("A request with Origin: %s got HTTP %d; expected HTTP 403.", foreignOrigin, a.Status)
 	case a.Status != http.StatusForbidden && p.over == transcript.HTTP && p.rev.AtLeast(revision.V20251125):
-		p.fault("A request with Origin: %s got %s.", foreignOrigin, p.tell(a)).Title = "A foreign Origin is refused, but not with 403."
+		p.unexpected("A request with Origin: "+foreignOrigin, a, "HTTP 403").Title = "A foreign Origin is refused, but not with 403."
 	}
 }
 
-// headPatience is the least time that the status of a GET gets. Some servers hold it back until their first event.
-const headPatience = 150 * time.Millisecond
+// minStatusTimeout is the least time that the status of a GET gets. Some servers hold it back until their first event.
+const minStatusTimeout = 150 * time.Millisecond
 
 func probeGET(p *probe) {
-	ctx, cancel := context.WithTimeout(p.run.ctx, min(p.run.patience(), max(headPatience, 4*p.run.pace(0))))
+	ctx, cancel := context.WithTimeout(p.run.ctx, min(p.run.probeTimeout(), max(minStatusTimeout, 4*p.run.recordLatency(0))))
 	defer cancel()
-	a := p.transmitUnder(ctx, transport.RawRequest{Method: http.MethodGet, HeadOnly: true})
+	a := p.roundTrip(ctx, transport.RawRequest{Method: http.MethodGet, HeadOnly: true})
 	streams := a.Status/100 == 2 && mediaType(a.Header.Get("Content-Type")) == eventStream
 	switch {
 	case a.Status == http.StatusMethodNotAllowed || streams && !p.rev.Stateless:
 	case transport.KindOf(a.err) == transport.Timeout && a.Status == 0:
-		p.skip("No status came at once, as with a stream that waits for its first event.")
+		p.skip("The server did not send a status in time. It may be a stream that waits for its first event.")
 	case !p.rev.Stateless:
-		p.fault("It got %s.", p.tell(a))
+		p.unexpected("GET on the endpoint", a, "an event stream or HTTP 405")
 	case len(p.run.olderRevisions()) > 0 || p.initialize(revision.LatestWithHandshake().Name).result().Exists():
-		p.skip("The server also speaks older revisions, in which GET has a use.")
+		p.skip("The server also speaks older revisions, which allow GET.")
 	default:
-		p.risk("It got %s.", p.tell(a))
+		p.warn("GET on the endpoint got %s; expected HTTP 405.", p.describe(a)).Title = "GET on the endpoint does not get 405."
 	}
 }

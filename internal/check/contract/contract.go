@@ -36,7 +36,7 @@ type List struct {
 func Read(ctx context.Context, client *mcp.Client) *Contract {
 	info := client.Info()
 	c := New(info)
-	// A server that declares no list at all has more likely forgotten to than has nothing.
+	// A server that declares no list at all has probably forgotten to declare them.
 	declaresAny := slices.ContainsFunc(mcp.Kinds(), func(kind mcp.Kind) bool { return info.Offers(kind.Capability) })
 	var readers sync.WaitGroup
 	for i, kind := range mcp.Kinds() {
@@ -49,7 +49,7 @@ func Read(ctx context.Context, client *mcp.Client) *Contract {
 	return c
 }
 
-// New returns the contract that a handshake began, with a place for each list.
+// New returns a contract with the values of a handshake, and an empty entry for each list.
 func New(info mcp.Info) *Contract {
 	return &Contract{ProtocolVersion: info.ProtocolVersion, ServerInfo: info.ServerInfo, Capabilities: info.Capabilities,
 		Instructions: info.Instructions, Lists: make([]List, len(mcp.Kinds()))}

@@ -71,14 +71,14 @@ func (d *changes) server(before, after *Contract) {
 		return
 	}
 	if c := (change{"/instructions", rawjson.Optional(before.Instructions), rawjson.Optional(after.Instructions)}); c.differs() {
-		d.add(finding.Warn, "instructions-changed", c, "The server's instructions changed, which a model reads.")
+		d.add(finding.Warn, "instructions-changed", c, "The server's instructions for the model changed.")
 	}
 	if c := (change{"/serverInfo", before.ServerInfo, after.ServerInfo}); c.differs() {
 		d.add(finding.Pass, "server-info-changed", c, "The server's name, version or description changed.")
 	}
 	if version.differs() {
 		// Revisions have different capabilities.
-		d.add(finding.Warn, "revision-changed", version, "The server speaks another revision, so its capabilities were not compared.")
+		d.add(finding.Warn, "revision-changed", version, "The server's revision changed, so its capabilities were not compared.")
 		return
 	}
 	d.capabilities(change{"/capabilities", before.Capabilities, after.Capabilities})
@@ -95,9 +95,9 @@ func (d *changes) capabilities(c change) {
 		case is:
 			d.add(finding.Pass, "capability-added", change{pointer: one.pointer}, "The capability %s is new.", name)
 		case was && (name == "resources.subscribe" || name == "completions" || name == "tasks"):
-			d.add(finding.Fail, "capability-removed", change{pointer: one.pointer}, "The capability %s is gone.", name)
+			d.add(finding.Fail, "capability-removed", change{pointer: one.pointer}, "The capability %s was removed.", name)
 		case was:
-			d.add(finding.Warn, "capability-removed", change{pointer: one.pointer}, "The capability %s is gone.", name)
+			d.add(finding.Warn, "capability-removed", change{pointer: one.pointer}, "The capability %s was removed.", name)
 		}
 	}
 }
@@ -123,21 +123,23 @@ func (d *changes) list(before, after List) {
 	d.group, d.subject = kind.Noun, ""
 	if err := cmp.Or(before.Err, after.Err); err != nil {
 		if len(before.Items)+len(after.Items) > 0 {
-			d.add(finding.Skip, "list-incomplete", change{}, "The %s were not compared, since one side does not have them all (%v).", kind.Noun, err)
+			d.add(finding.Skip, "list-incomplete", change{}, "The %s were not compared, since one of the two lists is incomplete (%v).", kind.Noun, err)
 		}
 		return
 	}
 	old, now := byKey(before.Items), byKey(after.Items)
 	for _, key := range slices.Sorted(maps.Keys(old)) {
 		c := change{before: old[key], after: now[key]}
-		if d.subject = key; !c.after.Exists() {
+		d.subject = key
+		if !c.after.Exists() {
 			d.add(finding.Fail, code+"-removed", change{}, "The %s %q was removed.", noun, key)
 		} else if c.differs() {
 			d.item(kind, c)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(now)) {
-		if d.subject = key; !old[key].Exists() {
+		d.subject = key
+		if !old[key].Exists() {
 			d.add(finding.Pass, code+"-added", change{}, "The %s %q is new.", noun, key)
 		}
 	}
@@ -172,7 +174,7 @@ func (d *changes) item(kind mcp.Kind, item change) {
 			d.add(finding.Fail, "task-required", c, "%q can now only be called as a task.", d.subject)
 		case key == "size" || key == "annotations": // a resource's size and time of change are not its contract
 		default:
-			d.add(finding.Pass, "detail-changed", c, "%q has another %s.", d.subject, key)
+			d.add(finding.Pass, "detail-changed", c, "The %s of %q changed.", key, d.subject)
 		}
 	}
 }
@@ -182,7 +184,7 @@ func (d *changes) outputSchemas(c change) {
 	case !c.before.IsObject():
 		d.add(finding.Pass, "output-schema-added", bare, "%q now has an outputSchema.", d.subject)
 	case !c.after.IsObject():
-		d.add(finding.Fail, "output-schema-removed", bare, "%q no longer has an outputSchema, so none of its fields is promised.", d.subject)
+		d.add(finding.Fail, "output-schema-removed", bare, "%q no longer has an outputSchema, so callers cannot rely on any field of its result.", d.subject)
 	default:
 		d.compareSchemas(output, c)
 	}
@@ -200,7 +202,7 @@ func (d *changes) hints(tool change) {
 		{"readOnlyHint", was.ReadOnly, is.ReadOnly, "is no longer marked read-only"},
 		{"destructiveHint", !was.Destructive, !is.Destructive, "may now be destructive"},
 		{"idempotentHint", was.Idempotent, is.Idempotent || is.ReadOnly, "is no longer marked idempotent"},
-		{"openWorldHint", c.before.Get("openWorldHint").IsFalse(), c.after.Get("openWorldHint").IsFalse(), "may now reach the outside world"},
+		{"openWorldHint", c.before.Get("openWorldHint").IsFalse(), c.after.Get("openWorldHint").IsFalse(), "may now use external systems"},
 	} {
 		switch one := c.at(hint.key); {
 		case !one.differs():
@@ -209,7 +211,7 @@ func (d *changes) hints(tool change) {
 		case hint.isSafe && !hint.wasSafe && was.Destructive && was.Declared && !is.Destructive:
 			d.add(finding.Warn, "hint-weakened", one, "%q no longer warns that it is destructive, so clients may stop asking before they call it.", d.subject)
 		default:
-			d.add(finding.Pass, "hint-changed", one, "%q has another %s.", d.subject, hint.key)
+			d.add(finding.Pass, "hint-changed", one, "The %s of %q changed.", hint.key, d.subject)
 		}
 	}
 	if title := c.at("title"); title.differs() {
@@ -217,7 +219,7 @@ func (d *changes) hints(tool change) {
 	}
 }
 
-// promptArguments compares a prompt's arguments as the schema that they amount to.
+// promptArguments compares a prompt's arguments by converting them to a schema.
 func (d *changes) promptArguments(c change) {
 	asSchema := func(arguments rawjson.Value) rawjson.Value {
 		var properties []rawjson.Member

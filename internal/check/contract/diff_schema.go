@@ -13,7 +13,7 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// direction says who makes the values. A caller is hurt if an input allows less, or an output more.
+// direction says who sends the values. Callers break if an input allows less, or an output allows more.
 type direction bool
 
 const (
@@ -58,14 +58,15 @@ func (d *changes) compareSchemas(dir direction, c change) {
 	s := schemaDiff{changes: d, direction: dir, before: schema.NewReader(c.before), after: schema.NewReader(c.after), steps: maxSteps}
 	s.compare(place{pointer: c.pointer}, schemas{c.before}, schemas{c.after})
 	if s.steps < 0 {
-		d.add(finding.Warn, "schema-not-compared", change{pointer: c.pointer}, "A schema of %q changed, and is too intricate to be compared in full.", d.subject)
+		d.add(finding.Warn, "schema-not-compared", change{pointer: c.pointer}, "A schema of %q changed, and is too complex to be compared in full.", d.subject)
 	}
 	// Alternatives share keywords, and so would report one change several times.
 	seen := map[[2]string]bool{}
 	d.found = append(d.found[:from], slices.DeleteFunc(d.found[from:], func(f finding.Finding) bool {
 		key := [2]string{f.Title, f.Pointer}
-		defer func() { seen[key] = true }()
-		return seen[key]
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
 	})...)
 }
 
@@ -82,7 +83,7 @@ func (s *schemaDiff) name(p place) string {
 	return fmt.Sprintf("The output field %q of %q", p.path, s.subject)
 }
 
-// verdict returns the status of allowing less, or more. harm is that of the direction that hurts.
+// verdict returns the status of allowing less, or more: harm if that can break callers, and else Pass.
 func (s *schemaDiff) verdict(less bool, harm finding.Status) finding.Status {
 	if less == (s.direction == input) {
 		return harm
@@ -110,7 +111,7 @@ func (s *schemaDiff) compare(p place, before, after schemas) {
 	types := p.keyword("type", kindsOf(was), kindsOf(is))
 	switch lost, gained := !allCovered(was, is), !allCovered(is, was); {
 	case lost && gained:
-		s.add(finding.Fail, "type-changed", types, "%s has another type.", s.name(p))
+		s.add(finding.Fail, "type-changed", types, "%s has a different type.", s.name(p))
 	case lost:
 		s.add(s.verdict(true, finding.Fail), "type-narrowed", types, "%s has a narrower type.", s.name(p))
 	case gained:
@@ -153,7 +154,8 @@ func (s *schemaDiff) closest(p place, one shape, others []shape) (best []finding
 		if !schema.Covers(other.kind, one.kind) {
 			continue
 		}
-		if s.found = nil; s.direction == input {
+		s.found = nil
+		if s.direction == input {
 			s.shapes(p, one, other)
 		} else {
 			s.shapes(p, other, one)
@@ -173,7 +175,7 @@ func (s *schemaDiff) closest(p place, one shape, others []shape) (best []finding
 
 func (s *schemaDiff) shapes(p place, was, is shape) {
 	s.values(p, was, is)
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(was.Keywords)), maps.Keys(is.Keywords))
+	keys := slices.Concat(was.Order, is.Order)
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		s.keyword(p, key, p.keyword(key, was.Keywords[key], is.Keywords[key]))
@@ -198,7 +200,7 @@ func (s *schemaDiff) values(p place, was, is shape) {
 	case is.values != nil && was.values == nil:
 		s.add(s.verdict(true, finding.Fail), "enum-narrowed", c, "%s is now limited to a list of values.", s.name(p))
 	case is.values != nil && len(lost) > 0:
-		s.add(s.verdict(true, finding.Fail), "enum-narrowed", c, "%s has lost the values %s.", s.name(p), rawjson.Array(lost...).Excerpt(shownValue))
+		s.add(s.verdict(true, finding.Fail), "enum-narrowed", c, "%s no longer has the values %s.", s.name(p), rawjson.Array(lost...).Excerpt(shownValue))
 	}
 	if was.values != nil && (is.values == nil || len(without(is.values, was.values)) > 0) {
 		s.add(s.verdict(false, finding.Warn), "enum-widened", c, "%s has more possible values.", s.name(p))
@@ -221,18 +223,18 @@ func (s *schemaDiff) keyword(p place, key string, c change) {
 	case key == "additionalProperties" && !c.before.IsFalse() && !c.after.IsFalse():
 		s.compare(place{c.pointer, p.path + ".*"}, schemas{c.before}, schemas{c.after})
 		return
-	case key == "properties" || key == "required" || key == "$defs" || key == "definitions" || !c.differs():
+	case slices.Contains([]string{"properties", "required", "$defs", "definitions", "allOf", "anyOf", "oneOf", "enum"}, key) || !c.differs():
 		return
 	}
 	was, had := c.before.Float()
 	is, has := c.after.Float()
 	switch key {
 	case "description":
-		s.add(finding.Warn, "description-changed", c, "%s has another description.", s.name(p))
+		s.add(finding.Warn, "description-changed", c, "%s has a different description.", s.name(p))
 	case "default":
-		s.add(finding.Warn, "default-changed", c, "%s has another default.", s.name(p))
+		s.add(finding.Warn, "default-changed", c, "%s has a different default.", s.name(p))
 	case "format":
-		s.add(finding.Warn, "format-changed", c, "%s has another format.", s.name(p))
+		s.add(finding.Warn, "format-changed", c, "%s has a different format.", s.name(p))
 	case "minLength", "minItems", "minProperties":
 		if is != was {
 			bound(is > was)
@@ -259,7 +261,7 @@ func (s *schemaDiff) keyword(p place, key string, c change) {
 		fallthrough
 	case "$ref", "not", "if", "then", "else", "items", "prefixItems", "contains", "patternProperties", "propertyNames", "dependentRequired",
 		"dependentSchemas", "dependencies", "unevaluatedProperties", "unevaluatedItems", "x-mcp-header":
-		s.add(finding.Warn, "constraint-changed", c, "%s has another %s, which may break callers.", s.name(p), key)
+		s.add(finding.Warn, "constraint-changed", c, "%s has a different %s, which may break callers.", s.name(p), key)
 	}
 }
 
@@ -275,7 +277,7 @@ func (s *schemaDiff) properties(p place, was, is shape) {
 		needed, needs := was.Required[name], is.Required[name]
 		switch {
 		case s.direction == output && existed && !exists:
-			s.add(finding.Fail, "output-field-removed", c, "%s is gone.", s.name(at))
+			s.add(finding.Fail, "output-field-removed", c, "%s was removed.", s.name(at))
 		case s.direction == output && needed && !needs:
 			s.add(finding.Fail, "output-field-optional", c, "%s may now be absent.", s.name(at))
 		case s.direction == output && exists && !existed:
@@ -286,7 +288,7 @@ func (s *schemaDiff) properties(p place, was, is shape) {
 		case existed && !exists && is.Keywords["additionalProperties"].IsFalse():
 			s.add(finding.Fail, "parameter-removed", c, "%s was removed, and a call that has it is refused.", s.name(at))
 		case existed && !exists:
-			s.add(finding.Warn, "parameter-removed", c, "%s was removed. A call may still have it, perhaps to no effect.", s.name(at))
+			s.add(finding.Warn, "parameter-removed", c, "%s was removed. A call may still include it, but it may have no effect.", s.name(at))
 		case exists && !existed:
 			s.add(finding.Pass, "parameter-added", c, "%s is new, and optional.", s.name(at))
 		case needed && !needs:

@@ -124,8 +124,8 @@ func TestTheFirstFormatOpensAndIsWrittenTheSameInAnyOrder(t *testing.T) {
 
 func TestWhatIsNoSnapshotIsRefusedWithTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "empty", `{"tools":[`: "not JSON", `[]`: "no snapshot", `{"log":{"entries":[]}}`: "HAR",
-		`{"version":2,"tools":[]}`: "newer mcpscope", `{"tools":{}}`: "not an array", `{"name":"pkg","version":"1.0.0"}`: "no snapshot",
+		"": "empty", `{"tools":[`: "not JSON", `[]`: "not a snapshot", `{"log":{"entries":[]}}`: "HAR",
+		`{"version":2,"tools":[]}`: "newer mcpscope", `{"tools":{}}`: "not an array", `{"name":"pkg","version":"1.0.0"}`: "not a snapshot",
 	} {
 		if _, err := contract.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", text, err, want)

@@ -63,7 +63,7 @@ func Parse(text []byte) (*Contract, error) {
 		if doc.Get("log").Get("entries").Exists() {
 			return nil, errors.New(`it is a HAR file, not a snapshot; "mcpscope replay" compares one with a server`)
 		}
-		return nil, errors.New(`it is JSON, but no snapshot: it has no "tools", "resources" or "prompts". Make one with "mcpscope snapshot"`)
+		return nil, errors.New(`it is JSON, but not a snapshot: it has no "tools", "resources" or "prompts". Make one with "mcpscope snapshot"`)
 	}
 	c := &Contract{ProtocolVersion: doc.Get("protocolVersion").Text(), ServerInfo: doc.Get("serverInfo"),
 		Capabilities: doc.Get("capabilities"), Instructions: doc.Get("instructions").Text()}

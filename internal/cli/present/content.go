@@ -28,18 +28,12 @@ func summarise(b *content.Block) string {
 }
 
 func summary(kind string, facts ...string) string {
-	return terminal.Line("[" + kind + ": " + joinPresent(", ", facts...) + "]")
+	return terminal.Line("[" + kind + ": " + joinNonEmpty(", ", facts...) + "]")
 }
 
-// joinPresent joins the texts that are not empty.
-func joinPresent(separator string, texts ...string) string {
-	var present []string
-	for _, text := range texts {
-		if text != "" {
-			present = append(present, text)
-		}
-	}
-	return strings.Join(present, separator)
+// joinNonEmpty joins the texts that are not empty.
+func joinNonEmpty(separator string, texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), separator)
 }
 
 func linePart(text string) Part { return Part{Text: []byte(text + "\n")} }

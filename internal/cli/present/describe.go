@@ -15,7 +15,7 @@ import (
 // Identity returns a server's title, name and version in one line.
 func Identity(serverInfo rawjson.Value) string {
 	title, name := serverInfo.Get("title").Text(), serverInfo.Get("name").Text()
-	identity := joinPresent(" ", cmp.Or(name, "a server with no name"), serverInfo.Get("version").Text())
+	identity := joinNonEmpty(" ", cmp.Or(name, "a server with no name"), serverInfo.Get("version").Text())
 	if title != "" && title != name {
 		identity = title + " (" + identity + ")"
 	}
@@ -89,7 +89,7 @@ func keyOf(item mcp.Item) string {
 func (g *page) signature(item mcp.Item) {
 	var parameters []string
 	for _, p := range Parameters(item) {
-		parameters = append(parameters, terminal.Line(joinPresent(" = ", p.Label()+": "+p.Type, terminal.Truncate(p.Default.String(), 30))))
+		parameters = append(parameters, terminal.Line(joinNonEmpty(" = ", p.Label()+": "+p.Type, terminal.Truncate(p.Default.String(), 30))))
 	}
 	name := keyOf(item)
 	g.WriteString("  " + g.style.Cyan(name) + "(")
@@ -117,7 +117,7 @@ func (g *page) signature(item mcp.Item) {
 // Tool writes one tool in full.
 func (p Printer) Tool(tool mcp.Item) error {
 	g := &page{style: p.Style}
-	g.line(joinPresent("  ", g.style.Bold(keyOf(tool)), terminal.Line(tool.Title)))
+	g.line(joinNonEmpty("  ", g.style.Bold(keyOf(tool)), terminal.Line(tool.Title)))
 	g.paragraph("", tool.Description)
 	if hints := hintWords(tool); hints != "" {
 		g.line("\nHints: " + hints)
@@ -157,12 +157,12 @@ func (g *page) schema(title string, s rawjson.Value) {
 	for _, p := range o.nested("", o.Fold(s), nil) {
 		rules := o.constraints(p)
 		if p.Default.Exists() {
-			rules = joinPresent(", ", "default "+p.Default.String(), rules)
+			rules = joinNonEmpty(", ", "default "+p.Default.String(), rules)
 		}
 		if rules != "" {
 			rules = "(" + rules + ")"
 		}
-		t.Add(p.Label(), p.Type, joinPresent(" ", p.Description, rules))
+		t.Add(p.Label(), p.Type, joinNonEmpty(" ", p.Description, rules))
 	}
 	if len(t.Rows) > 0 {
 		g.table("  ", t)
@@ -173,12 +173,12 @@ func (g *page) schema(title string, s rawjson.Value) {
 	}
 }
 
-// Example returns the arguments of a call to a tool, with a stand-in for each required one.
+// Example returns the arguments of a call to a tool, with a placeholder for each required one.
 func Example(tool mcp.Item) string {
 	var arguments []string
 	for _, p := range Parameters(tool) {
 		if p.Required {
-			arguments = append(arguments, ArgumentKey(p.Name)+": "+standIn(p))
+			arguments = append(arguments, ArgumentKey(p.Name)+": "+placeholder(p))
 		}
 	}
 	return strings.Join(arguments, ", ")
@@ -195,7 +195,7 @@ func ArgumentKey(name string) string {
 	return name
 }
 
-func standIn(p Parameter) string {
+func placeholder(p Parameter) string {
 	first, _, _ := strings.Cut(p.Type, " | ")
 	switch _, err := rawjson.Parse([]byte(first), 0); {
 	case p.Default.Exists():

@@ -2,10 +2,16 @@ package present
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"strings"
+	"time"
 
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/text/suggest"
 	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // List writes the items of one list as a table.
@@ -70,4 +76,25 @@ func (p Printer) Capabilities(info mcp.Info) error {
 		}
 	}
 	return p.Table(t)
+}
+
+// hintTimeout bounds the wait for a list that is only needed for a hint.
+const hintTimeout = 2 * time.Second
+
+// Nearest adds to a server's refusal of a name the listed one that was probably meant. It returns
+// any other error as it is.
+func Nearest(ctx context.Context, client *mcp.Client, kind mcp.Kind, key string, err error) error {
+	if _, refused := errors.AsType[*jsonrpc.Error](err); !refused || !client.Info().Offers(kind.Capability) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hintTimeout)
+	defer cancel()
+	list, _ := client.List(ctx, kind) // a part of the list is enough
+	if _, listed := list.Find(key); listed {
+		return err
+	}
+	if hint := suggest.Hint(key, list.Keys()); hint != "" {
+		return fmt.Errorf("%w\n%q is not among the server's %s%s", err, key, kind.Noun, hint)
+	}
+	return err
 }

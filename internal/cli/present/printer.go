@@ -78,7 +78,8 @@ func (g *page) room(indent string) int {
 
 // paragraph adds a server's text, made safe and wrapped.
 func (g *page) paragraph(indent, text string) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return
 	}
 	for _, line := range terminal.Wrap(terminal.Safe(text), g.room(indent)) {
@@ -100,7 +101,7 @@ const (
 	windowsNoData     = syscall.Errno(232)
 )
 
-// IsClosedPipe reports whether the reader of stdout has had enough, as head does.
+// IsClosedPipe reports whether the reader of stdout has closed it, as head does.
 func IsClosedPipe(err error) bool {
 	failed, ok := errors.AsType[*fs.PathError](err)
 	return ok && failed.Path == os.Stdout.Name() &&

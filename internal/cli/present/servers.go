@@ -10,7 +10,7 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// endpoint masks a secret that a list holds in the clear, and leaves placeholders readable.
+// endpoint masks a secret that a list has as plain text, and leaves placeholders readable.
 func endpoint(s serverlist.Server) string {
 	words := strings.Split(s.Endpoint(), " ")
 	masked := strings.Split(redact.Command(s.Endpoint()), " ")
@@ -44,7 +44,7 @@ func (p Printer) Servers(list *serverlist.List) error {
 	if len(t.Rows) > 0 {
 		g.table("", t)
 	} else {
-		g.paragraph("", `No servers are configured. Add some to ./mcp.json, or take another client's with "mcpscope import FILE".`)
+		g.paragraph("", `No servers are configured. Add some to ./mcp.json, or import another client's list with "mcpscope import FILE".`)
 	}
 	if disabled != nil {
 		g.paragraph("", "Disabled: "+strings.Join(disabled, ", "))

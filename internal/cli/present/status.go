@@ -26,19 +26,19 @@ type Status struct {
 	terminal bool
 
 	mu       sync.Mutex
-	progress string // what stands on the last line
+	progress string // the text on the last line
 	drawn    time.Time
 	lineOpen bool
-	said     map[string]bool
+	written  map[string]bool
 	scrub    func(string) string
 }
 
 // NewStatus returns the Status for the stream of a Printer.
 func NewStatus(p Printer) *Status {
-	return &Status{to: p.To, style: p.Style, terminal: p.Terminal, said: map[string]bool{}}
+	return &Status{to: p.To, style: p.Style, terminal: p.Terminal, written: map[string]bool{}}
 }
 
-// Terminal reports whether a person is watching.
+// Terminal reports whether the stream is a terminal.
 func (s *Status) Terminal() bool { return s.terminal }
 
 // Divert puts a writer in front of the stream.
@@ -48,7 +48,7 @@ func (s *Status) Divert(wrap func(io.Writer) io.Writer) {
 	s.to = wrap(s.to)
 }
 
-// Mask has errors and findings go through scrub from now on: a server's words may repeat a credential.
+// Mask passes all later errors and findings through scrub, since a server's text may repeat a credential.
 func (s *Status) Mask(scrub func(string) string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -74,14 +74,15 @@ func (s *Status) write(text string) {
 	if s.lineOpen {
 		text, s.lineOpen = "\n"+text, false
 	}
-	if text += "\n"; s.progress != "" {
+	text += "\n"
+	if s.progress != "" {
 		text = eraseLine + text + s.progress
 	}
-	_, _ = io.WriteString(s.to, text) // there is nowhere else to say so
+	_, _ = io.WriteString(s.to, text) // there is nowhere to report a failure
 }
 
 // LineOpen notes that a result ended without a line feed. Where both streams are read as one, the
-// next message then does not run on from it.
+// next message then starts on a new line.
 func (s *Status) LineOpen() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -112,7 +113,7 @@ func (s *Status) Error(label string, err error) {
 		if rpcErr.Data.Exists() {
 			text += "\ndata: " + rpcErr.Data.String()
 		}
-		text = joinPresent("\n", text, mcp.Explain(rpcErr))
+		text = joinNonEmpty("\n", text, mcp.Explain(rpcErr))
 	}
 	s.write(s.style.Red(label+":") + " " + s.masked(text))
 }
@@ -135,7 +136,7 @@ func (s *Status) Findings(findings ...finding.Finding) (failed bool) {
 		if !f.Faulty() && f.Code != schema.CodeNotChecked || !s.isNew(f) {
 			continue
 		}
-		// The faults of one result share a title and a fix, which are said once.
+		// The faults of one result share a title and a fix, which are written once.
 		if last := len(shown) - 1; last >= 0 && shown[last].Title == f.Title && shown[last].Fix == f.Fix {
 			shown[last].Detail += "\n" + f.Detail
 		} else {
@@ -147,7 +148,7 @@ func (s *Status) Findings(findings ...finding.Finding) (failed bool) {
 		if f.Status == finding.Fail {
 			label = s.style.Red("error:")
 		}
-		text := joinPresent("\n", f.Title, f.Detail, f.Fix)
+		text := joinNonEmpty("\n", f.Title, f.Detail, f.Fix)
 		s.write(label + " " + strings.ReplaceAll(s.masked(text), "\n", "\n  "))
 	}
 	return failed
@@ -157,8 +158,8 @@ func (s *Status) isNew(f finding.Finding) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := f.Code + "\x00" + f.Title + "\x00" + f.Detail
-	known := s.said[key]
-	s.said[key] = true
+	known := s.written[key]
+	s.written[key] = true
 	return !known
 }
 
@@ -166,7 +167,7 @@ func (s *Status) isNew(f finding.Finding) bool {
 func (s *Status) Forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	clear(s.said)
+	clear(s.written)
 }
 
 // Arguments warns of arguments that break a tool's inputSchema.
@@ -186,7 +187,7 @@ func (s *Status) Arguments(tool mcp.Item, arguments rawjson.Value, limits limit.
 	if verdict.Omitted > 0 {
 		fmt.Fprintf(&faults, "\n  and %d more", verdict.Omitted)
 	}
-	s.Warn("the arguments break the inputSchema of %s, and are sent all the same:%s", tool.Key, faults.String())
+	s.Warn("the arguments do not match the inputSchema of %s, but are sent anyway:%s", tool.Key, faults.String())
 }
 
 // Event writes an event as a line of a log.
@@ -196,20 +197,21 @@ func (s *Status) Event(e mcp.Event) { s.write(EventLine(e, s.style)) }
 func EventLine(e mcp.Event, style terminal.Style) string {
 	level, source, text := e.Line()
 	if e.Kind == mcp.Notified && e.Message.Method != "" {
-		source, text = e.Message.Method, joinPresent(": ", e.Message.Params.Get("logger").Text(), text)
+		source, text = e.Message.Method, joinNonEmpty(": ", e.Message.Params.Get("logger").Text(), text)
 	}
-	switch level = terminal.Line(level); level {
+	level = terminal.Line(level)
+	switch level {
 	case "", "debug", "info", "notice":
 	case "warning":
 		level = style.Yellow(level)
 	default:
 		level = style.Red(level)
 	}
-	return joinPresent(" ", style.Dim(e.At.Format("15:04:05.000")), style.Cyan(terminal.Line(source)), level, terminal.Safe(text))
+	return joinNonEmpty(" ", style.Dim(e.At.Format("15:04:05.000")), style.Cyan(terminal.Line(source)), level, terminal.Safe(text))
 }
 
 const (
-	// redrawEvery keeps a flood of progress from being held up by the terminal.
+	// redrawEvery keeps a slow terminal from delaying a server that sends much progress.
 	redrawEvery = 30 * time.Millisecond
 	barWidth    = 20
 )
@@ -221,7 +223,8 @@ func (s *Status) Progress(e mcp.Event) {
 	}
 	var text string
 	if p, ok := e.Progress(); ok {
-		if text = p.String(); p.Total > 0 {
+		text = p.String()
+		if p.Total > 0 {
 			done := int(barWidth * max(0, min(1, p.Done/p.Total)))
 			text = "[" + strings.Repeat("#", done) + strings.Repeat(".", barWidth-done) + "] " + text
 		}

@@ -38,34 +38,34 @@ func (w *Wire) Put(e *transcript.Entry) {
 		shown = &shownEntry{number: len(w.shown) + 1, headerLines: map[transcript.Field]bool{}}
 		w.shown[e.ID] = shown
 	}
-	asks, answers := ">", "<"
+	requestMark, responseMark := ">", "<"
 	if e.FromServer {
-		asks, answers = answers, asks
+		requestMark, responseMark = responseMark, requestMark
 	}
 	if !shown.request && e.Request.Method != "" {
-		w.print(shown, asks, e.Request.Method+" "+e.Request.URL)
+		w.print(shown, requestMark, e.Request.Method+" "+e.Request.URL)
 	}
 	// The HTTP client adds fields of its own, which are known only once they are written.
 	for _, field := range e.Request.Header {
 		if !shown.ending && !shown.headerLines[field] {
 			shown.headerLines[field] = true
-			w.print(shown, asks, field.Name+": "+field.Value)
+			w.print(shown, requestMark, field.Name+": "+field.Value)
 		}
 	}
 	if !shown.request {
 		shown.request = true
-		w.print(shown, asks, string(e.Request.Body))
+		w.print(shown, requestMark, string(e.Request.Body))
 	}
 	if r := e.Response; r != nil && r.Status != 0 && !shown.head {
 		shown.head = true
-		w.print(shown, answers, fmt.Sprintf("%s %d %s", r.Proto, r.Status, r.StatusText))
+		w.print(shown, responseMark, fmt.Sprintf("%s %d %s", r.Proto, r.Status, r.StatusText))
 		for _, field := range r.Header {
-			w.print(shown, answers, field.Name+": "+field.Value)
+			w.print(shown, responseMark, field.Name+": "+field.Value)
 		}
 	}
 	if e.Outcome != transcript.Pending && !shown.ending {
 		shown.ending, shown.headerLines = true, nil
-		w.printEnding(shown, answers, e)
+		w.printEnding(shown, responseMark, e)
 	}
 }
 
@@ -95,7 +95,8 @@ func (w *Wire) Stderr(line string) {
 }
 
 func (w *Wire) print(shown *shownEntry, mark, text string) {
-	if text = strings.TrimRight(text, "\r\n"); text == "" {
+	text = strings.TrimRight(text, "\r\n")
+	if text == "" {
 		return
 	}
 	paint := w.status.style.Dim

@@ -40,7 +40,7 @@ func (b Block) Bytes() ([]byte, error) {
 	return data, nil
 }
 
-// Of returns the blocks of a result. It is false if the result has no array where one is due.
+// Of returns the blocks of a result. It is false if the result has no array where one is expected.
 func Of(method string, result rawjson.Value) ([]Block, bool) {
 	var blocks []Block
 	var list rawjson.Value
@@ -105,14 +105,15 @@ func read(raw rawjson.Value) Block {
 
 func resource(contents, raw rawjson.Value) Block {
 	b := Block{Type: "resource", URI: contents.Get("uri").Text(), MIMEType: contents.Get("mimeType").Text(), Raw: raw}
-	if b.Data = ifString(contents.Get("blob")); !b.Data.Exists() {
+	b.Data = ifString(contents.Get("blob"))
+	if !b.Data.Exists() {
 		b.Text = ifString(contents.Get("text"))
 	}
 	return b
 }
 
-// Media returns the type of an image or a sound that is safe to show, going by its first bytes and
-// not by what the server says. For anything else, SVG included, it is "".
+// Media returns the type of an image or a sound that is safe to show. It uses the first bytes, and
+// not the type that the server gives. For anything else, SVG included, it is "".
 func Media(data []byte) string {
 	has := func(at int, magic string) bool { return len(data) >= at && bytes.HasPrefix(data[at:], []byte(magic)) }
 	switch {

@@ -20,12 +20,12 @@ import (
 // ErrNotSignedIn is the answer when there is no token to act on.
 var ErrNotSignedIn = errors.New("no token is stored for this server")
 
-// Account is one owner's standing with one server. It is a transport.Authorizer. The vault is read
+// Account holds one owner's token for one server. It is a transport.Authorizer. The vault is read
 // for each request, so that what another tab or process did counts at once.
 type Account struct {
 	// DocumentURL is the client metadata document to use if the user names none.
 	DocumentURL string
-	// OnUse hears once that the stored token is sent.
+	// OnUse is called the first time that the stored token is sent.
 	OnUse func(*Grant)
 	// StepUp may get a token with more scopes while the refused request waits. It reports whether it did.
 	StepUp func(ctx context.Context, g *Grant, refusal *oauth.Answer) bool
@@ -35,15 +35,15 @@ type Account struct {
 	record string
 	used   sync.Once
 
-	reacting sync.Mutex      // one refusal is dealt with at a time
-	retried  context.Context // of the request for which a token was last renewed
-	widened  context.Context // of the request that stepUps counts for
-	stepUps  int
+	handling  sync.Mutex      // one refusal is dealt with at a time
+	retried   context.Context // of the request for which a token was last renewed
+	stepUpFor context.Context // of the request that stepUps counts for
+	stepUps   int
 
 	mu      sync.Mutex
 	refusal *oauth.Answer
-	refused string // the Authorization value that met it
-	trouble error
+	refused string // the Authorization value that was refused
+	lastErr error
 }
 
 // NewAccount returns the account for the server of conn, whose HTTP must be set.
@@ -61,7 +61,7 @@ func (a *Account) Grant() (*Grant, error) {
 	return &g, nil
 }
 
-// Refusal returns the last 401 or 403 that stood, or nil if the token has changed since.
+// Refusal returns the last 401 or 403 that a new token did not solve, or nil if the token has changed since.
 func (a *Account) Refusal() *oauth.Answer {
 	var current string
 	if g, _ := a.Grant(); g != nil {
@@ -79,32 +79,32 @@ func (a *Account) Refusal() *oauth.Answer {
 func (a *Account) Trouble() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.trouble
+	return a.lastErr
 }
 
-func (a *Account) setTrouble(err error) {
+func (a *Account) setLastErr(err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.trouble = err
+	a.lastErr = err
 }
 
-// Reset forgets the last refusal and trouble, once the token has changed.
+// Reset forgets the last refusal and error, once the token has changed.
 func (a *Account) Reset() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.refusal, a.trouble = nil, nil
+	a.refusal, a.lastErr = nil, nil
 }
 
 // Authorization implements transport.Authorizer.
 func (a *Account) Authorization(ctx context.Context) string {
 	g, err := a.Grant()
 	if err != nil {
-		a.setTrouble(err)
+		a.setLastErr(err)
 	}
 	if g == nil {
 		return ""
 	}
-	if g.due() && g.Renewable() {
+	if g.expiresSoon() && g.Renewable() {
 		if renewed, err := a.renew(ctx, g.Access); err == nil {
 			g = renewed
 		}
@@ -118,7 +118,7 @@ func (a *Account) Authorization(ctx context.Context) string {
 // Refused implements transport.Authorizer.
 func (a *Account) Refused(ctx context.Context, sent string, status int, header http.Header) bool {
 	refusal := &oauth.Answer{URL: a.conn.Target.URL, Status: status, Header: header}
-	if a.react(ctx, sent, refusal) {
+	if a.handleRefusal(ctx, sent, refusal) {
 		return true
 	}
 	a.mu.Lock()
@@ -127,9 +127,9 @@ func (a *Account) Refused(ctx context.Context, sent string, status int, header h
 	return false
 }
 
-func (a *Account) react(ctx context.Context, sent string, refusal *oauth.Answer) bool {
-	a.reacting.Lock()
-	defer a.reacting.Unlock()
+func (a *Account) handleRefusal(ctx context.Context, sent string, refusal *oauth.Answer) bool {
+	a.handling.Lock()
+	defer a.handling.Unlock()
 	g, _ := a.Grant()
 	demand := oauth.ReadDemand(refusal.Header)
 	switch {
@@ -138,14 +138,14 @@ func (a *Account) react(ctx context.Context, sent string, refusal *oauth.Answer)
 	case sent != "Bearer "+g.Access:
 		return true
 	case demand.InsufficientScope():
-		return a.widen(ctx, g, refusal, demand.Scopes)
+		return a.requestScopes(ctx, g, refusal, demand.Scopes)
 	case refusal.Status != http.StatusUnauthorized || !g.Renewable() || a.retried == ctx:
 		return false
 	}
-	side, cancel := aside(ctx)
+	detached, cancel := detach(ctx)
 	defer cancel()
-	if chain, err := oauth.Discover(side, a.conn, refusal, g.Choices.Overrides); err == nil && chain.Server.Issuer != g.Server.Issuer {
-		a.setTrouble(fmt.Errorf("the token is from %s, but the server now names %s", g.Server.Issuer, oauth.Quote(chain.Server.Issuer)))
+	if chain, err := oauth.Discover(detached, a.conn, refusal, g.Choices.Overrides); err == nil && chain.Server.Issuer != g.Server.Issuer {
+		a.setLastErr(fmt.Errorf("the token is from %s, but the server now names %s", g.Server.Issuer, oauth.Quote(chain.Server.Issuer)))
 		return false
 	}
 	a.retried = ctx
@@ -153,8 +153,8 @@ func (a *Account) react(ctx context.Context, sent string, refusal *oauth.Answer)
 	return err == nil
 }
 
-// widen notes the scopes for the next sign-in, and tries one now if asking could change anything.
-func (a *Account) widen(ctx context.Context, g *Grant, refusal *oauth.Answer, scopes []string) bool {
+// requestScopes notes the scopes for the next sign-in, and tries one now if asking could change anything.
+func (a *Account) requestScopes(ctx context.Context, g *Grant, refusal *oauth.Answer, scopes []string) bool {
 	if covers(g.Requested, scopes) {
 		return false
 	}
@@ -162,25 +162,25 @@ func (a *Account) widen(ctx context.Context, g *Grant, refusal *oauth.Answer, sc
 		g.Wanted = oauth.Union(g.Wanted, scopes)
 		return true, nil
 	})
-	if a.widened != ctx {
-		a.widened, a.stepUps = ctx, 0
+	if a.stepUpFor != ctx {
+		a.stepUpFor, a.stepUps = ctx, 0
 	}
 	if err != nil || a.stepUps == MaxAuthorizations-1 || a.StepUp == nil && !g.Choices.Machine {
 		return false
 	}
 	a.stepUps++
-	side, cancel := aside(ctx)
+	detached, cancel := detach(ctx)
 	defer cancel()
 	if !g.Choices.Machine {
-		return a.StepUp(side, g, refusal)
+		return a.StepUp(detached, g, refusal)
 	}
-	_, err = a.Begin(side, Request{Choices: g.Choices, Refusal: refusal})
-	a.setTrouble(err)
+	_, err = a.Begin(detached, Request{Choices: g.Choices, Refusal: refusal})
+	a.setLastErr(err)
 	return err == nil
 }
 
-// update changes the stored grant under its lock. change says whether to write it, which it may
-// want in spite of its error.
+// update changes the stored grant under its lock. change says whether to write it, and may
+// say so even if it returns an error.
 func (a *Account) update(ctx context.Context, change func(*Grant) (bool, error)) (*Grant, error) {
 	unlock, err := a.vault.Lock(ctx, a.record)
 	if err != nil {
@@ -199,15 +199,15 @@ func (a *Account) update(ctx context.Context, change func(*Grant) (bool, error))
 }
 
 // rotationGrace is how long a request may outlive the one that caused it. A refresh that is cut
-// off may have spent the refresh token, and the new one would be lost.
+// off may have used up the refresh token, and the new one would be lost.
 const rotationGrace = 2 * time.Second
 
-// aside returns a context for requests to the authorization server. It has none of the values that
-// shape the MCP request of ctx, and ends a little after it.
-func aside(ctx context.Context) (context.Context, context.CancelFunc) {
-	side, cancel := context.WithCancelCause(transcript.WithCall(context.Background(), transcript.CallOf(ctx)))
+// detach returns a context for requests to the authorization server. It has none of the values that
+// belong to the MCP request of ctx, and ends a little later than ctx.
+func detach(ctx context.Context) (context.Context, context.CancelFunc) {
+	detached, cancel := context.WithCancelCause(transcript.WithCall(context.Background(), transcript.CallOf(ctx)))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(rotationGrace, func() { cancel(context.Cause(ctx)) }) })
-	return side, func() { stop(); cancel(nil) }
+	return detached, func() { stop(); cancel(nil) }
 }
 
 // renew replaces the token stale, unless another call or process has done so meanwhile.
@@ -220,9 +220,9 @@ func (a *Account) renew(ctx context.Context, stale string) (*Grant, error) {
 		if !g.Renewable() {
 			return false, cmp.Or(a.Trouble(), errors.New("there is no refresh token: sign in again"))
 		}
-		side, cancel := aside(ctx)
+		detached, cancel := detach(ctx)
 		defer cancel()
-		code, err := a.obtain(side, g, g.renewal())
+		code, err := a.obtain(detached, g, g.renewal())
 		switch code {
 		case "invalid_client":
 			err = errors.Join(err, a.vault.Delete(clientRecord(&g.Server, g.RedirectURI)))
@@ -233,7 +233,7 @@ func (a *Account) renew(ctx context.Context, stale string) (*Grant, error) {
 		}
 		return err == nil, err
 	})
-	a.setTrouble(err)
+	a.setLastErr(err)
 	return g, err
 }
 
@@ -248,7 +248,7 @@ func (a *Account) Renew(ctx context.Context) error {
 }
 
 // Forget deletes the token, and revokes it where the authorization server offers that. outcome
-// says in a sentence what became of it there.
+// says in a sentence whether it was revoked.
 func (a *Account) Forget(ctx context.Context) (outcome string, err error) {
 	if g, err := a.Grant(); g == nil && !errors.Is(err, vault.ErrUnreadable) {
 		return "", cmp.Or(err, ErrNotSignedIn)
@@ -260,7 +260,8 @@ func (a *Account) Forget(ctx context.Context) (outcome string, err error) {
 	g, _ := a.Grant()
 	err = a.vault.Delete(a.record)
 	unlock()
-	if a.Reset(); err != nil || g == nil {
+	a.Reset()
+	if err != nil || g == nil {
 		return "It could not be read, so it was not revoked.", err
 	}
 	return a.revoke(ctx, g), nil

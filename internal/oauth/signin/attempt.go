@@ -29,13 +29,13 @@ const (
 )
 
 // ErrState refuses a callback that answers no open authorization request.
-var ErrState = errors.New("this callback's state belongs to no sign-in that is under way: it is wrong, too old, or has been used")
+var ErrState = errors.New("this callback's state matches no open sign-in: it is wrong, too old, or was already used")
 
 // Request asks for a sign-in.
 type Request struct {
 	Choices     Choices
 	RedirectURI string
-	// Refusal is the answer that calls for it. If nil, the server is asked.
+	// Refusal is the answer that made the sign-in necessary. If nil, the server is asked.
 	Refusal *oauth.Answer
 }
 
@@ -45,13 +45,13 @@ type Attempt struct {
 	// is empty, and the token is stored already.
 	URL    string
 	State  string
-	Passed []finding.Finding // the failures that the sign-in goes past
+	Passed []finding.Finding // the failures that did not stop the sign-in
 
 	account  *Account
 	grant    *Grant
 	verifier string
 	entry    string
-	spent    atomic.Bool
+	finished atomic.Bool
 }
 
 // Begin finds the authorization server, gets a client id and makes the authorization request.
@@ -65,7 +65,8 @@ func (a *Account) Begin(ctx context.Context, r Request) (*Attempt, error) {
 		return nil, err
 	}
 	if r.Refusal == nil {
-		if r.Refusal = a.knock(ctx, ""); r.Refusal.OK() && a.Refusal() != nil {
+		r.Refusal = a.probe(ctx, "")
+		if r.Refusal.OK() && a.Refusal() != nil {
 			r.Refusal = a.Refusal()
 		}
 	}
@@ -86,7 +87,8 @@ func (a *Account) Begin(ctx context.Context, r Request) (*Attempt, error) {
 	}
 	g := &Grant{Resource: chain.Resource, Server: *chain.Server, RedirectURI: r.RedirectURI, Choices: r.Choices, Requested: scopes(chain, r, old)}
 	g.Scopes = g.Requested
-	if g.Client, err = a.client(ctx, chain.Server, r.Choices, r.RedirectURI, g.Requested); err != nil {
+	g.Client, err = a.client(ctx, chain.Server, r.Choices, r.RedirectURI, g.Requested)
+	if err != nil {
 		return nil, err
 	}
 	attempt := &Attempt{account: a, grant: g, Passed: chain.Passed}
@@ -96,10 +98,10 @@ func (a *Account) Begin(ctx context.Context, r Request) (*Attempt, error) {
 	return attempt, attempt.authorize(ctx)
 }
 
-func (a *Account) knock(ctx context.Context, authorization string) *oauth.Answer {
+func (a *Account) probe(ctx context.Context, authorization string) *oauth.Answer {
 	ctx, cancel := oauth.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return oauth.Knock(ctx, a.conn, authorization)
+	return oauth.Probe(ctx, a.conn, authorization)
 }
 
 // scopes chooses as the spec does, and never drops what an earlier sign-in with the same choice had.
@@ -114,7 +116,7 @@ func scopes(chain *oauth.Chain, r Request, old *Grant) []string {
 	if demand := oauth.ReadDemand(r.Refusal.Header); old != nil && demand.InsufficientScope() {
 		chosen = oauth.Union(chosen, demand.Scopes)
 	}
-	// Alone, offline_access would displace the server's default scopes.
+	// Alone, offline_access would replace the server's default scopes.
 	if len(chosen) > 0 && r.Choices.Scope == "" && !r.Choices.Machine && slices.Contains(chain.Server.Scopes, "offline_access") {
 		chosen = oauth.Union(chosen, []string{"offline_access"})
 	}
@@ -163,23 +165,24 @@ func (t *Attempt) Answers(query url.Values) bool {
 // Finish takes the callback's query, and stores the token. It works once. The error is ErrState,
 // an *oauth.Fault, or one of the vault.
 func (t *Attempt) Finish(ctx context.Context, query url.Values) error {
-	if !t.Answers(query) || t.spent.Swap(true) {
+	if !t.Answers(query) || t.finished.Swap(true) {
 		return ErrState
 	}
 	g, code := t.grant, query.Get("code")
 	t.account.conn.HTTP.Recorder().Secrets().Add(code)
-	var distrust string
+	var issuerFault string
 	switch issuers := query["iss"]; {
 	case len(issuers) == 0 && g.Server.PromisesIss:
-		distrust = "callback-issuer-missing"
-	// An issuer that only stands in for unknown metadata cannot be compared.
+		issuerFault = "callback-issuer-missing"
+	// An issuer that is only a placeholder for unknown metadata cannot be compared.
 	case len(issuers) > 0 && g.Server.Issuer != g.Server.Token && !slices.Equal(issuers, []string{g.Server.Issuer}):
-		distrust = "callback-issuer-mismatch"
+		issuerFault = "callback-issuer-mismatch"
 	}
-	if distrust != "" {
+	if issuerFault != "" {
 		// The error text may be an attacker's, and must not be shown: not in the transcript either.
+		query = maps.Clone(query)
 		for _, name := range []string{"error", "error_description", "error_uri"} {
-			if query = maps.Clone(query); query.Has(name) {
+			if query.Has(name) {
 				query.Set(name, "withheld")
 			}
 		}
@@ -187,8 +190,8 @@ func (t *Attempt) Finish(ctx context.Context, query url.Values) error {
 	callback, _, _ := strings.Cut(g.RedirectURI, "?")
 	entries := []string{t.entry, t.record(ctx, callback+"?"+query.Encode())}
 	switch {
-	case distrust != "":
-		f := oauth.NewFinding(distrust, entries, "The browser was sent to %s. No code was redeemed.", g.Server.Issuer)
+	case issuerFault != "":
+		f := oauth.NewFinding(issuerFault, entries, "The browser was sent to %s. The code was not exchanged for a token.", g.Server.Issuer)
 		f.Expected, f.Found = g.Server.Issuer, oauth.Quote(strings.Join(query["iss"], " "))
 		return &oauth.Fault{Finding: f}
 	case query.Has("error") || code == "":
@@ -210,7 +213,8 @@ func (t *Attempt) redeem(ctx context.Context, form url.Values) error {
 	if err := a.vault.Put(a.record, g); err != nil {
 		return err
 	}
-	if a.Reset(); g.Client.Origin == Dynamic {
+	a.Reset()
+	if g.Client.Origin == Dynamic {
 		return a.vault.Put(clientRecord(&g.Server, g.RedirectURI), g.Client)
 	}
 	return nil
@@ -223,7 +227,7 @@ func (t *Attempt) Grant() *Grant { return t.grant }
 // server wants more scopes, or has moved to another issuer. Otherwise a refusal is an *oauth.Fault.
 func (t *Attempt) Try(ctx context.Context) (again *oauth.Answer, err error) {
 	a, g := t.account, t.grant
-	answer := a.knock(ctx, "Bearer "+g.Access)
+	answer := a.probe(ctx, "Bearer "+g.Access)
 	if !answer.Refused() {
 		return nil, nil
 	}

@@ -37,11 +37,12 @@ func AuthMethods() []string {
 func ParseParams(lines []string) (url.Values, error) {
 	params := url.Values{}
 	for _, line := range lines {
-		if line = strings.TrimSpace(line); line == "" {
+		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		name, value, ok := strings.Cut(line, "=")
-		if name = strings.TrimSpace(name); !ok || name == "" {
+		name = strings.TrimSpace(name)
+		if !ok || name == "" {
 			return nil, errors.New("write an extra parameter as NAME=VALUE, such as audience=https://api.example.com")
 		}
 		params.Add(name, strings.TrimSpace(value))
@@ -66,7 +67,7 @@ func (c Choices) Check() error {
 	}
 	switch needsSecret := c.AuthMethod == oauth.AuthBasic || c.AuthMethod == oauth.AuthPost; {
 	case c.AuthMethod != "" && !slices.Contains(AuthMethods(), c.AuthMethod):
-		return fmt.Errorf("%q is none of %s", c.AuthMethod, strings.Join(AuthMethods(), ", "))
+		return fmt.Errorf("%q is not a client authentication method: use one of %s", c.AuthMethod, strings.Join(AuthMethods(), ", "))
 	case c.ClientID == "" && (c.ClientSecret != "" || c.PrivateKey != "" && c.DocumentURL == ""):
 		return errors.New("a client secret or key needs its client id")
 	case needsSecret && c.ClientID != "" && c.ClientSecret == "":

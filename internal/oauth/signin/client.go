@@ -52,7 +52,8 @@ func (a *Account) client(ctx context.Context, s *oauth.Server, c Choices, redire
 		client.Origin, client.ID = Document, document
 	case s.Registration != "":
 		var err error
-		if client, err = a.register(ctx, s, redirectURI, scopes); err != nil {
+		client, err = a.register(ctx, s, redirectURI, scopes)
+		if err != nil {
 			return client, err
 		}
 		client.AuthMethod = cmp.Or(c.AuthMethod, client.AuthMethod)
@@ -65,8 +66,9 @@ func (a *Account) client(ctx context.Context, s *oauth.Server, c Choices, redire
 
 func unavailable(s *oauth.Server) error {
 	f := oauth.NewFinding("registration-unavailable", nil, "The metadata of %s has no registration_endpoint.", s.Issuer)
-	if f.Status = finding.Fail; s.Documents {
-		f.Title = "The authorization server takes client metadata documents, but registers no clients: a client id is needed."
+	f.Status = finding.Fail
+	if s.Documents {
+		f.Title = "The authorization server accepts client metadata documents, but has no dynamic registration: a client id is needed."
 		f.Fix = "Publish a document at an https URL and sign in with --client-metadata-url, or use --client-id."
 	}
 	oauth.Advise(&f, s.Issuer)
@@ -74,8 +76,8 @@ func unavailable(s *oauth.Server) error {
 }
 
 // register takes the stored client out of the vault, and a finished sign-in puts it back. A server
-// that has forgotten a client shows its error in the browser, where we never hear of it; this way
-// the next try registers anew.
+// that has forgotten a client shows its error in the browser, where we cannot see it. This way
+// the next attempt registers again.
 func (a *Account) register(ctx context.Context, s *oauth.Server, redirectURI string, scopes []string) (Client, error) {
 	var stored Client
 	name := clientRecord(s, redirectURI)

@@ -9,7 +9,7 @@ import (
 )
 
 // Examine diagnoses the account's server. The stored token is judged with the chain, unless the
-// user gave an Authorization header, and the report names the choices that it was got with.
+// user gave an Authorization header, and the report names the choices that were used to get it.
 func (a *Account) Examine(ctx context.Context, opts oauth.Options) *oauth.Diagnosis {
 	opts.Connection = a.conn
 	if opts.Refusal == nil {
@@ -28,7 +28,7 @@ func (a *Account) Examine(ctx context.Context, opts oauth.Options) *oauth.Diagno
 		return d
 	}
 	if chosen := g.Choices.Describe(); len(chosen) > 0 {
-		d.Report.Notes = append(d.Report.Notes, "The token was got with these choices, which other clients may not offer: "+strings.Join(chosen, "; ")+".")
+		d.Report.Notes = append(d.Report.Notes, "The token was obtained with these choices, which other clients may not offer: "+strings.Join(chosen, "; ")+".")
 	}
 	if fault, ok := errors.AsType[*oauth.Fault](a.Trouble()); ok {
 		oauth.Extend(d.Report, fault.Finding)

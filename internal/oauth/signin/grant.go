@@ -17,7 +17,7 @@ import (
 // requestTimeout bounds one request to an authorization server.
 const requestTimeout = 20 * time.Second
 
-// Grant is a token with all that it is bound to, and all that is needed to renew it.
+// Grant is a token, with its server, client and scopes, and all that is needed to renew it.
 type Grant struct {
 	Resource    string       `json:"resource"`
 	Server      oauth.Server `json:"server"`
@@ -35,14 +35,14 @@ type Grant struct {
 	Expires time.Time `json:"expires,omitzero"` // zero if the server did not say
 }
 
-// Renewable reports whether a new token can be had without the user.
+// Renewable reports whether a new token can be obtained without the user.
 func (g *Grant) Renewable() bool { return g.Refresh != "" || g.Choices.Machine }
 
-// Expired reports whether the token's time is up.
+// Expired reports whether the token has expired.
 func (g *Grant) Expired() bool { return !g.Expires.IsZero() && !time.Now().Before(g.Expires) }
 
-// due reports whether the token is so near its end that it might expire on the way.
-func (g *Grant) due() bool {
+// expiresSoon reports whether the token might expire before a request reaches the server.
+func (g *Grant) expiresSoon() bool {
 	return !g.Expires.IsZero() && time.Until(g.Expires) < min(g.Expires.Sub(g.Issued)/10, 30*time.Second)
 }
 
@@ -70,7 +70,7 @@ func (a *Account) post(ctx context.Context, g *Grant, endpoint string, form url.
 	ctx, cancel := oauth.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	answer := oauth.Send(ctx, a.conn.HTTP, http.MethodPost, endpoint, header, []byte(form.Encode()))
-	// Beside Basic, Python's servers insist on client_id in the body, and others forbid it there.
+	// Beside Basic, Python's servers require client_id in the body, and others forbid it there.
 	if answer.Status/100 == 4 && !form.Has("client_id") && strings.Contains(answer.JSON().Get("error_description").Text(), "client_id") {
 		form.Set("client_id", g.Client.ID)
 		answer = oauth.Send(ctx, a.conn.HTTP, http.MethodPost, endpoint, header, []byte(form.Encode()))
@@ -92,7 +92,7 @@ func (a *Account) obtain(ctx context.Context, g *Grant, form url.Values) (code s
 		return get("error").Text(), a.scrubbed(g.Server.TokenFault(answer))
 	}
 	if strings.EqualFold(kind, "DPoP") {
-		return "", &oauth.Fault{Finding: oauth.NewFinding("token-request-refused", answer.Entries, "The token_type is DPoP, and MCP needs Bearer.")}
+		return "", &oauth.Fault{Finding: oauth.NewFinding("token-request-refused", answer.Entries, "The token_type is DPoP; expected Bearer, which MCP requires.")}
 	}
 	g.Access, g.Refresh, g.Issued = access, cmp.Or(get("refresh_token").Text(), g.Refresh), asked
 	a.conn.HTTP.Recorder().Secrets().Add(g.Access, g.Refresh)

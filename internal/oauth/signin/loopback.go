@@ -18,15 +18,15 @@ import (
 	"mcpscope/internal/target"
 )
 
-// LoopbackOrigin is where the command line takes the callback, if that port is free. A fixed one
+// LoopbackOrigin is where the command line receives the callback, if that port is free. A fixed one
 // can be registered, and lets a registration be used again.
 const LoopbackOrigin = "http://127.0.0.1:9101"
 
-// Terminal is a sign-in's link to a user on the command line.
+// Terminal is how a sign-in reaches a user on the command line.
 type Terminal struct {
 	// Visit sends the user to the attempt's URL. It must not wait for them.
 	Visit func(*Attempt)
-	// Refusal is as in Request. A sign-in for one leaves the test of the token to the refused request.
+	// Refusal is as in Request. If it is set, the new token is not tried: the refused request does that.
 	Refusal *oauth.Answer
 }
 
@@ -34,24 +34,26 @@ type Terminal struct {
 // while the server asks for more scopes, up to MaxAuthorizations.
 func (a *Account) SignIn(ctx context.Context, c Choices, user Terminal) (*Attempt, error) {
 	request := Request{Choices: c, Refusal: user.Refusal}
-	var back *loopback
+	var callback *loopback
 	if !c.Machine {
 		var err error
-		if back, err = listen(c); err != nil {
+		callback, err = listen(c)
+		if err != nil {
 			return nil, err
 		}
-		defer back.close()
-		request.RedirectURI = back.uri.String()
+		defer callback.close()
+		request.RedirectURI = callback.uri.String()
 	}
 	for round := 1; ; round++ {
 		attempt, err := a.Begin(ctx, request)
 		if err == nil && attempt.URL != "" {
-			err = back.await(ctx, attempt, user.Visit)
+			err = callback.await(ctx, attempt, user.Visit)
 		}
 		if err != nil || user.Refusal != nil {
 			return attempt, err
 		}
-		if request.Refusal, err = attempt.Try(ctx); request.Refusal == nil || round == MaxAuthorizations {
+		request.Refusal, err = attempt.Try(ctx)
+		if request.Refusal == nil || round == MaxAuthorizations {
 			return attempt, err
 		}
 	}
@@ -75,14 +77,14 @@ func listen(c Choices) (*loopback, error) {
 		return nil, err
 	}
 	if uri.Scheme != "http" || !target.IsLoopback(uri.Hostname()) {
-		return nil, errors.New("the command line takes its callback over http on loopback, such as localhost:8080")
+		return nil, errors.New("the redirect for the command line must be http on loopback, such as localhost:8080")
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(uri.Hostname(), cmp.Or(uri.Port(), "0")))
 	if err != nil && c.Redirect == "" {
 		listener, err = net.Listen("tcp", net.JoinHostPort(uri.Hostname(), "0"))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot take the callback at %s: %w", uri.Host, err)
+		return nil, fmt.Errorf("cannot listen for the callback at %s: %w", uri.Host, err)
 	}
 	uri.Host = net.JoinHostPort(uri.Hostname(), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	l := &loopback{uri: uri}
@@ -99,10 +101,10 @@ func (l *loopback) close() {
 	_ = l.server.Close()
 }
 
-func (l *loopback) await(ctx context.Context, attempt *Attempt, visit func(*Attempt)) error {
+func (l *loopback) await(ctx context.Context, attempt *Attempt, openURL func(*Attempt)) error {
 	w := &waiter{ctx, attempt, make(chan error, 1)}
 	l.waiting.Store(w)
-	visit(attempt)
+	openURL(attempt)
 	select {
 	case err := <-w.done:
 		return err
@@ -131,7 +133,7 @@ func (l *loopback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		status, title, text = http.StatusBadRequest, "Sign-in failed", "The terminal says why."
 	}
 	if errors.Is(err, ErrState) {
-		title, text = "Callback refused", "It belongs to no sign-in that is under way."
+		title, text = "Callback refused", "It matches no open sign-in. Start the sign-in again."
 	} else {
 		defer func() { waiting.done <- err }()
 	}

@@ -35,7 +35,7 @@ import (
 func TestEachBreakOfTheDemoIsNamed(t *testing.T) {
 	for _, b := range demoauth.Breaks() {
 		t.Run(b.Code, func(t *testing.T) {
-			r := newRig(t, demoauth.Options{Break: b.Code})
+			r := newFixture(t, demoauth.Options{Break: b.Code})
 			stopped := codeOf(r.inTerminal(signin.Choices{}, nil))
 			passable := strings.Contains(b.Code, "challenge-") || b.Code == "prm-resource-parent" || b.Code == "wrong-status"
 			// Sign-in does not search, so it cannot know that a document is misplaced.
@@ -54,7 +54,7 @@ func TestEachBreakOfTheDemoIsNamed(t *testing.T) {
 }
 
 func TestSignInFollowsTheSpecAndLeavesNoSecret(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	first := *r.signIn(signin.Choices{})
 	if err := errors.Join(r.call(r.Account, "postcard"), r.Renew(t.Context())); err != nil {
 		t.Fatal(err)
@@ -87,7 +87,7 @@ func TestSignInFollowsTheSpecAndLeavesNoSecret(t *testing.T) {
 func TestRacingCallsAndProcessesRefreshOnce(t *testing.T) {
 	for _, why := range []string{"expired", "refused"} {
 		t.Run(why, func(t *testing.T) {
-			r := newRig(t, demoauth.Options{})
+			r := newFixture(t, demoauth.Options{})
 			g := r.signIn(signin.Choices{})
 			if g.Access = "stale-token"; why == "expired" {
 				g.Issued, g.Expires = time.Now().Add(-time.Hour), time.Now()
@@ -114,7 +114,7 @@ func TestRacingCallsAndProcessesRefreshOnce(t *testing.T) {
 }
 
 func TestTokenThatIsAlwaysRefusedIsRefreshedOnce(t *testing.T) {
-	r := newRig(t, demoauth.Options{Break: "token-refused"})
+	r := newFixture(t, demoauth.Options{Break: "token-refused"})
 	r.signIn(signin.Choices{})
 	if err := r.call(r.Account, "postcard"); transport.KindOf(err) != transport.Unauthorized || len(r.asked("token")) != 2 {
 		t.Errorf("%v after %d token requests", err, len(r.asked("token")))
@@ -122,7 +122,7 @@ func TestTokenThatIsAlwaysRefusedIsRefreshedOnce(t *testing.T) {
 }
 
 func TestRefreshTokenSurvivesAnOutageButNotARefusal(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	r.signIn(signin.Choices{})
 	for _, c := range []struct {
 		status int
@@ -141,7 +141,7 @@ func TestRefreshTokenSurvivesAnOutageButNotARefusal(t *testing.T) {
 }
 
 func TestStepUpAsksForTheUnionOfScopes(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	r.signIn(signin.Choices{})
 	r.StepUp = func(_ context.Context, g *signin.Grant, refusal *oauth.Answer) bool {
 		return r.inTerminal(g.Choices, refusal) == nil
@@ -152,7 +152,7 @@ func TestStepUpAsksForTheUnionOfScopes(t *testing.T) {
 }
 
 func TestNextSignInRemembersTheScopesOfARefusedCall(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	r.signIn(signin.Choices{})
 	if err := r.call(r.anotherProcess(), "burn_logbook"); transport.KindOf(err) != transport.Unauthorized {
 		t.Fatal(err)
@@ -163,7 +163,7 @@ func TestNextSignInRemembersTheScopesOfARefusedCall(t *testing.T) {
 }
 
 func TestServerThatRefusesOnlyCallsIsJudgedByTheRefusedCall(t *testing.T) {
-	r, open := newRig(t, demoauth.Options{Break: "token-audience-mismatch"}), demo.Handler()
+	r, open := newFixture(t, demoauth.Options{Break: "token-audience-mismatch"}), demo.Handler()
 	r.serve(func(w http.ResponseWriter, req *http.Request) bool {
 		unguarded := req.URL.Path == "/mcp" && req.Header.Get("Mcp-Method") != "tools/call"
 		if unguarded {
@@ -187,8 +187,8 @@ func TestServerThatRefusesOnlyCallsIsJudgedByTheRefusedCall(t *testing.T) {
 	}
 }
 
-func TestEndlessDemandsEndAfterThreeAuthorizations(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+func TestStepUpStopsAfterThreeAuthorizations(t *testing.T) {
+	r := newFixture(t, demoauth.Options{})
 	r.serve(func(w http.ResponseWriter, req *http.Request) bool {
 		if req.Header.Get("Authorization") == "" {
 			return false
@@ -203,7 +203,7 @@ func TestEndlessDemandsEndAfterThreeAuthorizations(t *testing.T) {
 }
 
 func TestCallbackNeedsItsStateAndWorksOnce(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	attempt := r.begin(signin.Choices{})
 	query := r.callback(attempt)
 	for i, c := range []struct {
@@ -217,7 +217,7 @@ func TestCallbackNeedsItsStateAndWorksOnce(t *testing.T) {
 }
 
 func TestErrorTextFromAnotherIssuerIsNeverShown(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	attempt := r.begin(signin.Choices{})
 	err := attempt.Finish(t.Context(), url.Values{"state": {attempt.State}, "iss": {"urn:other"}, "error": {"planted"}, "error_description": {"planted"}})
 	var shown bytes.Buffer
@@ -228,7 +228,7 @@ func TestErrorTextFromAnotherIssuerIsNeverShown(t *testing.T) {
 }
 
 func TestRegistrationIsReusedOnlyAfterASignInThatFinished(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	first := r.signIn(signin.Choices{}).Client.ID
 	if abandoned := r.begin(signin.Choices{}).Grant().Client.ID; abandoned != first || r.signIn(signin.Choices{}).Client.ID == first {
 		t.Errorf("%d registrations", len(r.asked("register")))
@@ -236,7 +236,7 @@ func TestRegistrationIsReusedOnlyAfterASignInThatFinished(t *testing.T) {
 }
 
 func TestNothingGoesToANewIssuer(t *testing.T) {
-	r, moved := newRig(t, demoauth.Options{}), newRig(t, demoauth.Options{})
+	r, moved := newFixture(t, demoauth.Options{}), newFixture(t, demoauth.Options{})
 	choices := signin.Choices{ClientID: demoauth.PublicClient}
 	r.signIn(choices)
 	r.serve(func(w http.ResponseWriter, req *http.Request) bool {
@@ -255,7 +255,7 @@ func TestNothingGoesToANewIssuer(t *testing.T) {
 }
 
 func TestOverridesShapeTheRequestsAndShowInTheReport(t *testing.T) {
-	r := newRig(t, demoauth.Options{Break: "pkce-not-advertised"})
+	r := newFixture(t, demoauth.Options{Break: "pkce-not-advertised"})
 	r.signIn(signin.Choices{Overrides: oauth.Overrides{AssumePKCE: true}, Scope: "write", NoResource: true, Params: url.Values{"audience": {"urn:api"}}})
 	asked := r.asked("authorize")[0]
 	if asked.Get("scope") != "write" || asked.Get("audience") != "urn:api" || asked.Has("resource") || r.asked("token")[0].Has("resource") {
@@ -268,7 +268,7 @@ func TestOverridesShapeTheRequestsAndShowInTheReport(t *testing.T) {
 
 func TestClientCredentialsStepUpWithoutAUser(t *testing.T) {
 	for _, method := range []string{oauth.AuthBasic, oauth.AuthPost} {
-		r := newRig(t, demoauth.Options{})
+		r := newFixture(t, demoauth.Options{})
 		r.signIn(signin.Choices{Overrides: oauth.Overrides{Machine: true}, ClientID: demoauth.MachineClient, ClientSecret: demoauth.MachineSecret, AuthMethod: method})
 		err := r.call(r.Account, "burn_logbook")
 		if last := r.asked("token")[1]; err != nil || last.Get("scope") != "read write" || last.Has("client_secret") != (method == oauth.AuthPost) {
@@ -278,7 +278,7 @@ func TestClientCredentialsStepUpWithoutAUser(t *testing.T) {
 }
 
 func TestClientIDJoinsBasicOnlyWhereItIsMissed(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	r.serve(func(w http.ResponseWriter, req *http.Request) bool {
 		missed := req.URL.Path == "/auth/token" && !req.Form.Has("client_id")
 		if missed {
@@ -294,7 +294,7 @@ func TestClientIDJoinsBasicOnlyWhereItIsMissed(t *testing.T) {
 func TestPrivateKeySignsAnAssertionForTheIssuer(t *testing.T) {
 	public, private, _ := ed25519.GenerateKey(nil)
 	der, _ := x509.MarshalPKCS8PrivateKey(private)
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	r.signIn(signin.Choices{ClientID: demoauth.PublicClient, PrivateKey: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))})
 	if _, err := jwt.Parse(r.asked("token")[0].Get("client_assertion"), func(*jwt.Token) (any, error) { return public, nil },
 		jwt.WithAudience(r.server.URL+"/auth"), jwt.WithSubject(demoauth.PublicClient), jwt.WithExpirationRequired()); err != nil {
@@ -303,9 +303,9 @@ func TestPrivateKeySignsAnAssertionForTheIssuer(t *testing.T) {
 }
 
 func TestForgetRevokesBothTokens(t *testing.T) {
-	r := newRig(t, demoauth.Options{})
+	r := newFixture(t, demoauth.Options{})
 	g := r.signIn(signin.Choices{})
-	if outcome, err := r.Forget(t.Context()); err != nil || len(r.asked("revoke")) != 2 || !oauth.Knock(t.Context(), r.conn, "Bearer "+g.Access).Refused() {
+	if outcome, err := r.Forget(t.Context()); err != nil || len(r.asked("revoke")) != 2 || !oauth.Probe(t.Context(), r.conn, "Bearer "+g.Access).Refused() {
 		t.Error(outcome, err)
 	}
 	if _, err := r.Forget(t.Context()); !errors.Is(err, signin.ErrNotSignedIn) {
@@ -315,13 +315,13 @@ func TestForgetRevokesBothTokens(t *testing.T) {
 
 func TestChoicesThatCannotWorkAreNamed(t *testing.T) {
 	for want, c := range map[string]signin.Choices{
-		"neither an https": {Overrides: oauth.Overrides{Authorization: "javascript:x"}},
-		"sets it itself":   {Params: url.Values{"state": {"x"}}},
-		"have a path":      {DocumentURL: "https://client.test"},
-		"its client id":    {ClientSecret: "s"},
-		"a secret or a":    {Overrides: oauth.Overrides{Machine: true}, ClientID: "c"},
-		"in PEM":           {ClientID: "c", PrivateKey: "x"},
-		"is none of":       {AuthMethod: "x"},
+		"neither an https":                      {Overrides: oauth.Overrides{Authorization: "javascript:x"}},
+		"sets it itself":                        {Params: url.Values{"state": {"x"}}},
+		"have a path":                           {DocumentURL: "https://client.test"},
+		"its client id":                         {ClientSecret: "s"},
+		"a secret or a":                         {Overrides: oauth.Overrides{Machine: true}, ClientID: "c"},
+		"in PEM":                                {ClientID: "c", PrivateKey: "x"},
+		"is not a client authentication method": {AuthMethod: "x"},
 	} {
 		if err := c.Check(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

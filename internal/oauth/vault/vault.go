@@ -1,5 +1,5 @@
 // Package vault keeps credentials in encrypted files in the data folder, a folder for each owner.
-// The key lies beside them, so it protects a copy of the files or the database, not of the folder.
+// The key is in the same data folder, so it protects a copied token file, but not a copied folder.
 package vault
 
 import (
@@ -98,7 +98,7 @@ func (v *Vault) Get(name string, value any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	// The name is sealed in, so that a file cannot be passed off as another server's.
+	// The name is authenticated too, so that a file cannot be used as another server's.
 	plain, err := aead.Open(nil, nil, e.Sealed, []byte(name))
 	if err != nil || json.Unmarshal(plain, value) != nil {
 		return false, fmt.Errorf("%s: %w", v.path(name), ErrUnreadable)
@@ -166,7 +166,7 @@ func (v *Vault) Lock(ctx context.Context, name string) (unlock func(), err error
 // Destroy removes all of the owner's records.
 func (v *Vault) Destroy() error { return os.RemoveAll(v.folder) }
 
-// MoveTo hands the records to another owner, whose own stay where both have one.
+// MoveTo gives the records to another owner. Where both have a record, the other owner's is kept.
 func (v *Vault) MoveTo(other *Vault) error {
 	files, err := os.ReadDir(v.folder)
 	if errors.Is(err, fs.ErrNotExist) || v.folder == other.folder {

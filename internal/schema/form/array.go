@@ -21,7 +21,8 @@ func (b *builder) array(f *Field, s slot) bool {
 	}
 	var elements []rawjson.Value
 	for element := range s.from.value.Elements() {
-		if elements = append(elements, element); len(elements) > maxElements {
+		elements = append(elements, element)
+		if len(elements) > maxElements {
 			return false
 		}
 	}
@@ -34,7 +35,7 @@ func (b *builder) array(f *Field, s slot) bool {
 		return false
 	}
 	f.Kind, f.members, f.touched = List, map[string]*Field{}, len(rows) > 0
-	f.offer(Add, "Add an item")
+	f.addAction(Add, "Add an item")
 	var values []rawjson.Value
 	for i, from := range rows {
 		row := b.row(s, item, i, from)
@@ -44,13 +45,14 @@ func (b *builder) array(f *Field, s slot) bool {
 		if i < len(rows)-1 {
 			row.Actions = append(row.Actions, rowAction(Down, "Move down", s.name, i))
 		}
-		if f.adopt(row); row.value.Exists() {
+		f.addChild(row)
+		if row.value.Exists() {
 			f.members[strconv.Itoa(len(values))] = row
 			values = append(values, row.value)
 		}
 	}
 	f.value = rawjson.Array(values...)
-	b.settle(f, s, rawjson.Array())
+	b.applyState(f, s, rawjson.Array())
 	return true
 }
 
@@ -70,7 +72,8 @@ func (b *builder) checkboxes(f *Field, s slot, options []constant, elements []ra
 	for _, option := range options {
 		value := option.value.String()
 		on := slices.Contains(ticked, value) && !slices.Contains(sent, value)
-		if boxes = append(boxes, Option{value, option.label, on}); on {
+		boxes = append(boxes, Option{value, option.label, on})
+		if on {
 			sent = append(sent, value)
 		}
 	}
@@ -85,7 +88,7 @@ func (b *builder) checkboxes(f *Field, s slot, options []constant, elements []ra
 		values = append(values, rawjson.Value(value))
 	}
 	f.Kind, f.Options, f.value, f.touched = Checkboxes, boxes, rawjson.Array(values...), len(values) > 0
-	b.settle(f, s, rawjson.Array())
+	b.applyState(f, s, rawjson.Array())
 	return true
 }
 
@@ -113,7 +116,7 @@ func (b *builder) rows(f *Field, s slot, values []rawjson.Value, others int) ([]
 	i := slices.IndexFunc(rows, func(row source) bool { return row.posted() && row.name == b.target })
 	switch {
 	case b.pressed(Add, s.from.name) && b.fields >= maxFields:
-		f.Errors = append(f.Errors, "the form holds at most "+strconv.Itoa(maxFields)+" fields; go on in raw JSON")
+		f.Errors = append(f.Errors, "the form holds at most "+strconv.Itoa(maxFields)+" fields; continue in raw JSON")
 	case b.pressed(Add, s.from.name):
 		b.fields++
 		rows, b.focus = append(rows, source{}), b.id(rowName(s.name, len(rows)))

@@ -181,7 +181,7 @@ func (b *builder) collapsed(f *Field, s slot) bool {
 		return false
 	}
 	f.Kind = Collapsed
-	f.offer(Open, "Fill in")
+	f.addAction(Open, "Fill in")
 	return true
 }
 
@@ -198,9 +198,9 @@ func (s slot) fits(kind rawjson.Kind) bool {
 	return !v.Exists() || v.Kind() == kind || v.IsNull() && s.node.Nullable()
 }
 
-// settle gives a filled field its state select and decides what it sends. blank is its value when
+// applyState gives a filled field its state select and decides what it sends. blank is its value when
 // the user has entered nothing; numbers have none.
-func (b *builder) settle(f *Field, s slot, blank rawjson.Value) {
+func (b *builder) applyState(f *Field, s slot, blank rawjson.Value) {
 	implied := blank.Exists() && (s.need == present || s.need == required && f.Kind == Object)
 	options := []Option{{Label: "omit if blank"}}
 	if implied {

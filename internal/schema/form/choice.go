@@ -52,7 +52,7 @@ func (b *builder) choice(f *Field, s slot) bool {
 	}
 
 	f.Kind = Choice
-	f.offer(Switch, "Switch")
+	f.addAction(Switch, "Switch")
 	f.Name = s.name + pickSuffix
 	if s.need == optional {
 		f.Options = []Option{unset(f, s, chosen < 0 && !null)}
@@ -69,7 +69,7 @@ func (b *builder) choice(f *Field, s slot) bool {
 	case chosen >= 0:
 		child := branch(chosen, from)
 		f.Value, f.value, f.touched = strconv.Itoa(chosen), child.value, s.need == optional || chosen > 0
-		f.adopt(child)
+		f.addChild(child)
 	}
 	f.hide(s.name+shownSuffix, f.Value)
 	return true
@@ -82,7 +82,7 @@ func branchIndex(text string, branches []*schema.Node) int {
 	return -1
 }
 
-// shared keeps the members that the new branch has too, but for its tag.
+// shared keeps the members that the new branch has too, except for its tag.
 func (b *builder) shared(old rawjson.Value, branch *schema.Node) rawjson.Value {
 	var members []rawjson.Member
 	for key, value := range old.Members() {
@@ -101,14 +101,14 @@ func (b *builder) shared(old rawjson.Value, branch *schema.Node) rawjson.Value {
 func (b *builder) bestBranch(branches []*schema.Node, v rawjson.Value) int {
 	best, bestScore := -1, 0
 	for i, n := range branches {
-		if score, ok := b.resemblance(n, v); ok && (best < 0 || score > bestScore) {
+		if score, ok := b.matchScore(n, v); ok && (best < 0 || score > bestScore) {
 			best, bestScore = i, score
 		}
 	}
 	return best
 }
 
-func (b *builder) resemblance(n *schema.Node, v rawjson.Value) (score int, ok bool) {
+func (b *builder) matchScore(n *schema.Node, v rawjson.Value) (score int, ok bool) {
 	const decisive = 1000
 	switch kind := n.Type(); {
 	case len(n.Values) > 0:

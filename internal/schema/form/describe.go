@@ -76,7 +76,7 @@ func constraints(n *schema.Node) string {
 		}
 	}
 	if n.Keywords["uniqueItems"].IsTrue() {
-		hints = append(hints, "no item twice")
+		hints = append(hints, "unique items")
 	}
 	if n.Keywords["deprecated"].IsTrue() {
 		hints = append(hints, "deprecated")

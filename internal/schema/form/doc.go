@@ -36,7 +36,7 @@
 // Call Parse. If Acted is set or Arguments reports false, show the form again. Otherwise validate
 // the arguments, and either send them or Attach the faults and show the form again.
 //
-// Arguments survive New, a browser and Parse unchanged, but for white space and the spelling of
+// Arguments survive New, a browser and Parse unchanged, except for white space and the spelling of
 // escapes: what a field cannot hold gets a JSON box. Only a missing required boolean, constant or
 // object is filled in, since its field has no blank state.
 package form

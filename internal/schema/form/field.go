@@ -83,7 +83,7 @@ const (
 	Open   Verb = "open"
 )
 
-func (f *Field) offer(verb Verb, label string) {
+func (f *Field) addAction(verb Verb, label string) {
 	f.Actions = append(f.Actions, Action{verb, label, string(verb) + " " + f.Name})
 }
 
@@ -95,8 +95,8 @@ func (f *Field) reject(message string) {
 	f.Errors, f.invalid, f.touched = append(f.Errors, message), true, true
 }
 
-// adopt makes child's state count in f's.
-func (f *Field) adopt(child *Field) {
+// addChild adds a child, and makes its state count in f's.
+func (f *Field) addChild(child *Field) {
 	f.Children = append(f.Children, child)
 	f.touched = f.touched || child.touched
 	f.invalid = f.invalid || child.invalid

@@ -124,8 +124,8 @@ func (f *Form) Arguments() (rawjson.Value, bool) {
 	return f.Root.value, true
 }
 
-// Attach puts each fault by its field. One that has none goes to the nearest field around it, at
-// last the root, with the rest of its pointer.
+// Attach puts each fault by its field. One that has no field goes to the nearest field around it, or
+// else to the root, with the rest of its pointer.
 func (f *Form) Attach(faults []schema.Fault) {
 	for _, fault := range faults {
 		field, keys := f.Root, schema.Keys(fault.Pointer)

@@ -37,14 +37,14 @@ func (b *builder) object(f *Field, s slot) bool {
 
 	f.Kind, f.members = Object, map[string]*Field{}
 	if extras.IsObject() || extras.IsTrue() {
-		f.offer(Add, "Add a key")
+		f.addAction(Add, "Add a key")
 		if len(n.Names) == 0 {
 			f.Kind = Map
 		}
 	}
 	for _, key := range n.Names {
 		f.members[key] = b.property(s, key, given[key])
-		f.adopt(f.members[key])
+		f.addChild(f.members[key])
 	}
 	keys := slices.Clone(n.Names)
 	for i, from := range rows {
@@ -64,7 +64,7 @@ func (b *builder) object(f *Field, s slot) bool {
 		default:
 			f.members[key], keys, row.touched = row, append(keys, key), true
 		}
-		f.adopt(row)
+		f.addChild(row)
 	}
 
 	keys = slices.DeleteFunc(keys, func(key string) bool { return !f.members[key].value.Exists() })
@@ -74,9 +74,9 @@ func (b *builder) object(f *Field, s slot) bool {
 	}
 	f.value = rawjson.Object(members...)
 	if f.touched {
-		b.settle(f, s, rawjson.Object())
+		b.applyState(f, s, rawjson.Object())
 	} else {
-		b.settle(f, s, f.value) // false for each required checkbox, and the like
+		b.applyState(f, s, f.value) // false for each required checkbox, and the like
 	}
 	return true
 }

@@ -30,7 +30,7 @@ func (b *builder) text(f *Field, s slot) bool {
 		f.Kind = Textarea
 	}
 	f.value, f.touched = rawjson.String(f.Value), f.Value != ""
-	b.settle(f, s, rawjson.String(""))
+	b.applyState(f, s, rawjson.String(""))
 	return true
 }
 
@@ -68,11 +68,11 @@ func (b *builder) number(f *Field, s slot) bool {
 			f.reject("expected a number, such as 42, -0.5 or 1e3")
 		}
 	}
-	b.settle(f, s, nil)
+	b.applyState(f, s, nil)
 	return true
 }
 
-// jsonNumber mends the two spellings that people use and JSON lacks: +5 and .5.
+// jsonNumber accepts the two spellings that people use and JSON lacks: +5 and .5.
 func jsonNumber(typed string) string {
 	sign, digits := "", strings.TrimPrefix(typed, "+")
 	if rest, ok := strings.CutPrefix(typed, "-"); ok {
@@ -171,7 +171,8 @@ func (b *builder) jsonBox(f *Field, s slot) {
 	} else if v.Exists() {
 		f.Value = v.Indent().String()
 	}
-	if f.Placeholder = limit.Text(s.node.Keywords["default"].Compact().String(), maxShown); f.Placeholder == "" {
+	f.Placeholder = limit.Text(s.node.Keywords["default"].Compact().String(), maxShown)
+	if f.Placeholder == "" {
 		f.Placeholder = `JSON, such as {"key": 1} or "text"`
 	}
 	if b.has(s, rowsSuffix) && !b.has(s, jsonSuffix) {

@@ -11,8 +11,8 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// scene is what a rule's judge knows of the connection, and where it leaves its findings.
-type scene struct {
+// ruleState holds the current rule, what is known of the connection, and the findings so far.
+type ruleState struct {
 	rev    revision.Revision // zero if it is not known
 	over   transcript.Transport
 	limits limit.Limits
@@ -25,8 +25,8 @@ type scene struct {
 	live    bool // it judges a session, not a check
 }
 
-// turnTo makes r the rule that is being judged, and reports whether it applies.
-func (s *scene) turnTo(r *Rule) bool {
+// setRule makes r the rule that is being judged, and reports whether it applies.
+func (s *ruleState) setRule(r *Rule) bool {
 	s.rule = r
 	return r.appliesTo(s.rev, s.over)
 }
@@ -37,10 +37,10 @@ const (
 	valueLength  = 200
 )
 
-// fault notes a breach of the current rule. The result is valid until the next finding.
-func (s *scene) fault(format string, args ...any) *finding.Finding {
-	f := s.verdict(s.rule.level(s.rev), s.rule.Broken, fmt.Sprintf(format, args...))
-	f.Subject, f.Fix = s.clip(s.subject, valueLength), s.rule.Fix
+// fault reports that the current rule is broken. The result is valid until the next finding.
+func (s *ruleState) fault(format string, args ...any) *finding.Finding {
+	f := s.add(s.rule.level(s.rev), s.rule.Broken, fmt.Sprintf(format, args...))
+	f.Subject, f.Fix = s.truncate(s.subject, valueLength), s.rule.Fix
 	if s.rule.Source != "" {
 		f.Notes = []string{"Source: " + s.rule.Source}
 	}
@@ -48,38 +48,38 @@ func (s *scene) fault(format string, args ...any) *finding.Finding {
 }
 
 // faultAt is fault for one value of a message or an item.
-func (s *scene) faultAt(pointer, format string, args ...any) *finding.Finding {
+func (s *ruleState) faultAt(pointer, format string, args ...any) *finding.Finding {
 	f := s.fault(format, args...)
-	f.Pointer = s.clip(pointer, valueLength)
+	f.Pointer = s.truncate(pointer, valueLength)
 	return f
 }
 
-// risk is fault for a case that no MUST covers.
-func (s *scene) risk(format string, args ...any) *finding.Finding {
+// warn is like fault, but gives a warning: for a case that no MUST covers.
+func (s *ruleState) warn(format string, args ...any) *finding.Finding {
 	f := s.fault(format, args...)
 	f.Status = finding.Warn
 	return f
 }
 
-func (s *scene) pass(format string, args ...any) {
-	s.verdict(finding.Pass, s.rule.Holds, fmt.Sprintf(format, args...))
+func (s *ruleState) pass(format string, args ...any) {
+	s.add(finding.Pass, s.rule.Holds, fmt.Sprintf(format, args...))
 }
 
-func (s *scene) skip(format string, args ...any) {
-	s.verdict(finding.Skip, s.rule.Holds, fmt.Sprintf(format, args...))
+func (s *ruleState) skip(format string, args ...any) {
+	s.add(finding.Skip, s.rule.Holds, fmt.Sprintf(format, args...))
 }
 
-func (s *scene) verdict(status finding.Status, title, detail string) *finding.Finding {
+func (s *ruleState) add(status finding.Status, title, detail string) *finding.Finding {
 	if s.live && len(s.found) >= findingsPerMessage {
 		return &finding.Finding{}
 	}
 	s.found = append(s.found, finding.Finding{Code: s.rule.Code, Group: s.rule.Group, Status: status, Title: title,
-		Detail: s.clip(detail, detailLength), Spec: s.rule.link(s.rev, s.over), Entries: s.entries})
+		Detail: s.truncate(detail, detailLength), Spec: s.rule.link(s.rev, s.over), Entries: s.entries})
 	return &s.found[len(s.found)-1]
 }
 
-// clip masks before it cuts, since half a secret would no longer be recognised.
-func (s *scene) clip(text string, length int) string {
+// truncate masks before it cuts, since half a secret would no longer be recognised.
+func (s *ruleState) truncate(text string, length int) string {
 	if s.scrub != nil {
 		text = s.scrub(text)
 	}
@@ -87,15 +87,15 @@ func (s *scene) clip(text string, length int) string {
 }
 
 // show puts a value in a sentence.
-func (s *scene) show(v rawjson.Value) string {
+func (s *ruleState) show(v rawjson.Value) string {
 	if !v.Exists() {
 		return "missing"
 	}
-	return s.clip(v.String(), valueLength)
+	return s.truncate(v.String(), valueLength)
 }
 
-// need notes a fault unless the value at pointer has the given type. It reports whether it has.
-func (s *scene) need(pointer string, v rawjson.Value, kind rawjson.Kind) bool {
+// requireKind adds a fault unless the value at pointer has the given type. It reports whether it has.
+func (s *ruleState) requireKind(pointer string, v rawjson.Value, kind rawjson.Kind) bool {
 	if v.Kind() == kind {
 		return true
 	}
@@ -103,13 +103,13 @@ func (s *scene) need(pointer string, v rawjson.Value, kind rawjson.Kind) bool {
 	if kind == rawjson.ObjectKind || kind == rawjson.ArrayKind {
 		article = "an"
 	}
-	s.faultAt(pointer, "%s is %s, where %s %s is due.", strings.TrimPrefix(pointer, "/"), s.show(v), article, kind)
+	s.faultAt(pointer, "%s is %s; expected %s %s.", strings.TrimPrefix(pointer, "/"), s.show(v), article, kind)
 	return false
 }
 
-// allow is need for a value that may be left out.
-func (s *scene) allow(pointer string, v rawjson.Value, kind rawjson.Kind) bool {
-	return v.Exists() && s.need(pointer, v, kind)
+// optionalKind is like requireKind, for a value that may be left out.
+func (s *ruleState) optionalKind(pointer string, v rawjson.Value, kind rawjson.Kind) bool {
+	return v.Exists() && s.requireKind(pointer, v, kind)
 }
 
 // members is an object that has been read once. Each Get on a Value would scan all of it again.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
 	"mcpscope/internal/finding"
 	"mcpscope/internal/wire/revision"
 )
@@ -16,7 +18,7 @@ type Verdict struct {
 	Reason  string
 }
 
-// sentences words the verdicts, with one sentence for the clients that fare alike.
+// sentences words the verdicts, with one sentence for the clients that have the same verdict.
 func sentences(verdicts []Verdict) []string {
 	var notes []string
 	for rest := slices.Clone(verdicts); len(rest) > 0; {
@@ -45,7 +47,7 @@ const inBrowser = "In a browser"
 func (w *walk) stopped(f *finding.Finding) []string {
 	all := []string{revision.V20250326, revision.V20250618, revision.V20251125, revision.V20260728}
 	switch {
-	case f.Status != finding.Fail && (f.Code == "challenge-missing" || f == w.obscured):
+	case f.Status != finding.Fail && (f.Code == "challenge-missing" || f == w.hidingFault):
 		return all[1:2]
 	case f.Status != finding.Fail:
 		return nil
@@ -57,7 +59,7 @@ func (w *walk) stopped(f *finding.Finding) []string {
 	return all[1:]
 }
 
-// verdicts notes on each finding whom it stops, and returns how each kind of client fares.
+// verdicts adds to each finding which clients it stops, and returns a verdict for each kind of client.
 func (w *walk) verdicts(cors *browserView) []Verdict {
 	verdicts := []Verdict{w.oldest(), w.withoutFallbacks(), {revision.V20251125, finding.Pass, ""}, {revision.V20260728, finding.Pass, ""}}
 	if w.has("not-recorded") {
@@ -77,7 +79,8 @@ func (w *walk) verdicts(cors *browserView) []Verdict {
 		}
 	}
 	browser := verdicts[len(verdicts)-1]
-	if browser.Clients = inBrowser; browser.Status == finding.Pass && cors != nil {
+	browser.Clients = inBrowser
+	if browser.Status == finding.Pass && cors != nil {
 		browser.Status, browser.Reason = cors.verdict(w)
 	}
 	return append(verdicts, browser)
@@ -117,7 +120,7 @@ func (w *walk) withoutFallbacks() Verdict {
 	case len(w.servers) > 0 && strings.Contains(w.servers[0].answer.URL, openIDSuffix):
 		v.Reason = "They need RFC 8414 metadata, and the authorization server has only OpenID discovery."
 	case len(w.servers) > 0 && w.servers[0].Documents && w.servers[0].Registration == "":
-		v.Status, v.Reason = finding.Skip, "They know no client metadata documents, so they need a client id."
+		v.Status, v.Reason = finding.Skip, "They do not support client metadata documents, so they need a client id."
 	default:
 		v.Status = finding.Pass
 	}
@@ -130,12 +133,12 @@ type browserView struct {
 	documents          []pending
 }
 
-// lookFromBrowser repeats with an Origin the requests whose answers did not allow every origin already.
-func (w *walk) lookFromBrowser() *browserView {
-	return &browserView{preflight: w.source.fromBrowser(http.MethodOptions, w.endpoint.String()), refusal: w.again(http.MethodPost, w.endpoint.String(), w.refusal)}
+// checkFromBrowser repeats with an Origin the requests whose answers did not allow every origin already.
+func (w *walk) checkFromBrowser() *browserView {
+	return &browserView{preflight: w.source.fromBrowser(http.MethodOptions, w.endpoint.String()), refusal: w.withOrigin(http.MethodPost, w.endpoint.String(), w.refusal)}
 }
 
-func (w *walk) again(method, address string, a *Answer) pending {
+func (w *walk) withOrigin(method, address string, a *Answer) pending {
 	if allowsOrigin(a) {
 		return func() *Answer { return a }
 	}
@@ -145,26 +148,22 @@ func (w *walk) again(method, address string, a *Answer) pending {
 func allowsOrigin(a *Answer) bool { return a.Header.Get("Access-Control-Allow-Origin") != "" }
 
 func lists(header http.Header, field, name string, wildcard bool) bool {
-	for item := range strings.SplitSeq(strings.Join(header.Values(field), ","), ",") {
-		if item = strings.TrimSpace(item); strings.EqualFold(item, name) || wildcard && item == "*" {
-			return true
-		}
-	}
-	return false
+	values := header.Values(field)
+	return httpguts.HeaderValuesContainsToken(values, name) || wildcard && httpguts.HeaderValuesContainsToken(values, "*")
 }
 
 func (b *browserView) judge(w *walk) {
 	if w.resource != nil {
-		b.documents = append(b.documents, w.again(http.MethodGet, w.resource.URL, w.resource))
+		b.documents = append(b.documents, w.withOrigin(http.MethodGet, w.resource.URL, w.resource))
 	}
 	if len(w.servers) > 0 {
-		b.documents = append(b.documents, w.again(http.MethodGet, w.servers[0].answer.URL, w.servers[0].answer))
+		b.documents = append(b.documents, w.withOrigin(http.MethodGet, w.servers[0].answer.URL, w.servers[0].answer))
 	}
 	a := b.refusal()
 	if a.Refused() && allowsOrigin(a) && a.Header.Get("WWW-Authenticate") != "" && !lists(a.Header, "Access-Control-Expose-Headers", "WWW-Authenticate", true) {
 		f := w.add("cors-challenge-hidden", a.Entries, "The refusal has Access-Control-Allow-Origin, but its Access-Control-Expose-Headers does not list WWW-Authenticate.")
 		f.Expected, f.Found = "WWW-Authenticate", Quote(a.Header.Get("Access-Control-Expose-Headers"))
-		w.findings = slices.DeleteFunc(w.findings, func(f *finding.Finding) bool { return f.Code == "challenge-ok" })
+		w.remove("challenge-ok")
 	}
 }
 
@@ -185,7 +184,7 @@ func (b *browserView) verdict(w *walk) (finding.Status, string) {
 		}
 	}
 	if w.has("cors-challenge-hidden") && !w.wellKnown {
-		return finding.Fail, "They cannot read the challenge, which alone points to the metadata."
+		return finding.Fail, "They cannot read the challenge, and nothing else points to the metadata."
 	}
 	for _, wait := range append([]pending{b.refusal}, b.documents...) {
 		if a := wait(); a.Status != 0 && !allowsOrigin(a) {

@@ -21,8 +21,8 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// rig is the protected demo, a data folder and an account.
-type rig struct {
+// fixture is the protected demo, a data folder and an account.
+type fixture struct {
 	*testing.T
 	*signin.Account
 	server   *httptest.Server
@@ -35,12 +35,12 @@ type rig struct {
 	intercept func(http.ResponseWriter, *http.Request) bool
 }
 
-func newRig(t *testing.T, opts demoauth.Options) *rig {
+func newFixture(t *testing.T, opts demoauth.Options) *fixture {
 	handler, err := demoauth.Handler(opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{T: t, settings: config.Settings{DataDir: t.TempDir()}, memory: &transcript.Memory{}, seen: map[string][]url.Values{}}
+	r := &fixture{T: t, settings: config.Settings{DataDir: t.TempDir()}, memory: &transcript.Memory{}, seen: map[string][]url.Values{}}
 	r.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		_ = req.ParseForm()
 		r.mu.Lock()
@@ -63,24 +63,24 @@ func newRig(t *testing.T, opts demoauth.Options) *rig {
 	return r
 }
 
-func (r *rig) anotherProcess() *signin.Account {
+func (r *fixture) anotherProcess() *signin.Account {
 	return signin.NewAccount(r.conn, vault.Open(r.settings, ""))
 }
 
-func (r *rig) serve(intercept func(http.ResponseWriter, *http.Request) bool) {
+func (r *fixture) serve(intercept func(http.ResponseWriter, *http.Request) bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.intercept = intercept
 }
 
-func (r *rig) asked(endpoint string) []url.Values {
+func (r *fixture) asked(endpoint string) []url.Values {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.seen["/auth/"+endpoint]
 }
 
 // callback returns the query with which the authorization server sends a browser back.
-func (r *rig) callback(attempt *signin.Attempt) url.Values {
+func (r *fixture) callback(attempt *signin.Attempt) url.Values {
 	r.Helper()
 	req, _ := http.NewRequest(http.MethodGet, attempt.URL, nil)
 	resp, err := r.server.Client().Transport.RoundTrip(req)
@@ -95,7 +95,7 @@ func (r *rig) callback(attempt *signin.Attempt) url.Values {
 	return back.Query()
 }
 
-func (r *rig) begin(c signin.Choices) *signin.Attempt {
+func (r *fixture) begin(c signin.Choices) *signin.Attempt {
 	r.Helper()
 	attempt, err := r.Begin(r.Context(), signin.Request{Choices: c, RedirectURI: "http://127.0.0.1:1/oauth/callback"})
 	if err != nil {
@@ -104,7 +104,7 @@ func (r *rig) begin(c signin.Choices) *signin.Attempt {
 	return attempt
 }
 
-func (r *rig) signIn(c signin.Choices) *signin.Grant {
+func (r *fixture) signIn(c signin.Choices) *signin.Grant {
 	r.Helper()
 	attempt := r.begin(c)
 	if attempt.URL != "" {
@@ -116,7 +116,7 @@ func (r *rig) signIn(c signin.Choices) *signin.Grant {
 }
 
 // inTerminal signs in as the command line does, on a free port.
-func (r *rig) inTerminal(c signin.Choices, refusal *oauth.Answer) error {
+func (r *fixture) inTerminal(c signin.Choices, refusal *oauth.Answer) error {
 	c.Redirect = "127.0.0.1:0"
 	_, err := r.SignIn(r.Context(), c, signin.Terminal{Refusal: refusal, Visit: func(attempt *signin.Attempt) {
 		if resp, err := http.Get(attempt.URL); err == nil {
@@ -126,7 +126,7 @@ func (r *rig) inTerminal(c signin.Choices, refusal *oauth.Answer) error {
 	return err
 }
 
-func (r *rig) call(account *signin.Account, tool string) error {
+func (r *fixture) call(account *signin.Account, tool string) error {
 	opts := r.conn
 	opts.Auth = account
 	client, err := mcp.Connect(r.Context(), opts)
