@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -202,4 +203,14 @@ func TestErrorWithNoIDEndsTheCallSoonAfterTheHandshake(t *testing.T) {
 func TestReplyThatIsNotJSONEndsTheCall(t *testing.T) {
 	_, err := mustDial(t, quirky("NaN")).call()
 	wantFailure(t, err, transport.Unreadable, "NaN")
+}
+
+func TestLossIsReportedBeforeTheCallFails(t *testing.T) {
+	var lost atomic.Bool
+	s := mustDial(t, quirky("exit in a call"), func(opts *mcp.Options) {
+		opts.OnEvent = func(e mcp.Event) { lost.CompareAndSwap(false, e.Kind == mcp.Lost) }
+	})
+	_, err := s.call()
+	equal(t, "the loss was reported", lost.Load(), true)
+	wantFailure(t, err, transport.Exited, "nil map")
 }

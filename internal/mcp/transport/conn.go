@@ -84,9 +84,3 @@ func (h Handler) warn(f finding.Finding, tag any) {
 		h.Warning(f, tag)
 	}
 }
-
-func (h Handler) lost(err *Error) {
-	if h.Lost != nil {
-		h.Lost(err)
-	}
-}

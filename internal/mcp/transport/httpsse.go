@@ -37,9 +37,7 @@ func DialSSE(ctx context.Context, opts HTTPOptions) (*HTTPSSE, error) {
 		if err == nil {
 			err = &Error{Kind: Dropped, Message: "The server closed the event stream, which ends an HTTP+SSE session.", Fix: "Reconnect."}
 		}
-		if s.end(err) {
-			s.handler.lost(err.with(trail.IDs()))
-		}
+		s.end(err.with(trail.IDs()))
 	})
 	var err *Error
 	select {

@@ -103,13 +103,17 @@ func reject(r *transcript.OpenRequest, err *Error) {
 	close(w.done)
 }
 
-// end fails all requests, now and later. It reports whether this was the first call.
-func (p *pending) end(err *Error) bool {
+// end fails all requests, now and later. Unless Close is the cause, the handler is told first: a caller
+// that gets the failure then already knows that the connection is lost.
+func (p *pending) end(err *Error) {
 	first := p.ended.CompareAndSwap(nil, err)
-	for _, r := range p.requests.TakeAll() {
+	open := p.requests.TakeAll()
+	if first && err.Kind != Closed && p.handler.Lost != nil {
+		p.handler.Lost(err)
+	}
+	for _, r := range open {
 		reject(r, err)
 	}
-	return first
 }
 
 func (p *pending) wait(ctx context.Context, w *waiter, trail *transcript.Trail) (*jsonrpc.Message, error) {

@@ -66,9 +66,7 @@ func (s *Stdio) run() {
 	go s.writeLines()
 	err := s.supervise(s.readLines, s.handler.Stderr)
 	s.lines.Server.FinishAll(err.failure())
-	if s.end(err) {
-		s.handler.lost(err)
-	}
+	s.end(err)
 }
 
 // writeLines keeps a server that does not read from blocking a caller past its time-out.
