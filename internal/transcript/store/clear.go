@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"time"
 )
 
@@ -15,13 +13,12 @@ const (
 )
 
 // inShortTransactions calls step, in as many transactions as it takes, until it reports that it is done.
-func (s *Store) inShortTransactions(ctx context.Context, step func(*conn) (done bool, err error)) error {
+func (s *Store) inShortTransactions(ctx context.Context, step func(*conn) (done bool)) error {
 	for done := false; ; time.Sleep(transactionPause) {
-		err := s.write(ctx, func(c *conn) (err error) {
-			for start := time.Now(); !done && err == nil && time.Since(start) < transactionLength; {
-				done, err = step(c)
+		err := s.write(ctx, func(c *conn) {
+			for start := time.Now(); !done && c.err == nil && time.Since(start) < transactionLength; {
+				done = step(c)
 			}
-			return err
 		})
 		if done || err != nil {
 			return err
@@ -33,20 +30,17 @@ func (s *Store) inShortTransactions(ctx context.Context, step func(*conn) (done 
 // An exchange that is still running comes back with what it records from then on.
 func (s *Store) Clear(ctx context.Context, f Filter) (int, error) {
 	s.flushBeforeRemoval(ctx)
-	var all []Cursor
-	for cursors, err := range s.matches(ctx, f) {
-		if err != nil {
-			return 0, err
-		}
-		all = append(all, cursors...)
+	all, err := s.matches(ctx, f)
+	if err != nil {
+		return 0, err
 	}
 	n := 0
-	err := s.inShortTransactions(ctx, func(c *conn) (bool, error) {
-		if n == len(all) {
-			return true, nil
+	err = s.inShortTransactions(ctx, func(c *conn) bool {
+		if n < len(all) {
+			remove(c, all[n])
+			n++
 		}
-		n++
-		return false, remove(c, all[n-1])
+		return n == len(all)
 	})
 	if err != nil {
 		return 0, err
@@ -58,43 +52,46 @@ func (s *Store) Clear(ctx context.Context, f Filter) (int, error) {
 // since removing entries may be what frees a full disk.
 func (s *Store) flushBeforeRemoval(ctx context.Context) { _ = s.Flush(ctx) }
 
-func remove(c *conn, seq Cursor) error {
-	if err := c.exec("DELETE FROM parts WHERE entry = ?", int64(seq)); err != nil {
-		return err
-	}
-	return c.exec("DELETE FROM entries WHERE seq = ?", int64(seq))
+func remove(c *conn, seq int64) (existed bool) {
+	c.exec("DELETE FROM parts WHERE entry = ?", seq)
+	return c.exec("DELETE FROM entries WHERE seq = ?", seq).changed > 0
 }
 
-// removeWhere removes the entries that meet a condition, hidden ones too.
-func (s *Store) removeWhere(ctx context.Context, condition string, args ...any) error {
-	query := "SELECT seq FROM entries WHERE " + condition + " LIMIT 1"
-	return s.inShortTransactions(ctx, func(c *conn) (bool, error) {
-		var seq Cursor
-		err := c.get(query, args, &seq)
-		if errors.Is(err, sql.ErrNoRows) {
-			return true, nil
+// removeAll removes and wipes the entries whose column has the value id, hidden ones too, and then
+// the records that each "table WHERE column = ?" selects.
+func (s *Store) removeAll(ctx context.Context, column, id string, records ...string) error {
+	err := s.inShortTransactions(ctx, func(c *conn) bool {
+		var seq int64
+		if c.get("SELECT seq FROM entries WHERE "+column+" = ? LIMIT 1", []any{id}, &seq) {
+			remove(c, seq)
+			return false
 		}
-		if err != nil {
-			return false, err
+		for _, rows := range records {
+			c.exec("DELETE FROM "+rows, id)
 		}
-		return false, remove(c, seq)
-	})
-}
-
-// wipe gives free pages back to the system, and empties the log, which still holds what was removed.
-func (s *Store) wipe(ctx context.Context) error {
-	err := s.inShortTransactions(ctx, func(c *conn) (bool, error) {
-		var before, after int
-		err := errors.Join(c.get("PRAGMA freelist_count", nil, &before),
-			c.exec("PRAGMA incremental_vacuum(256)"), c.get("PRAGMA freelist_count", nil, &after))
-		return after == 0 || after == before, err
+		return true
 	})
 	if err != nil {
 		return err
 	}
-	return s.withWriter(ctx, func(c *conn) error {
+	return s.wipe(ctx)
+}
+
+// wipe gives free pages back to the system, and empties the log, which still holds what was removed.
+func (s *Store) wipe(ctx context.Context) error {
+	err := s.inShortTransactions(ctx, func(c *conn) bool {
+		var before, after int
+		c.get("PRAGMA freelist_count", nil, &before)
+		c.exec("PRAGMA incremental_vacuum(256)")
+		c.get("PRAGMA freelist_count", nil, &after)
+		return after == 0 || after == before
+	})
+	if err != nil {
+		return err
+	}
+	return s.withWriter(ctx, func(c *conn) {
 		// Writers are blocked while this waits for readers. If it gives up, the log is overwritten later.
-		err := c.exec("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")
-		return errors.Join(err, c.exec("PRAGMA busy_timeout = "+busyMilliseconds))
+		c.exec("PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)")
+		c.cleanUp("PRAGMA busy_timeout = " + busyMilliseconds)
 	})
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,9 +53,6 @@ func explain(path string, err error) error {
 	}
 	if known, ok := errors.AsType[*Error](err); ok {
 		return &Error{Path: path, Cause: known.Cause, Err: known.Err}
-	}
-	if errors.Is(err, sql.ErrNoRows) {
-		return ErrNotFound
 	}
 	for _, plain := range [...]error{ErrNotFound, ErrClosed, context.Canceled, context.DeadlineExceeded} {
 		if errors.Is(err, plain) {

@@ -148,7 +148,7 @@ func TestFourProcessesShareANewFileAndOutliveOne(t *testing.T) {
 }
 
 func pragma(t *testing.T, s *Store, text string) {
-	check(t, s.writer.use(t.Context(), func(c *conn) error { return c.exec("PRAGMA " + text) }))
+	check(t, s.writer.use(t.Context(), func(c *conn) { c.exec("PRAGMA " + text) }))
 }
 
 func TestFullDiskIsReportedAndLeavesAGap(t *testing.T) {

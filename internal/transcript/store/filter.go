@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -103,10 +104,9 @@ func (f Filter) selects(columns string) (queries []string, args []any) {
 // ordered returns a query whose first column is seq.
 func (f Filter) ordered(columns, direction string) (string, []any) {
 	queries, args := f.selects(columns)
-	limit := f.Limit
-	if limit <= 0 {
-		limit = -1
-	}
 	// A bare parameter as the limit would have SQLite plan the statement anew at each run.
-	return strings.Join(queries, " UNION ALL ") + " ORDER BY 1 " + direction + " LIMIT ? + 0", append(args, limit)
+	return strings.Join(queries, " UNION ALL ") + " ORDER BY 1 " + direction + " LIMIT ? + 0", append(args, sqlLimit(f.Limit))
 }
+
+// sqlLimit turns 0 into a negative number, which to SQLite means no limit.
+func sqlLimit(n int) int { return cmp.Or(n, -1) }

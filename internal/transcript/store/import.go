@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -29,8 +28,9 @@ func (s *Store) Import(ctx context.Context, record Connection, entries iter.Seq2
 	job := importJob{record: record, ids: map[string]string{}, taken: map[string]bool{}}
 	err := s.writeImport(ctx, &job, entries)
 	if err == nil {
-		err = s.write(ctx, func(c *conn) error {
-			return errors.Join(s.putConnection(c, job.record), c.exec("DELETE FROM imports WHERE connection = ?", record.ID))
+		err = s.write(ctx, func(c *conn) {
+			s.putConnection(c, job.record)
+			c.exec("DELETE FROM imports WHERE connection = ?", record.ID)
 		})
 	}
 	if err != nil {
@@ -72,15 +72,12 @@ func (s *Store) writeImport(ctx context.Context, job *importJob, entries iter.Se
 }
 
 func (s *Store) insertAll(ctx context.Context, entries []*transcript.Entry) error {
-	return s.withWriter(ctx, func(c *conn) error {
-		return c.transact("BEGIN IMMEDIATE", func(c *conn) error {
+	return s.withWriter(ctx, func(c *conn) {
+		c.transact("BEGIN IMMEDIATE", func(c *conn) {
 			w := entryWriter{c: c}
 			for _, e := range entries {
-				if err := w.write(row{}, e, e.Events); err != nil {
-					return err
-				}
+				w.write(row{}, e, e.Events)
 			}
-			return nil
 		})
 	})
 }
@@ -133,13 +130,7 @@ func (j *importJob) relabel(e *transcript.Entry) {
 }
 
 func (s *Store) discardImport(ctx context.Context, connection string) error {
-	if err := s.removeWhere(ctx, "connection = ?", connection); err != nil {
-		return err
-	}
-	if err := s.change(ctx, "DELETE FROM imports WHERE connection = ?", connection); err != nil {
-		return err
-	}
-	return s.wipe(ctx)
+	return s.removeAll(ctx, "connection", connection, "imports WHERE connection = ?")
 }
 
 // removeAbandonedImports removes the unfinished imports of processes that have ended.

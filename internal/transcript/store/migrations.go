@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -101,72 +102,61 @@ CREATE TABLE trims (
 `}
 
 // prepare brings the database up to this version.
-func prepare(c *conn) error {
+func (s *Store) prepare() error {
 	// Where two processes switch a new file to WAL at once, SQLite fails one without waiting.
 	for tries := 0; ; tries++ {
 		start := time.Now()
-		if err := migrate(c); !errors.Is(cause(err), ErrBusy) || tries == 1000 || time.Since(start) > 10*time.Second {
+		err := s.writer.use(context.Background(), func(c *conn) {
+			migrate(c)
+			c.get("PRAGMA data_version", nil, &s.watch.version)
+		})
+		if !errors.Is(cause(err), ErrBusy) || tries == 1000 || time.Since(start) > 10*time.Second {
 			return err
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
 }
 
-func migrate(c *conn) error {
-	had, err := version(c)
-	if err != nil {
-		return err
-	}
-	if err := checkWritable(c); err != nil {
-		return err
-	}
+func migrate(c *conn) {
+	had := version(c)
+	c.fail(c.raw.Raw(checkWritable))
 	if had == 0 {
-		if err := c.exec("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL"); err != nil {
-			return err
-		}
+		c.exec("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL")
 	}
-	err = c.exec("PRAGMA journal_mode = WAL")
-	if err != nil || had == len(migrations) {
-		return err
+	c.exec("PRAGMA journal_mode = WAL")
+	if had == len(migrations) {
+		return
 	}
-	return c.transact("BEGIN IMMEDIATE", func(c *conn) error {
-		had, err := version(c) // another process may have been first
-		if err != nil {
-			return err
+	c.transact("BEGIN IMMEDIATE", func(c *conn) {
+		for _, migration := range migrations[version(c):] { // another process may have been first
+			c.exec(migration)
 		}
-		for _, migration := range migrations[had:] {
-			if err := c.exec(migration); err != nil {
-				return err
-			}
-		}
-		return c.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations)))
+		c.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations)))
 	})
 }
 
-func version(c *conn) (int, error) {
+// version is 0 for a new database, and after an error.
+func version(c *conn) int {
 	var had, application, tables int
-	err := c.get(`SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
+	c.get(`SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
 		FROM pragma_user_version, pragma_application_id`, nil, &had, &application, &tables)
 	switch {
-	case err != nil:
-		return 0, err
 	case had == 0 && tables == 0:
-		return 0, nil
 	case application != applicationID || had < 1:
-		return 0, damaged("it contains another program's data")
+		c.fail(damaged("it contains another program's data"))
 	case had > len(migrations):
-		return 0, &Error{Cause: ErrNewer, Err: fmt.Errorf("its version is %d, and ours %d", had, len(migrations))}
+		c.fail(&Error{Cause: ErrNewer, Err: fmt.Errorf("its version is %d, and ours %d", had, len(migrations))})
+	default:
+		return had
 	}
-	return had, nil
+	return 0
 }
 
 // checkWritable detects a file that SQLite has opened read-only, which it does without an error.
-func checkWritable(c *conn) error {
-	return c.raw.Raw(func(raw any) error {
-		readOnly, _ := raw.(*cachingConn).Conn.(interface{ IsReadOnly(string) (bool, error) }).IsReadOnly("main")
-		if readOnly {
-			return &Error{Cause: ErrReadOnly, Err: errors.New("the file is read-only")}
-		}
-		return nil
-	})
+func checkWritable(raw any) error {
+	readOnly, _ := raw.(*cachingConn).Conn.(interface{ IsReadOnly(string) (bool, error) }).IsReadOnly("main")
+	if readOnly {
+		return &Error{Cause: ErrReadOnly, Err: errors.New("the file is read-only")}
+	}
+	return nil
 }

@@ -17,7 +17,6 @@ const (
 	overlapSize = 1 << 10
 )
 
-// The kinds of part.
 const (
 	requestPart = iota
 	responsePart
@@ -25,35 +24,28 @@ const (
 )
 
 // writeParts stores data. The first part carries the marks.
-func writeParts(c *conn, entry int64, kind, first int, marks, data []byte) error {
+func writeParts(c *conn, entry int64, kind, first int, marks, data []byte) {
 	for start := 0; start == 0 || start < len(data); start, marks = start+partSize, nil {
 		lead := min(start, overlapSize)
-		err := c.exec("INSERT INTO parts (entry, kind, first, lead, marks, data) VALUES (?, ?, ?, ?, ?, ?)",
+		c.exec("INSERT INTO parts (entry, kind, first, lead, marks, data) VALUES (?, ?, ?, ?, ?, ?)",
 			entry, kind, first, lead, marks, data[start-lead:min(len(data), start+partSize)])
-		if err != nil {
-			return err
-		}
 	}
-	return nil
 }
 
 // reserve allocates for a size read from the file, which may be huge if the file is damaged.
 func reserve(size int64) []byte { return make([]byte, 0, max(0, min(size, 512<<20))) }
 
-func readBody(c *conn, entry int64, kind int, size int64) ([]byte, error) {
+func readBody(c *conn, entry int64, kind int, size int64) []byte {
 	body := reserve(size)
-	err := c.each("SELECT lead, data FROM parts WHERE entry = ? AND kind = ? ORDER BY first, id", []any{entry, kind},
-		func(rows *sql.Rows) error {
-			var lead uint
-			var data sql.RawBytes
-			err := rows.Scan(&lead, &data)
-			body = append(body, data[min(lead, uint(len(data))):]...)
-			return err
-		})
-	if err == nil && int64(len(body)) != size {
-		err = damaged("a part of a body is missing")
+	var lead uint
+	var data sql.RawBytes
+	for range c.rows("SELECT lead, data FROM parts WHERE entry = ? AND kind = ? ORDER BY first, id", []any{entry, kind}, &lead, &data) {
+		body = append(body, data[min(lead, uint(len(data))):]...)
 	}
-	return body, err
+	if int64(len(body)) != size {
+		c.fail(damaged("a part of a body is missing"))
+	}
+	return body
 }
 
 // run is a series of events: their bytes, joined, and a mark for each with its time and length.
@@ -112,7 +104,7 @@ func (r *run) extend(count int, events []transcript.Event) (sealed []sealedRun) 
 }
 
 // appendEvents adds the events numbered from up to to, of a run that begins with number first.
-func (r *run) appendEvents(events []transcript.Event, first, from, to int) ([]transcript.Event, error) {
+func (r *run) appendEvents(c *conn, events []transcript.Event, first, from, to int) []transcript.Event {
 	u := unpacker{layout: r.marks, text: r.data}
 	for n := first; len(u.layout) > 0 && n < to && !u.bad; n++ {
 		event := transcript.Event{At: time.Duration(u.int()), Raw: u.cut(&u.text, u.int(), 0)}
@@ -120,36 +112,25 @@ func (r *run) appendEvents(events []transcript.Event, first, from, to int) ([]tr
 			events = append(events, event)
 		}
 	}
-	return events, u.err()
+	c.fail(u.err())
+	return events
 }
 
 // readEvents returns the events numbered from up to to that are in parts.
-func readEvents(c *conn, entry int64, from, to int) (events []transcript.Event, err error) {
-	var current sealedRun
-	err = c.each(`SELECT first, lead, marks, data FROM parts WHERE entry = ?1 AND kind = ?2 AND first < ?4
-		AND first >= (SELECT max(first) FROM parts WHERE entry = ?1 AND kind = ?2 AND first <= ?3) ORDER BY first, id`,
-		[]any{entry, eventsPart, from, to}, func(rows *sql.Rows) error {
-			var first int
-			var lead uint
-			var marks []byte
-			var data sql.RawBytes
-			if err := rows.Scan(&first, &lead, &marks, &data); err != nil {
-				return err
-			}
-			if lead == 0 {
-				events, err = current.appendEvents(events, current.first, from, to)
-				if err != nil {
-					return err
-				}
-				current = sealedRun{run{marks: marks}, first}
-				_, size := current.measure()
-				current.data = reserve(size)
-			}
-			current.data = append(current.data, data[min(lead, uint(len(data))):]...)
-			return nil
-		})
-	if err != nil {
-		return nil, err
+func readEvents(c *conn, entry int64, from, to int) (events []transcript.Event) {
+	const query = `SELECT first, lead, marks, data FROM parts WHERE entry = ?1 AND kind = ?2 AND first < ?4
+		AND first >= (SELECT max(first) FROM parts WHERE entry = ?1 AND kind = ?2 AND first <= ?3) ORDER BY first, id`
+	var current, next sealedRun
+	var lead uint
+	var data sql.RawBytes
+	for range c.rows(query, []any{entry, eventsPart, from, to}, &next.first, &lead, &next.marks, &data) {
+		if lead == 0 {
+			events = current.appendEvents(c, events, current.first, from, to)
+			current = next
+			_, size := current.measure()
+			current.data = reserve(size)
+		}
+		current.data = append(current.data, data[min(lead, uint(len(data))):]...)
 	}
-	return current.appendEvents(events, current.first, from, to)
+	return current.appendEvents(c, events, current.first, from, to)
 }

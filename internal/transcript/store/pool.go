@@ -1,12 +1,17 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
+	"errors"
 	"net/url"
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"modernc.org/sqlite"
 )
 
 // busyMilliseconds is how long a write waits for another process.
@@ -38,8 +43,8 @@ func newPool(path string, size int) *pool {
 	return &pool{db: db}
 }
 
-// use runs f on one connection. ctx bounds only the wait for it.
-func (p *pool) use(ctx context.Context, f func(*conn) error) error {
+// use runs f on one connection, and returns the connection's error. ctx bounds only the wait for it.
+func (p *pool) use(ctx context.Context, f func(*conn)) error {
 	p.inUse.RLock()
 	defer p.inUse.RUnlock()
 	if p.closed {
@@ -50,7 +55,9 @@ func (p *pool) use(ctx context.Context, f func(*conn) error) error {
 		return err
 	}
 	defer raw.Close()
-	return f(&conn{raw})
+	c := conn{raw: raw}
+	f(&c)
+	return c.err
 }
 
 func (p *pool) close() error {
@@ -60,89 +67,60 @@ func (p *pool) close() error {
 	return p.db.Close()
 }
 
-// conn is one connection. Its statements cannot be cancelled: each is short, and SQLite cannot use
-// a connection again after it was interrupted.
-type conn struct{ raw *sql.Conn }
+// connector opens connections that prepare each statement once. The other way to reuse a statement,
+// sql.Tx.Stmt, starts a goroutine for each query: recording took 45% more CPU time.
+type connector struct{ name string }
 
-func (c *conn) result(query string, args ...any) (sql.Result, error) {
-	return c.raw.ExecContext(context.Background(), query, args...)
-}
+func (c connector) Driver() driver.Driver { return &sqlite.Driver{} }
 
-func (c *conn) exec(query string, args ...any) error {
-	_, err := c.result(query, args...)
-	return err
-}
-
-// execFound is exec for a statement that must change a row.
-func (c *conn) execFound(query string, args ...any) error {
-	result, err := c.result(query, args...)
+func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
+	plain, err := sqlite.NewConnector(c.name)
+	if err := cmp.Or(err, registerSearch()); err != nil {
+		return nil, err
+	}
+	opened, err := plain.Connect(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if n, _ := result.RowsAffected(); n == 0 {
-		return ErrNotFound
-	}
-	return nil
+	return &cachingConn{Conn: opened, statements: map[string]driver.Stmt{}}, nil
 }
 
-func (c *conn) get(query string, args []any, into ...any) error {
-	return c.raw.QueryRowContext(context.Background(), query, args...).Scan(into...)
+// cachingConn needs no lock: database/sql gives a connection to one goroutine at a time.
+type cachingConn struct {
+	driver.Conn
+	statements map[string]driver.Stmt
 }
 
-func (c *conn) each(query string, args []any, f func(*sql.Rows) error) error {
-	rows, err := c.raw.QueryContext(context.Background(), query, args...)
+func (c *cachingConn) statement(query string) (driver.Stmt, error) {
+	if statement, ok := c.statements[query]; ok {
+		return statement, nil
+	}
+	statement, err := c.Prepare(query)
+	if err == nil {
+		c.statements[query] = statement
+	}
+	return statement, err
+}
+
+func (c *cachingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	statement, err := c.statement(query)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := f(rows); err != nil {
-			return err
-		}
+	return statement.(driver.StmtExecContext).ExecContext(ctx, args)
+}
+
+func (c *cachingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	statement, err := c.statement(query)
+	if err != nil {
+		return nil, err
 	}
-	return rows.Err()
+	return statement.(driver.StmtQueryContext).QueryContext(ctx, args)
 }
 
-func (c *conn) transact(begin string, f func(*conn) error) error {
-	if err := c.exec(begin); err != nil {
-		return err
+func (c *cachingConn) Close() (err error) {
+	for _, statement := range c.statements {
+		err = errors.Join(err, statement.Close())
 	}
-	committed := false
-	defer func() {
-		if !committed {
-			_ = c.exec("ROLLBACK") // after some faults SQLite has done so itself
-		}
-	}()
-	if err := f(c); err != nil {
-		return err
-	}
-	err := c.exec("COMMIT")
-	committed = err == nil
-	return err
+	return errors.Join(err, c.Conn.Close())
 }
-
-// collect returns the rows of a query; fields gives the destinations of a row's columns.
-func collect[T any](c *conn, query string, args []any, fields func(*T) []any) ([]T, error) {
-	var all []T
-	err := c.each(query, args, func(rows *sql.Rows) error {
-		all = append(all, *new(T))
-		return rows.Scan(fields(&all[len(all)-1])...)
-	})
-	return all, err
-}
-
-// get reads one row on a reading connection, or returns ErrNotFound.
-func (s *Store) get(ctx context.Context, query string, args []any, into ...any) error {
-	return s.read(ctx, func(c *conn) error { return c.get(query, args, into...) })
-}
-
-// list is collect on a reading connection.
-func list[T any](ctx context.Context, s *Store, query string, args []any, fields func(*T) []any) (all []T, err error) {
-	err = s.read(ctx, func(c *conn) error {
-		all, err = collect(c, query, args, fields)
-		return err
-	})
-	return all, err
-}
-
-func oneColumn[T any](v *T) []any { return []any{v} }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 )
 
@@ -22,9 +23,9 @@ func TestStoreInMemoryKeepsItsEntriesAfterACancelledOrFailedQuery(t *testing.T) 
 	defer s.Close()
 	record(t, s, call("kept"))
 	ctx, cancel := context.WithCancel(t.Context())
-	check(t, s.read(ctx, func(c *conn) error {
+	check(t, s.read(ctx, func(c *conn) {
 		cancel()
-		return c.get("SELECT count(*) FROM entries", nil, new(int))
+		c.get("SELECT count(*) FROM entries", nil, new(int))
 	}))
 	if _, err := s.Count(ctx, allOfAnn); !errors.Is(err, context.Canceled) {
 		t.Errorf("with a cancelled context: %v", err)
@@ -42,9 +43,24 @@ func TestRepeatedPragmaTakesEffectEachTime(t *testing.T) {
 		pragma(t, s, "busy_timeout = 7")
 		check(t, s.wipe(t.Context()))
 		var timeout string
-		check(t, s.write(t.Context(), func(c *conn) error { return c.get("PRAGMA busy_timeout", nil, &timeout) }))
+		check(t, s.write(t.Context(), func(c *conn) { c.get("PRAGMA busy_timeout", nil, &timeout) }))
 		if timeout != busyMilliseconds {
 			t.Fatalf("the time-out is %s ms after a wipe", timeout)
 		}
 	}
+}
+
+// After some faults SQLite rolls back by itself, and a later statement would be committed alone.
+func TestNoStatementRunsAfterOneHasFailed(t *testing.T) {
+	s := openAt(t, tempPath(t), Options{})
+	record(t, s, call("kept"))
+	err := s.write(t.Context(), func(c *conn) {
+		c.exec("INSERT OR ROLLBACK INTO imports VALUES ('no writer', NULL)")
+		c.exec("DELETE FROM entries")
+	})
+	if err == nil || !strings.Contains(err.Error(), "NOT NULL") {
+		t.Errorf("got %v", err)
+	}
+	record(t, s, call("later"))
+	wantIDs(t, s, allOfAnn, "later kept")
 }

@@ -66,20 +66,20 @@ func (p *processLock) removeStaleFiles() {
 // failAbandoned closes the entries and connections that a process left open when it ended.
 func (s *Store) failAbandoned(ctx context.Context) error {
 	var writers []string
-	err := s.withWriter(ctx, func(c *conn) (err error) {
-		writers, err = collect(c, `SELECT writer FROM entries WHERE writer IS NOT NULL
-			UNION SELECT writer FROM connections WHERE writer IS NOT NULL`, nil, oneColumn[string])
-		return err
+	err := s.withWriter(ctx, func(c *conn) {
+		var writer string
+		for range c.rows(`SELECT writer FROM entries WHERE writer IS NOT NULL
+			UNION SELECT writer FROM connections WHERE writer IS NOT NULL`, nil, &writer) {
+			writers = append(writers, writer)
+		}
 	})
 	for _, writer := range writers {
 		if err != nil || !s.self.hasEnded(writer) {
 			continue
 		}
-		err = s.write(ctx, func(c *conn) error {
-			if err := c.exec(markFailedWhere+"writer = ?", "mcpscope stopped while this was running", writer); err != nil {
-				return err
-			}
-			return c.exec(`UPDATE connections SET writer = NULL, ended = coalesce((SELECT stored FROM entries
+		err = s.write(ctx, func(c *conn) {
+			c.exec(markFailedWhere+"writer = ?", "mcpscope stopped while this was running", writer)
+			c.exec(`UPDATE connections SET writer = NULL, ended = coalesce((SELECT stored FROM entries
 				WHERE connection = connections.id AND owner = connections.owner ORDER BY seq DESC LIMIT 1), stored)
 				WHERE writer = ?`, writer)
 		})

@@ -89,39 +89,18 @@ func headerCost(h transcript.Header) (n int) {
 	return n
 }
 
-// waitForRoom waits for room. It is false once the queue is closed.
-func (q *queue) waitForRoom() bool {
+// add waits for room, and applies change to the entry's update in the next batch. change returns by
+// how many bytes the update grew. A closed queue takes nothing.
+func (q *queue) add(e *transcript.Entry, change func(*update) int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	for !q.closed && q.bytes >= q.limit {
 		notify(q.urgent)
 		q.room.Wait()
 	}
-	return !q.closed
-}
-
-func (q *queue) put(e *transcript.Entry) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !q.waitForRoom() {
+	if q.closed {
 		return
 	}
-	u := q.updateOf(e)
-	size := cost(e)
-	q.grow(size - u.cost)
-	u.entry, u.cost = e, size
-}
-
-func (q *queue) append(e *transcript.Entry, event transcript.Event) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if !q.waitForRoom() {
-		return
-	}
-	u := q.updateOf(e)
-	u.events = append(u.events, event)
-	q.grow(len(event.Raw) + eventOverhead)
-}
-
-func (q *queue) updateOf(e *transcript.Entry) *update {
 	i, ok := q.next.index[e.ID]
 	if !ok {
 		i = len(q.next.updates)
@@ -129,15 +108,29 @@ func (q *queue) updateOf(e *transcript.Entry) *update {
 		q.next.updates = append(q.next.updates, update{entry: e})
 		notify(q.wake)
 	}
-	return &q.next.updates[i]
-}
-
-func (q *queue) grow(n int) {
-	q.bytes += n
-	q.next.bytes += n
+	growth := change(&q.next.updates[i])
+	q.bytes += growth
+	q.next.bytes += growth
 	if q.next.bytes > q.limit/4 {
 		notify(q.urgent)
 	}
+}
+
+// Put queues an entry, in place of its earlier state.
+func (s *Store) Put(e *transcript.Entry) {
+	s.queue.add(e, func(u *update) int {
+		before := u.cost
+		u.entry, u.cost = e, cost(e)
+		return u.cost - before
+	})
+}
+
+// Append queues an event of an entry.
+func (s *Store) Append(e *transcript.Entry, event transcript.Event) {
+	s.queue.add(e, func(u *update) int {
+		u.events = append(u.events, event)
+		return len(event.Raw) + eventOverhead
+	})
 }
 
 func (q *queue) addGap(e *transcript.Entry, n int, why string) {
@@ -155,11 +148,9 @@ func (q *queue) addGap(e *transcript.Entry, n int, why string) {
 // take waits for the next batch, and returns it with the gaps that follow it. final marks the last one.
 func (q *queue) take() (b *batch, gaps []*gap, final bool) {
 	<-q.wake
-	timer := time.NewTimer(batchDelay)
-	defer timer.Stop()
 	select {
 	case <-q.urgent:
-	case <-timer.C:
+	case <-time.After(batchDelay):
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"iter"
 	"math"
 	"slices"
@@ -53,25 +52,21 @@ func (s *Store) Lines(ctx context.Context, f Filter) (lines []Line, err error) {
 		direction = "ASC"
 	}
 	query, args := f.ordered("seq, id, source, connection, call, method, outcome, problem, broken, events, event_bytes, line", direction)
-	err = s.read(ctx, func(c *conn) error {
-		return c.each(query, args, func(rows *sql.Rows) error {
-			var l Line
-			var broken sql.NullString
-			var eventBytes int64
-			var u unpacker
-			err := rows.Scan((*int64)(&l.Cursor), &l.ID, (*string)(&l.Source), &l.Connection, &l.Call, &l.Method,
-				(*string)(&l.Outcome), &l.Problem, &broken, &l.Events, &eventBytes, &u.layout)
-			if err != nil {
-				return err
-			}
+	err = s.read(ctx, func(c *conn) {
+		var l Line
+		var broken sql.NullString
+		var eventBytes int64
+		var u unpacker
+		for range c.rows(query, args, (*int64)(&l.Cursor), &l.ID, (*string)(&l.Source), &l.Connection, &l.Call, &l.Method,
+			(*string)(&l.Outcome), &l.Problem, &broken, &l.Events, &eventBytes, &u.layout) {
 			u.line(&l)
+			c.fail(u.err())
 			l.Size += eventBytes
 			if broken.Valid {
 				l.Failure = broken.String
 			}
 			lines = append(lines, l)
-			return u.err()
-		})
+		}
 	})
 	if err != nil {
 		return nil, err
@@ -98,13 +93,12 @@ func (s *Store) Entry(ctx context.Context, scope Scope, id string) (*transcript.
 // EntryWindow returns an entry with up to count of its events, beginning with number from, and how
 // many it has in all. A negative from counts from the end.
 func (s *Store) EntryWindow(ctx context.Context, scope Scope, id string, from, count int) (e *transcript.Entry, total int, err error) {
-	err = s.read(ctx, func(c *conn) error {
-		var seq Cursor
-		if err := c.get("SELECT seq FROM entries WHERE "+visible+" AND id = ? AND "+shown, scope.args(id), &seq); err != nil {
-			return err
+	err = s.read(ctx, func(c *conn) {
+		var seq int64
+		if !c.get("SELECT seq FROM entries WHERE "+visible+" AND id = ? AND "+shown, scope.args(id), &seq) {
+			c.fail(ErrNotFound)
 		}
-		e, total, err = load(c, seq, from, count)
-		return err
+		e, total = load(c, seq, from, count)
 	})
 	if err != nil {
 		return nil, 0, err
@@ -113,72 +107,35 @@ func (s *Store) EntryWindow(ctx context.Context, scope Scope, id string, from, c
 }
 
 // Entries iterates over the matching entries, whole and oldest first, as far as the newest at its
-// start. It reads a few at a time and holds no transaction between them. An error ends it.
+// start. It reads about a megabyte at a time, and holds no transaction between them. An error ends it.
 func (s *Store) Entries(ctx context.Context, filter Filter) iter.Seq2[*transcript.Entry, error] {
 	return func(yield func(*transcript.Entry, error) bool) {
-		for cursors, err := range s.matches(ctx, filter) {
-			for err == nil && len(cursors) > 0 {
-				var entries []*transcript.Entry
-				entries, cursors, err = s.loadSome(ctx, cursors)
-				for _, e := range entries {
-					if !yield(e, nil) {
-						return
+		left, err := s.matches(ctx, filter)
+		for err == nil && len(left) > 0 {
+			var entries []*transcript.Entry
+			err = s.read(ctx, func(c *conn) {
+				for size := 0; size < 1<<20 && len(left) > 0 && c.err == nil; left = left[1:] {
+					if e, _ := load(c, left[0], 0, math.MaxInt); e != nil {
+						entries, size = append(entries, e), size+wholeCost(e)
 					}
 				}
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-		}
-	}
-}
-
-// matches iterates over pages of the cursors of matching entries, oldest first.
-func (s *Store) matches(ctx context.Context, f Filter) iter.Seq2[[]Cursor, error] {
-	const page = 500
-	return func(yield func([]Cursor, error) bool) {
-		f, left := f, f.Limit
-		if left <= 0 {
-			left = math.MaxInt
-		}
-		for left > 0 {
-			var cursors []Cursor
-			err := s.read(ctx, func(c *conn) (err error) {
-				if f.Before <= 0 {
-					if err := c.get("SELECT coalesce(max(seq), 0) + 1 FROM entries", nil, &f.Before); err != nil {
-						return err
-					}
-				}
-				f.Limit = min(page, left)
-				query, args := f.ordered("seq", "ASC")
-				cursors, err = collect(c, query, args, oneColumn[Cursor])
-				return err
 			})
-			if !yield(cursors, err) || err != nil || len(cursors) < page {
-				return
+			for _, e := range entries {
+				if !yield(e, nil) {
+					return
+				}
 			}
-			f.After, left = cursors[page-1], left-page
+		}
+		if err != nil {
+			yield(nil, err)
 		}
 	}
 }
 
-// loadSome reads about a megabyte of entries, and returns the cursors that are left.
-func (s *Store) loadSome(ctx context.Context, cursors []Cursor) (entries []*transcript.Entry, left []Cursor, err error) {
-	err = s.read(ctx, func(c *conn) error {
-		for size := 0; size < 1<<20 && len(cursors) > 0; cursors = cursors[1:] {
-			e, _, err := load(c, cursors[0], 0, math.MaxInt)
-			if errors.Is(err, sql.ErrNoRows) {
-				continue // cleared meanwhile
-			}
-			if err != nil {
-				return err
-			}
-			entries, size = append(entries, e), size+wholeCost(e)
-		}
-		return nil
-	})
-	return entries, cursors, err
+// matches returns the cursors of the matching entries, oldest first.
+func (s *Store) matches(ctx context.Context, f Filter) ([]int64, error) {
+	query, args := f.ordered("seq", "ASC")
+	return list(ctx, s, query, args, oneColumn[int64])
 }
 
 func wholeCost(e *transcript.Entry) int {
@@ -189,33 +146,28 @@ func wholeCost(e *transcript.Entry) int {
 	return n
 }
 
-func load(c *conn, cursor Cursor, from, count int) (e *transcript.Entry, total int, err error) {
-	var (
-		seq    = int64(cursor)
-		u      unpacker
-		tail   run
-		broken sql.NullString
-	)
+// load returns nil after an error, and for an entry that was cleared meanwhile.
+func load(c *conn, seq int64, from, count int) (e *transcript.Entry, total int) {
+	var u unpacker
+	var tail run
+	var broken sql.NullString
 	e = &transcript.Entry{}
-	err = c.get("SELECT id, owner, source, connection, call, outcome, broken, events, text, tail, marks, layout FROM entries WHERE seq = ?",
+	found := c.get("SELECT id, owner, source, connection, call, outcome, broken, events, text, tail, marks, layout FROM entries WHERE seq = ?",
 		[]any{seq}, &e.ID, &e.Owner, (*string)(&e.Source), &e.Connection, &e.Call, (*string)(&e.Outcome),
 		&broken, &total, &u.text, &tail.data, &tail.marks, &u.layout)
-	if err != nil {
-		return nil, 0, err
+	if !found {
+		return nil, 0
 	}
 	requestSize, responseSize := u.entry(e)
+	c.fail(u.err())
 	if broken.Valid {
 		e.Failure = &transcript.Failure{Kind: StoppedKind, Message: broken.String}
 	}
-	err = u.err()
-	if err == nil && requestSize > 0 {
-		e.Request.Body, err = readBody(c, seq, requestPart, requestSize)
+	if requestSize > 0 {
+		e.Request.Body = readBody(c, seq, requestPart, requestSize)
 	}
-	if err == nil && responseSize > 0 {
-		e.Response.Body, err = readBody(c, seq, responsePart, responseSize)
-	}
-	if err != nil {
-		return nil, 0, err
+	if responseSize > 0 {
+		e.Response.Body = readBody(c, seq, responsePart, responseSize)
 	}
 	if from < 0 {
 		from = max(0, total+from)
@@ -223,14 +175,14 @@ func load(c *conn, cursor Cursor, from, count int) (e *transcript.Entry, total i
 	to := from + max(0, min(count, total-from))
 	inTail, _ := tail.measure()
 	if from < min(to, total-inTail) {
-		e.Events, err = readEvents(c, seq, from, to)
-		if err != nil {
-			return nil, 0, err
-		}
+		e.Events = readEvents(c, seq, from, to)
 	}
-	e.Events, err = tail.appendEvents(e.Events, total-inTail, from, to)
-	if err == nil && len(e.Events) != to-from {
-		err = damaged("some events of an entry are missing")
+	e.Events = tail.appendEvents(c, e.Events, total-inTail, from, to)
+	if len(e.Events) != to-from {
+		c.fail(damaged("some events of an entry are missing"))
 	}
-	return e, total, err
+	if c.err != nil {
+		return nil, 0
+	}
+	return e, total
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"time"
 
@@ -51,14 +50,13 @@ func (s *Store) DismissTrims(ctx context.Context, scope Scope) error {
 // maintain runs the periodic clean-up. A job that fails is tried again at its next tick. A permanent
 // fault also makes recording fail, and is reported there.
 func (s *Store) maintain(ctx context.Context) {
-	ticker := time.NewTicker(2 * time.Second)
-	defer ticker.Stop()
+	ticks := time.Tick(2 * time.Second)
 	var measured int64
 	for tick := 0; ; tick++ {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		_ = s.failAbandoned(ctx)
 		if tick%30 == 0 {
@@ -77,8 +75,8 @@ func (s *Store) maintain(ctx context.Context) {
 }
 
 func (s *Store) usedBytes(ctx context.Context) (used int64, err error) {
-	err = s.withWriter(ctx, func(c *conn) error {
-		return c.get("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size", nil, &used)
+	err = s.withWriter(ctx, func(c *conn) {
+		c.get("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size", nil, &used)
 	})
 	return used, err
 }
@@ -102,9 +100,8 @@ func (s *Store) Trim(ctx context.Context) error {
 
 // trimCandidate is an entry that retention may remove.
 type trimCandidate struct {
-	seq           Cursor
-	owner, source string
-	size, stored  int64
+	seq, size, stored int64
+	owner, source     string
 }
 
 const selectCandidates = "SELECT seq, owner, source, size, stored FROM entries NOT INDEXED WHERE writer IS NULL AND " + shown
@@ -112,20 +109,14 @@ const selectCandidates = "SELECT seq, owner, source, size, stored FROM entries N
 func (v *trimCandidate) fields() []any { return []any{&v.seq, &v.owner, &v.source, &v.size, &v.stored} }
 
 func (s *Store) evict(ctx context.Context, all []trimCandidate, setting string) error {
-	return s.inShortTransactions(ctx, func(c *conn) (bool, error) {
-		v := all[0]
+	return s.inShortTransactions(ctx, func(c *conn) bool {
+		if v := all[0]; remove(c, v.seq) { // another process may be trimming too
+			c.exec(`INSERT INTO trims VALUES (?, ?, ?, 1, ?, ?) ON CONFLICT
+				DO UPDATE SET entries = entries + 1, bytes = bytes + excluded.bytes, at = excluded.at`,
+				v.owner, v.source, setting, v.size, time.Now().UnixNano())
+		}
 		all = all[1:]
-		var exists bool // another process may be trimming too
-		err := c.get("SELECT count(*) FROM entries WHERE seq = ?", []any{int64(v.seq)}, &exists)
-		if err != nil || !exists {
-			return len(all) == 0, err
-		}
-		if err := remove(c, v.seq); err != nil {
-			return false, err
-		}
-		return len(all) == 0, c.exec(`INSERT INTO trims VALUES (?, ?, ?, 1, ?, ?) ON CONFLICT
-			DO UPDATE SET entries = entries + 1, bytes = bytes + excluded.bytes, at = excluded.at`,
-			v.owner, v.source, setting, v.size, time.Now().UnixNano())
+		return len(all) == 0
 	})
 }
 
@@ -180,7 +171,7 @@ func (s *Store) trimBySize(ctx context.Context) (trimmed bool, err error) {
 	if err != nil || total <= most {
 		return false, err
 	}
-	after := map[string]Cursor{}
+	after := map[string]int64{}
 	for goal := most - most/10; total > goal && len(sizes) > 0; {
 		largest := ""
 		for source, size := range sizes {
@@ -189,7 +180,7 @@ func (s *Store) trimBySize(ctx context.Context) (trimmed bool, err error) {
 			}
 		}
 		oldest, err := list(ctx, s, selectCandidates+" AND source = ? AND seq > ? ORDER BY seq LIMIT 500",
-			[]any{largest, int64(after[largest])}, (*trimCandidate).fields)
+			[]any{largest, after[largest]}, (*trimCandidate).fields)
 		if err != nil {
 			return trimmed, err
 		}
@@ -213,14 +204,13 @@ func (s *Store) trimBySize(ctx context.Context) (trimmed bool, err error) {
 
 func (s *Store) sourceSizes(ctx context.Context) (sizes map[string]int64, total int64, err error) {
 	sizes = map[string]int64{}
-	err = s.read(ctx, func(c *conn) error {
-		return c.each("SELECT source, size FROM entries INDEXED BY entries_owner WHERE "+shown, nil, func(rows *sql.Rows) error {
-			var source string
-			var size int64
-			err := rows.Scan(&source, &size)
-			sizes[source], total = sizes[source]+size, total+size
-			return err
-		})
+	err = s.read(ctx, func(c *conn) {
+		var source string
+		var size int64
+		for range c.rows("SELECT source, size FROM entries INDEXED BY entries_owner WHERE "+shown, nil, &source, &size) {
+			sizes[source] += size
+			total += size
+		}
 	})
 	return sizes, total, err
 }

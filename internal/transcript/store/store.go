@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -95,12 +94,7 @@ func open(path string, options Options) (*Store, error) {
 		s.readers.db.SetConnMaxIdleTime(time.Minute)
 	}
 	s.watch.started = make(chan struct{}, 1)
-	err := s.writer.use(context.Background(), func(c *conn) error {
-		if err := prepare(c); err != nil {
-			return err
-		}
-		return c.get("PRAGMA data_version", nil, &s.watch.version)
-	})
+	err := s.prepare()
 	if err == nil {
 		s.self, err = lockProcess(path)
 	}
@@ -149,23 +143,17 @@ func (s *Store) Health() error {
 	return cmp.Or(s.damage, s.health)
 }
 
-// Put implements transcript.Sink.
-func (s *Store) Put(e *transcript.Entry) { s.queue.put(e) }
-
-// Append implements transcript.Sink.
-func (s *Store) Append(e *transcript.Entry, event transcript.Event) { s.queue.append(e, event) }
-
 // Flush returns once all that was enqueued before it is committed, and so outlives the process.
 func (s *Store) Flush(ctx context.Context) error { return s.queue.flush(ctx) }
 
 // read runs f on one snapshot of the database.
-func (s *Store) read(ctx context.Context, f func(*conn) error) error {
-	return s.recordDamage(s.readers.use(ctx, func(c *conn) error { return c.transact("BEGIN", f) }))
+func (s *Store) read(ctx context.Context, f func(*conn)) error {
+	return s.recordDamage(s.readers.use(ctx, func(c *conn) { c.transact("BEGIN", f) }))
 }
 
 // write runs f as one transaction and tells the watchers.
-func (s *Store) write(ctx context.Context, f func(*conn) error) error {
-	err := s.withWriter(ctx, func(c *conn) error { return c.transact("BEGIN IMMEDIATE", f) })
+func (s *Store) write(ctx context.Context, f func(*conn)) error {
+	err := s.withWriter(ctx, func(c *conn) { c.transact("BEGIN IMMEDIATE", f) })
 	if err == nil {
 		s.watch.signal()
 	}
@@ -173,7 +161,7 @@ func (s *Store) write(ctx context.Context, f func(*conn) error) error {
 }
 
 // withWriter runs f on the writing connection, unless the file is damaged: writing would make it worse.
-func (s *Store) withWriter(ctx context.Context, f func(*conn) error) error {
+func (s *Store) withWriter(ctx context.Context, f func(*conn)) error {
 	if err := s.Health(); errors.Is(err, ErrDamaged) {
 		return err
 	}
@@ -182,7 +170,7 @@ func (s *Store) withWriter(ctx context.Context, f func(*conn) error) error {
 
 // change runs one statement as a transaction.
 func (s *Store) change(ctx context.Context, query string, args ...any) error {
-	return s.write(ctx, func(c *conn) error { return c.exec(query, args...) })
+	return s.write(ctx, func(c *conn) { c.exec(query, args...) })
 }
 
 func (s *Store) recordDamage(err error) error {

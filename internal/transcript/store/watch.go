@@ -51,7 +51,7 @@ func (s *Store) poll(ctx context.Context) {
 		case <-started:
 		case <-tick:
 			var version int64
-			err := s.writer.use(ctx, func(c *conn) error { return c.get("PRAGMA data_version", nil, &version) })
+			err := s.writer.use(ctx, func(c *conn) { c.get("PRAGMA data_version", nil, &version) })
 			if err == nil && version != s.watch.version {
 				s.watch.version = version
 				s.watch.signal()

@@ -2,9 +2,8 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"hash/crc32"
+	"slices"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -21,7 +20,7 @@ func (s *Store) writeQueue() {
 	for {
 		b, gaps, final := s.queue.take()
 		if b != nil {
-			err := s.write(context.Background(), func(c *conn) error { return s.writeBatch(c, b, gaps, endNotRecorded) })
+			err := s.write(context.Background(), func(c *conn) { s.writeBatch(c, b, gaps, endNotRecorded) })
 			if err == nil {
 				endNotRecorded = nil
 			}
@@ -54,24 +53,17 @@ func (s *Store) writeQueue() {
 // markFailedWhere is the start of a statement that fails pending entries; its argument says why.
 const markFailedWhere = "UPDATE entries SET outcome = 'failed', problem = 1, writer = NULL, broken = ? WHERE "
 
-func (s *Store) writeBatch(c *conn, b *batch, gaps []*gap, endNotRecorded []string) error {
+func (s *Store) writeBatch(c *conn, b *batch, gaps []*gap, endNotRecorded []string) {
 	for _, id := range endNotRecorded {
-		if err := c.exec(markFailedWhere+"id = ?", "the end of this exchange could not be recorded", id); err != nil {
-			return err
-		}
+		c.exec(markFailedWhere+"id = ?", "the end of this exchange could not be recorded", id)
 	}
 	w := entryWriter{c: c, self: s.self.name}
 	for _, u := range b.updates {
-		if err := w.put(u.entry, u.events); err != nil {
-			return err
-		}
+		w.put(u.entry, u.events)
 	}
 	for _, g := range gaps {
-		if err := w.put(g.entry, nil); err != nil {
-			return err
-		}
+		w.put(g.entry, nil)
 	}
-	return nil
 }
 
 // entryWriter writes entries within one transaction, reusing its buffers.
@@ -92,17 +84,14 @@ type row struct {
 }
 
 // put stores e in place of the entry with its id, and adds events to that one's.
-func (w *entryWriter) put(e *transcript.Entry, events []transcript.Event) error {
+func (w *entryWriter) put(e *transcript.Entry, events []transcript.Event) {
 	var r row
-	err := w.c.get("SELECT seq, events, event_bytes, request_sum, parted, marks, tail FROM entries WHERE id = ?", []any{e.ID},
+	w.c.get("SELECT seq, events, event_bytes, request_sum, parted, marks, tail FROM entries WHERE id = ?", []any{e.ID},
 		&r.seq, &r.events, &r.eventBytes, &r.requestSum, &r.parted, &r.tail.marks, &r.tail.data)
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return err
-	}
-	return w.write(r, e, events)
+	w.write(r, e, events)
 }
 
-func (w *entryWriter) write(old row, e *transcript.Entry, events []transcript.Event) error {
+func (w *entryWriter) write(old row, e *transcript.Entry, events []transcript.Event) {
 	r := old
 	sealed := r.tail.extend(r.events, events)
 	r.events += len(events)
@@ -119,38 +108,26 @@ func (w *entryWriter) write(old row, e *transcript.Entry, events []transcript.Ev
 		response = e.Response.Body
 	}
 	r.parted = r.parted || len(sealed)+len(request)+len(response) > 0
-	if err := w.writeRow(&r, e, len(request)+len(response)); err != nil {
-		return err
-	}
+	w.writeRow(&r, e, len(request)+len(response))
 	if r.requestSum != old.requestSum {
-		if err := w.replaceBody(r.seq, old.parted, requestPart, request); err != nil {
-			return err
-		}
+		w.replaceBody(r.seq, old.parted, requestPart, request)
 	}
-	if err := w.replaceBody(r.seq, old.parted, responsePart, response); err != nil {
-		return err
-	}
+	w.replaceBody(r.seq, old.parted, responsePart, response)
 	for _, s := range sealed {
-		if err := writeParts(w.c, r.seq, eventsPart, s.first, s.marks, s.data); err != nil {
-			return err
-		}
+		writeParts(w.c, r.seq, eventsPart, s.first, s.marks, s.data)
 	}
-	return nil
 }
 
-func (w *entryWriter) replaceBody(seq int64, hadParts bool, kind int, body []byte) error {
+func (w *entryWriter) replaceBody(seq int64, hadParts bool, kind int, body []byte) {
 	if hadParts {
-		if err := w.c.exec("DELETE FROM parts WHERE entry = ? AND kind = ?", seq, kind); err != nil {
-			return err
-		}
+		w.c.exec("DELETE FROM parts WHERE entry = ? AND kind = ?", seq, kind)
 	}
-	if body == nil {
-		return nil
+	if body != nil {
+		writeParts(w.c, seq, kind, 0, nil, body)
 	}
-	return writeParts(w.c, seq, kind, 0, nil, body)
 }
 
-func (w *entryWriter) writeRow(r *row, e *transcript.Entry, partedBodies int) error {
+func (w *entryWriter) writeRow(r *row, e *transcript.Entry, partedBodies int) {
 	w.entry = packer{w.entry.layout[:0], w.entry.text[:0]}
 	w.line = packer{layout: w.line.layout[:0]}
 	w.entry.entry(e)
@@ -164,24 +141,20 @@ func (w *entryWriter) writeRow(r *row, e *transcript.Entry, partedBodies int) er
 		int64(r.events), r.eventBytes, r.requestSum, r.parted, w.line.layout, w.entry.text, r.tail.data, r.tail.marks, w.entry.layout)
 	if r.seq != 0 {
 		// The owner stays: the session may have been taken over meanwhile.
-		return w.c.exec(`UPDATE entries SET call = ?, method = ?, outcome = ?, problem = ?, writer = ?, size = ?, events = ?,
+		w.c.exec(`UPDATE entries SET call = ?, method = ?, outcome = ?, problem = ?, writer = ?, size = ?, events = ?,
 			event_bytes = ?, request_sum = ?, parted = ?, line = ?, text = ?, tail = ?, marks = ?, layout = ?, broken = NULL
 			WHERE seq = ?`, append(args, r.seq)...)
+		return
 	}
-	result, err := w.c.result(`INSERT INTO entries (call, method, outcome, problem, writer, size, events, event_bytes,
+	r.seq = w.c.exec(`INSERT INTO entries (call, method, outcome, problem, writer, size, events, event_bytes,
 		request_sum, parted, line, text, tail, marks, layout, id, owner, source, connection, stored)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		append(args, e.ID, e.Owner, string(e.Source), e.Connection, time.Now().UnixNano())...)
-	if err != nil {
-		return err
-	}
-	r.seq, err = result.LastInsertId()
-	return err
+		append(args, e.ID, e.Owner, string(e.Source), e.Connection, time.Now().UnixNano())...).insertID
 }
 
 // isProblem reports whether Filter.Problems shows an entry.
 func isProblem(e *transcript.Entry) bool {
-	if status := worst(e.Findings); status == finding.Fail || status == finding.Warn {
+	if slices.ContainsFunc(e.Findings, finding.Finding.Faulty) {
 		return true
 	}
 	switch e.Outcome {
