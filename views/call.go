@@ -63,11 +63,13 @@ func (k Call) mayHaveRun() bool {
 	return e != nil && e.MayHaveRun()
 }
 
-// findings gives the faults of one kind one box, with a line each.
-func (k Call) findings() []finding.Finding {
-	var merged []finding.Finding
-	for _, f := range finding.FailuresFirst(k.Result.Findings) {
-		if last := len(merged) - 1; last >= 0 && merged[last].Code == f.Code {
+// mergeFindings gives the faults of one kind one box, with a line each that starts with its place.
+func mergeFindings(findings []finding.Finding) (merged []finding.Finding) {
+	for _, f := range finding.FailuresFirst(findings) {
+		if !strings.HasPrefix(f.Detail, f.Pointer) {
+			f.Detail = f.Pointer + ": " + f.Detail
+		}
+		if last := len(merged) - 1; last >= 0 && merged[last].Code == f.Code && merged[last].Status == f.Status {
 			merged[last].Detail += "\n" + f.Detail
 			continue
 		}

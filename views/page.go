@@ -105,8 +105,7 @@ func (p Page) listed(tab Tab) (n int, known bool) {
 		if p.Connection.Client == nil || TabOf(kind) != tab.Path {
 			continue
 		}
-		list := p.Connection.Client.Cached(kind)
-		if list != nil {
+		if list := p.Connection.Client.Cached(kind); list != nil {
 			n, known = n+len(list.Items), true
 		}
 	}

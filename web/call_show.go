@@ -66,8 +66,7 @@ func (r *request) renderCall(status int, id string, posted *views.Question) erro
 }
 
 func (r *request) cancelCall() error {
-	call := r.conn.Calls.Get(r.param("call"))
-	if call != nil {
+	if call := r.conn.Calls.Get(r.param("call")); call != nil {
 		call.Stop()
 	}
 	return r.redirect(r.in("/calls/" + url.PathEscape(r.param("call"))))

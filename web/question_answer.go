@@ -47,8 +47,7 @@ func (r *request) answerQuestion() error {
 		return r.renderOverview(http.StatusUnprocessableEntity, r.questions("", again))
 	}
 	err = r.conn.Questions.Answer(q, answer)
-	call := r.conn.Calls.Get(q.Call)
-	if call != nil {
+	if call := r.conn.Calls.Get(q.Call); call != nil {
 		call.Wait(r.ctx, jobWait)
 		return r.report(r.in("/calls/"+q.Call), err, "")
 	}

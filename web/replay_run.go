@@ -14,16 +14,14 @@ import (
 func (r *request) showReplay() error {
 	p, typed := r.page("Replay", "/replay"), r.draft().Values
 	shown := views.Replay{Target: typed.Get("target"), Ignore: typed.Get("ignore"), Servers: r.ws.ReplayTargets(r.ctx)}
-	last := r.ws.Replay.Status()
-	if last.Of == r.conn.ID {
+	if last := r.ws.Replay.Status(); last.Of == r.conn.ID {
 		shown.ReplayStatus, p.Waiting = last, last.Running && len(last.Confirm) == 0
 		if typed == nil {
 			shown.Ignore = strings.Join(last.Ignore, "\n")
 		}
 	}
 	// A file may come from anyone, so only a tap's server is put in the form.
-	c := p.Connection
-	if typed == nil && c.Source == transcript.Tap && p.Allows(connect.SeeMachine) && !strings.Contains(c.Endpoint, redact.Masked) {
+	if c := p.Connection; typed == nil && c.Source == transcript.Tap && p.Allows(connect.SeeMachine) && !strings.Contains(c.Endpoint, redact.Masked) {
 		shown.Target = c.Endpoint
 	}
 	return r.show(views.ReplayPage(p, shown))

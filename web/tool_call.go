@@ -10,11 +10,12 @@ import (
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/finding"
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/schema/form"
 	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 	"mcpscope/views"
 )
 
@@ -28,7 +29,11 @@ func (r *request) toolEditor(tool views.Row, arguments rawjson.Value, typed url.
 		e.Form = form.New(input, arguments, form.Options{})
 	}
 	if !tool.Unlisted {
-		e.Findings = r.schemaFindings(tool.Item)
+		rev := revision.Latest() // for a recording
+		if client := r.conn.Status().Client; client != nil {
+			rev = client.Info().Revision
+		}
+		e.Findings = conformance.JudgeSchemas(tool.Item, rev, r.limits())
 	}
 	return e
 }
@@ -44,26 +49,6 @@ func unplaced(f *form.Form, posted url.Values) string {
 		return ""
 	}
 	return " There is no field now for:\n" + strings.Join(texts, "\n")
-}
-
-// schemaFindings says which of a tool's schemas are themselves invalid.
-func (r *request) schemaFindings(tool mcp.Item) []finding.Finding {
-	var findings []finding.Finding
-	for _, key := range []string{"inputSchema", "outputSchema"} {
-		definition := tool.Raw.Get(key)
-		if !definition.Exists() {
-			continue
-		}
-		if result := schema.Check(definition, r.limits()); result.Failed() {
-			var faults []string
-			for _, fault := range result.Faults[:min(5, len(result.Faults))] {
-				faults = append(faults, fault.String())
-			}
-			findings = append(findings, finding.Finding{Code: "tool-schema-invalid", Status: finding.Fail, Title: "Its " + key + " is not a valid JSON Schema.",
-				Detail: strings.Join(faults, "\n"), Fix: "Correct the schema: strict clients drop the tool, or the whole list. Here it can still be called."})
-		}
-	}
-	return findings
 }
 
 // callTool takes the generated form, or the field "arguments". It calls the tool unless the form

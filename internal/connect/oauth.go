@@ -24,8 +24,7 @@ var ErrNoOAuth = errors.New("OAuth is for servers with a URL; a process takes it
 func (c *Connection) prepareAccount() {
 	c.account = signin.NewAccount(c.oauthOptions(), c.policy.Tokens())
 	// An authorization server must be able to fetch the document, and accepts only https.
-	public := c.policy.settings.PublicURL
-	if c.policy.owner != "" && strings.HasPrefix(public, "https://") {
+	if public := c.policy.settings.PublicURL; c.policy.owner != "" && strings.HasPrefix(public, "https://") {
 		c.account.DocumentURL = public + ClientDocumentPath
 	}
 	c.options.Auth = c.account

@@ -54,8 +54,7 @@ func (p Profile) Endpoint() string {
 
 // Label returns a short name: the configured server's, the URL's host, or the command line.
 func (p Profile) Label() string {
-	u, err := url.Parse(p.Target.URL)
-	if p.Target.Name == "" && err == nil && u.Host != "" {
+	if u, err := url.Parse(p.Target.URL); p.Target.Name == "" && err == nil && u.Host != "" {
 		return u.Host
 	}
 	return cmp.Or(p.Target.Name, p.Endpoint())

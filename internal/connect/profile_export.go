@@ -95,8 +95,7 @@ func (p Profile) TLSFlags(insecure, ca, cert, key string, quote func(string) str
 		words = append(words, insecure)
 	}
 	for _, pair := range [][2]string{{ca, p.CACert}, {cert, p.ClientCert}, {key, p.ClientKey}} {
-		file := pair[1]
-		if file != "" && file != redact.Masked && !strings.Contains(file, "\n") {
+		if file := pair[1]; file != "" && file != redact.Masked && !strings.Contains(file, "\n") {
 			words = append(words, pair[0], quote(file))
 		}
 	}

@@ -84,8 +84,7 @@ func lacksScopes(refusal *oauth.Answer) bool {
 
 // Grant returns this browser's token for the server, or nil.
 func (s *State) Grant() (*signin.Grant, error) {
-	account := s.account()
-	if account != nil {
+	if account := s.account(); account != nil {
 		return account.Grant()
 	}
 	conn, err := s.prepare()
@@ -139,8 +138,7 @@ func (s *State) noteOutcome(err error) error {
 	if err != nil && !isFault {
 		return err
 	}
-	account := s.account()
-	if err == nil && account != nil {
+	if account := s.account(); err == nil && account != nil {
 		account.Reset()
 		s.server.TokenChanged()
 	}

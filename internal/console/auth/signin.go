@@ -56,8 +56,7 @@ func (l *SignIns) Begin(ctx context.Context, state *State, r Request) (*SignIn, 
 	refusal := state.Refusal()
 	s := &SignIn{Request: r, all: l, state: state, stepUp: lacksScopes(refusal), request: signin.Request{Choices: r.Choices, RedirectURI: redirect.String()}}
 	// A connection that failed may have done so long ago, so its server is asked again.
-	_, open := state.server.Current()
-	if s.stepUp || open {
+	if _, open := state.server.Current(); s.stepUp || open {
 		s.request.Refusal = refusal
 	}
 	err = s.begin(ctx)

@@ -55,8 +55,7 @@ func (c *Cache) source(owner rawjson.Value) string {
 		if strings.HasPrefix(source, "data:image/") {
 			return source
 		}
-		u, err := url.Parse(source)
-		if err == nil && u.Host != "" && target.SameOrigin(u, c.server) {
+		if u, err := url.Parse(source); err == nil && u.Host != "" && target.SameOrigin(u, c.server) {
 			return source
 		}
 	}
@@ -66,8 +65,7 @@ func (c *Cache) source(owner rawjson.Value) string {
 // Get returns the bytes of the icon that Has finds. They are fetched once, with no credentials.
 func (c *Cache) Get(ctx context.Context, owner rawjson.Value) ([]byte, error) {
 	source := c.source(owner)
-	_, data, inline := strings.Cut(source, ";base64,")
-	if inline && strings.HasPrefix(source, "data:") {
+	if _, data, inline := strings.Cut(source, ";base64,"); inline && strings.HasPrefix(source, "data:") {
 		return base64.StdEncoding.DecodeString(data)
 	}
 	if !strings.HasPrefix(source, "http") {

@@ -36,13 +36,11 @@ func (r Reader) Call(ctx context.Context, id string, tools func() *mcp.List, lim
 	if len(entries) > len(s.Result.Entries) {
 		s.Result.Entries = entries
 	}
-	if s.Err != nil || call.Method != transcript.MethodCallTool {
-		return s, nil
-	}
-	list := tools()
-	if list != nil {
-		tool, _ := list.Find(s.Subject())
-		s.Result.Findings = validate(tool, call, limits)
+	if s.Err == nil && call.Method == transcript.MethodCallTool {
+		if list := tools(); list != nil {
+			tool, _ := list.Find(s.Subject())
+			s.Result.Findings = validate(tool, call, limits)
+		}
 	}
 	return s, nil
 }

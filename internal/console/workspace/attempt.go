@@ -46,8 +46,7 @@ func (c *Connection) prepare(p connect.Profile) (conn *connect.Connection, err e
 	if err != nil {
 		return nil, err
 	}
-	missing := p.Missing()
-	if len(missing) > 0 && t.Name == "" {
+	if missing := p.Missing(); len(missing) > 0 && t.Name == "" {
 		return nil, fmt.Errorf("secrets are never stored: type again what is shown as *** in %s", strings.Join(missing, ", "))
 	}
 	return policy.Prepare(p, connect.Output{ID: c.ID, Sink: c.ws.History, Inspector: c.ws.manager.inspector})

@@ -59,8 +59,7 @@ func (c *Connection) StartCall(ctx context.Context, request mcp.Request, typed u
 
 // Call returns a call from memory, or else from the transcript.
 func (c *Connection) Call(ctx context.Context, id string) (calls.Status, error) {
-	call := c.Calls.Get(id)
-	if call != nil {
+	if call := c.Calls.Get(id); call != nil {
 		return call.Status(), nil
 	}
 	tools := func() *mcp.List {
