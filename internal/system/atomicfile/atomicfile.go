@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/moby/sys/atomicwriter"
 )
@@ -16,15 +18,14 @@ import (
 // Write replaces or creates the file, with exactly the mode perm. A symbolic link is followed, not
 // replaced. The folder must exist. A folder, a device or a pipe at path is refused.
 func Write(path string, data []byte, perm fs.FileMode) error {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err == nil {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
-	_, err = os.Readlink(path)
-	if err == nil {
-		_ = os.Remove(path) // a link to nothing is replaced
+	// Renaming over /dev/null or a pipe would destroy it.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %s: it is not a regular file", path)
 	}
-	return finish(path, atomicwriter.WriteFile(path, data, perm))
+	return place(path, data, perm, os.Rename)
 }
 
 // Save is Write for a path that a user names as output. That may be a stream, such as a named pipe
@@ -38,7 +39,7 @@ func Save(path string, data []byte, perm fs.FileMode) error {
 	}
 	stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
-		return finish(path, err)
+		return failure(path, err)
 	}
 	_, err = stream.Write(data)
 	return errors.Join(err, stream.Close())
@@ -47,37 +48,45 @@ func Save(path string, data []byte, perm fs.FileMode) error {
 // Create is Write for a file that must be new. Of several processes that try at once, one wins
 // and the others get an error that is fs.ErrExist.
 func Create(path string, data []byte, perm fs.FileMode) error {
-	temporary := filepath.Join(filepath.Dir(path), ".mcpscope-"+rand.Text())
-	if err := atomicwriter.WriteFile(temporary, data, perm); err != nil {
-		return finish(path, err)
-	}
-	defer os.Remove(temporary)
-	err := os.Link(temporary, path)
-	if err == nil || errors.Is(err, fs.ErrExist) {
-		return finish(path, err)
-	}
-	// Some file systems have no hard links.
-	_, err = os.Lstat(path)
-	if err == nil {
-		return finish(path, fs.ErrExist)
-	}
-	return finish(path, os.Rename(temporary, path))
+	return place(path, data, perm, func(temporary, path string) error {
+		if err := os.Link(temporary, path); err == nil || errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		// Some file systems have no hard links.
+		if _, err := os.Lstat(path); err == nil {
+			return fs.ErrExist
+		}
+		return os.Rename(temporary, path)
+	})
 }
 
-// finish makes the file's new name durable. After a failure it returns an error that names the file
-// that was asked for, not the temporary one.
-func finish(path string, err error) error {
-	if err != nil {
-		for errors.Unwrap(err) != nil {
-			err = errors.Unwrap(err)
-		}
-		return fmt.Errorf("cannot write %s: %w", path, err)
+// place writes a whole file beside path, and lets publish give it its name.
+func place(path string, data []byte, perm fs.FileMode, publish func(temporary, path string) error) error {
+	// atomicwriter would resolve a leading ".." against $PWD, which may lead through a link.
+	folder := filepath.Dir(path)
+	if current, err := syscall.Getwd(); err == nil && strings.HasPrefix(folder, "..") {
+		folder = filepath.Join(current, folder)
 	}
-	// Not every system can sync a folder, and the file is whole either way.
-	dir, err := os.Open(filepath.Dir(path))
-	if err == nil {
+	temporary := filepath.Join(folder, ".mcpscope-"+rand.Text())
+	defer os.Remove(temporary)
+	if err := atomicwriter.WriteFile(temporary, data, perm); err != nil {
+		return failure(path, err)
+	}
+	if err := publish(temporary, path); err != nil {
+		return failure(path, err)
+	}
+	// Syncing the folder makes the new name durable. Not every system can, and the file is whole either way.
+	if dir, err := os.Open(folder); err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()
 	}
 	return nil
+}
+
+// failure names the file that was asked for, not the temporary one.
+func failure(path string, err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
 }

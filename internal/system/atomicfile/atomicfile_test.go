@@ -86,3 +86,47 @@ func TestStreamIsWrittenToBySaveAndRefusedByWrite(t *testing.T) {
 		t.Error("a socket was replaced")
 	}
 }
+
+func TestParentFolderIsTheRealOneWhenTheCurrentFolderIsALink(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs links")
+	}
+	parent, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	if err := errors.Join(os.Mkdir(parent+"/project", 0o700), os.Symlink(parent+"/project", link)); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(link)
+	if err := errors.Join(Create("../file", []byte("old"), 0o600), Write("../file", []byte("new"), 0o600)); err != nil {
+		t.Error(err)
+	}
+	text, _ := os.ReadFile(parent + "/file")
+	if beside, _ := os.ReadDir(filepath.Dir(link)); string(text) != "new" || len(beside) != 1 {
+		t.Errorf("the file has %q, and beside the link are %v", text, beside)
+	}
+}
+
+func TestLinkToAPipeIsRefusedAndKept(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs /dev/fd")
+	}
+	from, to, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer from.Close()
+	defer to.Close()
+	link := filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(fmt.Sprint("/dev/fd/", to.Fd()), link); err != nil {
+		t.Fatal(err)
+	}
+	err = Write(link, nil, 0o600)
+	if _, linkErr := os.Readlink(link); err == nil || linkErr != nil {
+		t.Errorf("Write: %v; the link: %v", err, linkErr)
+	}
+}
+
+func TestLongestFileNameCanBeWritten(t *testing.T) {
+	if err := Write(filepath.Join(t.TempDir(), strings.Repeat("n", 255)), nil, 0o600); err != nil {
+		t.Error(err)
+	}
+}

@@ -44,8 +44,7 @@ func command(chosen, address string) ([]string, error) {
 		return []string{"xdg-open", address}, nil
 	}
 	// A path may have spaces and no quotes.
-	_, err := exec.LookPath(chosen)
-	if err == nil {
+	if _, err := exec.LookPath(chosen); err == nil {
 		return []string{chosen, address}, nil
 	}
 	words, err := shellwords.Split(chosen)
