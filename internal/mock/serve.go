@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
@@ -62,7 +61,7 @@ func (m *Mock) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 			cancel()
 		}
 	}
-	s, lines := m.newSession(), transport.NewLineReader(in, m.opts.Limits.MessageBytes)
+	s, lines := m.newSession(), limit.NewLineReader(in, m.opts.Limits.MessageBytes)
 	go func() {
 		var running sync.WaitGroup
 		defer cancel()

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"mcpscope/internal/cli/lineedit"
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/wire/limit"
 )
@@ -37,7 +36,7 @@ func (s *shell) plainInput() func(context.Context) (string, error) {
 		cut  bool
 		err  error
 	}
-	lines := transport.NewLineReader(s.In, s.Limits.MessageBytes)
+	lines := limit.NewLineReader(s.In, s.Limits.MessageBytes)
 	return func(ctx context.Context) (string, error) {
 		if terminal.IsTerminal(s.In) && s.Out.Terminal {
 			_, _ = io.WriteString(s.Out.To, s.prompt())

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
 )
 
 // How long a process has at each step of its shutdown.
@@ -160,7 +161,7 @@ func (p *process) supervise(readStdout func(), onStderr func(string)) *Error {
 }
 
 func (p *process) readStderr(onLine func(string)) {
-	for lines := NewLineReader(p.stderr, stderrLineBytes); ; {
+	for lines := limit.NewLineReader(p.stderr, stderrLineBytes); ; {
 		raw, cut, err := lines.Next()
 		if err != nil {
 			return

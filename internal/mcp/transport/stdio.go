@@ -174,7 +174,7 @@ func (s *Stdio) Close() {
 }
 
 func (s *Stdio) readLines() {
-	lines := NewLineReader(s.stdout, s.opts.Limits.MessageBytes)
+	lines := limit.NewLineReader(s.stdout, s.opts.Limits.MessageBytes)
 	for {
 		line, cut, err := lines.Next()
 		switch {

@@ -97,8 +97,7 @@ func Parse(text []byte, maxDepth int) ([]*Message, error) {
 		return nil, err
 	}
 	var messages []*Message
-	single := read(v)
-	if single != nil {
+	if single := read(v); single != nil {
 		messages = append(messages, single)
 	}
 	for element := range v.Elements() {

@@ -1,5 +1,5 @@
-// Package limit holds the bounds on the memory and time that a server or a file may take, and the error for
-// exceeding one.
+// Package limit holds the bounds on the memory and time that a server or a file may take, the error for
+// exceeding one, and the ways to cut a text or a line at one.
 package limit
 
 import (
@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 )
@@ -78,3 +79,22 @@ func Depth(n int) *Error {
 
 // Bytes formats a size in binary units: "812 B", "1.5 KiB", "64 MiB".
 func Bytes(n int64) string { return strings.Replace(humanize.IBytes(uint64(max(n, 0))), ".0 ", " ", 1) }
+
+// Start returns up to n bytes of a text, and does not split a character.
+func Start[T ~string | ~[]byte](text T, n int) T {
+	if len(text) <= n {
+		return text
+	}
+	for back := 1; n > 0 && back < utf8.UTFMax && !utf8.RuneStart(text[n]); back++ {
+		n--
+	}
+	return text[:n]
+}
+
+// Text is Start with an ellipsis where something was cut.
+func Text(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return Start(text, n) + "…"
+}

@@ -12,10 +12,8 @@ type Member struct {
 	Value Value
 }
 
-// M makes a Member.
 func M(key string, value Value) Member { return Member{key, value} }
 
-// String makes a string.
 func String(s string) Value { return appendString(make([]byte, 0, len(s)+2), s) }
 
 // Optional makes a string, or an absent Value for "".
@@ -26,10 +24,7 @@ func Optional(s string) Value {
 	return String(s)
 }
 
-// Int makes a number.
 func Int(n int64) Value { return strconv.AppendInt(nil, n, 10) }
-
-// Bool makes true or false.
 func Bool(b bool) Value { return strconv.AppendBool(nil, b) }
 
 // Object makes an object of the members that are not absent.

@@ -18,7 +18,6 @@ type Value []byte
 // Kind is a JSON type, by its name in JSON Schema.
 type Kind string
 
-// The kinds.
 const (
 	Absent     Kind = "absent"
 	NullKind   Kind = "null"
@@ -29,7 +28,6 @@ const (
 	ObjectKind Kind = "object"
 )
 
-// Kind returns v's type.
 func (v Value) Kind() Kind {
 	if len(v) == 0 {
 		return Absent
@@ -52,23 +50,12 @@ func (v Value) Kind() Kind {
 // Exists reports whether v is present; null is.
 func (v Value) Exists() bool { return len(v) > 0 }
 
-// IsObject reports whether v is an object.
 func (v Value) IsObject() bool { return len(v) > 0 && v[0] == '{' }
-
-// IsArray reports whether v is an array.
-func (v Value) IsArray() bool { return len(v) > 0 && v[0] == '[' }
-
-// IsString reports whether v is a string.
+func (v Value) IsArray() bool  { return len(v) > 0 && v[0] == '[' }
 func (v Value) IsString() bool { return len(v) > 1 && v[0] == '"' }
-
-// IsNull reports whether v is null.
-func (v Value) IsNull() bool { return len(v) > 0 && v[0] == 'n' }
-
-// IsTrue reports whether v is true.
-func (v Value) IsTrue() bool { return len(v) > 0 && v[0] == 't' }
-
-// IsFalse reports whether v is false.
-func (v Value) IsFalse() bool { return len(v) > 0 && v[0] == 'f' }
+func (v Value) IsNull() bool   { return len(v) > 0 && v[0] == 'n' }
+func (v Value) IsTrue() bool   { return len(v) > 0 && v[0] == 't' }
+func (v Value) IsFalse() bool  { return len(v) > 0 && v[0] == 'f' }
 
 // String returns v's JSON text.
 func (v Value) String() string { return string(v) }

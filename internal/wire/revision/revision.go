@@ -7,7 +7,6 @@ import (
 	"strings"
 )
 
-// The names of the revisions.
 const (
 	V20241105 = "2024-11-05"
 	V20250326 = "2025-03-26"
@@ -19,7 +18,6 @@ const (
 // TaskForm is the way in which a revision runs tasks.
 type TaskForm int
 
-// The forms of tasks.
 const (
 	NoTasks       TaskForm = iota
 	CoreTasks              // the client asks with "task", and fetches the outcome with tasks/result
@@ -113,3 +111,16 @@ func (r Revision) AtLeast(name string) bool { return r.Name >= name }
 func (r Revision) Spec(page string) string {
 	return "https://modelcontextprotocol.io/specification/" + r.Name + "/" + page
 }
+
+// The keys of _meta that 2026-07-28 reserves.
+const (
+	MetaProtocolVersion    = "io.modelcontextprotocol/protocolVersion"
+	MetaClientInfo         = "io.modelcontextprotocol/clientInfo"
+	MetaClientCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	MetaLogLevel           = "io.modelcontextprotocol/logLevel"
+	MetaServerInfo         = "io.modelcontextprotocol/serverInfo"
+	MetaSubscriptionID     = "io.modelcontextprotocol/subscriptionId"
+)
+
+// MetaRelatedTask is the key of _meta that ties a message to a task.
+const MetaRelatedTask = "io.modelcontextprotocol/related-task"

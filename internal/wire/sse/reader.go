@@ -54,7 +54,7 @@ func (r *Reader) Next() (Event, error) {
 		_, _ = r.in.Discard(n)
 		if int64(block.size) > r.max {
 			r.err = limit.Message(r.max)
-			block.keepStart()
+			block.pieces = block.pieces[:1] // keep only the start
 			break
 		}
 		if complete {
@@ -131,8 +131,6 @@ func (b *blockBuffer) add(piece []byte) {
 	b.pieces = append(b.pieces, bytes.Clone(piece))
 }
 
-func (b *blockBuffer) keepStart() { b.pieces = b.pieces[:1] }
-
 func (b *blockBuffer) bytes() []byte {
 	if len(b.pieces) == 1 {
 		return b.pieces[0]
@@ -147,10 +145,9 @@ func Parse(raw []byte) Event {
 	for rest := bytes.TrimPrefix(raw, []byte("\xef\xbb\xbf")); len(rest) > 0; {
 		line := rest
 		if n := lineEnd(rest); n >= 0 {
-			line, rest = rest[:n], rest[n+1:]
-		} else {
-			rest = nil
+			line = rest[:n]
 		}
+		rest = rest[min(len(line)+1, len(rest)):]
 		name, value, _ := bytes.Cut(line, []byte{':'})
 		value = bytes.TrimPrefix(value, []byte{' '})
 		switch string(name) {

@@ -3,7 +3,6 @@
 package stdioguard
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -11,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -39,60 +39,43 @@ func Run(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer) e
 	defer context.AfterFunc(ctx, func() { feed.Close() })()
 	go func() { feed.CloseWithError(g.filter(in, feed)) }()
 	err := server.Run(ctx, &mcp.IOTransport{Reader: accepted, Writer: g, MaxLineLength: 2 * maxLine})
-	if err == nil || ctx.Err() != nil || g.inputEnded() {
+	if err == nil || ctx.Err() != nil || g.inputEnded.Load() {
 		return nil //nolint:nilerr // a requested stop is not a failure
 	}
 	return fmt.Errorf("serving on stdio: %w", err)
 }
 
 type guard struct {
+	inputEnded atomic.Bool
+
 	writing sync.Mutex
 	out     io.Writer
 
 	mu       sync.Mutex
 	pending  map[string]string // the methods of unanswered requests, by id
 	batches  bool              // the negotiated revision has them
-	ended    bool
 	answered chan struct{}
 }
 
 func (g *guard) filter(in io.Reader, server io.Writer) error {
-	lines := bufio.NewReader(in)
+	lines := limit.NewLineReader(in, maxLine-int64(len("\r\n")))
 	for {
-		line, tooLong, readErr := readLine(lines)
-		var accepted rawjson.Value
-		var refusal *jsonrpc.Message
-		if tooLong {
-			refusal = invalidRequest(nil, "the line is longer than "+limit.Bytes(maxLine))
-		} else if len(bytes.TrimSpace(line)) > 0 {
-			accepted, refusal = g.validateInSession(line)
-		}
-		var err error
-		if refusal != nil {
-			_, err = g.send(append(refusal.Raw, '\n'))
-		} else if accepted.Exists() {
-			_, err = server.Write(append(accepted, '\n'))
-		}
-		if errors.Is(readErr, io.EOF) {
+		line, tooLong, err := lines.Next()
+		switch {
+		case errors.Is(err, io.EOF):
 			g.drain()
+			return nil
+		case tooLong:
+			_, err = g.send(append(invalidRequest(nil, "the line is longer than "+limit.Bytes(maxLine)).Raw, '\n'))
+		case len(bytes.TrimSpace(line)) > 0:
+			if accepted, refusal := g.validateInSession(line); refusal != nil {
+				_, err = g.send(append(refusal.Raw, '\n'))
+			} else if accepted.Exists() {
+				_, err = server.Write(append(accepted, '\n'))
+			}
+		}
+		if err != nil {
 			return err
-		}
-		if err := errors.Join(err, readErr); err != nil {
-			return err
-		}
-	}
-}
-
-// readLine reads past a line that is too long without keeping it.
-func readLine(r *bufio.Reader) (line []byte, tooLong bool, err error) {
-	for {
-		part, err := r.ReadSlice('\n')
-		tooLong = tooLong || len(line)+len(part) > maxLine
-		if !tooLong {
-			line = append(line, part...)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line, tooLong, err
 		}
 	}
 }
@@ -224,10 +207,10 @@ func (g *guard) send(line []byte) (int, error) {
 }
 
 func (g *guard) drain() {
+	g.inputEnded.Store(true)
 	timeout := time.After(drainTimeout)
 	for {
 		g.mu.Lock()
-		g.ended = true
 		unanswered := len(g.pending)
 		g.mu.Unlock()
 		if unanswered == 0 {
@@ -239,10 +222,4 @@ func (g *guard) drain() {
 			return
 		}
 	}
-}
-
-func (g *guard) inputEnded() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.ended
 }
