@@ -16,7 +16,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			servers, err := list.Servers, list.Clashes()
+			servers, err := list.Servers, list.Conflicts()
 			if len(args) == 1 {
 				servers = make([]serverlist.Server, 1)
 				servers[0], err = list.Get(args[0])

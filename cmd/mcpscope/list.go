@@ -24,7 +24,7 @@ func (a *app) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return list.Clashes()
+			return list.Conflicts()
 		},
 	}
 }

@@ -22,7 +22,7 @@ func (a *app) readRecording(path, from string) (*recording.Recording, error) {
 		return nil, err
 	}
 	defer file.Close()
-	reader := har.NewReader(file, har.Options{Limits: settings.Limits})
+	reader := har.NewReader(file, settings.Limits)
 	recorded, err := recording.Read(reader.Entries(), from)
 	a.warn(reader.Summary().Warnings)
 	if err != nil {

@@ -27,7 +27,6 @@ type Options struct {
 // Config is the settings with their sources. It does not change: Save returns a new one.
 type Config struct {
 	Settings
-	File     string   // the settings file that was read, or ""
 	Warnings []string // for stderr
 
 	options    Options
@@ -39,15 +38,9 @@ type Config struct {
 // server list to Servers. A wrong setting is an *Error.
 func Load(options Options) (*Config, error) {
 	c := &Config{options: options, serverList: cmp.Or(options.ServerList, os.Getenv("MCPSCOPE_MCP_CONFIG"))}
-	flags, err := flagLayer(options.Flags)
-	if err != nil {
+	if err := c.readFlagsAndVariables(); err != nil {
 		return nil, err
 	}
-	variables, err := variableLayer()
-	if err != nil {
-		return nil, err
-	}
-	c.layers = []*layer{variables, flags}
 	if err := c.readFile(cmp.Or(options.File, os.Getenv("MCPSCOPE_CONFIG"))); err != nil {
 		return nil, err
 	}
@@ -73,29 +66,25 @@ func Load(options Options) (*Config, error) {
 	return c, nil
 }
 
-func flagLayer(flags map[string]string) (*layer, error) {
-	l := newLayer(FromFlag, "")
-	for _, name := range slices.Sorted(maps.Keys(flags)) {
+func (c *Config) readFlagsAndVariables() error {
+	variables, flags := newLayer(FromVariable, ""), newLayer(FromFlag, "")
+	c.layers = []*layer{variables, flags}
+	for _, name := range slices.Sorted(maps.Keys(c.options.Flags)) {
 		k, ok := findKey(name)
 		if !ok {
-			return nil, fmt.Errorf("there is no setting %q", name)
+			return fmt.Errorf("there is no setting %q", name)
 		}
 		flag := strings.NewReplacer("protocol_version", "protocol", "server_url", "url", "verify_tls", "insecure", "_", "-").Replace(name)
-		if err := l.assign(k, flags[name], Origin{Rank: FromFlag, Name: "--" + flag}); err != nil {
-			return nil, err
+		if err := flags.assign(k, c.options.Flags[name], Origin{Rank: FromFlag, Name: "--" + flag}); err != nil {
+			return err
 		}
 	}
-	return l, nil
-}
-
-func variableLayer() (*layer, error) {
-	l := newLayer(FromVariable, "")
 	for _, k := range keys() {
-		if err := l.assign(k, os.Getenv(k.variable()), Origin{Rank: FromVariable, Name: k.variable()}); err != nil {
-			return nil, err
+		if err := variables.assign(k, os.Getenv(k.variable()), Origin{Rank: FromVariable, Name: k.variable()}); err != nil {
+			return err
 		}
 	}
-	return l, nil
+	return nil
 }
 
 // readFile adds the named settings file. If none is named, or it is a server list, it searches for one.
@@ -110,7 +99,6 @@ func (c *Config) readFile(named string) error {
 			return fmt.Errorf("cannot read the configuration: %w", err)
 		}
 		if !serverlist.Recognize(path, text, func(key string) bool { return slices.Contains(keyNames(), key) }) {
-			c.File = path
 			return c.addFile(newLayer(FromNamedFile, path), text)
 		}
 		c.serverList = cmp.Or(c.options.ServerList, path)
@@ -126,7 +114,7 @@ func (c *Config) readFile(named string) error {
 			return err
 		}
 		l := newLayer(FromFoundFile, path)
-		c.File, l.local = path, path == local
+		l.local = path == local
 		return c.addFile(l, text)
 	}
 	return nil

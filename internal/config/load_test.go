@@ -108,7 +108,7 @@ func TestAFoundFileCannotSetGuardedKeys(t *testing.T) {
 		t.Errorf("got %+v, %q", c.Settings, c.Warnings)
 	}
 	c = load(t, Options{File: "mcpscope.yaml"})
-	if c.Token != "t" || len(c.AllowHosts) != 2 || c.CACert != filepath.Join(filepath.Dir(c.File), "c") {
+	if c.Token != "t" || len(c.AllowHosts) != 2 || c.CACert != filepath.Join(filepath.Dir(c.Origin("ca_cert").Name), "c") {
 		t.Errorf("got %+v", c.Settings)
 	}
 }
@@ -242,7 +242,7 @@ func TestAConflictIsAnErrorUnlessAFlagChooses(t *testing.T) {
 				own := write(t, filepath.Join(filepath.Dir(ownFile()), own), strings.Replace(ownText, "%", "mine", 1))
 				found := servers(t, Options{})
 				_, err := found.Get("a")
-				if !strings.Contains(fmt.Sprint(err), "defined differently in ") || !strings.Contains(err.Error(), " and in "+own+": ") || found.Clashes() == nil {
+				if !strings.Contains(fmt.Sprint(err), "defined differently in ") || !strings.Contains(err.Error(), " and in "+own+": ") || found.Conflicts() == nil {
 					t.Errorf("got %v", err)
 				}
 				if _, err := found.Get("same"); err != nil {

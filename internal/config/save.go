@@ -152,13 +152,6 @@ func (c *Config) check(changes map[string]string) (map[string]string, error) {
 	return checked, nil
 }
 
-func scalar(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
-
-// quoted keeps a text such as "null" from being read as anything else.
-func quoted(text string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-}
-
 func store(root *yaml.Node, name, text string) {
 	var node *yaml.Node
 	if text != "" && name == "headers" {
@@ -188,22 +181,4 @@ func store(root *yaml.Node, name, text string) {
 		limits = nil
 	}
 	put(root, "limits", limits)
-}
-
-// put sets a mapping's key and keeps its comments. A nil node removes it.
-func put(mapping *yaml.Node, name string, node *yaml.Node) {
-	for i := 0; i+1 < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value != name {
-			continue
-		}
-		if node == nil {
-			mapping.Content = slices.Delete(mapping.Content, i, i+2)
-		} else {
-			node.LineComment, mapping.Content[i+1] = mapping.Content[i+1].LineComment, node
-		}
-		return
-	}
-	if node != nil {
-		mapping.Content = append(mapping.Content, scalar(name), node)
-	}
 }

@@ -61,7 +61,6 @@ func (c *Config) CheckListen() error {
 // Rank orders the sources of a setting. A higher one wins.
 type Rank int
 
-// The ranks, from the lowest.
 const (
 	FromDefault Rank = iota
 	FromFoundFile

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"iter"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 
@@ -88,4 +89,29 @@ func toJSON(node *yaml.Node, depth int, budget *int) (rawjson.Value, error) {
 		}
 	}
 	return rawjson.Object(append(merged, own...)...), nil
+}
+
+func scalar(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
+
+// quoted keeps a text such as "null" from being read as anything else.
+func quoted(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+}
+
+// put sets a mapping's key and keeps its comments. A nil node removes it.
+func put(mapping *yaml.Node, name string, node *yaml.Node) {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value != name {
+			continue
+		}
+		if node == nil {
+			mapping.Content = slices.Delete(mapping.Content, i, i+2)
+		} else {
+			node.LineComment, mapping.Content[i+1] = mapping.Content[i+1].LineComment, node
+		}
+		return
+	}
+	if node != nil {
+		mapping.Content = append(mapping.Content, scalar(name), node)
+	}
 }

@@ -228,3 +228,36 @@ func isOneOf(word, words string) bool {
 func alphanumeric(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
+
+// Origin returns a URL's scheme, host and port in their normal form.
+func Origin(u *url.URL) string {
+	host := strings.ToLower(u.Host)
+	if port := u.Port(); port == "80" && u.Scheme == "http" || port == "443" && u.Scheme == "https" {
+		host = strings.TrimSuffix(host, ":"+port)
+	}
+	return u.Scheme + "://" + host
+}
+
+// SameOrigin reports whether two URLs have one origin.
+func SameOrigin(a, b *url.URL) bool { return Origin(a) == Origin(b) }
+
+// ShellQuote makes s one word for a POSIX shell, with quotes only where they are needed.
+func ShellQuote(s string) string {
+	if s != "" && s[0] != '=' && !strings.ContainsFunc(s, func(r rune) bool { return !alphanumeric(r) && !strings.ContainsRune("_-./:@%+=,", r) }) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'"'"'`) + "'"
+}
+
+// Join makes a command line of words.
+func Join(words []string) string {
+	quoted := make([]string, len(words))
+	for i, w := range words {
+		quoted[i] = ShellQuote(w)
+		// Unquoted, such a program would be read as a variable or a URL.
+		if i == 0 && quoted[i] == w && (strings.Contains(w, "=") || looksLikeURL(w)) {
+			quoted[i] = "''" + w
+		}
+	}
+	return strings.Join(quoted, " ")
+}

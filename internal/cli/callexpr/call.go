@@ -35,12 +35,10 @@ func (e *Error) Error() string {
 	before, after := e.Text[:e.Offset], e.Text[e.Offset:]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ = strings.Cut(after, "\n")
-	r := []rune(before)
-	if len(r) > excerptLength {
+	if r := []rune(before); len(r) > excerptLength {
 		before = "..." + string(r[len(r)-excerptLength:])
 	}
-	r = []rune(after)
-	if len(r) > excerptLength {
+	if r := []rune(after); len(r) > excerptLength {
 		after = string(r[:excerptLength]) + "..."
 	}
 	before = terminal.Visible(before)
@@ -111,10 +109,10 @@ func (p *parser) call(call Call) (Call, error) {
 		return Call{}, p.fail("the tool's name is missing")
 	}
 	i := strings.IndexAny(head, `{}"')`)
-	if i >= 0 || !hasArguments && strings.ContainsFunc(call.Tool, unicode.IsSpace) {
-		if i < 0 {
-			i = strings.IndexFunc(head, unicode.IsSpace)
-		}
+	if i < 0 && !hasArguments && strings.ContainsFunc(call.Tool, unicode.IsSpace) {
+		i = strings.IndexFunc(head, unicode.IsSpace)
+	}
+	if i >= 0 {
 		p.at += i
 		return Call{}, p.fail(`arguments go in parentheses: TOOL(key: "value")`)
 	}

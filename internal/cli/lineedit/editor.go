@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"golang.org/x/term"
@@ -98,19 +99,16 @@ func (e *Editor) ReadLine(ctx context.Context) (string, error) {
 }
 
 func (e *Editor) edit() error {
-	history := newHistoryCursor(e.History)
+	history := &historyCursor{lines: append(slices.Clone(e.History), ""), at: len(e.History)}
 	for {
 		k, err := readKey(e.keyboard)
 		if err != nil {
 			return err
 		}
-		// A CRLF is one line end.
 		wasCR := e.afterCR
 		e.afterCR = k == "\r"
-		if wasCR && k == "\n" {
-			continue
-		}
 		switch {
+		case wasCR && k == "\n": // a CRLF is one line end
 		case k == keyPasteStart || k == keyPasteEnd:
 			e.pasting = k == keyPasteStart
 			e.Refresh()

@@ -1,8 +1,10 @@
 package serverlist
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -133,4 +135,49 @@ func escape(text string, bare bool) string {
 		return text
 	}
 	return strings.ReplaceAll(text, "$", "$$")
+}
+
+// placeholders lists those in the entry's values, fallbacks included.
+func (s Server) placeholders() []placeholder {
+	var found []placeholder
+	var scan func(bare bool, texts ...string)
+	scan = func(bare bool, texts ...string) {
+		for _, text := range texts {
+			substitute(text, bare, func(p placeholder) string {
+				if _, builtIn := s.builtIn(p); !builtIn && p.name != "" {
+					found = append(found, p)
+					scan(bare, p.fallback)
+				}
+				return ""
+			})
+		}
+	}
+	// Variables at the start of a whole command line take the bare form, as those in "env" do.
+	words, env, _ := s.words(s.Dir, func(string) string { return "" })
+	scan(false, append(words, s.Dir, s.EnvFile)...)
+	scan(true, slices.Concat([]string{s.URL}, slices.Sorted(maps.Values(s.Headers)), slices.Sorted(maps.Values(env)))...)
+	return found
+}
+
+// Variables returns the names of the environment variables that using the server reads.
+func (s Server) Variables() []string {
+	var names []string
+	for _, p := range s.placeholders() {
+		if !p.input {
+			names = append(names, p.name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Inputs returns what Resolve may ask for, so that a form can ask beforehand.
+func (s Server) Inputs() []Input {
+	var inputs []Input
+	for _, p := range s.placeholders() {
+		if input := s.input(p.name); p.input && !slices.Contains(inputs, input) {
+			inputs = append(inputs, input)
+		}
+	}
+	return inputs
 }

@@ -23,10 +23,9 @@ func FromTarget(t target.Target) Server {
 	for name, value := range t.Env {
 		s.Env[name] = escape(value, true)
 	}
-	for i, word := range t.Command {
-		if i == 0 {
-			s.Transport, s.Command = target.Stdio, escape(word, false)
-		} else {
+	if len(t.Command) > 0 {
+		s.Transport, s.Command = target.Stdio, escape(t.Command[0], false)
+		for _, word := range t.Command[1:] {
 			s.Args = append(s.Args, escape(word, false))
 		}
 	}

@@ -74,8 +74,8 @@ func (s Server) usable() error {
 	return s.Problem
 }
 
-// Clashes returns the conflicts that markConflicts has found, or nil.
-func (l *List) Clashes() error {
+// Conflicts returns the conflicts that markConflicts has found, or nil.
+func (l *List) Conflicts() error {
 	var conflicts []error
 	for _, s := range l.Servers {
 		conflicts = append(conflicts, s.Problem)
@@ -173,12 +173,10 @@ func (l *List) markConflicts(own []Server) {
 
 func ownPaths() []string {
 	var paths []string
-	dir, err := os.UserConfigDir()
-	if err == nil {
+	if dir, err := os.UserConfigDir(); err == nil {
 		paths = append(paths, filepath.Join(dir, "mcpscope", "mcp.json"))
 	}
-	home, err := os.UserHomeDir()
-	if err == nil {
+	if home, err := os.UserHomeDir(); err == nil {
 		paths = append(paths, filepath.Join(home, ".config", "climcp", "config.json"), filepath.Join(home, ".climcp.json"))
 	}
 	return paths

@@ -19,7 +19,7 @@ func TestListsAreSearchedInOrder(t *testing.T) {
 	}
 	for i, path := range paths {
 		list, err := Load(Sources{})
-		if err != nil || list.File != path || list.Clashes() != nil || list.Servers[0].Local != (i < 3) || (list.Servers[0].Notice() != "") != (i < 3) {
+		if err != nil || list.File != path || list.Conflicts() != nil || list.Servers[0].Local != (i < 3) || (list.Servers[0].Notice() != "") != (i < 3) {
 			t.Fatalf("want %s, got %+v, %v", path, list, err)
 		}
 		_ = os.Remove(path)

@@ -16,9 +16,7 @@ import (
 )
 
 // containers are the places where clients keep their servers.
-func containers() [][]string {
-	return [][]string{{"mcpServers"}, {"servers"}, {"mcp", "servers"}, {"mcp.servers"}, {"context_servers"}, {"mcp_servers"}}
-}
+var containers = [][]string{{"mcpServers"}, {"servers"}, {"mcp", "servers"}, {"mcp.servers"}, {"context_servers"}, {"mcp_servers"}}
 
 func follow(value rawjson.Value, keys []string) rawjson.Value {
 	for _, key := range keys {
@@ -47,7 +45,7 @@ func parse(path string, text []byte) (*List, error) {
 	if !inputs.Exists() {
 		inputs = root.Get("mcp").Get("inputs")
 	}
-	for _, keys := range containers() {
+	for _, keys := range containers {
 		container := follow(root, keys)
 		found = found || container.Exists()
 		if container.Exists() && !container.IsObject() && !container.IsNull() {
@@ -90,7 +88,7 @@ func Recognize(path string, text []byte, isSetting func(key string) bool) bool {
 		extension := strings.ToLower(filepath.Ext(path))
 		return strings.HasPrefix(extension, ".json") || !strings.HasPrefix(extension, ".y") && bytes.HasPrefix(bytes.TrimSpace(standardize(text)), []byte("{"))
 	}
-	if slices.ContainsFunc(containers(), func(keys []string) bool { return keys[0] != "servers" && follow(root, keys).Exists() }) {
+	if slices.ContainsFunc(containers, func(keys []string) bool { return keys[0] != "servers" && follow(root, keys).Exists() }) {
 		return true
 	}
 	for key := range root.Members() {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -44,15 +45,11 @@ func NewServer(name string, entry rawjson.Value, file string, line int) Server {
 	return s
 }
 
-func (s Server) place() string {
-	if s.Line > 0 {
-		return fmt.Sprintf("%s:%d", s.File, s.Line)
-	}
-	return s.File
-}
-
 func (s Server) fault(err error) error {
-	return fmt.Errorf("%s: server %q: %w", s.place(), s.Name, err)
+	if s.Line > 0 {
+		return fmt.Errorf("%s:%d: server %q: %w", s.File, s.Line, s.Name, err)
+	}
+	return fmt.Errorf("%s: server %q: %w", s.File, s.Name, err)
 }
 
 // flatten rewrites what only one client understands in the form that all do: Zed's command
@@ -210,4 +207,28 @@ func (f *fields) texts(key string) map[string]string {
 		}
 	}
 	return texts
+}
+
+// Notice says what using a Local server does, in lines that are safe for a terminal. For any other
+// server it is "".
+func (s Server) Notice() string {
+	if !s.Local {
+		return ""
+	}
+	text := terminal.Visible(fmt.Sprintf("Using server %q from %s", s.Name, s.File))
+	line := func(label, value string) {
+		if value != "" {
+			text += "\n  " + label + ": " + terminal.Visible(value)
+		}
+	}
+	if s.URL != "" {
+		line("URL", s.URL)
+	} else {
+		line("command", s.Endpoint())
+	}
+	line("in folder", s.Dir)
+	line("sets variables", strings.Join(slices.Sorted(maps.Keys(s.Env)), ", "))
+	line("reads variables", strings.Join(s.Variables(), ", "))
+	line("reads file", s.EnvFile)
+	return text
 }

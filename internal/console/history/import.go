@@ -32,7 +32,7 @@ const (
 // Import stores a HAR file as a recording of this browser's, with the rules run over it, and returns
 // its id. It sends nothing. With an error, nothing is kept.
 func (h *History) Import(ctx context.Context, name string, in io.Reader, limits limit.Limits) (string, error) {
-	reader := har.NewReader(in, har.Options{Limits: limits})
+	reader := har.NewReader(in, limits)
 	inspected := func(yield func(*transcript.Entry, error) bool) {
 		for e, err := range reader.Entries() {
 			if err == nil {

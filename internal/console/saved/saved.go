@@ -127,7 +127,7 @@ func Export(out io.Writer, servers []Server) error {
 	for _, server := range servers {
 		address := ""
 		for _, call := range server.Calls {
-			entries, _, err := har.ReadAll(bytes.NewReader(call.Request), har.Options{})
+			entries, _, err := har.ReadAll(bytes.NewReader(call.Request), limit.Limits{})
 			if err != nil {
 				return err
 			}

@@ -19,6 +19,7 @@ import (
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/limit"
 )
 
 func at(host string) connect.Profile {
@@ -175,7 +176,7 @@ func TestAnExportHasEachEntryOnceInTheOrderOfSaving(t *testing.T) {
 		if err := saved.Export(&file, l.servers()); err != nil {
 			t.Fatal(err)
 		}
-		entries, _, err := har.ReadAll(&file, har.Options{})
+		entries, _, err := har.ReadAll(&file, limit.Limits{})
 		if err != nil || len(entries) != 3 || entries[2].ID != "early" || !entries[2].Started.After(entries[1].Started) || entries[2].Request.URL != "http://old-port/" {
 			t.Errorf("%+v, %v", entries, err)
 		}

@@ -199,7 +199,7 @@ func (r Reader) readRefusals(ctx context.Context, o *Overview) error {
 // request was refused.
 func (r Reader) Diagnose(ctx context.Context) (*finding.Report, error) {
 	var entries []*transcript.Entry
-	for e, err := range r.store.Entries(ctx, r.filter(store.Filter{})) {
+	for e, err := range r.store.Entries(ctx, r.filter(store.Filter{Limit: diagnosisEntries})) {
 		if err != nil {
 			return nil, err
 		}
@@ -209,9 +209,6 @@ func (r Reader) Diagnose(ctx context.Context) (*finding.Report, error) {
 			e.Response.Body = nil
 		}
 		entries = append(entries, e)
-		if len(entries) == diagnosisEntries {
-			break
-		}
 	}
 	return oauth.DiagnoseRecorded(entries), nil
 }

@@ -39,26 +39,17 @@ func Detect(stream any, noColor bool) Style {
 	return Style{Color: color, Width: width}
 }
 
-// Bold makes text bold. Like the other colours, it does not make the text safe.
-func (s Style) Bold(text string) string { return s.colored("1", text) }
+// The colours do not make a text safe.
 
-// Dim makes text faint.
-func (s Style) Dim(text string) string { return s.colored("2", text) }
+func (s Style) Bold(text string) string   { return s.colored("1", text) }
+func (s Style) Dim(text string) string    { return s.colored("2", text) }
+func (s Style) Red(text string) string    { return s.colored("31", text) }
+func (s Style) Green(text string) string  { return s.colored("32", text) }
+func (s Style) Yellow(text string) string { return s.colored("33", text) }
+func (s Style) Cyan(text string) string   { return s.colored("36", text) }
 
 // Reverse swaps the colours of text and background, which shows on a space too.
 func (s Style) Reverse(text string) string { return s.colored("7", text) }
-
-// Red makes text red.
-func (s Style) Red(text string) string { return s.colored("31", text) }
-
-// Green makes text green.
-func (s Style) Green(text string) string { return s.colored("32", text) }
-
-// Yellow makes text yellow.
-func (s Style) Yellow(text string) string { return s.colored("33", text) }
-
-// Cyan makes text cyan.
-func (s Style) Cyan(text string) string { return s.colored("36", text) }
 
 func (s Style) colored(code, text string) string {
 	if !s.Color || text == "" {

@@ -22,7 +22,6 @@ type Table struct {
 	Rows   [][]string
 }
 
-// Add appends a row.
 func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
 // Write writes the table within the style's width. The widest columns shrink first. The first

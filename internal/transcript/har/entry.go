@@ -193,7 +193,7 @@ func unquote(v rawjson.Value) []byte {
 
 // readExtension accepts only the names that the rest of the program knows.
 func readExtension(v rawjson.Value) (x extension, ok bool) {
-	if !v.IsObject() || json.Unmarshal(rawjson.Object(without(split(v), "events")...), &x) != nil {
+	if !v.IsObject() || json.Unmarshal(v.With("events", nil), &x) != nil {
 		return x, false
 	}
 	ok = x.Version == Version && x.ID != "" &&

@@ -33,7 +33,7 @@ func must[T any](v T, err error) T {
 func sample(name string) []byte { return must(os.ReadFile("testdata/" + name + ".har")) }
 
 func read(file []byte) ([]*transcript.Entry, Summary) {
-	entries, summary, err := ReadAll(bytes.NewReader(file), Options{})
+	entries, summary, err := ReadAll(bytes.NewReader(file), limit.Limits{})
 	return must(entries, err), summary
 }
 
@@ -202,7 +202,7 @@ func TestEachWayOfSavingReadsTheSame(t *testing.T) {
 		"UTF-16LE": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(file)),
 		"UTF-16BE": must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(file)),
 	} {
-		got, _, err := ReadAll(iotest.OneByteReader(bytes.NewReader(saved)), Options{})
+		got, _, err := ReadAll(iotest.OneByteReader(bytes.NewReader(saved)), limit.Limits{})
 		if err != nil || describe(got) != describe(want) {
 			t.Errorf("%s: %v\n%s", name, err, describe(got))
 		}
@@ -213,7 +213,7 @@ func TestFileCutAnywhereGivesItsWholeEntries(t *testing.T) {
 	file := bytes.TrimSpace(write(recorded()))
 	for n := 1; n < len(file); n += 3 {
 		whole := bytes.Count(file[:n], []byte("\n"))
-		got, summary, err := ReadAll(bytes.NewReader(file[:n]), Options{})
+		got, summary, err := ReadAll(bytes.NewReader(file[:n]), limit.Limits{})
 		if len(got) < min(whole-1, 4) || !strings.Contains(fmt.Sprint(err, summary.Warnings), "cut short") {
 			t.Fatalf("cut at %d: %d entries, %v, %v", n, len(got), err, summary.Warnings)
 		}
@@ -244,12 +244,12 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		`{"log":{"entries":[{"_mcpscope":{"version":2}}]}}`:                   "a newer mcpscope",
 		`{"log":` + strings.Repeat("[", 600) + strings.Repeat("]", 600) + "}": "limits.json_depth",
 	} {
-		_, _, err := ReadAll(strings.NewReader(file), Options{})
+		_, _, err := ReadAll(strings.NewReader(file), limit.Limits{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: %v", file, err)
 		}
 	}
-	_, _, err := ReadAll(bytes.NewReader(sample("chrome")), Options{Limits: limit.Limits{ImportBytes: 1024}})
+	_, _, err := ReadAll(bytes.NewReader(sample("chrome")), limit.Limits{ImportBytes: 1024})
 	if past, ok := errors.AsType[*limit.Error](err); !ok || past.Setting != "import_bytes" {
 		t.Errorf("past the limit: %v", err)
 	}
@@ -258,7 +258,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 func TestFaultFarIntoAFileHasItsLine(t *testing.T) {
 	entry := "{\"request\":\n{\"url\":\"http://a.example/\"}},\n"
 	file := "{\"log\":{\"entries\":[\n" + strings.Repeat(entry, 5000) + "{\n\"a\" 1},\n" + strings.Repeat(entry, 5000)
-	_, _, err := ReadAll(strings.NewReader(file), Options{})
+	_, _, err := ReadAll(strings.NewReader(file), limit.Limits{})
 	if err == nil || !strings.Contains(err.Error(), "line 10003: expected ':', but found '1'") {
 		t.Errorf("got %v", err)
 	}
@@ -273,7 +273,7 @@ func TestWhatSurroundsTheEntriesIsAWarning(t *testing.T) {
 		",{\"request\r\n":     "The file is cut short; it was read up to the end of entry 1.",
 		",{\"request\":tru\n": "The file is cut short; it was read up to the end of entry 1.",
 	} {
-		entries, summary, err := ReadAll(strings.NewReader(start+end), Options{})
+		entries, summary, err := ReadAll(strings.NewReader(start+end), limit.Limits{})
 		if err != nil || len(entries) != 1 || strings.Join(summary.Warnings, " ") != want {
 			t.Errorf("%q: %d entries, %v, %q", end, len(entries), err, summary.Warnings)
 		}
@@ -283,7 +283,7 @@ func TestWhatSurroundsTheEntriesIsAWarning(t *testing.T) {
 func TestErrorOfTheInputRefusesTheFile(t *testing.T) {
 	file := sample("chrome")
 	for _, n := range []int{0, 5, len(file) / 2, len(file)} {
-		_, _, err := ReadAll(io.MultiReader(bytes.NewReader(file[:n]), iotest.ErrReader(io.ErrUnexpectedEOF)), Options{})
+		_, _, err := ReadAll(io.MultiReader(bytes.NewReader(file[:n]), iotest.ErrReader(io.ErrUnexpectedEOF)), limit.Limits{})
 		if !errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "jsontext") {
 			t.Errorf("after %d bytes: %v", n, err)
 		}
@@ -295,7 +295,7 @@ func TestSizeLimitCountsTheUnpackedBytes(t *testing.T) {
 	w := gzip.NewWriter(&packed)
 	must(fmt.Fprintf(w, `{"log":{"comment":"%s","entries":[]}}`, strings.Repeat("x", 1<<20)))
 	must(0, w.Close())
-	_, _, err := ReadAll(&packed, Options{Limits: limit.Limits{ImportBytes: 64 << 10}})
+	_, _, err := ReadAll(&packed, limit.Limits{ImportBytes: 64 << 10})
 	if err == nil || err.Error() != "the file is larger than the limit of 64 KiB (setting limits.import_bytes)" {
 		t.Errorf("got %v", err)
 	}
@@ -330,7 +330,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		entries, _, err := ReadAll(bytes.NewReader(file), Options{Limits: limit.Limits{ImportBytes: 1 << 20, JSONDepth: 64}})
+		entries, _, err := ReadAll(bytes.NewReader(file), limit.Limits{ImportBytes: 1 << 20, JSONDepth: 64})
 		if err != nil {
 			return
 		}

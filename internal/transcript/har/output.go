@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -108,13 +109,12 @@ func (o *output) escape(text []byte) {
 func (o *output) fields(v any) []field {
 	text, err := rawjson.Marshal(v)
 	o.err = cmp.Or(o.err, err)
-	return fieldsOf(split(text))
+	return fieldsOf(text)
 }
 
-func fieldsOf(members object) []field {
-	fields := make([]field, len(members))
-	for i, m := range members {
-		fields[i] = value(m.Key, m.Value)
+func fieldsOf(v rawjson.Value) (fields []field) {
+	for key, member := range v.Members() {
+		fields = append(fields, value(key, member))
 	}
 	return fields
 }
@@ -158,4 +158,37 @@ func (o *output) entries(entries iter.Seq2[*transcript.Entry, error], write func
 	}
 	o.raw("\n]")
 	return o.err
+}
+
+// JSONVersion is the version of what WriteJSON writes.
+const JSONVersion = 1
+
+const jsonFormat = "mcpscope-transcript"
+
+// WriteJSON writes entries in their own JSON form, with each "body" and each event's "text" as a
+// verbatim string. Bytes that are not UTF-8 are in base64, and "encoding" beside them says so.
+func WriteJSON(w io.Writer, entries iter.Seq2[*transcript.Entry, error]) error {
+	o := newOutput(w)
+	o.raw(fmt.Sprintf(`{"format":%q,"version":%d,"creator":%s,"entries":`, jsonFormat, JSONVersion, creator()))
+	err := o.entries(entries, func(e *transcript.Entry) {
+		fields := o.fields(e)
+		for i, f := range fields {
+			var body []byte
+			switch f.key {
+			case "request":
+				body = e.Request.Body
+			case "response":
+				body = e.Response.Body
+			}
+			if len(body) > 0 {
+				fields[i].write = func() { o.object(nil, append(fieldsOf(f.value), o.body("body", "encoding", body)...)...) }
+			}
+		}
+		o.object(nil, append(fields, o.events(e.Events, true))...)
+	})
+	if err != nil {
+		return err
+	}
+	o.raw("}\n")
+	return o.Flush()
 }

@@ -19,12 +19,6 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// Options configure a Reader.
-type Options struct {
-	// Limits gives ImportBytes and JSONDepth. Zero means the default.
-	Limits limit.Limits
-}
-
 // Summary describes a file that has been read.
 type Summary struct {
 	Creator  string // the program that wrote it, with its version
@@ -37,7 +31,7 @@ type Summary struct {
 // Reader reads one HAR file.
 type Reader struct {
 	file          *boundedReader
-	options       Options
+	maxDepth      int
 	decoder       *decoder
 	traffic       traffic
 	masker        redact.JSONMasker
@@ -56,9 +50,9 @@ type entryWarning struct {
 }
 
 // NewReader reads from in, which may be compressed with gzip or zlib. Its text is UTF-8, or UTF-16
-// with a byte order mark.
-func NewReader(in io.Reader, options Options) *Reader {
-	most := cmp.Or(options.Limits.ImportBytes, limit.Default().ImportBytes)
+// with a byte order mark. limits gives ImportBytes and JSONDepth; zero means the default.
+func NewReader(in io.Reader, limits limit.Limits) *Reader {
+	most := cmp.Or(limits.ImportBytes, limit.Default().ImportBytes)
 	file := &boundedReader{in: in, most: most}
 	// A file whose size is known is refused at its first read, not after all that the limit allows.
 	if sized, ok := in.(interface{ Stat() (fs.FileInfo, error) }); ok {
@@ -66,12 +60,12 @@ func NewReader(in io.Reader, options Options) *Reader {
 			file.read = most
 		}
 	}
-	return &Reader{file: file, options: options, traffic: newTraffic()}
+	return &Reader{file: file, maxDepth: limits.JSONDepth, traffic: newTraffic()}
 }
 
 // ReadAll returns all entries of a file.
-func ReadAll(in io.Reader, options Options) ([]*transcript.Entry, Summary, error) {
-	r := NewReader(in, options)
+func ReadAll(in io.Reader, limits limit.Limits) ([]*transcript.Entry, Summary, error) {
+	r := NewReader(in, limits)
 	var entries []*transcript.Entry
 	for e, err := range r.Entries() {
 		if err != nil {
@@ -180,7 +174,7 @@ func (r *Reader) begin() error {
 	if err != nil {
 		return err
 	}
-	r.decoder = newDecoder(in, r.options.Limits.JSONDepth)
+	r.decoder = newDecoder(in, r.maxDepth)
 	start := r.decoder.unread()
 	switch {
 	case len(start) == 0:

@@ -29,7 +29,7 @@ func creator() rawjson.Value {
 func Write(w io.Writer, entries iter.Seq2[*transcript.Entry, error]) error {
 	o := newOutput(w)
 	o.raw(fmt.Sprintf(`{"log":{"version":"1.2","creator":%s,%q:{"version":%d},"entries":`, creator(), extensionKey, Version))
-	var log logFields
+	log := logFields{keys: map[string]bool{}, pageIDs: map[string]bool{}}
 	err := o.entries(entries, func(e *transcript.Entry) {
 		extra := split(e.Extra)
 		log.add(extra.get("log"))
@@ -38,8 +38,11 @@ func Write(w io.Writer, entries iter.Seq2[*transcript.Entry, error]) error {
 	if err != nil {
 		return err
 	}
-	for _, m := range log.members() {
+	for _, m := range log.fields {
 		o.raw(fmt.Sprintf(",%s:%s", rawjson.String(m.Key), m.Value))
+	}
+	if len(log.pages) > 0 {
+		o.raw(`,"pages":` + rawjson.Array(log.pages...).String())
 	}
 	o.raw("}}\n")
 	return o.Flush()
@@ -57,41 +60,22 @@ func Save(path string, entries []*transcript.Entry) error {
 // logFields merges the other fields of "log" from several imported files. The first value of a field
 // is kept, and the pages of all files are.
 type logFields struct {
-	fields object
-	pages  []rawjson.Value
-	seen   map[string]bool
-}
-
-func (l *logFields) first(name string) bool {
-	if l.seen == nil {
-		l.seen = map[string]bool{}
-	}
-	seen := l.seen[name]
-	l.seen[name] = true
-	return !seen
+	fields        object
+	pages         []rawjson.Value
+	keys, pageIDs map[string]bool
 }
 
 func (l *logFields) add(log rawjson.Value) {
 	for key, member := range log.Members() {
-		if key != "pages" {
-			if l.first("field " + key) {
-				l.fields = append(l.fields, rawjson.M(key, member))
-			}
-			continue
-		}
-		for page := range member.Elements() {
-			if l.first("page " + page.Get("id").Text()) {
-				l.pages = append(l.pages, page)
-			}
+		if key != "pages" && !l.keys[key] {
+			l.keys[key], l.fields = true, append(l.fields, rawjson.M(key, member))
 		}
 	}
-}
-
-func (l *logFields) members() object {
-	if len(l.pages) == 0 {
-		return l.fields
+	for page := range log.Get("pages").Elements() {
+		if id := page.Get("id").Text(); !l.pageIDs[id] {
+			l.pageIDs[id], l.pages = true, append(l.pages, page)
+		}
 	}
-	return append(l.fields, rawjson.M("pages", rawjson.Array(l.pages...)))
 }
 
 func milliseconds(d time.Duration) rawjson.Value {

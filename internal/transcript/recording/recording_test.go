@@ -9,6 +9,7 @@ import (
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/recording"
+	"mcpscope/internal/wire/limit"
 )
 
 func must[T any](value T, err error) T {
@@ -22,7 +23,7 @@ func TestABrowsersFileIsReadOneServerAtATime(t *testing.T) {
 	read := func(name, from string) (*recording.Recording, error) {
 		file := must(os.Open("../har/testdata/" + name + ".har"))
 		defer file.Close()
-		return recording.Read(har.NewReader(file, har.Options{}).Entries(), from)
+		return recording.Read(har.NewReader(file, limit.Limits{}).Entries(), from)
 	}
 	busiest := must(read("chrome", ""))
 	if busiest.Server != "https://mcp.example/mcp" || !slices.Equal(busiest.Others, []string{"https://old.example"}) || busiest.Handshake.Revision != "2025-03-26" {
