@@ -147,10 +147,7 @@ func (o *output) request(e *transcript.Entry, address string, kept object) {
 }
 
 func (o *output) response(e *transcript.Entry, streamed bool, kept object) {
-	var r transcript.Response
-	if e.Response != nil {
-		r = *e.Response
-	}
+	r := *cmp.Or(e.Response, &transcript.Response{})
 	mimeType := cmp.Or(r.Header.Get("Content-Type"), "x-unknown")
 	// Viewers show status 0 as a failure.
 	if e.Transport == transcript.Stdio && e.Response != nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"time"
@@ -110,14 +111,7 @@ func (p *packer) entry(e *transcript.Entry) {
 
 // line packs what a Line shows, so that listing reads no bodies.
 func (p *packer) line(e *transcript.Entry) {
-	var response transcript.Response
-	if e.Response != nil {
-		response = *e.Response
-	}
-	var failure transcript.Failure
-	if e.Failure != nil {
-		failure = *e.Failure
-	}
+	response, failure := cmp.Or(e.Response, &transcript.Response{}), cmp.Or(e.Failure, &transcript.Failure{})
 	for _, s := range [...]string{
 		string(e.Transport), string(e.Purpose), e.Name, e.Request.Method, e.Request.URL, failure.Message, string(worst(e.Findings)),
 	} {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"syscall"
 
 	"modernc.org/sqlite"
@@ -63,26 +64,20 @@ func explain(path string, err error) error {
 }
 
 func cause(err error) error {
+	code := codes.SQLITE_OK
 	if fault, ok := errors.AsType[*sqlite.Error](err); ok {
-		if fault.Code() == codes.SQLITE_IOERR_SHMSIZE {
-			return ErrFull
-		}
-		switch fault.Code() & 0xff {
-		case codes.SQLITE_FULL:
-			return ErrFull
-		case codes.SQLITE_READONLY, codes.SQLITE_CANTOPEN, codes.SQLITE_PERM:
-			return ErrReadOnly
-		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
-			return ErrDamaged
-		case codes.SQLITE_BUSY, codes.SQLITE_LOCKED, codes.SQLITE_PROTOCOL:
-			return ErrBusy
-		}
+		code = fault.Code()
 	}
+	is := func(primary ...int) bool { return slices.Contains(primary, code&0xff) }
 	switch {
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case is(codes.SQLITE_FULL), code == codes.SQLITE_IOERR_SHMSIZE, errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return ErrFull
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+	case is(codes.SQLITE_READONLY, codes.SQLITE_CANTOPEN, codes.SQLITE_PERM), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		return ErrReadOnly
+	case is(codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB):
+		return ErrDamaged
+	case is(codes.SQLITE_BUSY, codes.SQLITE_LOCKED, codes.SQLITE_PROTOCOL):
+		return ErrBusy
 	}
 	return nil
 }

@@ -135,19 +135,16 @@ func (s *Store) discardImport(ctx context.Context, connection string) error {
 
 // removeAbandonedImports removes the unfinished imports of processes that have ended.
 func (s *Store) removeAbandonedImports(ctx context.Context) error {
-	type job struct{ connection, writer string }
-	query := "SELECT connection, writer FROM imports"
-	fields := func(j *job) []any { return []any{&j.connection, &j.writer} }
-	jobs, err := list(ctx, s, query, nil, fields)
-	for _, j := range jobs {
-		if err != nil || !s.self.hasEnded(j.writer) {
+	writers, err := list(ctx, s, "SELECT DISTINCT writer FROM imports", nil, oneColumn[string])
+	for _, writer := range writers {
+		if err != nil || !s.self.hasEnded(writer) {
 			continue
 		}
-		// It may have finished its import, and then ended, since the list was read.
-		var left []job
-		left, err = list(ctx, s, query+" WHERE connection = ?", []any{j.connection}, fields)
-		if len(left) > 0 {
-			err = s.discardImport(ctx, j.connection)
+		// Its imports are read only now, since it may have finished one before it ended.
+		var left []string
+		left, err = list(ctx, s, "SELECT connection FROM imports WHERE writer = ?", []any{writer}, oneColumn[string])
+		for _, connection := range left {
+			err = cmp.Or(err, s.discardImport(ctx, connection))
 		}
 	}
 	return err

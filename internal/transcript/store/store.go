@@ -36,9 +36,6 @@ type Store struct {
 	self    *processLock
 	queue   *queue
 	watch   watchers
-
-	stop    context.CancelFunc
-	workers sync.WaitGroup
 	close   func() error
 
 	mu     sync.Mutex
@@ -110,10 +107,16 @@ func open(path string, options Options) (*Store, error) {
 		return nil, explain(path, err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s.stop, s.close = stop, sync.OnceValue(s.shutDown)
-	s.workers.Go(s.writeQueue)
-	s.workers.Go(func() { s.maintain(ctx) })
-	s.workers.Go(func() { s.poll(ctx) })
+	var workers sync.WaitGroup
+	s.close = sync.OnceValue(func() error {
+		s.queue.close()
+		stop()
+		workers.Wait()
+		return errors.Join(s.queue.flush(context.Background()), s.release())
+	})
+	workers.Go(s.writeQueue)
+	workers.Go(func() { s.maintain(ctx) })
+	workers.Go(func() { s.poll(ctx) })
 	return s, nil
 }
 
@@ -122,13 +125,6 @@ func (s *Store) Path() string { return s.path }
 
 // Close writes what is queued and closes the database. Later entries are discarded.
 func (s *Store) Close() error { return s.close() }
-
-func (s *Store) shutDown() error {
-	s.queue.close()
-	s.stop()
-	s.workers.Wait()
-	return errors.Join(s.queue.flush(context.Background()), s.release())
-}
 
 func (s *Store) release() error {
 	err := errors.Join(s.readers.close(), s.writer.close())
