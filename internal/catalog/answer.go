@@ -12,7 +12,6 @@ type Answer struct {
 // Status says whether a command is installed.
 type Status string
 
-// The statuses.
 const (
 	Found    Status = "found"
 	NotFound Status = "not-found"

@@ -27,7 +27,6 @@ const (
 // Catalog is safe for concurrent use.
 type Catalog struct {
 	settings     settings.Settings
-	path         scan.Path
 	inventory    *scan.Inventory
 	cache        *cache.Cache
 	dpkg         *owner.Dpkg
@@ -40,9 +39,8 @@ type Catalog struct {
 
 // New reads nothing yet.
 func New(s settings.Settings) *Catalog {
-	path := scan.Path{Folders: s.Folders, Excluded: s.Excluded, Extensions: s.Extensions}
 	return &Catalog{
-		settings: s, path: path, inventory: scan.NewInventory(path), cache: cache.New(s.CachePath),
+		settings: s, inventory: &scan.Inventory{Path: s.Path}, cache: cache.New(s.CachePath),
 		dpkg: &owner.Dpkg{Folder: filepath.FromSlash("/var/lib/dpkg")}, probeTimeout: probeTimeout, running: make(chan struct{}, workers),
 	}
 }
@@ -97,7 +95,7 @@ func (c *Catalog) lookUp(ctx context.Context, r Request) Answer {
 	// One deadline for all names, or a long list of misses could take minutes.
 	online, cancel := context.WithTimeout(ctx, c.settings.OnlineTimeout)
 	defer cancel()
-	find := c.path.Finder()
+	find := c.settings.Path.Finder()
 	return collectResults(ctx, r.Names, func(name string, d *draft) {
 		chain := find(name)
 		c.inventory.Confirm(name, chain)
@@ -157,14 +155,17 @@ func inParallel(n, most int, work func(next func() (int, bool))) {
 	group.Wait()
 }
 
-// acquireSlot waits until another program may be started.
-func (c *Catalog) acquireSlot(ctx context.Context) (done func(), err error) {
-	select {
-	case c.running <- struct{}{}:
-		return func() { <-c.running }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+// memoizeRun returns a program's cached answer, or else waits until another program may be started, and runs it.
+func memoizeRun[T any](ctx context.Context, c *Catalog, key string, life time.Duration, run func() (T, error)) (T, error) {
+	return cache.Memoize(c.cache, key, life, func() (none T, err error) {
+		select {
+		case c.running <- struct{}{}:
+			defer func() { <-c.running }()
+			return run()
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
+	})
 }
 
 func (a *Answer) hint(text string) {

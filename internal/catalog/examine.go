@@ -37,7 +37,10 @@ func (c *Catalog) examine(ctx context.Context, d *draft, chain []string, depth D
 	}
 	setIfEmpty(&d.Architecture, header.Architecture, header.Format+"-header", certain)
 	setIfEmpty(&d.Interpreter, header.Interpreter, "shebang", certain)
-	facts, err := cache.Memoize(c.cache, "file "+scan.FileKey(d.Path), factLife, func() (fileFacts, error) { return c.readFacts(links, header) })
+	facts, err := cache.Memoize(c.cache, "file "+scan.FileKey(d.Path), factLife, func() (fileFacts, error) {
+		facts, err := inspect.ReadFacts(links[0], header)
+		return fileFacts{facts, (&manual.Reader{ManPath: c.settings.ManPath}).Read(links)}, err
+	})
 	if err != nil {
 		d.hint(fmt.Sprintf("%s could not be read: %v.", d.Name, err))
 	}
@@ -79,36 +82,20 @@ func kindOf(path string, header inspect.Header) string {
 
 // fileFacts are those that take a while to read.
 type fileFacts struct {
-	SHA256              string
-	GoModule, GoVersion string
-	Resource            inspect.Resource
-	Page                manual.Manual
-}
-
-func (c *Catalog) readFacts(links []string, header inspect.Header) (facts fileFacts, err error) {
-	facts.Page = (&manual.Reader{ManPath: c.settings.ManPath}).Read(links)
-	if header.Architecture != "" {
-		facts.GoModule, facts.GoVersion = inspect.GoBuild(links[0])
-	}
-	if header.Format == "pe" {
-		facts.Resource = inspect.ReadResource(links[0])
-	}
-	facts.SHA256, err = inspect.SHA256(links[0])
-	return facts, err
+	inspect.Facts
+	Page manual.Manual
 }
 
 func (c *Catalog) identify(d *draft, links []string, facts fileFacts) {
 	setIfEmpty(&d.Version, facts.Resource.Version, "pe-version-resource", certain)
-	if p, ok := owner.ByLocation(links); ok {
-		setIfEmpty(&d.Package, p.Name, p.Manager, certain)
-		setIfEmpty(&d.Version, p.Version, p.Manager, certain)
-	}
+	p := owner.ByLocation(links)
+	setIfEmpty(&d.Package, p.Name, p.Manager, certain)
+	setIfEmpty(&d.Version, p.Version, p.Manager, certain)
 	setIfEmpty(&d.Version, facts.GoVersion, "go-buildinfo", certain)
 	if d.Package == nil {
-		if p, ok := c.dpkg.Owner(links); ok {
-			setIfEmpty(&d.Package, p.Name, p.Manager, certain)
-			setIfEmpty(&d.Version, p.Version, p.Manager, 0.9) // a package may hold programs with versions of their own
-		}
+		p := c.dpkg.Owner(links)
+		setIfEmpty(&d.Package, p.Name, p.Manager, certain)
+		setIfEmpty(&d.Version, p.Version, p.Manager, 0.9) // a package may hold programs with versions of their own
 	}
 	setIfEmpty(&d.Package, facts.GoModule, "go-buildinfo", certain)
 	setIfEmpty(&d.Version, facts.Page.Version, "man", 0.6)
@@ -120,9 +107,8 @@ func (c *Catalog) describe(name string, links []string, fromPage func() string) 
 	if description != nil {
 		return description
 	}
-	if p, ok := owner.ByLocation(links); ok {
-		setIfEmpty(&description, p.Description, p.Manager, 0.9)
-	}
+	p := owner.ByLocation(links)
+	setIfEmpty(&description, p.Description, p.Manager, 0.9)
 	if tool := known.Named(name); tool != nil {
 		setIfEmpty(&description, tool.Description, "catalog", 0.7) // another program may have the name
 	}
@@ -130,7 +116,7 @@ func (c *Catalog) describe(name string, links []string, fromPage func() string) 
 		setIfEmpty(&description, inspect.ReadResource(links[0]).Description, "pe-version-resource", certain)
 	}
 	if description == nil {
-		p, _ := c.dpkg.Owner(links)
+		p := c.dpkg.Owner(links)
 		setIfEmpty(&description, p.Description, p.Manager, 0.5) // of the package, not the command
 	}
 	return description
@@ -165,12 +151,7 @@ func (c *Catalog) run(ctx context.Context, d *draft, flag string) (probe.Output,
 	if d.Kind == "shim" {
 		life = 0
 	}
-	out, err := cache.Memoize(c.cache, flag+" "+scan.FileKey(d.Path), life, func() (probe.Output, error) {
-		done, err := c.acquireSlot(ctx)
-		if err != nil {
-			return probe.Output{}, err
-		}
-		defer done()
+	out, err := memoizeRun(ctx, c, flag+" "+scan.FileKey(d.Path), life, func() (probe.Output, error) {
 		ctx, cancel := context.WithTimeout(ctx, c.probeTimeout)
 		defer cancel()
 		return probe.Run(ctx, probe.Command{Path: d.Path, Args: []string{flag}, MaxOutput: maxProbeOutput, Stderr: true})

@@ -11,7 +11,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"mcpscope/internal/catalog/cache"
 	"mcpscope/internal/catalog/known"
 	"mcpscope/internal/catalog/manual"
 	"mcpscope/internal/catalog/online"
@@ -33,7 +32,7 @@ const shellBuiltins = "alias bg cd command declare eval exec exit export fg hist
 
 func (c *Catalog) explainMiss(ctx context.Context, name string, d *draft) {
 	installed := c.Installed()
-	for _, note := range c.path.Unrunnable(name) {
+	for _, note := range c.settings.Path.Unrunnable(name) {
 		d.hint(note + ".")
 	}
 	d.DidYouMean, d.Install = suggestions(installed, name), []Advice{}
@@ -133,12 +132,7 @@ func (c *Catalog) searchOnline(ctx context.Context, name string, d *draft) {
 		if program == "" {
 			continue
 		}
-		offers, err := cache.Memoize(c.cache, "online "+program+" "+name, onlineLife, func() ([]online.Offer, error) {
-			done, err := c.acquireSlot(ctx)
-			if err != nil {
-				return nil, err
-			}
-			defer done()
+		offers, err := memoizeRun(ctx, c, "online "+program+" "+name, onlineLife, func() ([]online.Offer, error) {
 			return manager.Search(ctx, program, name)
 		})
 		if errors.Is(err, context.DeadlineExceeded) {
@@ -159,7 +153,7 @@ func (c *Catalog) searchOnline(ctx context.Context, name string, d *draft) {
 // managerProgram skips relative folders: a manager runs without allowExec, and the current
 // folder may be untrusted.
 func (c *Catalog) managerProgram(name string) string {
-	path := c.path
+	path := c.settings.Path
 	path.Folders = slices.DeleteFunc(slices.Concat(path.Folders, c.settings.ProcessPath), func(folder string) bool {
 		return !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~/")
 	})

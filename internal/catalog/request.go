@@ -18,7 +18,6 @@ const (
 // Depth is how much to find out. Each includes the one before it.
 type Depth string
 
-// The depths.
 const (
 	Existence  Depth = "existence"
 	Identity   Depth = "identity"
@@ -28,7 +27,6 @@ const (
 // Scope is which tools to consider.
 type Scope string
 
-// The scopes.
 const (
 	Installed   Scope = "installed"
 	Installable Scope = "installable" // in the bundled catalog, and not installed

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"mcpscope/internal/catalog/cache"
 	"mcpscope/internal/catalog/known"
@@ -158,13 +159,9 @@ type match struct {
 
 // rank sums BM25 over the words, and favours tools that have more of them and tools that are well known.
 func (c *Catalog) rank(x *index, query string) ([]match, error) {
-	terms := termsOf(query)
 	var searches [][]string
-	for _, term := range terms {
-		searches = append(searches, term[:1])
-		if len(term) > 1 {
-			searches = append(searches, term[1:])
-		}
+	for _, term := range termsOf(query) {
+		searches = append(searches, term[:1], term[1:])
 	}
 	scores, err := c.cache.Search(x.corpus, searches)
 	if err != nil {
@@ -175,19 +172,15 @@ func (c *Catalog) rank(x *index, query string) ([]match, error) {
 		m := matches[x.names[id]]
 		matches[x.names[id]] = match{x.names[id], m.score + score*weight, m.terms + weight}
 	}
-	for _, term := range terms {
-		exact := scores[0]
+	for pair := range slices.Chunk(scores, 2) {
+		exact, similar := pair[0], pair[1]
 		for id, score := range exact {
 			count(id, score, 1)
 		}
-		scores = scores[1:]
-		if len(term) > 1 {
-			for id, score := range scores[0] {
-				if _, counted := exact[id]; !counted {
-					count(id, score, synonymWeight)
-				}
+		for id, score := range similar {
+			if _, counted := exact[id]; !counted {
+				count(id, score, synonymWeight)
 			}
-			scores = scores[1:]
 		}
 	}
 	ranked := slices.Collect(maps.Values(matches))
@@ -222,4 +215,60 @@ func rerank(ctx context.Context, r Request, names []string, summaryOf func(strin
 		}
 	}
 	return order, "The client's model ranked these results."
+}
+
+const maxTerms = 12
+
+// stopWords say nothing about which tool is meant.
+const stopWords = `a an and any are as at be by can cli do does for from how i in into is it me my need of on or
+	some something that the this to tool tools use using utility want what when which with`
+
+// synonyms are words that a query and a description may use for the same thing, one group on each line.
+const synonyms = `folder directory dir
+image picture photo
+delete remove erase
+compare diff difference
+search find
+show display view print
+create make generate
+extract unpack decompress
+kubernetes k8s
+postgres postgresql
+javascript js
+database db
+repository repo
+certificate cert
+config configuration
+colour color
+host server
+stop kill terminate
+lint linter
+format formatter
+compile compiler
+encrypt encryption
+regex regexp
+memory ram`
+
+// termsOf splits a query into its words, each followed by its synonyms.
+func termsOf(query string) (terms [][]string) {
+	words := strings.FieldsFunc(strings.ToLower(query), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	stops := strings.Fields(stopWords)
+	meaningful := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return slices.Contains(stops, w) })
+	if len(meaningful) > 0 {
+		words = meaningful
+	}
+	for _, word := range words {
+		if len(terms) == maxTerms || slices.ContainsFunc(terms, func(term []string) bool { return term[0] == word }) {
+			continue
+		}
+		term := []string{word}
+		for line := range strings.Lines(synonyms) {
+			group := strings.Fields(line)
+			if at := slices.IndexFunc(group, func(w string) bool { return w == word || w+"s" == word }); at >= 0 {
+				term = append(term, slices.Delete(group, at, at+1)...)
+			}
+		}
+		terms = append(terms, term)
+	}
+	return terms
 }

@@ -32,18 +32,14 @@ type indexState struct {
 // the BM25 score of the documents that have it. Phrases are plain text, never search syntax.
 func (c *Cache) Search(corpus *Corpus, terms [][]string) (scores []map[int64]float64, err error) {
 	err = c.use(func(db *sql.DB) error {
-		if err := c.index(db, corpus); err != nil {
-			return err
-		}
-		scores = nil
-		for _, phrases := range terms {
-			found, err := match(db, corpus, phrases)
-			if err != nil {
-				return err
+		err := c.index(db, corpus)
+		scores = make([]map[int64]float64, len(terms))
+		for i, phrases := range terms {
+			if err == nil && len(phrases) > 0 {
+				scores[i], err = match(db, corpus, phrases)
 			}
-			scores = append(scores, found)
 		}
-		return nil
+		return err
 	})
 	return scores, err
 }

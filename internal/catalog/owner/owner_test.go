@@ -25,7 +25,7 @@ func TestAWindowsShimLeadsToItsNPMPackage(t *testing.T) {
 		"kit.cmd":                       `IF EXIST "%dp0%\node.exe" ()` + "\r\n" + `"%_prog%"  "%dp0%\node_modules\kit\bin\kit.js" %*`,
 		"node_modules/kit/package.json": `{"name":"kit","version":"1.0.0"}`,
 	})
-	got, _ := ByLocation([]string{filepath.Join(root, "kit.cmd")})
+	got := ByLocation([]string{filepath.Join(root, "kit.cmd")})
 	if got != (Package{"npm", "kit", "1.0.0", ""}) {
 		t.Error(got)
 	}
@@ -38,7 +38,7 @@ func TestDpkgFollowsAlternativesAndDiversions(t *testing.T) {
 		"diversions": "/usr/bin/saw\n/usr/bin/saw.old\nnew\n/usr/bin/awl\n/usr/bin/awl.real\n:\n",
 	})}
 	for target, want := range map[string]string{"/usr/bin/saw": "2.0-rc1", "/usr/bin/axe": "1", "/usr/bin/awl": "", "/opt/bin/axe": ""} {
-		if got, _ := d.Owner([]string{"/usr/bin/cut", "/etc/alternatives/cut", target}); got.Version != want {
+		if got := d.Owner([]string{"/usr/bin/cut", "/etc/alternatives/cut", target}); got.Version != want {
 			t.Errorf("%s: %v", target, got)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 // Mode says which commands may be run at all.
 type Mode string
 
-// The modes.
 const (
 	Never     Mode = "never"
 	OnDemand  Mode = "on-demand"

@@ -26,7 +26,7 @@ type Snapshot struct {
 
 // Inventory keeps a Snapshot of a Path current. It is safe for concurrent use.
 type Inventory struct {
-	path Path
+	Path Path
 
 	mu       sync.Mutex
 	listings []listing
@@ -39,15 +39,12 @@ type listing struct {
 	commands []string // paths
 }
 
-// NewInventory reads nothing yet.
-func NewInventory(path Path) *Inventory { return &Inventory{path: path} }
-
 // Current reads again the folders that changed or were read long ago.
 func (v *Inventory) Current() *Snapshot {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	var listings []listing
-	for _, f := range v.path.existing() {
+	for _, f := range v.Path.existing() {
 		if i := slices.IndexFunc(v.listings, func(l listing) bool { return l.isCurrentFor(f) }); i >= 0 {
 			listings = append(listings, v.listings[i])
 		} else {
@@ -85,14 +82,12 @@ func (v *Inventory) list(f folder) listing {
 	entries, _ := os.ReadDir(f.path) // a shell skips what it cannot read
 	for _, entry := range entries {
 		path := filepath.Join(f.path, entry.Name())
-		if _, ok := v.path.commandName(entry.Name()); ok && v.path.runnable(path) {
+		if _, ok := v.Path.commandName(entry.Name()); ok && v.Path.runnable(path) {
 			l.commands = append(l.commands, path)
 		}
 	}
-	if v.path.Extensions != nil {
-		rank := func(path string) int {
-			return slices.Index(v.path.Extensions, strings.ToLower(filepath.Ext(path)))
-		}
+	if v.Path.Extensions != nil {
+		rank := func(path string) int { return slices.Index(v.Path.Extensions, strings.ToLower(filepath.Ext(path))) }
 		slices.SortStableFunc(l.commands, func(a, b string) int { return rank(a) - rank(b) })
 	}
 	return l
@@ -102,7 +97,7 @@ func (v *Inventory) merge(listings []listing) *Snapshot {
 	chains := map[string][]string{}
 	for _, l := range listings {
 		for _, path := range l.commands {
-			name, _ := v.path.commandName(filepath.Base(path))
+			name, _ := v.Path.commandName(filepath.Base(path))
 			chains[name] = append(chains[name], path)
 		}
 	}

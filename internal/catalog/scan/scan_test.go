@@ -25,7 +25,7 @@ func TestPathextDecidesWhatRunsFirst(t *testing.T) {
 	root := files(t, "a/tool.cmd", "a/tool.exe", "a/tool", "a/notes.txt", "b/tool.com")
 	in := func(name string) string { return filepath.Join(root, name) }
 	path := Path{Folders: []string{in("a"), in("b")}, Extensions: []string{".com", ".exe", ".cmd"}}
-	want, snapshot := []string{in("a/tool.exe"), in("a/tool.cmd"), in("b/tool.com")}, NewInventory(path).Current()
+	want, snapshot := []string{in("a/tool.exe"), in("a/tool.cmd"), in("b/tool.com")}, (&Inventory{Path: path}).Current()
 	if !slices.Equal(path.Finder()("tool"), want) || !slices.Equal(snapshot.Chains["tool"], want) || len(snapshot.Names) != 1 {
 		t.Error(path.Finder()("tool"), snapshot)
 	}
@@ -48,7 +48,7 @@ func TestAnExcludedFolderIsLeftOutUnderAnyName(t *testing.T) {
 
 func TestASnapshotIsReplacedOnlyWhenCommandsChange(t *testing.T) {
 	root := files(t, "x.exe", "y.exe", "notes.txt")
-	inventory := NewInventory(Path{Folders: []string{root}, Extensions: []string{".exe"}})
+	inventory := &Inventory{Path: Path{Folders: []string{root}, Extensions: []string{".exe"}}}
 	first := inventory.Current()
 	os.Remove(filepath.Join(root, "notes.txt"))
 	if inventory.Current() != first {

@@ -105,16 +105,12 @@ func (s *server) complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.Com
 	if ref := req.Params.Ref; ref == nil || ref.URI != commandPrefix+"{name}" {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "only " + commandPrefix + "{name} can be completed"}
 	}
-	found := mcp.CompletionResultDetails{Values: []string{}}
+	names := []string{}
 	for _, name := range s.catalog.Installed().Names {
-		if !strings.HasPrefix(name, req.Params.Argument.Value) {
-			continue
-		}
-		found.Total++
-		found.HasMore = found.Total > maxCompletions
-		if !found.HasMore {
-			found.Values = append(found.Values, name)
+		if strings.HasPrefix(name, req.Params.Argument.Value) {
+			names = append(names, name)
 		}
 	}
+	found := mcp.CompletionResultDetails{Values: names[:min(len(names), maxCompletions)], Total: len(names), HasMore: len(names) > maxCompletions}
 	return &mcp.CompleteResult{Completion: found}, nil
 }

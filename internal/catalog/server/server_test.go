@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"mcpscope/internal/catalog"
+	"mcpscope/internal/catalog/scan"
 	"mcpscope/internal/catalog/server"
 	"mcpscope/internal/catalog/settings"
 )
@@ -33,7 +34,7 @@ func connect(t *testing.T, commands int) *mcp.ClientSession {
 	for i := range commands {
 		must(0, os.WriteFile(filepath.Join(folder, fmt.Sprintf("tool%03d", i)), nil, 0o700))
 	}
-	c := catalog.New(settings.Settings{Folders: []string{folder}, PageSize: 100})
+	c := catalog.New(settings.Settings{Path: scan.Path{Folders: []string{folder}}, PageSize: 100})
 	in, toServer := io.Pipe()
 	fromServer, out := io.Pipe()
 	ended := make(chan error, 1)

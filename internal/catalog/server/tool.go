@@ -85,10 +85,12 @@ func readArguments(arguments rawjson.Value) (r catalog.Request, err error) {
 		case !slices.Contains(parameters, key):
 			return r, fmt.Errorf("there is no parameter %.40q, only %s%s", key, strings.Join(parameters, ", "), suggest.Hint(key, parameters))
 		case value.IsNull():
+		case key == "name" && value.IsString():
+			r.Names = []string{value.Text()}
 		case key == "name":
-			r.Names, err = readNames(value)
-			if err != nil {
-				return r, err
+			r.Names = value.Texts()
+			if !value.IsArray() || len(r.Names) != value.Len() {
+				return r, errors.New("name must be a string or a list of strings")
 			}
 		case key == "allowExec":
 			r.AllowExec = value.IsTrue()
@@ -102,19 +104,4 @@ func readArguments(arguments rawjson.Value) (r catalog.Request, err error) {
 		}
 	}
 	return r, nil
-}
-
-func readNames(value rawjson.Value) (names []string, err error) {
-	if value.IsString() {
-		return []string{value.Text()}, nil
-	}
-	for element := range value.Elements() {
-		if element.IsString() {
-			names = append(names, element.Text())
-		}
-	}
-	if !value.IsArray() || len(names) != value.Len() {
-		return nil, errors.New("name must be a string or a list of strings")
-	}
-	return names, nil
 }

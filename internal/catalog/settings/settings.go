@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mcpscope/internal/catalog/probe"
+	"mcpscope/internal/catalog/scan"
 	"mcpscope/internal/text/suggest"
 )
 
@@ -19,10 +20,8 @@ const prefix = "CLICATALOG_"
 
 // Settings are what the variables say, with the defaults filled in.
 type Settings struct {
-	Folders       []string // where commands are looked for, in order
+	scan.Path              // where commands are looked for; Extensions is PATHEXT on Windows, and nil elsewhere
 	ProcessPath   []string // the process's own PATH, scanned or not
-	Excluded      []string
-	Extensions    []string // PATHEXT on Windows, nil elsewhere
 	ManPath       []string
 	Policy        probe.Policy
 	Online        bool
@@ -46,8 +45,7 @@ func Read(environ []string, windows bool) (Settings, error) {
 	s := Settings{
 		ProcessPath: filepath.SplitList(r.values["PATH"]),
 		ManPath:     slices.DeleteFunc(filepath.SplitList(r.values["MANPATH"]), isEmpty),
-		Folders:     r.paths("INCLUDE_PATHS"),
-		Excluded:    r.paths("EXCLUDE_PATHS"),
+		Path:        scan.Path{Folders: r.paths("INCLUDE_PATHS"), Excluded: r.paths("EXCLUDE_PATHS")},
 		Policy: probe.Policy{
 			Mode:    r.mode("EXECUTION_POLICY"),
 			Allowed: r.names("EXEC_ALLOWLIST"),
