@@ -327,7 +327,7 @@ func tour(p Page) templ.Component {
 				}
 				for _, b := range demoauth.Breaks() {
 					if showsAtSignIn(b.Code) == late {
-						templ_7745c5c3_Err = Choice(b.Code, b.Story, code).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = Choice(b.Code, b.Description, code).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

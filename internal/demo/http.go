@@ -58,14 +58,6 @@ func (e *endpoint) trackCalls(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (e *endpoint) cancelCalls(session string) {
-	for cancel, id := range e.calls.Range {
-		if id == session {
-			(*cancel.(*context.CancelFunc))()
-		}
-	}
-}
-
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if foreignOrigin(r) {
 		refuse(w, http.StatusForbidden, nil, "this Origin may not use the server")
@@ -80,13 +72,13 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	method := message.Get("method").Text()
 	declared := message.Get("params").Get("_meta").Get(mcp.MetaKeyProtocolVersion).Text()
-	hasSession := r.Header.Get("Mcp-Session-Id") != ""
+	inHeader, hasSession := r.Header.Get("Mcp-Protocol-Version"), r.Header.Get("Mcp-Session-Id") != ""
 	switch {
 	case declared >= firstStateless:
 		e.stateless.ServeHTTP(w, r)
 	case method == "initialize":
 		e.sessions.ServeHTTP(w, r)
-	case hasSession && r.Header.Get("Mcp-Protocol-Version") > firstStateless:
+	case hasSession && inHeader > firstStateless:
 		refuse(w, http.StatusBadRequest, message.Get("id"), "unsupported MCP-Protocol-Version")
 	case hasSession && method != "" && message.Get("id").Exists() && !sessionMethod(method):
 		reply(w, http.StatusOK, jsonrpc.NewError(message.Get("id"), jsonrpc.CodeMethodNotFound, "Method not found: "+method, nil))
@@ -95,8 +87,14 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			e.cancelCalls(r.Header.Get("Mcp-Session-Id"))
 		}
 		e.sessions.ServeHTTP(w, r)
-	case declared != "" || r.Header.Get("Mcp-Protocol-Version") >= firstStateless:
-		e.serveStateless(w, r, message, declared)
+	// The SDK would answer these two, of an old revision and with no session, in plain text.
+	case declared == inHeader && slices.Contains(revision.Names(), declared):
+		refuse(w, http.StatusBadRequest, message.Get("id"), "revision "+declared+" needs a session; send initialize first")
+	case declared == inHeader && declared != "":
+		reply(w, http.StatusBadRequest, jsonrpc.NewError(message.Get("id"), jsonrpc.CodeUnsupportedVersion, "Unsupported protocol version",
+			rawjson.Object(rawjson.M("supported", rawjson.Strings(revision.Names())), rawjson.M("requested", rawjson.String(declared)))))
+	case declared != "" || inHeader >= firstStateless:
+		e.stateless.ServeHTTP(w, r)
 	case r.Method == http.MethodPost:
 		refuse(w, http.StatusBadRequest, message.Get("id"), "Mcp-Session-Id is missing; send initialize first, or use revision "+firstStateless)
 	default:
@@ -109,22 +107,6 @@ func sessionMethod(method string) bool {
 	return slices.Contains([]string{"ping", "tools/list", "tools/call", "prompts/list", "prompts/get", "resources/list",
 		"resources/templates/list", "resources/read", "resources/subscribe", "resources/unsubscribe",
 		"logging/setLevel", "completion/complete"}, method)
-}
-
-// serveStateless takes a request that has no session and does not declare a stateless revision in
-// both its header and its body. The SDK would answer one of an old revision in plain text.
-func (e *endpoint) serveStateless(w http.ResponseWriter, r *http.Request, message rawjson.Value, declared string) {
-	supported := revision.Names()
-	if declared == "" || declared != r.Header.Get("Mcp-Protocol-Version") {
-		e.stateless.ServeHTTP(w, r)
-		return
-	}
-	if slices.Contains(supported, declared) {
-		refuse(w, http.StatusBadRequest, message.Get("id"), "revision "+declared+" needs a session; send initialize first")
-		return
-	}
-	reply(w, http.StatusBadRequest, jsonrpc.NewError(message.Get("id"), jsonrpc.CodeUnsupportedVersion, "Unsupported protocol version",
-		rawjson.Object(rawjson.M("supported", rawjson.Strings(supported)), rawjson.M("requested", rawjson.String(declared)))))
 }
 
 // readMessage leaves the body to be read again. When it returns no message, it has written the response.
@@ -171,4 +153,12 @@ func reply(w http.ResponseWriter, status int, m *jsonrpc.Message) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(m.Raw)
+}
+
+func (e *endpoint) cancelCalls(session string) {
+	for cancel, id := range e.calls.Range {
+		if id == session {
+			(*cancel.(*context.CancelFunc))()
+		}
+	}
 }

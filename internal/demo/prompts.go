@@ -42,7 +42,7 @@ func invalidParams(format string, args ...any) error {
 
 func harbourIDs() []string {
 	var ids []string
-	for _, h := range harbours() {
+	for _, h := range harbours {
 		ids = append(ids, h.ID)
 	}
 	return ids
@@ -79,7 +79,7 @@ func complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult,
 	case "days":
 		candidates = []string{"1", "3", "7"}
 	case "berth":
-		for _, h := range harbours() {
+		for _, h := range harbours {
 			if p.Context == nil || cmp.Or(p.Context.Arguments["harbour"], h.ID) == h.ID {
 				candidates = append(candidates, h.Berths...)
 			}

@@ -27,19 +27,16 @@ type harbour struct {
 	Berths []string `json:"berths"`
 }
 
-func harbours() []harbour {
-	return []harbour{
-		{"aberlin", "Aberlin", 12, []string{"fish quay", "ferry slip"}},
-		{"brinemouth", "Brinemouth", 31, []string{"north pier", "new marina", "coal wharf"}},
-		{"cormorant-bay", "Cormorant Bay", 7.5, []string{"visitors' buoy"}},
-		{"saltby", "Saltby", 54, []string{"inner basin", "outer basin"}},
-	}
+var harbours = []harbour{
+	{"aberlin", "Aberlin", 12, []string{"fish quay", "ferry slip"}},
+	{"brinemouth", "Brinemouth", 31, []string{"north pier", "new marina", "coal wharf"}},
+	{"cormorant-bay", "Cormorant Bay", 7.5, []string{"visitors' buoy"}},
+	{"saltby", "Saltby", 54, []string{"inner basin", "outer basin"}},
 }
 
 func findHarbour(id string) (harbour, bool) {
-	all := harbours()
-	if i := slices.IndexFunc(all, func(h harbour) bool { return h.ID == id }); i >= 0 {
-		return all[i], true
+	if i := slices.IndexFunc(harbours, func(h harbour) bool { return h.ID == id }); i >= 0 {
+		return harbours[i], true
 	}
 	return harbour{}, false
 }
@@ -81,7 +78,7 @@ func (l *lighthouse) addResources() {
 	}, handbook)
 	l.addResource(&mcp.Resource{
 		URI: harboursURI, Name: "harbours", Title: "Nearby harbours", MIMEType: "application/json", Description: "Distances and berths, as JSON.",
-	}, func() *mcp.ResourceContents { return asJSON(harboursURI, harbours()) })
+	}, func() *mcp.ResourceContents { return asJSON(harboursURI, harbours) })
 	l.addResource(&mcp.Resource{
 		URI: stampURI, Name: "stamp", Title: "The Gull Rock stamp", MIMEType: "image/png", Description: "A small picture, as a blob.", Icons: l.icons,
 	}, stamp)
@@ -118,4 +115,60 @@ func forecast(_ context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourc
 		text += fmt.Sprintf("\nDay %d: %s", day, outlooks[(day+len(id))%len(outlooks)])
 	}
 	return read(&mcp.ResourceContents{URI: req.Params.URI, MIMEType: "text/plain", Text: text})
+}
+
+const (
+	logbookURI = "lighthouse://station/logbook"
+	maxEntries = 100
+)
+
+// addLogbook adds a resource that changes, and the tools that change it.
+func (l *lighthouse) addLogbook() {
+	l.addResource(&mcp.Resource{
+		URI: logbookURI, Name: "logbook", Title: "The logbook", MIMEType: "text/plain",
+		Description: "What has happened here lately. Subscribe to it, then call write_logbook.",
+	}, l.logbook)
+
+	type entry struct{ Entry string }
+	add(l, &mcp.Tool{
+		Name: "write_logbook", Title: "Write in the logbook", Annotations: nonDestructive,
+		Description: "Adds a line to the resource " + logbookURI + " and notifies its subscribers.",
+		InputSchema: `{"type":"object","required":["entry"],"additionalProperties":false,"properties":{
+			"entry":{"type":"string","description":"What happened.","minLength":1,"maxLength":500,"examples":["Two seals on the north ledge."]}}}`,
+	}, func(ctx context.Context, _ *mcp.CallToolRequest, a entry) (*mcp.CallToolResult, error) {
+		l.record(ctx, a.Entry)
+		return textResult("Written: " + a.Entry), nil
+	})
+
+	add(l, &mcp.Tool{
+		Name: "burn_logbook", Title: "Burn the logbook",
+		Annotations: &mcp.ToolAnnotations{DestructiveHint: new(true), IdempotentHint: true, OpenWorldHint: new(false)},
+		Description: "Deletes every entry of the logbook. It is marked destructive, though the logbook exists only in memory.",
+	}, func(ctx context.Context, req *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, error) {
+		l.mu.Lock()
+		lost := len(l.entries)
+		l.entries = nil
+		l.mu.Unlock()
+		log(ctx, req, "warning", "The logbook is on fire.")
+		l.notifySubscribers(ctx)
+		return textResult(fmt.Sprintf("The logbook is ashes. Entries lost: %d.", lost)), nil
+	})
+}
+
+func (l *lighthouse) logbook() *mcp.ResourceContents {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return &mcp.ResourceContents{URI: logbookURI, MIMEType: "text/plain", Text: "Logbook of Gull Rock\n\n" + strings.Join(l.entries, "\n")}
+}
+
+func (l *lighthouse) record(ctx context.Context, entry string) {
+	l.mu.Lock()
+	l.entries = append(l.entries[max(len(l.entries)+1-maxEntries, 0):], entry)
+	l.mu.Unlock()
+	l.notifySubscribers(ctx)
+}
+
+// notifySubscribers drops the error: the writer's call should not fail because a subscriber has gone.
+func (l *lighthouse) notifySubscribers(ctx context.Context) {
+	_ = l.server.ResourceUpdated(ctx, &mcp.ResourceUpdatedNotificationParams{URI: logbookURI})
 }

@@ -71,32 +71,21 @@ func RunStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 
 const noArguments = `{"type":"object","properties":{},"additionalProperties":false}`
 
-// tool is a tool's definition. Its schemas are text, which keeps the order of their properties.
-type tool struct {
-	name, title, description string
-	input, output            string
-	hints                    mcp.ToolAnnotations
-	icons                    []mcp.Icon
-}
+var (
+	readOnly       = &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
+	nonDestructive = &mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
+)
 
-func readOnly() mcp.ToolAnnotations {
-	return mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
-}
-
-func nonDestructive() mcp.ToolAnnotations {
-	return mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
-}
-
-// add registers a tool. run gets valid arguments, with the defaults of top-level properties filled in.
-func add[A any](l *lighthouse, t tool, run func(context.Context, *mcp.CallToolRequest, A) (*mcp.CallToolResult, error)) {
-	input := rawjson.Value(cmp.Or(t.input, noArguments)).Compact()
-	definition := &mcp.Tool{
-		Name: t.name, Title: t.title, Description: t.description, InputSchema: json.RawMessage(input), Annotations: &t.hints, Icons: t.icons,
+// add registers a tool. Its schemas are given as strings, which keeps the order of their properties.
+// run gets valid arguments, with the defaults of top-level properties filled in.
+func add[A any](l *lighthouse, t *mcp.Tool, run func(context.Context, *mcp.CallToolRequest, A) (*mcp.CallToolResult, error)) {
+	text, _ := t.InputSchema.(string)
+	input := rawjson.Value(cmp.Or(text, noArguments)).Compact()
+	t.InputSchema = json.RawMessage(input)
+	if output, ok := t.OutputSchema.(string); ok {
+		t.OutputSchema = json.RawMessage(output)
 	}
-	if t.output != "" {
-		definition.OutputSchema = json.RawMessage(t.output)
-	}
-	l.server.AddTool(definition, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	l.server.AddTool(t, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		given := rawjson.Value(req.Params.Arguments)
 		if !given.Exists() || given.IsNull() {
 			given = rawjson.Object()
@@ -117,7 +106,7 @@ func add[A any](l *lighthouse, t tool, run func(context.Context, *mcp.CallToolRe
 		if err := json.Unmarshal(given, &arguments); err != nil {
 			return failure(fmt.Sprintf("Invalid arguments: %v", err)), nil
 		}
-		log(ctx, req, "debug", "Running "+t.name)
+		log(ctx, req, "debug", "Running "+t.Name)
 		return run(ctx, req, arguments)
 	})
 }

@@ -22,19 +22,19 @@ const guestSchema = `{"type":"object","required":["name"],"properties":{
 	"return":{"type":"boolean","title":"Will you come again?","default":true}}}`
 
 func (l *lighthouse) addQuestionTools() {
-	add(l, tool{
-		name: "sign_guestbook", title: "Sign the guestbook (elicitation)", hints: nonDestructive(),
-		description: "Asks you to fill in a short form, and notes your visit in the logbook.",
+	add(l, &mcp.Tool{
+		Name: "sign_guestbook", Title: "Sign the guestbook (elicitation)", Annotations: nonDestructive,
+		Description: "Asks you to fill in a short form, and notes your visit in the logbook.",
 	}, l.signGuestbook)
-	add(l, tool{
-		name: "compose_shanty", title: "Compose a shanty (sampling)", hints: readOnly(),
-		description: "Asks the client's model for a verse. In a debugger, the model is you.",
-		input: `{"type":"object","additionalProperties":false,"properties":{
+	add(l, &mcp.Tool{
+		Name: "compose_shanty", Title: "Compose a shanty (sampling)", Annotations: readOnly,
+		Description: "Asks the client's model for a verse. In a debugger, the model is you.",
+		InputSchema: `{"type":"object","additionalProperties":false,"properties":{
 			"topic":{"type":"string","description":"What to sing about.","default":"the lighthouse cat"}}}`,
 	}, composeShanty)
-	add(l, tool{
-		name: "find_charts", title: "Ask where the charts are (roots)", hints: readOnly(),
-		description: "Asks the client for its roots and lists them. It opens none of them.",
+	add(l, &mcp.Tool{
+		Name: "find_charts", Title: "Ask where the charts are (roots)", Annotations: readOnly,
+		Description: "Asks the client for its roots and lists them. It opens none of them.",
 	}, findCharts)
 }
 

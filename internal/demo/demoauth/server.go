@@ -17,7 +17,7 @@ import (
 )
 
 // Break is a link that can be broken, by the code of the finding that names it.
-type Break struct{ Code, Story string }
+type Break struct{ Code, Description string }
 
 // Breaks returns the links that can be broken, in the order of the chain.
 func Breaks() []Break {
