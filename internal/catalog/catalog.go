@@ -89,7 +89,7 @@ func (c *Catalog) Ask(ctx context.Context, r Request) (Answer, error) {
 	return answer, ctx.Err()
 }
 
-func (c *Catalog) isWindows() bool { return c.settings.Extensions != nil }
+func (c *Catalog) isWindows() bool { return c.settings.Path.Extensions != nil }
 
 func (c *Catalog) lookUp(ctx context.Context, r Request) Answer {
 	// One deadline for all names, or a long list of misses could take minutes.

@@ -147,7 +147,7 @@ func TestWingetIsAskedOnWindows(t *testing.T) {
 	m := newMachine(t)
 	m.program("winget.exe", `printf 'Nom  ID  Version\r\n------------\r\nFrob.js 2 Pro Acme.Frob.Pro 2.0.1  Command: frob\r\n'`)
 	s := m.catalog().settings
-	s.Extensions = []string{".exe"}
+	s.Path.Extensions = []string{".exe"}
 	c := New(s)
 	defer c.Close()
 	got := m.ask(c, named("frobnicate")).Results[0].Install

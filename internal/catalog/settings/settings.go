@@ -20,8 +20,8 @@ const prefix = "CLICATALOG_"
 
 // Settings are what the variables say, with the defaults filled in.
 type Settings struct {
-	scan.Path              // where commands are looked for; Extensions is PATHEXT on Windows, and nil elsewhere
-	ProcessPath   []string // the process's own PATH, scanned or not
+	Path          scan.Path // where commands are looked for; Extensions is PATHEXT on Windows, and nil elsewhere
+	ProcessPath   []string  // the process's own PATH, scanned or not
 	ManPath       []string
 	Policy        probe.Policy
 	Online        bool
@@ -56,13 +56,13 @@ func Read(environ []string, windows bool) (Settings, error) {
 		PageSize:      r.number("PAGE_SIZE", 100, 100_000),
 		CachePath:     r.cachePath("CACHE_PATH"),
 	}
-	if r.toggle("ALSO_SCAN_PROCESS_PATH", false) || len(s.Folders) == 0 {
-		s.Folders = append(s.Folders, s.ProcessPath...)
+	if r.toggle("ALSO_SCAN_PROCESS_PATH", false) || len(s.Path.Folders) == 0 {
+		s.Path.Folders = append(s.Path.Folders, s.ProcessPath...)
 	}
 	if windows {
-		s.Extensions = slices.DeleteFunc(strings.Split(strings.ToLower(r.values["PATHEXT"]), ";"), isEmpty)
-		if len(s.Extensions) == 0 {
-			s.Extensions = []string{".com", ".exe", ".bat", ".cmd"}
+		s.Path.Extensions = slices.DeleteFunc(strings.Split(strings.ToLower(r.values["PATHEXT"]), ";"), isEmpty)
+		if len(s.Path.Extensions) == 0 {
+			s.Path.Extensions = []string{".com", ".exe", ".bat", ".cmd"}
 		}
 	}
 	for key := range r.values {

@@ -15,8 +15,8 @@ func TestIncludedFoldersReplaceOrPrecedeThePath(t *testing.T) {
 		"CLICATALOG_INCLUDE_PATHS= CLICATALOG_ALSO_SCAN_PROCESS_PATH=0":     {"p", "", "q"},
 	} {
 		s, err := Read(strings.Fields(strings.ReplaceAll("PATH=p::q "+variables, ":", string(os.PathListSeparator))), false)
-		if err != nil || !slices.Equal(s.Folders, want) {
-			t.Errorf("%s gave %q, %v", variables, s.Folders, err)
+		if err != nil || !slices.Equal(s.Path.Folders, want) {
+			t.Errorf("%s gave %q, %v", variables, s.Path.Folders, err)
 		}
 	}
 }
@@ -43,7 +43,7 @@ func TestAMisspeltVariableGetsAWarning(t *testing.T) {
 
 func TestWindowsVariablesHaveAnyCase(t *testing.T) {
 	s, _ := Read([]string{"Path=p", "PathExt=.EXE;.Cmd;"}, true)
-	if !slices.Equal(s.Folders, []string{"p"}) || !slices.Equal(s.Extensions, []string{".exe", ".cmd"}) {
-		t.Error(s.Folders, s.Extensions)
+	if !slices.Equal(s.Path.Folders, []string{"p"}) || !slices.Equal(s.Path.Extensions, []string{".exe", ".cmd"}) {
+		t.Error(s.Path.Folders, s.Path.Extensions)
 	}
 }
