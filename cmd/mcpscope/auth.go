@@ -22,7 +22,7 @@ func (a *app) attachTerminal(account *signin.Account) {
 	if os.Getenv("BROWSER") != "" || a.keyboard() != nil {
 		account.StepUp = func(ctx context.Context, g *signin.Grant, refusal *oauth.Answer) bool {
 			a.status("The server asks for more scopes: %s.", strings.Join(oauth.ReadDemand(refusal.Header).Scopes, " "))
-			_, err := account.SignIn(ctx, g.Choices, signin.Terminal{Visit: a.showSignInLink(true), Refusal: refusal})
+			_, err := account.SignIn(ctx, g.Choices, signin.Terminal{OpenURL: a.showSignInLink(true), Refusal: refusal})
 			if err != nil {
 				a.notes().Error("sign-in", err)
 			}
@@ -64,8 +64,8 @@ func explainRefusal(ctx context.Context, conn *connect.Connection, err error) er
 		return fmt.Errorf("%w\nTo learn why, pass the same credentials to: %s", err, diagnose)
 	}
 	var why string
-	if trouble := account.Trouble(); trouble != nil {
-		why = "\nThe stored token cannot be used: " + trouble.Error()
+	if lastErr := account.LastError(); lastErr != nil {
+		why = "\nThe stored token cannot be used: " + lastErr.Error()
 	}
 	if g, _ := account.Grant(); g != nil {
 		if f := g.Presented().Judge(refusal)[0]; why == "" {

@@ -101,7 +101,7 @@ func (a *app) login(run *oneShot, choices signin.Choices, open bool) error {
 	if chosen := choices.Describe(); len(chosen) > 0 {
 		a.status("Your choices: %s.", strings.Join(chosen, "; "))
 	}
-	attempt, err := run.conn.Account().SignIn(run.ctx, choices, signin.Terminal{Visit: a.showSignInLink(open)})
+	attempt, err := run.conn.Account().SignIn(run.ctx, choices, signin.Terminal{OpenURL: a.showSignInLink(open)})
 	if errors.Is(err, oauth.ErrNotNeeded) {
 		a.status("No sign-in is needed: the server answers without a token, and publishes no OAuth metadata.")
 		return nil

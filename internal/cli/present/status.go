@@ -41,8 +41,8 @@ func NewStatus(p Printer) *Status {
 // Terminal reports whether the stream is a terminal.
 func (s *Status) Terminal() bool { return s.terminal }
 
-// Divert puts a writer in front of the stream.
-func (s *Status) Divert(wrap func(io.Writer) io.Writer) {
+// WrapWriter puts a writer in front of the stream.
+func (s *Status) WrapWriter(wrap func(io.Writer) io.Writer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.to = wrap(s.to)

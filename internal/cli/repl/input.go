@@ -21,7 +21,7 @@ func (s *shell) input() func(context.Context) (string, error) {
 	s.editor = lineedit.New(keyboard, screen)
 	s.editor.Prompt, s.editor.Unfinished = s.prompt, unfinished
 	if s.Status.Terminal() {
-		s.Status.Divert(s.editor.Above)
+		s.Status.WrapWriter(s.editor.Above)
 	}
 	return func(ctx context.Context) (string, error) {
 		s.editor.History = s.history.typed

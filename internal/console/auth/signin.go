@@ -84,7 +84,7 @@ func (s *SignIn) begin(ctx context.Context) error {
 	case callback != nil:
 		return s.finish(ctx, callback)
 	}
-	s.URL, s.deadline, s.ticket = s.attempt.URL, time.Now().Add(signin.Patience), ""
+	s.URL, s.deadline, s.ticket = s.attempt.URL, time.Now().Add(signin.BrowserTimeout), ""
 	s.all.add(s)
 	return nil
 }

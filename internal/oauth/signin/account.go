@@ -75,8 +75,8 @@ func (a *Account) Refusal() *oauth.Answer {
 	return a.refusal
 }
 
-// Trouble returns why the stored token could not be read or renewed, or nil.
-func (a *Account) Trouble() error {
+// LastError returns why the stored token could not be read or renewed, or nil.
+func (a *Account) LastError() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.lastErr
@@ -218,7 +218,7 @@ func (a *Account) renew(ctx context.Context, stale string) (*Grant, error) {
 			return false, nil
 		}
 		if !g.Renewable() {
-			return false, cmp.Or(a.Trouble(), errors.New("there is no refresh token: sign in again"))
+			return false, cmp.Or(a.LastError(), errors.New("there is no refresh token: sign in again"))
 		}
 		detached, cancel := detach(ctx)
 		defer cancel()

@@ -24,8 +24,8 @@ import (
 const (
 	// MaxAuthorizations bounds the authorization requests that one operation may cause.
 	MaxAuthorizations = 3
-	// Patience is how long the user has in the browser.
-	Patience = 10 * time.Minute
+	// BrowserTimeout is how long the user has in the browser.
+	BrowserTimeout = 10 * time.Minute
 )
 
 // ErrState refuses a callback that answers no open authorization request.

@@ -30,7 +30,7 @@ func (a *Account) Examine(ctx context.Context, opts oauth.Options) *oauth.Diagno
 	if chosen := g.Choices.Describe(); len(chosen) > 0 {
 		d.Report.Notes = append(d.Report.Notes, "The token was obtained with these choices, which other clients may not offer: "+strings.Join(chosen, "; ")+".")
 	}
-	if fault, ok := errors.AsType[*oauth.Fault](a.Trouble()); ok {
+	if fault, ok := errors.AsType[*oauth.Fault](a.LastError()); ok {
 		oauth.Extend(d.Report, fault.Finding)
 	}
 	return d

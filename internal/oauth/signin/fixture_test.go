@@ -118,7 +118,7 @@ func (r *fixture) signIn(c signin.Choices) *signin.Grant {
 // inTerminal signs in as the command line does, on a free port.
 func (r *fixture) inTerminal(c signin.Choices, refusal *oauth.Answer) error {
 	c.Redirect = "127.0.0.1:0"
-	_, err := r.SignIn(r.Context(), c, signin.Terminal{Refusal: refusal, Visit: func(attempt *signin.Attempt) {
+	_, err := r.SignIn(r.Context(), c, signin.Terminal{Refusal: refusal, OpenURL: func(attempt *signin.Attempt) {
 		if resp, err := http.Get(attempt.URL); err == nil {
 			resp.Body.Close()
 		}

@@ -24,8 +24,8 @@ const LoopbackOrigin = "http://127.0.0.1:9101"
 
 // Terminal is how a sign-in reaches a user on the command line.
 type Terminal struct {
-	// Visit sends the user to the attempt's URL. It must not wait for them.
-	Visit func(*Attempt)
+	// OpenURL sends the user to the attempt's URL. It must not wait for them.
+	OpenURL func(*Attempt)
 	// Refusal is as in Request. If it is set, the new token is not tried: the refused request does that.
 	Refusal *oauth.Answer
 }
@@ -47,7 +47,7 @@ func (a *Account) SignIn(ctx context.Context, c Choices, user Terminal) (*Attemp
 	for round := 1; ; round++ {
 		attempt, err := a.Begin(ctx, request)
 		if err == nil && attempt.URL != "" {
-			err = callback.await(ctx, attempt, user.Visit)
+			err = callback.await(ctx, attempt, user.OpenURL)
 		}
 		if err != nil || user.Refusal != nil {
 			return attempt, err
@@ -112,7 +112,7 @@ func (l *loopback) await(ctx context.Context, attempt *Attempt, openURL func(*At
 		if errors.Is(ctx.Err(), context.Canceled) && transport.KindOf(context.Cause(ctx)) != transport.Timeout {
 			return transport.Interrupted(ctx)
 		}
-	case <-time.After(Patience):
+	case <-time.After(BrowserTimeout):
 	}
 	return &transport.Error{Kind: transport.Timeout, Message: "The browser did not come back to " + l.uri.String() + " in time.",
 		Fix: "If the authorization server showed an error, check that this redirect URI is registered for the client."}

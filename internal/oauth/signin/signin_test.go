@@ -246,8 +246,8 @@ func TestNothingGoesToANewIssuer(t *testing.T) {
 		fmt.Fprintf(w, `{"resource":%q,"authorization_servers":[%q]}`, r.conn.Target.URL, moved.server.URL+"/auth")
 		return true
 	})
-	if err := r.call(r.Account, "postcard"); err == nil || !strings.Contains(fmt.Sprint(r.Trouble()), "now names") {
-		t.Error(err, r.Trouble())
+	if err := r.call(r.Account, "postcard"); err == nil || !strings.Contains(fmt.Sprint(r.LastError()), "now names") {
+		t.Error(err, r.LastError())
 	}
 	if err := r.inTerminal(choices, nil); codeOf(err) != "client-issuer-changed" || len(moved.asked("token"))+len(moved.asked("authorize")) > 0 {
 		t.Error(err)
