@@ -13,7 +13,7 @@ import (
 )
 
 func elicitationOptions(q *question.Question) form.Options {
-	return form.Options{SendDefaults: true, IDPrefix: "q" + q.ID}
+	return form.Options{SendDefaults: true, OfferJSON: true, IDPrefix: "q" + q.ID}
 }
 
 // questions returns the open questions of a call, and those that belong to none; for "", all of

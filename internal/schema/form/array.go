@@ -19,13 +19,10 @@ func (b *builder) array(f *Field, s slot) bool {
 	if !s.fits(rawjson.ArrayKind) || !items.IsObject() || items.Len() == 0 || s.node.Keywords["prefixItems"].Exists() {
 		return false
 	}
-	var elements []rawjson.Value
-	for element := range s.from.value.Elements() {
-		elements = append(elements, element)
-		if len(elements) > maxElements {
-			return false
-		}
+	if s.from.value.Len() > maxElements {
+		return false
 	}
+	elements := slices.Collect(s.from.value.Elements())
 	item := b.reader.Fold(items)
 	if !b.has(s, rowsSuffix) && b.checkboxes(f, s, b.constants(item), elements) {
 		return true

@@ -76,7 +76,15 @@ func newBuilder(root rawjson.Value, values url.Values, options Options) *builder
 }
 
 func (b *builder) form(from source) *Form {
-	root := b.field(slot{node: b.reader.Fold(b.root), name: rootName, from: from, need: present, above: []string{""}, open: true})
+	s := slot{node: b.reader.Fold(b.root), name: rootName, from: from, need: present, above: []string{""}, open: true}
+	root := b.field(s)
+	if b.OfferJSON && b.pressed(AsJSON, rootName) && !root.invalid {
+		s.from, b.focus = source{value: root.value}, root.ID
+		root = &Field{ID: root.ID}
+		b.jsonBox(root, s)
+	} else if b.OfferJSON && root.Kind != JSON {
+		root.Actions = append(root.Actions, Action{AsJSON, "Edit as JSON", string(AsJSON) + " " + rootName})
+	}
 	root.Label = ""
 	return &Form{Root: root, Acted: b.acted, Focus: cmp.Or(root.firstInput(b.focus, false), b.focus)}
 }

@@ -17,7 +17,8 @@ const (
 )
 
 func (b *builder) describe(f *Field, n *schema.Node) {
-	f.Description = limit.Text(string(start(n.Keywords["description"], 2*maxDescription).TextBytes()), maxDescription)
+	description, _ := n.Keywords["description"].TextStart(2 * maxDescription)
+	f.Description = limit.Text(string(description), maxDescription)
 	f.Type, f.Hint = b.typeName(n, true), constraints(n)
 	f.Default = readable(n.Keywords["default"])
 	f.Placeholder = f.Default
@@ -27,14 +28,6 @@ func (b *builder) describe(f *Field, n *schema.Node) {
 		}
 		break
 	}
-}
-
-// start cuts a long string before it is decoded.
-func start(v rawjson.Value, n int) rawjson.Value {
-	if !v.IsString() || len(v) <= n {
-		return v
-	}
-	return append(slices.Clip(v[:n]), '"')
 }
 
 func (b *builder) typeName(n *schema.Node, withItems bool) string {
@@ -88,8 +81,8 @@ func label(c schema.Constant) string { return cmp.Or(c.Title, readable(c.Value))
 
 // readable gives a string without its quotes, and anything else as JSON.
 func readable(v rawjson.Value) string {
-	if text := start(v, 8*maxShown).Text(); text != "" {
-		return limit.Text(text, maxShown)
+	if text, _ := v.TextStart(8 * maxShown); len(text) > 0 {
+		return limit.Text(string(text), maxShown)
 	}
 	if len(v) <= maxIndented {
 		v = v.Compact()

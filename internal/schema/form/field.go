@@ -5,7 +5,7 @@ import "mcpscope/internal/wire/rawjson"
 // Kind says how a field is drawn.
 type Kind string
 
-// The kinds; the package comment says how to render each.
+// The package comment says how to render each kind.
 const (
 	Text       Kind = "text"
 	Textarea   Kind = "textarea"
@@ -73,7 +73,6 @@ type Action struct {
 // Verb is what an action does, for a renderer that picks icons.
 type Verb string
 
-// The verbs.
 const (
 	Add    Verb = "add"
 	Remove Verb = "remove"
@@ -81,6 +80,7 @@ const (
 	Down   Verb = "down"
 	Switch Verb = "switch"
 	Open   Verb = "open"
+	AsJSON Verb = "json"
 )
 
 func (f *Field) addAction(verb Verb, label string) {

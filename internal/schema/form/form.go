@@ -40,6 +40,9 @@ type Options struct {
 	// SendDefaults fills fields with their defaults, as an elicitation does. Otherwise an optional
 	// field only shows its default.
 	SendDefaults bool
+	// OfferJSON adds an action that turns the form into one JSON box. The fields offer only what the schema
+	// allows, so a page that has no JSON editor of its own needs this to answer a server with a wrong schema.
+	OfferJSON bool
 	// IDPrefix keeps apart the ids of two forms on one page.
 	IDPrefix string
 }

@@ -275,3 +275,23 @@ func FuzzForm(f *testing.F) {
 		}
 	})
 }
+
+func TestAValueThatAWrongSchemaRefusesCanBeSentAsJSON(t *testing.T) {
+	wrong := rawjson.Value(`{"type":"object","properties":{"note":{"type":"string"},"size":{"type":"string","enum":["s",1,null]}}}`)
+	options := form.Options{OfferJSON: true}
+	if actions := form.New(wrong, nil, form.Options{}).Root.Actions; len(actions) != 0 {
+		t.Errorf("without the option, the form has the actions %v", actions)
+	}
+	actions := form.New(wrong, nil, options).Root.Actions
+	if len(actions) != 1 || actions[0].Verb != form.AsJSON {
+		t.Fatalf("the form has the actions %v", actions)
+	}
+	f := form.Parse(wrong, url.Values{"f.note": {"typed"}, form.ActionName: {actions[0].Value}}, options)
+	if kept := rawjson.Value(f.Root.Value); !f.Acted || f.Root.Kind != form.JSON || !kept.Equal(rawjson.Value(`{"note":"typed"}`)) {
+		t.Fatalf("after the action the form is %+v", f.Root)
+	}
+	f = form.Parse(wrong, url.Values{f.Root.Name: {`{"size": 1}`}}, options)
+	if sent, ok := f.Arguments(); !ok || f.Acted || sent.String() != `{"size":1}` {
+		t.Errorf("the form sends %s, %v", sent, ok)
+	}
+}

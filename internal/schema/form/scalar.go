@@ -1,6 +1,7 @@
 package form
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -42,12 +43,10 @@ func looksLong(s slot) bool {
 	if keywords["contentMediaType"].Exists() || strings.Contains(keywords["default"].Text(), "\n") {
 		return true
 	}
-	switch strings.ToLower(s.name[strings.LastIndexAny(s.name, "._")+1:]) {
-	case "body", "code", "content", "contents", "description", "html", "markdown", "notes", "prompt", "script", "sql", "text":
-		return true
-	}
-	return false
+	return slices.Contains(longTextNames, strings.ToLower(s.name[strings.LastIndexAny(s.name, "._")+1:]))
 }
+
+var longTextNames = []string{"body", "code", "content", "contents", "description", "html", "markdown", "notes", "prompt", "script", "sql", "text"}
 
 func (b *builder) number(f *Field, s slot) bool {
 	if !s.fits(rawjson.NumberKind) {
@@ -171,10 +170,7 @@ func (b *builder) jsonBox(f *Field, s slot) {
 	} else if v.Exists() {
 		f.Value = v.Indent().String()
 	}
-	f.Placeholder = limit.Text(s.node.Keywords["default"].Compact().String(), maxShown)
-	if f.Placeholder == "" {
-		f.Placeholder = `JSON, such as {"key": 1} or "text"`
-	}
+	f.Placeholder = cmp.Or(limit.Text(s.node.Keywords["default"].Compact().String(), maxShown), `JSON, such as {"key": 1} or "text"`)
 	if b.has(s, rowsSuffix) && !b.has(s, jsonSuffix) {
 		f.reject("these fields no longer fit the form; enter the value as JSON")
 	}
