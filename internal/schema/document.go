@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,13 +34,12 @@ func readDocument(schema rawjson.Value) (*document, error) {
 		return nil, err
 	}
 	d := &document{root: root, dialect: 2020, nodes: map[string]map[string]any{}, inPlace: map[string][]string{}}
-	if m, ok := root.(map[string]any); ok {
-		if name, ok := m["$schema"].(string); ok {
-			d.dialect = dialectOf(name)
-			if d.dialect == 0 {
-				return nil, &stopError{UnknownDialect, fmt.Sprintf(
-					"$schema names %s, but only draft-04, draft-06, draft-07, 2019-09 and 2020-12 are supported", show(name))}
-			}
+	object, _ := root.(map[string]any)
+	if name, ok := object["$schema"].(string); ok {
+		d.dialect = dialectOf(name)
+		if d.dialect == 0 {
+			return nil, &stopError{UnknownDialect, fmt.Sprintf(
+				"$schema names %s, but only draft-04, draft-06, draft-07, 2019-09 and 2020-12 are supported", show(name))}
 		}
 	}
 	d.walk(root, "")
@@ -50,32 +50,24 @@ func readDocument(schema rawjson.Value) (*document, error) {
 	return d, nil
 }
 
+// dialectOf returns 0 for a dialect that is not supported.
 func dialectOf(uri string) int {
 	_, name, _ := strings.Cut(strings.TrimSuffix(uri, "#"), "://json-schema.org/")
-	switch name {
-	case "draft-04/schema":
-		return 4
-	case "draft-06/schema":
-		return 6
-	case "draft-07/schema":
-		return 7
-	case "draft/2019-09/schema":
-		return 2019
-	case "draft/2020-12/schema", "schema":
-		return 2020
-	}
-	return 0
+	return dialects[name]
 }
 
-func (d *document) fault(pointer, rule, expected string, found any) {
-	d.faults = append(d.faults, mismatch(pointer, rule, expected, found))
+var dialects = map[string]int{
+	"draft-04/schema": 4, "draft-06/schema": 6, "draft-07/schema": 7,
+	"draft/2019-09/schema": 2019, "draft/2020-12/schema": 2020, "schema": 2020,
 }
 
+// walk finds subschemas by the same table as Walk, but in the tree that the library needs anyway, and
+// only those of the dialect. Walk reads the text again at each level, and takes twice as long.
 func (d *document) walk(node any, pointer string) {
 	m, ok := node.(map[string]any)
 	if !ok {
 		if _, ok := node.(bool); !ok {
-			d.fault(pointer, "type", "a schema (an object, true or false)", node)
+			d.faults = append(d.faults, mismatch(pointer, "type", "a schema (an object, true or false)", node))
 		}
 		return
 	}
@@ -89,17 +81,17 @@ func (d *document) walk(node any, pointer string) {
 }
 
 func (d *document) keyword(parent, keyword string, value any) {
-	s := shapeOf(keyword, d.dialect)
+	s := shapes()[d.dialect][keyword]
 	if s == anything {
 		return
 	}
 	at := parent + "/" + keyword
-	if expected := s.expects(value); expected != "" {
-		d.fault(at, keyword, expected, value)
+	if ok, expected := s.check(value); !ok {
+		d.faults = append(d.faults, mismatch(at, keyword, expected, value))
 		return
 	}
 	descend := func(sub any, pointer string) {
-		if appliesInPlace(keyword) {
+		if slices.Contains(inPlace, keyword) {
 			d.inPlace[parent] = append(d.inPlace[parent], pointer)
 		}
 		d.walk(sub, pointer)

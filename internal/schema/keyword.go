@@ -3,7 +3,9 @@ package schema
 import (
 	"encoding/json"
 	"math/big"
+	"slices"
 	"strings"
+	"sync"
 )
 
 // shape is what a dialect's meta-schema demands of a keyword's value.
@@ -27,144 +29,109 @@ const (
 	dependencyMap
 )
 
-func shapeOf(keyword string, dialect int) shape {
-	between := func(first, last int, s shape) shape {
-		if dialect < first || dialect > last {
-			return anything
-		}
-		return s
-	}
-	since := func(first int, s shape) shape { return between(first, dialect, s) }
-	switch keyword {
-	case "$schema", "$ref", "title", "description", "pattern", "format":
-		return text
-	case "id":
-		return between(4, 4, text)
-	case "$id":
-		return since(6, text)
-	case "$comment", "contentEncoding", "contentMediaType":
-		return since(7, text)
-	case "$anchor", "$recursiveRef":
-		return since(2019, text)
-	case "$dynamicRef", "$dynamicAnchor":
-		return since(2020, text)
-	case "uniqueItems":
-		return flag
-	case "readOnly", "writeOnly":
-		return since(7, flag)
-	case "deprecated":
-		return since(2019, flag)
-	case "minimum", "maximum":
-		return number
-	case "exclusiveMinimum", "exclusiveMaximum":
-		if dialect == 4 {
-			return flag
-		}
-		return number
-	case "multipleOf":
-		return positive
-	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties":
-		return count
-	case "minContains", "maxContains":
-		return since(2019, count)
-	case "enum":
-		return array
-	case "examples":
-		return since(7, array)
-	case "type":
-		return typeNames
-	case "required":
-		return nameList
-	case "dependentRequired":
-		return since(2019, nameListMap)
-	case "not", "additionalProperties":
-		return subschema
-	case "additionalItems":
-		return between(4, 2019, subschema)
-	case "contains", "propertyNames":
-		return since(6, subschema)
-	case "if", "then", "else":
-		return since(7, subschema)
-	case "unevaluatedItems", "unevaluatedProperties", "contentSchema":
-		return since(2019, subschema)
-	case "items":
-		if dialect == 2020 {
-			return subschema
-		}
-		return subschemaOrList
-	case "allOf", "anyOf", "oneOf":
-		return subschemaList
-	case "prefixItems":
-		return since(2020, subschemaList)
-	case "properties", "patternProperties", "definitions":
-		return subschemaMap
-	case "$defs", "dependentSchemas":
-		return since(2019, subschemaMap)
-	case "dependencies":
-		return dependencyMap
-	}
-	return anything
+// keywords says which shape each keyword has, from one dialect up to and including another.
+var keywords = []struct {
+	first, last int
+	shape       shape
+	names       string
+}{
+	{4, 2020, text, "$schema $ref title description pattern format"},
+	{4, 4, text, "id"},
+	{6, 2020, text, "$id"},
+	{7, 2020, text, "$comment contentEncoding contentMediaType"},
+	{2019, 2020, text, "$anchor $recursiveRef"},
+	{2020, 2020, text, "$dynamicRef $dynamicAnchor"},
+	{4, 2020, flag, "uniqueItems"},
+	{7, 2020, flag, "readOnly writeOnly"},
+	{2019, 2020, flag, "deprecated"},
+	{4, 4, flag, "exclusiveMinimum exclusiveMaximum"},
+	{6, 2020, number, "exclusiveMinimum exclusiveMaximum"},
+	{4, 2020, number, "minimum maximum"},
+	{4, 2020, positive, "multipleOf"},
+	{4, 2020, count, "minLength maxLength minItems maxItems minProperties maxProperties"},
+	{2019, 2020, count, "minContains maxContains"},
+	{4, 2020, array, "enum"},
+	{7, 2020, array, "examples"},
+	{4, 2020, typeNames, "type"},
+	{4, 2020, nameList, "required"},
+	{2019, 2020, nameListMap, "dependentRequired"},
+	{4, 2020, subschema, "not additionalProperties"},
+	{4, 2019, subschema, "additionalItems"},
+	{6, 2020, subschema, "contains propertyNames"},
+	{7, 2020, subschema, "if then else"},
+	{2019, 2020, subschema, "unevaluatedItems unevaluatedProperties contentSchema"},
+	{2020, 2020, subschema, "items"},
+	{4, 2019, subschemaOrList, "items"},
+	{4, 2020, subschemaList, "allOf anyOf oneOf"},
+	{2020, 2020, subschemaList, "prefixItems"},
+	{4, 2020, subschemaMap, "properties patternProperties definitions"},
+	{2019, 2020, subschemaMap, "$defs dependentSchemas"},
+	{4, 2020, dependencyMap, "dependencies"},
 }
 
-func appliesInPlace(keyword string) bool {
-	switch keyword {
-	case "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies":
-		return true
-	}
-	return false
-}
+// anyDialect has the keywords of all dialects.
+const anyDialect = 0
 
-// expects returns what s requires if v does not meet it, and "" otherwise.
-func (s shape) expects(v any) string {
-	unless := func(ok bool, expected string) string {
-		if ok {
-			return ""
+// shapes is keywords by dialect and name. A keyword that a dialect does not have may be anything.
+var shapes = sync.OnceValue(func() map[int]map[string]shape {
+	all := map[int]map[string]shape{anyDialect: {}, 4: {}, 6: {}, 7: {}, 2019: {}, 2020: {}}
+	for _, row := range keywords {
+		for dialect, byName := range all {
+			if dialect == anyDialect || row.first <= dialect && dialect <= row.last {
+				for name := range strings.FieldsSeq(row.names) {
+					byName[name] = row.shape
+				}
+			}
 		}
-		return expected
 	}
+	return all
+})
+
+// inPlace lists the keywords whose subschemas apply to the same value as their parent.
+var inPlace = []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
+
+// check reports whether v has the shape, and says in words what the shape is.
+func (s shape) check(v any) (ok bool, expected string) {
 	list, isList := v.([]any)
 	object, isObject := v.(map[string]any)
 	n, isNumber := v.(json.Number)
 	switch s {
 	case text:
-		return unless(hasType(v, "string"), "a string")
+		return hasType(v, "string"), "a string"
 	case flag:
-		return unless(hasType(v, "boolean"), "true or false")
+		return hasType(v, "boolean"), "true or false"
 	case number:
-		return unless(isNumber, "a number")
+		return isNumber, "a number"
 	case positive:
-		return unless(isNumber && exact(n).Sign() > 0, "a number above 0")
+		return isNumber && exact(n).Sign() > 0, "a number above 0"
 	case count:
-		return unless(hasType(v, "integer") && exact(n).Sign() >= 0, "an integer of 0 or more")
+		return hasType(v, "integer") && exact(n).Sign() >= 0, "an integer of 0 or more"
 	case array:
-		return unless(isList, "an array")
+		return isList, "an array"
 	case typeNames:
-		ok := isTypeName(v) || len(list) > 0 && isNameList(v)
+		ok = isTypeName(v) || len(list) > 0 && isNameList(v)
 		for _, name := range list {
 			ok = ok && isTypeName(name)
 		}
-		return unless(ok, "string, number, integer, boolean, object, array or null, or a list of these")
+		return ok, "string, number, integer, boolean, object, array or null, or a list of these"
 	case nameList:
-		return unless(isNameList(v), "an array of property names, each once")
+		return isNameList(v), "an array of property names, each once"
 	case nameListMap:
 		for _, names := range object {
 			isObject = isObject && isNameList(names)
 		}
-		return unless(isObject, "an object that holds arrays of property names")
+		return isObject, "an object that holds arrays of property names"
 	case subschemaList:
-		return unless(len(list) > 0, "an array of at least one schema")
+		return len(list) > 0, "an array of at least one schema"
 	case subschemaMap, dependencyMap:
-		return unless(isObject, "an object that holds schemas")
+		return isObject, "an object that holds schemas"
 	}
-	return ""
+	return true, ""
 }
 
 func isTypeName(v any) bool {
-	switch name, _ := v.(string); name {
-	case "string", "number", "integer", "boolean", "object", "array", "null":
-		return true
-	}
-	return false
+	name, _ := v.(string)
+	return slices.Contains([]string{"string", "number", "integer", "boolean", "object", "array", "null"}, name)
 }
 
 func isNameList(v any) bool {

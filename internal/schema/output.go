@@ -168,6 +168,7 @@ func differingText(content, structured rawjson.Value) rawjson.Value {
 	return texts[0]
 }
 
+// equal compares decoded values. rawjson's Equal reads a value again at each level, and decode's bounds would not apply.
 func equal(a, b any) bool {
 	switch a := a.(type) {
 	case map[string]any:

@@ -3,8 +3,11 @@ package schema
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Child returns the JSON pointer to a member or element of the value at pointer.
@@ -13,13 +16,7 @@ func Child(pointer, key string) string {
 }
 
 // Keys returns the keys and indexes along a JSON pointer.
-func Keys(pointer string) []string {
-	keys := strings.Split(pointer, "/")[1:]
-	for i, key := range keys {
-		keys[i] = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
-	}
-	return keys
-}
+func Keys(pointer string) []string { return slices.Collect(jsontext.Pointer(pointer).Tokens()) }
 
 // refPointer returns the JSON pointer in a reference such as "#/$defs/a%20b". It is false for an
 // anchor or another document.

@@ -41,7 +41,6 @@ func (f Fault) String() string {
 // Obstacle is why a check could not be made.
 type Obstacle string
 
-// The obstacles.
 const (
 	InvalidSchema  Obstacle = "invalid-schema"
 	ExternalRef    Obstacle = "external-ref"
@@ -67,28 +66,31 @@ func (r Result) Valid() bool { return r.NotChecked == "" && !r.Failed() }
 
 // Validate checks instance against schema, in the dialect that $schema names or else in 2020-12.
 func Validate(schema, instance rawjson.Value, limits limit.Limits) Result {
-	result, err := guarded(func() (Result, error) { return validate(schema, instance, newRun(limits)) })
-	if err != nil {
-		return notChecked(err)
+	faults, stop := guarded(func() ([]Fault, error) { return validate(schema, instance, newRun(limits)) })
+	switch {
+	case stop == nil:
+		return listed(faults)
+	case stop.obstacle == InvalidSchema:
+		return Result{Obstacle: InvalidSchema, NotChecked: "the schema is invalid: " + stop.reason}
 	}
-	return result
+	return Result{Obstacle: stop.obstacle, NotChecked: stop.reason}
 }
 
-func validate(schema, instance rawjson.Value, r *run) (Result, error) {
+func validate(schema, instance rawjson.Value, r *run) ([]Fault, error) {
 	doc, err := readDocument(schema)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	if len(doc.faults) > 0 {
-		return Result{}, invalid(listed(doc.faults).Faults[0].String())
+		return nil, invalid(listed(doc.faults).Faults[0].String())
 	}
 	compiled, err := r.compile(doc)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	value, size, err := decode(instance, "the value", maxValues)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	// A schema that does not multiply itself applies each of its parts to each value once at most.
 	r.budget = int(min(baseSteps+2*int64(size)*int64(len(doc.nodes)), maxSteps))
@@ -96,47 +98,44 @@ func validate(schema, instance rawjson.Value, r *run) (Result, error) {
 	e := explainer{schema: doc.root, instance: value, run: r}
 	faults, err := e.faultsOf(compiled)
 	if err != nil || !r.formatMismatch {
-		return listed(faults), err
+		return faults, err
 	}
 	// Formats must not decide which anyOf branch matches, so they get a pass of their own.
 	r.assertFormats, r.steps = true, 0
-	strict, stopped := guarded(func() (Result, error) {
-		all, err := e.faultsOf(compiled)
-		return Result{Faults: all}, err
-	})
+	strict, stopped := guarded(func() ([]Fault, error) { return e.faultsOf(compiled) })
 	if stopped != nil {
 		faults = append(faults, Fault{Rule: "format", Warning: true,
 			Message: "a string may not match its format, but the check stopped before it was found: " + stopped.Error()})
 	}
-	for _, f := range strict.Faults {
+	for _, f := range strict {
 		if f.Warning {
 			faults = append(faults, f)
 		}
 	}
-	return listed(faults), nil
+	return faults, nil
 }
 
 // Check says whether schema is itself valid and its references resolve. The faults point into the
 // schema. A reference to another document, or an unknown dialect, gives "not checked".
 func Check(schema rawjson.Value, limits limit.Limits) Result {
-	result, err := guarded(func() (Result, error) {
+	faults, stop := guarded(func() ([]Fault, error) {
 		doc, err := readDocument(schema)
 		if err != nil {
-			return Result{}, err
+			return nil, err
 		}
 		// Compiling costs many times the walk, and only anchors and base URIs need it.
 		if len(doc.faults) == 0 && doc.needsResolver {
 			_, err = newRun(limits).compile(doc)
 		}
-		return listed(doc.faults), err
+		return doc.faults, err
 	})
-	if err == nil {
-		return result
-	}
-	if stop := asStop(err); stop.obstacle == InvalidSchema {
+	switch {
+	case stop == nil:
+		return listed(faults)
+	case stop.obstacle == InvalidSchema:
 		return Result{Faults: []Fault{{Rule: "$schema", Message: stop.reason}}}
 	}
-	return notChecked(err)
+	return Result{Obstacle: stop.obstacle, NotChecked: stop.reason}
 }
 
 // stopError ends a check without a verdict.
@@ -153,37 +152,29 @@ func overLimit(format string, args ...any) *stopError {
 	return &stopError{OverLimit, fmt.Sprintf(format, args...)}
 }
 
-func asStop(err error) *stopError {
-	if stop, ok := errors.AsType[*stopError](err); ok {
-		return stop
-	}
-	if _, ok := errors.AsType[jsonschema.InfiniteLoopError](err); ok {
-		return invalid("its references form a loop that never reaches a value")
-	}
-	return invalid(libraryMessage(err))
-}
-
-func notChecked(err error) Result {
-	stop := asStop(err)
-	if stop.obstacle == InvalidSchema {
-		return Result{Obstacle: InvalidSchema, NotChecked: "the schema is invalid: " + stop.reason}
-	}
-	return Result{Obstacle: stop.obstacle, NotChecked: stop.reason}
-}
-
-// guarded turns a panic into an error. The library has no way to stop a validation, so run panics
-// to leave one; and the library panics by itself on some odd schemas.
-func guarded(f func() (Result, error)) (result Result, err error) {
+// guarded runs a check, and turns its error or panic into the reason that it stopped. The library has no
+// way to stop a validation, so run panics to leave one; and the library panics by itself on some odd schemas.
+func guarded(check func() ([]Fault, error)) (faults []Fault, stop *stopError) {
 	defer func() {
 		switch p := recover().(type) {
 		case nil:
 		case *stopError:
-			err = p
+			stop = p
 		default:
-			err = overLimit("the validator cannot handle this schema: %s", limit.Text(fmt.Sprint(p), 200))
+			stop = overLimit("the validator cannot handle this schema: %s", limit.Text(fmt.Sprint(p), 200))
 		}
 	}()
-	return f()
+	faults, err := check()
+	if err == nil {
+		return faults, nil
+	}
+	if stop, ok := errors.AsType[*stopError](err); ok {
+		return nil, stop
+	}
+	if _, ok := errors.AsType[jsonschema.InfiniteLoopError](err); ok {
+		return nil, invalid("its references form a loop that never reaches a value")
+	}
+	return nil, invalid(libraryMessage(err))
 }
 
 func listed(faults []Fault) Result {

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"cmp"
 	"strconv"
 
 	"mcpscope/internal/wire/rawjson"
@@ -59,8 +58,7 @@ func walk(v rawjson.Value, place Subschema, visit func(*Subschema) bool) {
 	}
 	for _, m := range s.members {
 		child := Subschema{Parent: s, Keyword: m.Key, Depth: s.Depth + 1}
-		// These two dialects together have all the keywords that hold schemas.
-		switch cmp.Or(shapeOf(m.Key, 2020), shapeOf(m.Key, 2019)) {
+		switch shapes()[anyDialect][m.Key] {
 		case subschemaMap, dependencyMap:
 			for name, sub := range m.Value.Members() {
 				child.Key, child.keyed = name, true
