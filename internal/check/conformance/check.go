@@ -79,7 +79,7 @@ func Check(ctx context.Context, conn *connect.Connection, opts Options) *finding
 }
 
 func (r *run) runSteps() {
-	probes := slices.DeleteFunc(slices.Clone(table()), func(rule *Rule) bool { return rule.probe == nil })
+	probes := rulesWhere(func(rule *Rule) bool { return rule.probe != nil })
 	slices.SortStableFunc(probes, func(a, b *Rule) int { return cmp.Compare(a.stage, b.stage) })
 	r.progress.Total = 1 + len(mcp.Kinds()) + len(probes)
 
@@ -177,20 +177,16 @@ func (r *run) addClientWarning(w finding.Finding) {
 }
 
 func (r *run) report() *finding.Report {
-	t := r.target.Target
 	report := &finding.Report{Title: "Conformance check", Revision: r.info.Revision.Name, Transport: string(r.info.Transport), FoldAfter: foldAfter}
-	report.Target = redact.URL(t.URL)
-	if t.URL == "" {
-		report.Target = redact.Command(r.target.Endpoint())
-	}
-	report.Target = r.target.Recorder.Scrub(report.Target)
+	target := cmp.Or(redact.URL(r.target.Target.URL), redact.Command(r.target.Endpoint()))
+	report.Target = r.target.Recorder.Scrub(target)
 	if r.connected() {
 		report.Counts = &finding.Counts{Tools: r.count(mcp.Tools), Resources: r.count(mcp.Resources), Prompts: r.count(mcp.Prompts)}
 		if older := r.olderRevisions(); len(older) > 0 {
 			report.Notes = []string{fmt.Sprintf("The server also speaks %s. Pin a revision to check it in that one.", strings.Join(older, ", "))}
 		}
 	}
-	for _, rule := range table() {
+	for _, rule := range Rules() {
 		report.Findings = append(report.Findings, r.conclude(rule)...)
 	}
 	if d := r.diagnosis; d != nil {

@@ -63,7 +63,7 @@ func (r *run) clientOptions() connect.ClientOptions {
 func (r *run) connect() bool {
 	ctx, trail := transcript.WithTrail(r.ctx)
 	client, err := r.conn.Open(ctx, r.clientOptions())
-	for deadline := time.Now().Add(r.Wait); stillStarting(err) && time.Now().Before(deadline) && sleep(r.ctx, retryEvery); {
+	for deadline := time.Now().Add(r.Wait); stillStarting(err) && time.Now().Before(deadline) && transport.Sleep(r.ctx, retryEvery); {
 		client, err = r.conn.Open(ctx, r.clientOptions())
 	}
 	if err != nil {
@@ -72,13 +72,13 @@ func (r *run) connect() bool {
 	}
 	r.client, r.info = client, client.Info()
 	if r.info.Revision.Stateless {
-		r.livenessMethod = methodDiscover
+		r.livenessMethod = transcript.MethodDiscover
 	}
 	s := r.newState(codeConnection, r.info.Entries)
 	s.pass("The handshake took %s.", r.info.Took.Round(100*time.Microsecond))
 	judgeHandshake(s, r.info.Result)
 	if r.info.Revision.Stateless {
-		judgeResult(s, methodDiscover, r.info.Result)
+		judgeResult(s, transcript.MethodDiscover, r.info.Result)
 	}
 	r.collect(s)
 	return true
@@ -89,15 +89,6 @@ func stillStarting(err error) bool {
 	failure, ok := asFailure(err)
 	return ok && (failure.Kind == transport.Refused || failure.Kind == transport.Dropped ||
 		failure.Status == http.StatusBadGateway || failure.Status == http.StatusServiceUnavailable)
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 func (r *run) failToConnect(err error, entries []string) {

@@ -35,12 +35,12 @@ func (Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []findin
 		sent = likelyRequest(m)
 	}
 	switch {
-	case e.Method == methodDiscover:
+	case e.Method == transcript.MethodDiscover:
 		// An older server may say anything to server/discover.
 		if sent == nil || !slices.Contains(m.Result.Get("supportedVersions").Texts(), rev.Name) {
 			return nil
 		}
-	case sent != nil && sent.Method == methodInitialize:
+	case sent != nil && sent.Method == transcript.MethodInitialize:
 		rev = revision.LatestWithHandshake()
 		if named, known := revision.Lookup(m.Result.Get("protocolVersion").Text()); known && !named.Stateless {
 			rev = named
@@ -55,35 +55,32 @@ func (Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []findin
 // the request is in another entry.
 func likelyRequest(m *jsonrpc.Message) *jsonrpc.Message {
 	for key := range m.Result.Members() {
-		method := ""
-		switch key {
-		case "protocolVersion":
-			method = methodInitialize
-		case "content":
-			method = "tools/call"
-		case "contents":
-			method = "resources/read"
-		case "messages":
-			method = "prompts/get"
-		case "tools", "resources", "prompts":
-			method = key + "/list"
-		case mcp.Templates.Field:
-			method = mcp.Templates.Method
-		default:
-			continue
+		if method := methodByResultKey[key]; method != "" {
+			return &jsonrpc.Message{ID: m.ID, Method: method}
 		}
-		return &jsonrpc.Message{ID: m.ID, Method: method}
 	}
 	return nil
 }
 
+var methodByResultKey = map[string]string{
+	"protocolVersion":   transcript.MethodInitialize,
+	"content":           transcript.MethodCallTool,
+	"contents":          "resources/read",
+	"messages":          "prompts/get",
+	mcp.Tools.Field:     mcp.Tools.Method,
+	mcp.Resources.Field: mcp.Resources.Method,
+	mcp.Templates.Field: mcp.Templates.Method,
+	mcp.Prompts.Field:   mcp.Prompts.Method,
+}
+
 // Exchange implements transcript.Inspector.
 func (Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
-	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil || e.Purpose != "" || e.Method == methodDiscover || !judged(e, sent) {
+	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil || e.Purpose != "" ||
+		e.Method == transcript.MethodDiscover || !judged(e, sent) {
 		return nil
 	}
 	s := ruleState{rev: revisionOf(e, sent), over: e.Transport, live: true}
-	if s.rev.Name == "" && e.Request.Header.Get("Mcp-Session-Id")+e.Response.Header.Get("Mcp-Session-Id") != "" {
+	if s.rev.Name == "" && e.Request.Header.Get(transcript.SessionHeader)+e.Response.Header.Get(transcript.SessionHeader) != "" {
 		s.rev, _ = revision.Lookup(revision.V20250326) // the first with sessions, and the only one with no header to name it
 	}
 	judgeExchange(&s, &exchange{sent: sent, batch: isBatch(e.Request.Body), status: e.Response.Status, header: e.Response.Header, body: e.Response.Body})
@@ -102,11 +99,11 @@ func judged(e *transcript.Entry, sent *jsonrpc.Message) bool {
 // revisionOf returns the zero Revision if neither the entry nor its request names one.
 func revisionOf(e *transcript.Entry, sent *jsonrpc.Message) revision.Revision {
 	name := e.Revision
-	if sent != nil && (name == "" || sent.Method == methodDiscover) {
+	if sent != nil && (name == "" || sent.Method == transcript.MethodDiscover) {
 		name = transcript.RevisionOf(sent)
 	}
 	if name == "" {
-		name = e.Request.Header.Get(versionHeader)
+		name = e.Request.Header.Get(transcript.VersionHeader)
 	}
 	rev, _ := revision.Lookup(name)
 	return rev

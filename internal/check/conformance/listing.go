@@ -23,8 +23,8 @@ type listing struct {
 
 // item is a tool, a resource, a template or a prompt that is being checked.
 type item struct {
-	kind mcp.Kind
-	members
+	kind     mcp.Kind
+	members  members
 	key      string
 	repeated bool // an earlier item has its key
 
@@ -104,15 +104,14 @@ func (r *run) judgeList(kind mcp.Kind, l *listing) {
 	r.collect(s)
 }
 
-// judgeItems judges the items of one page. keys holds those of the pages before it. Live traffic
-// skips the rules that are slow or only warn.
+// judgeItems judges the items of one page. keys holds those of the pages before it.
 func judgeItems(s *ruleState, kind mcp.Kind, page rawjson.Value, keys map[string]bool) {
-	rules := slices.DeleteFunc(slices.Clone(table()), func(r *Rule) bool {
-		return r.item == nil || r.Group != kind.Capability || !s.setRule(r) || s.live && (r.slow || r.Level != finding.Fail)
+	rules := rulesWhere(func(r *Rule) bool {
+		return r.item != nil && r.Group == kind.Capability && r.appliesTo(s.rev, s.over) && (!s.live || r.judgesLiveItems())
 	})
 	for raw := range page.Elements() {
 		it := &item{kind: kind, members: membersOf(raw)}
-		it.key = it.get(kind.KeyField).Text()
+		it.key = it.members[kind.KeyField].Text()
 		s.subject = it.key
 		if it.key == "" {
 			s.subject = kind.Field + "[" + strconv.Itoa(len(keys)) + "]"

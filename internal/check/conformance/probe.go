@@ -11,6 +11,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/oauth"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
@@ -56,7 +57,14 @@ func (r *run) runProbe(rule *Rule) {
 		return
 	}
 	p := &probe{ruleState: r.newState(rule.Code, nil), run: r}
-	rule.probe(p)
+	switch feature, l := rule.needs.Capability, r.lists[rule.needs]; {
+	case l != nil && l.err != nil:
+		p.skip("The %s could not be listed.", feature)
+	case feature != "" && !r.info.Offers(feature):
+		p.skip("The server does not declare %s.", feature)
+	default:
+		rule.probe(p)
+	}
 	if rule.stage != keepsConnection {
 		r.disconnect()
 	} else if len(p.entries) > 0 && r.client != nil {
@@ -94,7 +102,7 @@ func (r *run) checkAlive() error {
 		}
 		return nil
 	}
-	ctx, cancel := r.withProbeTimeout(r.ctx)
+	ctx, cancel := r.probeContext()
 	defer cancel()
 	m, header := r.client.Prepare(r.livenessMethod, nil)
 	_, err := r.client.Conn().Call(ctx, transport.Request{Message: m, Header: header})
@@ -104,10 +112,8 @@ func (r *run) checkAlive() error {
 	return err
 }
 
-func (r *run) withProbeTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	timeout := r.probeTimeout()
-	return context.WithTimeoutCause(ctx, timeout, &transport.Error{Kind: transport.Timeout,
-		Message: fmt.Sprintf("No answer came within %s.", timeout.Round(time.Millisecond))})
+func (r *run) probeContext() (context.Context, context.CancelFunc) {
+	return oauth.WithTimeout(r.ctx, r.probeTimeout().Round(time.Millisecond))
 }
 
 // call sends a well-formed request, whose answer the rules for all messages judge too.
@@ -151,7 +157,7 @@ func (p *probe) sendOptional(r transport.RawRequest, grace time.Duration) answer
 
 // transmit sends r, and applies the rules for all messages to its answer. sent is nil unless r is well-formed.
 func (p *probe) transmit(sent *jsonrpc.Message, r transport.RawRequest, grace time.Duration) answer {
-	ctx, cancel := p.run.withProbeTimeout(p.run.ctx)
+	ctx, cancel := p.run.probeContext()
 	defer cancel()
 	if grace > 0 && p.run.livenessMethod != "" {
 		written, checked := make(chan struct{}), make(chan struct{})
@@ -159,7 +165,7 @@ func (p *probe) transmit(sent *jsonrpc.Message, r transport.RawRequest, grace ti
 		go func() {
 			defer close(checked)
 			<-written
-			if p.run.checkAlive() == nil && sleep(ctx, grace) {
+			if p.run.checkAlive() == nil && transport.Sleep(ctx, grace) {
 				cancel()
 			}
 		}()
@@ -211,6 +217,20 @@ func (p *probe) roundTrip(ctx context.Context, r transport.RawRequest) answer {
 // unexpected adds a fault that says what was sent, what came back and what was expected.
 func (p *probe) unexpected(sent string, a answer, expected string) *finding.Finding {
 	return p.fault("%s got %s; expected %s.", sent, p.describe(a), expected)
+}
+
+// expectError adds a fault unless the answer is an error with the code, or with one that is also accepted.
+func (p *probe) expectError(sent string, a answer, code int64, alsoAccepted ...int64) {
+	if !a.is(code) && !a.is(alsoAccepted...) {
+		p.unexpected(sent, a, fmt.Sprintf("error %d", code))
+	}
+}
+
+// expectStatus adds a fault unless the answer has the HTTP status.
+func (p *probe) expectStatus(sent string, a answer, status int) {
+	if a.Status != status {
+		p.unexpected(sent, a, fmt.Sprintf("HTTP %d", status))
+	}
 }
 
 // describe returns an answer as words for a sentence: "HTTP 400 with error -32600 ("Bad request")".

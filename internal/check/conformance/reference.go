@@ -2,33 +2,11 @@ package conformance
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"mcpscope/internal/finding"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/revision"
 )
-
-// Section is the heading and the introduction of a group of findings.
-type Section struct{ Group, Title, About string }
-
-// Sections returns the groups in the order of a report.
-func Sections() []Section {
-	return []Section{
-		{Health, "Health", ""},
-		{Authorization, "Authorization", "If the server refuses the check's requests, the report includes the [OAuth diagnosis](oauth-findings.md)."},
-		{Handshake, "Handshake", ""},
-		{Tools, "Tools", "A rule with a source warns about something that the specification allows but a widely used client rejects."},
-		{Resources, "Resources", ""},
-		{Prompts, "Prompts", ""},
-		{Probes, "Probes", ""},
-		{Transport, "Transport", ""},
-		{Messages, "Messages", "A check applies these to the replies that it gets."},
-		{Session, "Results and notifications", "A check calls no tool, so it reports these only if it happens to see the fault."},
-		{Connection, "Connection", "The client continues after these faults, and warns about them. A check reports the ones that it meets."},
-	}
-}
 
 // Reference returns the page that lists every rule, as Markdown.
 func Reference() string {
@@ -47,11 +25,10 @@ A rule marked † is also applied to ordinary sessions, and its findings show in
 		if section.About != "" {
 			fmt.Fprintf(&b, "\n%s\n", section.About)
 		}
-		rules := slices.DeleteFunc(slices.Clone(table()), func(r *Rule) bool { return r.Group != section.Group })
-		if len(rules) > 0 {
+		if len(section.rules) > 0 {
 			b.WriteString(head)
 		}
-		for _, r := range rules {
+		for _, r := range section.rules {
 			b.WriteString(r.row())
 		}
 	}
@@ -64,7 +41,7 @@ A rule marked † is also applied to ordinary sessions, and its findings show in
 
 func (r *Rule) row() string {
 	mark, level, about := "", string(r.Level), strings.TrimSpace(r.Broken+" "+r.Remark)
-	if r.message != nil || r.exchange != nil || r.handshake != nil || r.item != nil && !r.slow && r.Level == finding.Fail {
+	if r.message != nil || r.exchange != nil || r.handshake != nil || r.judgesLiveItems() {
 		mark = " †"
 	}
 	if r.MustFrom != "" {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/revision"
 )
@@ -60,8 +61,9 @@ type Rule struct {
 	probe     func(*probe)
 
 	stage     stage
-	malformed bool // its probe sends what a client must not
-	slow      bool // too slow for live traffic
+	needs     mcp.Kind // a list that must be declared and work, or its probe is skipped
+	malformed bool     // its probe sends what a client must not
+	slow      bool     // too slow for live traffic
 }
 
 // stage orders the probes by what they do to the connection.
@@ -80,53 +82,65 @@ var (
 	overOneStream  = []transcript.Transport{transcript.Stdio, transcript.SSE}
 )
 
-// built cannot be a sync.OnceValue: the rules' functions read the table, which would be an initialization cycle.
-var built struct {
+// Section is a group of rules, with its heading and introduction.
+type Section struct {
+	Group, Title, About string
+
+	rules []Rule
+}
+
+// table cannot be a sync.OnceValue: the rules' functions read it, which would be an initialization cycle.
+var table struct {
 	sync.Once
-	all, ofMessages []*Rule
+	sections []Section
+	rules    []*Rule
 }
 
-func table() []*Rule {
-	built.Do(func() {
-		built.all = buildTable()
-		built.ofMessages = slices.DeleteFunc(slices.Clone(built.all), func(r *Rule) bool { return r.message == nil })
-	})
-	return built.all
-}
-
-func rulesOfMessages() []*Rule {
-	table()
-	return built.ofMessages
-}
-
-func buildTable() []*Rule {
-	var all []*Rule
-	add := func(group string, rules ...[]Rule) {
-		for _, r := range slices.Concat(rules...) {
-			r.Group = group
-			all = append(all, &r)
-		}
-	}
-	add(Health, healthRules())
-	add(Handshake, handshakeRules())
-	add(Tools, toolRules(), schemaRules())
-	add(Resources, resourceRules())
-	add(Prompts, promptRules())
-	add(Probes, capabilityRules(), errorRules())
-	add(Transport, transportRules(), sessionIDRules(), headerRules())
-	add(Messages, messageRules())
-	add(Session, contentRules())
-	add(Connection, clientRules())
-	return all
+// Sections returns the groups in the order of a report. Do not change them.
+func Sections() []Section {
+	table.Do(buildTable)
+	return table.sections
 }
 
 // Rules returns all rules, in the order of a report. Do not change them.
-func Rules() []*Rule { return table() }
+func Rules() []*Rule {
+	table.Do(buildTable)
+	return table.rules
+}
+
+// rulesWhere returns a new list of the rules that match.
+func rulesWhere(match func(*Rule) bool) []*Rule {
+	return slices.DeleteFunc(slices.Clone(Rules()), func(r *Rule) bool { return !match(r) })
+}
+
+func buildTable() {
+	add := func(group, title, about string, rules ...[]Rule) {
+		section := Section{group, title, about, slices.Concat(rules...)}
+		for i := range section.rules {
+			section.rules[i].Group = group
+			table.rules = append(table.rules, &section.rules[i])
+		}
+		table.sections = append(table.sections, section)
+	}
+	add(Health, "Health", "", healthRules())
+	add(Authorization, "Authorization", "If the server refuses the check's requests, the report includes the [OAuth diagnosis](oauth-findings.md).")
+	add(Handshake, "Handshake", "", handshakeRules())
+	add(Tools, "Tools", "A rule with a source warns about something that the specification allows but a widely used client rejects.",
+		toolRules(), schemaRules())
+	add(Resources, "Resources", "", resourceRules())
+	add(Prompts, "Prompts", "", promptRules())
+	add(Probes, "Probes", "", capabilityRules(), errorRules())
+	add(Transport, "Transport", "", transportRules(), sessionIDRules(), headerRules())
+	add(Messages, "Messages", "A check applies these to the replies that it gets.", messageRules())
+	add(Session, "Results and notifications", "A check calls no tool, so it reports these only if it happens to see the fault.", contentRules())
+	add(Connection, "Connection", "The client continues after these faults, and warns about them. A check reports the ones that it meets.",
+		clientRules())
+}
 
 // ruleOf returns nil for a code that is no rule's.
 func ruleOf(code string) *Rule {
-	if i := slices.IndexFunc(table(), func(r *Rule) bool { return r.Code == code }); i >= 0 {
-		return table()[i]
+	if i := slices.IndexFunc(Rules(), func(r *Rule) bool { return r.Code == code }); i >= 0 {
+		return Rules()[i]
 	}
 	return nil
 }
@@ -141,6 +155,9 @@ func (r *Rule) appliesTo(rev revision.Revision, over transcript.Transport) bool 
 	}
 	return rev.AtLeast(r.Since) && (r.Before == "" || !rev.AtLeast(r.Before))
 }
+
+// judgesLiveItems is false for the rules about items that live traffic skips: those that are slow or only warn.
+func (r *Rule) judgesLiveItems() bool { return r.item != nil && !r.slow && r.Level == finding.Fail }
 
 // skipReason says why a rule does not apply.
 func (r *Rule) skipReason(rev revision.Revision, over transcript.Transport) string {

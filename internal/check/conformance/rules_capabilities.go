@@ -9,6 +9,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
@@ -116,7 +117,7 @@ func probeOptionalCapabilities(p *probe) {
 }
 
 func probeListen(p *probe, subscribes bool) {
-	const method = "subscriptions/listen"
+	const method = transcript.MethodListen
 	filter := rawjson.Object()
 	for _, name := range Lists() {
 		if p.run.info.Capabilities.Get(name).Get("listChanged").IsTrue() {
@@ -126,7 +127,7 @@ func probeListen(p *probe, subscribes bool) {
 	if filter.Len() == 0 && !subscribes || p.unanswered != nil {
 		return
 	}
-	ctx, cancel := p.run.withProbeTimeout(p.run.ctx)
+	ctx, cancel := p.run.probeContext()
 	defer cancel()
 	var acknowledged atomic.Bool
 	result, err := p.run.client.Do(ctx, mcp.Request{Method: method, Params: rawjson.Object(rawjson.M("notifications", filter)), Observe: func(e mcp.Event) {
@@ -158,7 +159,8 @@ func probeUndeclared(p *probe) {
 		m, _ := p.run.client.Prepare(kind.Method, nil)
 		if n := p.sendOptional(transport.RawRequest{Body: m.Raw}, longGrace).result().Get(kind.Field).Len(); n > 0 {
 			p.subject = kind.Method
-			p.fault("%s returned a list of %d, but the capabilities do not include %s.", kind.Method, n, kind.Capability).Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
+			f := p.fault("%s returned a list of length %d, but the capabilities do not include %s.", kind.Method, n, kind.Capability)
+			f.Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
 		}
 	}
 }

@@ -18,8 +18,8 @@ func contentRules() []Rule {
 			if !m.complete("tools/call") {
 				return
 			}
-			s.optionalKind("/result/isError", m.result.get("isError"), rawjson.BoolKind)
-			if content := m.result.get("content"); s.requireKind("/result/content", content, rawjson.ArrayKind) {
+			s.optionalKind("/result/isError", m.result["isError"], rawjson.BoolKind)
+			if content := m.result["content"]; s.requireKind("/result/content", content, rawjson.ArrayKind) {
 				eachElement("/result/content", content, s.judgeBlock)
 			}
 		},
@@ -27,7 +27,7 @@ func contentRules() []Rule {
 		Code: "resource-contents-malformed", Level: finding.Fail, Page: "server/resources#resource-contents",
 		Broken: "The contents of a resource are malformed.", Fix: "Return contents as an array, each element with a uri and either text or a Base64 blob.",
 		message: func(s *ruleState, m *message) {
-			if contents := m.result.get("contents"); m.complete("resources/read") && s.requireKind("/result/contents", contents, rawjson.ArrayKind) {
+			if contents := m.result["contents"]; m.complete("resources/read") && s.requireKind("/result/contents", contents, rawjson.ArrayKind) {
 				eachElement("/result/contents", contents, s.judgeContents)
 			}
 		},
@@ -35,7 +35,7 @@ func contentRules() []Rule {
 		Code: "prompt-messages-malformed", Level: finding.Fail, Page: "server/prompts#promptmessage",
 		Broken: "The messages of a prompt are malformed.", Fix: `Return messages as an array, each with the role "user" or "assistant" and one content block.`,
 		message: func(s *ruleState, m *message) {
-			if messages := m.result.get("messages"); m.complete("prompts/get") && s.requireKind("/result/messages", messages, rawjson.ArrayKind) {
+			if messages := m.result["messages"]; m.complete("prompts/get") && s.requireKind("/result/messages", messages, rawjson.ArrayKind) {
 				eachElement("/result/messages", messages, s.judgePromptMessage)
 			}
 		},
@@ -70,10 +70,10 @@ func contentRules() []Rule {
 
 func (s *ruleState) judgePromptMessage(pointer string, v rawjson.Value) {
 	fields := membersOf(v)
-	if role := fields.get("role"); role.Text() != "user" && role.Text() != "assistant" {
+	if role := fields["role"]; role.Text() != "user" && role.Text() != "assistant" {
 		s.faultAt(pointer+"/role", `The role is %s; expected "user" or "assistant".`, s.show(role))
 	}
-	s.judgeBlock(pointer+"/content", fields.get("content"))
+	s.judgeBlock(pointer+"/content", fields["content"])
 }
 
 func (s *ruleState) judgeBlock(pointer string, v rawjson.Value) {
@@ -81,9 +81,9 @@ func (s *ruleState) judgeBlock(pointer string, v rawjson.Value) {
 		return
 	}
 	block := membersOf(v)
-	text := func(name string) { s.requireKind(pointer+"/"+name, block.get(name), rawjson.StringKind) }
+	text := func(name string) { s.requireKind(pointer+"/"+name, block[name], rawjson.StringKind) }
 	since := ""
-	switch kind := block.get("type"); kind.Text() {
+	switch kind := block["type"]; kind.Text() {
 	case "text":
 		text("text")
 	case "audio":
@@ -91,18 +91,18 @@ func (s *ruleState) judgeBlock(pointer string, v rawjson.Value) {
 		fallthrough
 	case "image":
 		text("mimeType")
-		s.judgeBase64(pointer+"/data", block.get("data"))
+		s.judgeBase64(pointer+"/data", block["data"])
 	case "resource_link":
 		since = revision.V20250618
 		text("uri")
 		text("name")
 	case "resource":
-		s.judgeContents(pointer+"/resource", block.get("resource"))
+		s.judgeContents(pointer+"/resource", block["resource"])
 	default:
 		s.faultAt(pointer+"/type", "The block's type is %s; expected text, image, audio, resource or resource_link.", s.show(kind))
 	}
 	if s.rev.Name != "" && !s.rev.AtLeast(since) {
-		s.faultAt(pointer+"/type", "A block of type %s exists only from revision %s.", block.get("type"), since)
+		s.faultAt(pointer+"/type", "A block of type %s exists only from revision %s.", block["type"], since)
 	}
 }
 
@@ -111,11 +111,11 @@ func (s *ruleState) judgeContents(pointer string, v rawjson.Value) {
 		return
 	}
 	contents := membersOf(v)
-	s.requireKind(pointer+"/uri", contents.get("uri"), rawjson.StringKind)
-	if blob := contents.get("blob"); blob.Exists() && !contents.get("text").IsString() {
+	s.requireKind(pointer+"/uri", contents["uri"], rawjson.StringKind)
+	if blob := contents["blob"]; blob.Exists() && !contents["text"].IsString() {
 		s.judgeBase64(pointer+"/blob", blob)
 	} else {
-		s.requireKind(pointer+"/text", contents.get("text"), rawjson.StringKind)
+		s.requireKind(pointer+"/text", contents["text"], rawjson.StringKind)
 	}
 }
 

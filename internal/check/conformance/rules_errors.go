@@ -34,9 +34,8 @@ func errorRules() []Rule {
 		Holds: "Malformed JSON gets -32700.", Broken: "Malformed JSON does not get -32700.",
 		Fix: "Answer with error -32700, as JSON-RPC asks.",
 		probe: func(p *probe) {
-			if a := p.sendMalformed(`{"jsonrpc":"2.0","method":mcpscope}`); !a.is(jsonrpc.CodeParseError) {
-				p.unexpected("A message that is not valid JSON", a, "error -32700")
-			}
+			a := p.sendMalformed(`{"jsonrpc":"2.0","method":mcpscope}`)
+			p.expectError("A message that is not valid JSON", a, jsonrpc.CodeParseError)
 		},
 	}, {
 		Code: "invalid-request", Level: finding.Warn, Page: responses, StatelessPage: "basic/index#error-codes", malformed: true,
@@ -44,9 +43,8 @@ func errorRules() []Rule {
 		Fix: "Answer with error -32600, as JSON-RPC asks.",
 		probe: func(p *probe) {
 			// No Mcp-Method can match such a body.
-			if a := p.sendMalformed(`{"jsonrpc":"2.0","id":"mcpscope-invalid","method":42}`); !a.is(jsonrpc.CodeInvalidRequest, jsonrpc.CodeHeaderMismatch) {
-				p.unexpected("A request whose method is a number", a, "error -32600")
-			}
+			a := p.sendMalformed(`{"jsonrpc":"2.0","id":"mcpscope-invalid","method":42}`)
+			p.expectError("A request whose method is a number", a, jsonrpc.CodeInvalidRequest, jsonrpc.CodeHeaderMismatch)
 		},
 	}, {
 		Code: "invalid-cursor", Level: finding.Warn, Page: "server/utilities/pagination#error-handling",
@@ -55,11 +53,8 @@ func errorRules() []Rule {
 	}, {
 		Code: "unknown-tool", Level: finding.Warn, Page: "server/tools#error-handling", Remark: "An error and a result with isError both pass.",
 		Holds: "An unknown tool is refused.", Broken: "A call of an unknown tool is not refused.",
-		Fix: "Answer with error -32602.",
+		Fix: "Answer with error -32602.", needs: mcp.Tools,
 		probe: func(p *probe) {
-			if !p.declares(Tools) {
-				return
-			}
 			request := mcp.CallTool(p.unlisted(mcp.Tools, noSuchTool), nil)
 			if a := p.call(request.Method, request.Params); a.Reply == nil || a.Reply.Error == nil && !a.result().Get("isError").IsTrue() {
 				p.unexpected("tools/call for an unknown tool", a, "an error, or a result with isError")
@@ -69,17 +64,14 @@ func errorRules() []Rule {
 		Code: "unknown-resource", Level: finding.Fail, MustFrom: revision.V20260728, Page: "server/resources#error-handling",
 		Remark: "Before 2026-07-28, -32002 passes too.",
 		Holds:  "An unknown resource gets the right error code.", Broken: "An unknown resource does not get the right error code.",
-		Fix: "Answer with error -32602.", probe: probeUnknownResource,
+		Fix: "Answer with error -32602.", needs: mcp.Resources, probe: probeUnknownResource,
 	}, {
 		Code: "unknown-prompt", Level: finding.Warn, Page: "server/prompts#error-handling",
 		Holds: "An unknown prompt gets -32602.", Broken: "An unknown prompt does not get -32602.", Fix: "Answer with error -32602.",
+		needs: mcp.Prompts,
 		probe: func(p *probe) {
-			if !p.declares(Prompts) {
-				return
-			}
-			if a := p.call("prompts/get", one("name", p.unlisted(mcp.Prompts, noSuchPrompt))); !a.is(jsonrpc.CodeInvalidParams) {
-				p.unexpected("prompts/get for an unknown prompt", a, "error -32602")
-			}
+			a := p.call("prompts/get", one("name", p.unlisted(mcp.Prompts, noSuchPrompt)))
+			p.expectError("prompts/get for an unknown prompt", a, jsonrpc.CodeInvalidParams)
 		},
 	}, {
 		Code: "meta-not-required", Level: finding.Fail, Since: revision.V20260728, Page: "basic/index#meta", malformed: true,
@@ -105,21 +97,6 @@ func errorRules() []Rule {
 	}}
 }
 
-// declares reports whether a feature is declared and its list works. If not, the probe is skipped.
-func (p *probe) declares(feature string) bool {
-	for kind, l := range p.run.lists {
-		if kind.Field == feature && l.err != nil {
-			p.skip("The %s could not be listed.", feature)
-			return false
-		}
-	}
-	declared := p.run.info.Offers(feature)
-	if !declared {
-		p.skip("The server does not declare %s.", feature)
-	}
-	return declared
-}
-
 // unlisted returns a name that no item of the list has.
 func (p *probe) unlisted(kind mcp.Kind, name string) string {
 	if l := p.run.lists[kind]; l != nil {
@@ -133,24 +110,20 @@ func (p *probe) unlisted(kind mcp.Kind, name string) string {
 func (p *probe) sendMalformed(text string) answer {
 	r := transport.RawRequest{Body: []byte(text)}
 	if p.rev.Stateless {
-		r.Header = http.Header{methodHeader: {methodDiscover}}
+		r.Header = http.Header{methodHeader: {transcript.MethodDiscover}}
 	}
 	return p.sendOptional(r, longGrace)
 }
 
 func probeUnknownMethod(p *probe) {
 	a := p.call(noSuchMethod, nil)
-	strict := p.rev.Stateless && p.over == transcript.HTTP
-	if a.is(jsonrpc.CodeMethodNotFound) && (!strict || a.Status == http.StatusNotFound) {
-		return
+	if !p.rev.Stateless || p.over != transcript.HTTP {
+		p.expectError(noSuchMethod, a, jsonrpc.CodeMethodNotFound)
+	} else if !a.is(jsonrpc.CodeMethodNotFound) || a.Status != http.StatusNotFound {
+		f := p.unexpected(noSuchMethod, a, "HTTP 404 with error -32601")
+		f.Status, f.Title = finding.Fail, "An unknown method does not get HTTP 404 with -32601."
+		f.Spec = p.rev.Spec(streamablePage + "#protocol-version-header")
 	}
-	if !strict {
-		p.unexpected(noSuchMethod, a, "error -32601")
-		return
-	}
-	f := p.unexpected(noSuchMethod, a, "HTTP 404 with error -32601")
-	f.Status, f.Title = finding.Fail, "An unknown method does not get HTTP 404 with -32601."
-	f.Spec = p.rev.Spec(streamablePage + "#protocol-version-header")
 }
 
 func probeInvalidCursor(p *probe) {
@@ -171,9 +144,6 @@ func probeInvalidCursor(p *probe) {
 }
 
 func probeUnknownResource(p *probe) {
-	if !p.declares(Resources) {
-		return
-	}
 	uri := p.unlisted(mcp.Resources, noSuchResource)
 	if l := p.run.lists[mcp.Templates]; l != nil {
 		for _, text := range l.Keys() {

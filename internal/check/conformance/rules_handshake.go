@@ -16,9 +16,7 @@ import (
 )
 
 const (
-	methodInitialize = "initialize"
-	methodDiscover   = "server/discover"
-	methodPing       = "ping"
+	methodPing = "ping"
 
 	codeVersionMissing  = "protocol-version-missing"
 	codeRevisionUnknown = "revision-unknown"
@@ -36,7 +34,7 @@ func handshakeRules() []Rule {
 		Holds: "The answer to initialize names a revision.", Broken: "The answer to initialize has no protocolVersion.",
 		Fix: "Return the revision that the client asked for, or the newest that the server supports.",
 		handshake: func(s *ruleState, result members) {
-			s.requireKind("/protocolVersion", result.get("protocolVersion"), rawjson.StringKind)
+			s.requireKind("/protocolVersion", result["protocolVersion"], rawjson.StringKind)
 		},
 	}, {
 		Code: codeRevisionUnknown, Level: finding.Warn, Before: revision.V20260728, Page: negotiation,
@@ -71,7 +69,7 @@ func handshakeRules() []Rule {
 func judgeHandshake(s *ruleState, result rawjson.Value) {
 	fields := membersOf(result)
 	s.subject = ""
-	for _, rule := range table() {
+	for _, rule := range Rules() {
 		if rule.handshake != nil && s.setRule(rule) {
 			rule.handshake(s, fields)
 		}
@@ -79,7 +77,7 @@ func judgeHandshake(s *ruleState, result rawjson.Value) {
 }
 
 func judgeDiscover(s *ruleState, result members) {
-	versions := result.get("supportedVersions")
+	versions := result["supportedVersions"]
 	if s.requireKind("/supportedVersions", versions, rawjson.ArrayKind) && len(versions.Texts()) < versions.Len() {
 		s.faultAt("/supportedVersions", "supportedVersions is %s; expected only strings.", s.show(versions))
 	}
@@ -102,7 +100,7 @@ func (r *run) reportMissingDiscover(s *ruleState, err error) {
 }
 
 func judgeCapabilities(s *ruleState, result members) {
-	capabilities := result.get("capabilities")
+	capabilities := result["capabilities"]
 	if !s.requireKind("/capabilities", capabilities, rawjson.ObjectKind) {
 		return
 	}
@@ -116,9 +114,9 @@ func judgeCapabilities(s *ruleState, result members) {
 }
 
 func judgeServerInfo(s *ruleState, result members) {
-	at, info := "/serverInfo", result.get("serverInfo")
+	at, info := "/serverInfo", result["serverInfo"]
 	if s.rev.Stateless {
-		at, info = "/_meta/io.modelcontextprotocol~1serverInfo", result.get("_meta").Get(revision.MetaServerInfo)
+		at, info = "/_meta/io.modelcontextprotocol~1serverInfo", result["_meta"].Get(revision.MetaServerInfo)
 		if !info.Exists() {
 			s.warn("The result's _meta has no io.modelcontextprotocol/serverInfo.")
 			return
@@ -186,9 +184,9 @@ func (p *probe) initialize(asked string) (a answer) {
 	defer conn.Close()
 	params := rawjson.Object(rawjson.M("protocolVersion", rawjson.String(asked)), rawjson.M("capabilities", rawjson.Object()),
 		rawjson.M("clientInfo", one("name", "mcpscope").With("version", rawjson.String(buildinfo.Version))))
-	a.Reply, a.err = conn.Call(ctx, transport.Request{Message: jsonrpc.NewRequest(rawjson.Int(1), methodInitialize, params)})
+	a.Reply, a.err = conn.Call(ctx, transport.Request{Message: jsonrpc.NewRequest(rawjson.Int(1), transcript.MethodInitialize, params)})
 	if streamable, ok := conn.(*transport.Streamable); ok {
-		ending, cancel := p.run.withProbeTimeout(p.run.ctx)
+		ending, cancel := p.run.probeContext()
 		defer cancel()
 		// A session that cannot be ended expires by itself.
 		_ = streamable.EndSession(ending, nil)
@@ -215,7 +213,7 @@ func withMeta(m *jsonrpc.Message, key string, value rawjson.Value) []byte {
 }
 
 func probeUnsupportedRevision(p *probe) {
-	a := p.send(transport.RawRequest{Header: http.Header{versionHeader: {noSuchStatelessRevision}},
+	a := p.send(transport.RawRequest{Header: http.Header{transcript.VersionHeader: {noSuchStatelessRevision}},
 		Body: withMeta(p.harmlessRequest(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
 	if !a.is(jsonrpc.CodeUnsupportedVersion) || !a.has(http.StatusBadRequest) {
 		p.unexpected("A request in revision "+noSuchStatelessRevision, a, "error -32022, over HTTP with status 400")

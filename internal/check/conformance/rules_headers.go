@@ -7,15 +7,15 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
 )
 
 const (
-	versionHeader = "Mcp-Protocol-Version"
-	methodHeader  = "Mcp-Method"
-	nameHeader    = "Mcp-Name"
+	methodHeader = "Mcp-Method"
+	nameHeader   = "Mcp-Name"
 )
 
 func headerRules() []Rule {
@@ -30,7 +30,7 @@ func headerRules() []Rule {
 		Holds: "A request without MCP-Protocol-Version is served or gets 400.", Broken: "A request without MCP-Protocol-Version is neither served nor refused with 400.",
 		Fix: "Use the session's revision, assume 2025-03-26, or answer 400.",
 		probe: func(p *probe) {
-			if a := p.sendWithHeader(versionHeader, ""); a.Status != http.StatusBadRequest && (a.Status/100 != 2 || a.Reply == nil) {
+			if a := p.sendWithHeader(transcript.VersionHeader, ""); a.Status != http.StatusBadRequest && (a.Status/100 != 2 || a.Reply == nil) {
 				p.unexpected("A request without MCP-Protocol-Version", a, "a JSON-RPC reply or HTTP 400")
 			}
 		},
@@ -40,9 +40,8 @@ func headerRules() []Rule {
 		Holds: "An unsupported MCP-Protocol-Version gets 400.", Broken: "An unsupported MCP-Protocol-Version does not get 400.",
 		Fix: "Compare the header with the revisions that the server supports, and answer 400 to any other.",
 		probe: func(p *probe) {
-			if a := p.sendWithHeader(versionHeader, noSuchRevision); a.Status != http.StatusBadRequest {
-				p.unexpected("A request with MCP-Protocol-Version: "+noSuchRevision, a, "HTTP 400")
-			}
+			a := p.sendWithHeader(transcript.VersionHeader, noSuchRevision)
+			p.expectStatus("A request with MCP-Protocol-Version: "+noSuchRevision, a, http.StatusBadRequest)
 		},
 	}, {
 		Code: "header-missing", Level: finding.Fail, Over: overStreamable, Since: revision.V20260728, Page: validation, malformed: true,
@@ -82,7 +81,7 @@ func probeMirrored(p *probe, method, name, how string) {
 }
 
 func probeMismatches(p *probe) {
-	method := methodDiscover
+	method := transcript.MethodDiscover
 	if p.run.harmlessMethod == "" {
 		method = mcp.Tools.Method
 	}

@@ -3,7 +3,6 @@ package conformance
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"mcpscope/internal/finding"
@@ -22,13 +21,13 @@ type message struct {
 	*jsonrpc.Message
 	sent    *jsonrpc.Message // the request that it answers, if that is known
 	answers string           // that request's method
-	result  members          // nil unless it is a result, and answers is known
+	result  members          // empty unless it is a result, and answers is known
 }
 
 // complete reports whether m is the final result of the method.
 func (m *message) complete(method string) bool {
-	kind := m.result.get("resultType").Text()
-	return m.answers == method && m.Error == nil && m.Result.IsObject() && (kind == "" || kind == "complete") && !m.result.get("task").Exists()
+	kind := m.result["resultType"].Text()
+	return m.answers == method && m.Error == nil && m.Result.IsObject() && (kind == "" || kind == "complete") && !m.result["task"].Exists()
 }
 
 // exchange is a finished request with its response.
@@ -57,7 +56,7 @@ func messageRules() []Rule {
 		Fix: "Send either a result that is an object, or an error with an integer code and a message. params must be an object, and id a string or an integer.", message: judgeEnvelope,
 	}, {
 		Code: "message-not-utf8", Level: finding.Fail, MustFrom: revision.V20250326, Page: "basic/transports",
-		Holds: "Messages are UTF-8.", Broken: "A message is not valid UTF-8.", Fix: "Write UTF-8 in every system locale.",
+		Holds: "Messages are UTF-8.", Broken: "A message is not valid UTF-8.", Fix: "Always write UTF-8, even if the system's locale has another encoding.",
 		message: func(s *ruleState, m *message) {
 			if !utf8.Valid(m.Raw) || m.Raw == nil && !utf8.Valid(m.Result) {
 				s.fault("Strict clients drop the message, and others show wrong characters.")
@@ -78,8 +77,8 @@ func messageRules() []Rule {
 		Fix: "Send [] for an empty list. nextCursor is a string, or left out.",
 		message: func(s *ruleState, m *message) {
 			if kind, ok := listOf(m.answers); ok && m.complete(kind.Method) {
-				s.requireKind("/result/"+kind.Field, m.result.get(kind.Field), rawjson.ArrayKind)
-				s.optionalKind("/result/nextCursor", m.result.get("nextCursor"), rawjson.StringKind)
+				s.requireKind("/result/"+kind.Field, m.result[kind.Field], rawjson.ArrayKind)
+				s.optionalKind("/result/nextCursor", m.result["nextCursor"], rawjson.StringKind)
 			}
 		},
 	}, {
@@ -87,7 +86,7 @@ func messageRules() []Rule {
 		Holds: "Results have a resultType.", Broken: "A result has no resultType.", Fix: `Add "resultType": "complete" to every final result.`,
 		message: func(s *ruleState, m *message) {
 			if m.answers != "" && m.Error == nil && m.Result.IsObject() {
-				s.requireKind("/result/resultType", m.result.get("resultType"), rawjson.StringKind)
+				s.requireKind("/result/resultType", m.result["resultType"], rawjson.StringKind)
 			}
 		},
 	}, {
@@ -95,7 +94,7 @@ func messageRules() []Rule {
 		Remark: "A warning in a session, whose client may have agreed on an extension that defines it.",
 		Holds:  "Each resultType is a known one.", Broken: "A result has an unknown resultType.", Fix: `Use "complete" or "input_required".`,
 		message: func(s *ruleState, m *message) {
-			if kind := m.result.get("resultType"); kind.IsString() && !slices.Contains([]string{"complete", "input_required", "task"}, kind.Text()) {
+			if kind := m.result["resultType"]; kind.IsString() && !slices.Contains([]string{"complete", "input_required", "task"}, kind.Text()) {
 				if f := s.faultAt("/result/resultType", "resultType is %s, which clients must treat as invalid.", s.show(kind)); s.live {
 					f.Status = finding.Warn
 				}
@@ -133,12 +132,12 @@ func judgeMessage(s *ruleState, sent, m *jsonrpc.Message) {
 		seen.sent, seen.answers, seen.result = sent, sent.Method, membersOf(m.Result)
 	}
 	seen.judge(s)
-	if !s.live || seen.result == nil || !seen.complete(seen.answers) {
+	if !s.live || len(seen.result) == 0 || !seen.complete(seen.answers) {
 		return
 	}
 	if kind, ok := listOf(seen.answers); ok {
-		judgeItems(s, kind, seen.result.get(kind.Field), map[string]bool{})
-	} else if seen.answers == methodInitialize || seen.answers == methodDiscover {
+		judgeItems(s, kind, seen.result[kind.Field], map[string]bool{})
+	} else if transcript.IsHandshake(seen.answers) {
 		judgeHandshake(s, m.Result)
 	}
 }
@@ -149,9 +148,10 @@ func judgeResult(s *ruleState, method string, result rawjson.Value) {
 }
 
 func (m *message) judge(s *ruleState) {
-	for _, rule := range rulesOfMessages() {
-		s.subject = m.answers + m.Method
-		if s.setRule(rule) {
+	subject := m.answers + m.Method
+	for _, rule := range Rules() {
+		if rule.message != nil && s.setRule(rule) {
+			s.subject = subject
 			rule.message(s, m)
 		}
 	}
@@ -159,7 +159,7 @@ func (m *message) judge(s *ruleState) {
 
 func judgeExchange(s *ruleState, x *exchange) {
 	s.subject = ""
-	for _, rule := range table() {
+	for _, rule := range Rules() {
 		if rule.exchange != nil && s.setRule(rule) {
 			rule.exchange(s, x)
 		}
@@ -167,11 +167,9 @@ func judgeExchange(s *ruleState, x *exchange) {
 }
 
 func listOf(method string) (mcp.Kind, bool) {
-	if strings.HasSuffix(method, "/list") {
-		for _, kind := range mcp.Kinds() {
-			if kind.Method == method {
-				return kind, true
-			}
+	for _, kind := range mcp.Kinds() {
+		if kind.Method == method {
+			return kind, true
 		}
 	}
 	return mcp.Kind{}, false
@@ -210,10 +208,11 @@ func judgeEnvelope(s *ruleState, m *message) {
 }
 
 func judgeCacheHints(s *ruleState, m *message) {
-	if _, isList := listOf(m.answers); !isList && m.answers != methodDiscover && m.answers != "resources/read" || !m.complete(m.answers) {
+	_, isList := listOf(m.answers)
+	if !isList && m.answers != transcript.MethodDiscover && m.answers != "resources/read" || !m.complete(m.answers) {
 		return
 	}
-	ttl, scope := m.result.get("ttlMs"), m.result.get("cacheScope")
+	ttl, scope := m.result["ttlMs"], m.result["cacheScope"]
 	ms, isNumber := ttl.Float()
 	if !isNumber || ms < 0 || scope.Text() != "public" && scope.Text() != "private" {
 		s.fault(`ttlMs is %s and cacheScope is %s; expected a number of 0 or more, and "public" or "private".`, s.show(ttl), s.show(scope))

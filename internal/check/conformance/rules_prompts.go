@@ -19,7 +19,9 @@ func promptRules() []Rule {
 		Code: "prompt-argument-name-missing", Level: finding.Fail, Page: page,
 		Holds: "Every argument of a prompt has a name.", Broken: "An argument of a prompt has no name.", Fix: "Give the argument a name.",
 		item: func(s *ruleState, it *item) {
-			eachArgument(it, func(pointer string, argument rawjson.Value) { requireName(s, pointer+"/name", argument.Get("name")) })
+			eachElement("/arguments", it.members["arguments"], func(pointer string, argument rawjson.Value) {
+				requireName(s, pointer+"/name", argument.Get("name"))
+			})
 		},
 	}, {
 		Code: "prompt-argument-duplicate", Level: finding.Warn, Page: page,
@@ -27,7 +29,7 @@ func promptRules() []Rule {
 		Fix: "Rename one, since arguments are sent by name.",
 		item: func(s *ruleState, it *item) {
 			seen := map[string]bool{}
-			eachArgument(it, func(pointer string, argument rawjson.Value) {
+			eachElement("/arguments", it.members["arguments"], func(pointer string, argument rawjson.Value) {
 				name := argument.Get("name")
 				if name.Text() != "" && seen[name.Text()] {
 					s.faultAt(pointer+"/name", "An earlier argument is also named %s.", s.show(name))
@@ -40,17 +42,13 @@ func promptRules() []Rule {
 		Holds: "The fields of prompts have the right types.", Broken: "A field of a prompt has the wrong type.", Fix: wrongTypeFix,
 		item: func(s *ruleState, it *item) {
 			judgeLabels(s, it)
-			s.optionalKind("/arguments", it.get("arguments"), rawjson.ArrayKind)
-			eachArgument(it, func(pointer string, argument rawjson.Value) {
+			s.optionalKind("/arguments", it.members["arguments"], rawjson.ArrayKind)
+			eachElement("/arguments", it.members["arguments"], func(pointer string, argument rawjson.Value) {
 				s.optionalKind(pointer+"/description", argument.Get("description"), rawjson.StringKind)
 				s.optionalKind(pointer+"/required", argument.Get("required"), rawjson.BoolKind)
 			})
 		},
 	}}
-}
-
-func eachArgument(prompt *item, visit func(pointer string, argument rawjson.Value)) {
-	eachElement("/arguments", prompt.get("arguments"), visit)
 }
 
 func eachElement(pointer string, array rawjson.Value, visit func(pointer string, element rawjson.Value)) {

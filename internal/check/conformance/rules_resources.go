@@ -27,7 +27,7 @@ func resourceRules() []Rule {
 	}, {
 		Code: "resource-name-missing", Level: finding.Fail, Page: page,
 		Holds: "Every resource and template has a name.", Broken: "A resource or template has no name.", Fix: "Give it a name.",
-		item: func(s *ruleState, it *item) { s.requireKind("/name", it.get("name"), rawjson.StringKind) },
+		item: func(s *ruleState, it *item) { s.requireKind("/name", it.members["name"], rawjson.StringKind) },
 	}, {
 		Code: "resource-duplicate", Level: finding.Warn, Page: page,
 		Holds: "The URIs of resources are unique.", Broken: "Two resources have the same URI.", Fix: "List each resource once.", item: judgeUnique,
@@ -36,7 +36,7 @@ func resourceRules() []Rule {
 		Holds: "The MIME types of resources are valid.", Broken: "A resource's mimeType is not a MIME type.",
 		Fix: "Use type/subtype, such as text/plain, or leave mimeType out.",
 		item: func(s *ruleState, it *item) {
-			if v := it.get("mimeType"); v.IsString() && !isMIMEType(v.Text()) {
+			if v := it.members["mimeType"]; v.IsString() && !isMIMEType(v.Text()) {
 				s.faultAt("/mimeType", "mimeType is %s; expected type/subtype.", s.show(v))
 			}
 		},
@@ -45,9 +45,9 @@ func resourceRules() []Rule {
 		Holds: "The fields of resources have the right types.", Broken: "A field of a resource has the wrong type.", Fix: wrongTypeFix,
 		item: func(s *ruleState, it *item) {
 			judgeLabels(s, it)
-			s.optionalKind("/mimeType", it.get("mimeType"), rawjson.StringKind)
-			s.optionalKind("/size", it.get("size"), rawjson.NumberKind)
-			s.optionalKind("/annotations", it.get("annotations"), rawjson.ObjectKind)
+			s.optionalKind("/mimeType", it.members["mimeType"], rawjson.StringKind)
+			s.optionalKind("/size", it.members["size"], rawjson.NumberKind)
+			s.optionalKind("/annotations", it.members["annotations"], rawjson.ObjectKind)
 		},
 	}}
 }
@@ -58,7 +58,7 @@ func isMIMEType(text string) bool {
 }
 
 func judgeURI(s *ruleState, it *item) {
-	if it.kind != mcp.Resources || !s.requireKind("/uri", it.get("uri"), rawjson.StringKind) {
+	if it.kind != mcp.Resources || !s.requireKind("/uri", it.members["uri"], rawjson.StringKind) {
 		return
 	}
 	if fault := uriFault(it.key); fault != "" {
@@ -86,7 +86,7 @@ func uriFault(uri string) string {
 }
 
 func judgeTemplate(s *ruleState, it *item) {
-	if it.kind != mcp.Templates || !s.requireKind("/uriTemplate", it.get("uriTemplate"), rawjson.StringKind) {
+	if it.kind != mcp.Templates || !s.requireKind("/uriTemplate", it.members["uriTemplate"], rawjson.StringKind) {
 		return
 	}
 	// The library rejects an apostrophe outside expressions, which a URI may have.

@@ -15,14 +15,14 @@ func schemaRules() []Rule {
 		Code: "tool-input-schema", Level: finding.Fail, Page: toolPage,
 		Holds: "Every inputSchema has the type object.", Broken: "A tool's inputSchema is missing or not of type object.",
 		Fix:  `Give it "type": "object". For a tool with no parameters send {"type": "object", "properties": {}}.`,
-		item: func(s *ruleState, it *item) { judgeRootType(s, "/inputSchema", it.get("inputSchema")) },
+		item: func(s *ruleState, it *item) { judgeRootType(s, "/inputSchema", it.members["inputSchema"]) },
 	}, {
 		Code: "tool-output-schema", Level: finding.Fail, Since: revision.V20250618, Page: "server/tools#output-schema",
 		Remark: "From 2026-07-28 an outputSchema may describe any value.",
 		Holds:  "Every outputSchema has a type that the revision allows.", Broken: "A tool's outputSchema is not of type object.",
 		Fix: `Describe an object, with "type": "object", or leave outputSchema out.`,
 		item: func(s *ruleState, it *item) {
-			if output := it.get("outputSchema"); s.rev.AnyStructured {
+			if output := it.members["outputSchema"]; s.rev.AnyStructured {
 				s.optionalKind("/outputSchema", output, rawjson.ObjectKind)
 			} else if output.Exists() {
 				judgeRootType(s, "/outputSchema", output)
@@ -47,7 +47,7 @@ func schemaRules() []Rule {
 		Holds: "No inputSchema has oneOf, anyOf or allOf at its root.", Broken: "An inputSchema has oneOf, anyOf or allOf at its root.",
 		Fix: "Move the choice into a property, or list all properties as optional and check them in the tool.",
 		item: func(s *ruleState, it *item) {
-			for keyword := range it.get("inputSchema").Members() {
+			for keyword := range it.members["inputSchema"].Members() {
 				if keyword == "oneOf" || keyword == "anyOf" || keyword == "allOf" {
 					s.faultAt("/inputSchema/"+keyword, "The Anthropic and OpenAI APIs reject every request that offers this tool.")
 				}
@@ -69,7 +69,7 @@ func schemaRules() []Rule {
 		Holds: "The names of parameters are portable.", Broken: "A parameter's name is too long or has special characters.",
 		Fix: "Use 1 to 64 of the characters A-Z, a-z, 0-9, _, - and the dot.",
 		item: func(s *ruleState, it *item) {
-			for name := range it.get("inputSchema").Get("properties").Members() {
+			for name := range it.members["inputSchema"].Get("properties").Members() {
 				if _, invalid := invalidNameChar(name); invalid || name == "" || len(name) > 64 {
 					s.faultAt(schema.Child("/inputSchema/properties", name), "The Anthropic API rejects every request that offers this tool.")
 				}
@@ -115,7 +115,7 @@ func standsAlone(n *schema.Subschema) bool {
 
 func (it *item) readSchemas() []*toolSchema {
 	if it.schemas == nil {
-		it.schemas = []*toolSchema{{pointer: "/inputSchema", raw: it.get("inputSchema")}, {pointer: "/outputSchema", raw: it.get("outputSchema")}}
+		it.schemas = []*toolSchema{{pointer: "/inputSchema", raw: it.members["inputSchema"]}, {pointer: "/outputSchema", raw: it.members["outputSchema"]}}
 	}
 	return it.schemas
 }
@@ -165,7 +165,7 @@ func judgeValidity(s *ruleState, it *item) {
 		}
 		older := len(result.Faults) > 0 && !s.rev.AtLeast(revision.V20251125) && validInOlderDraft(s, t.raw)
 		for _, fault := range result.Faults {
-			if isReference(fault) {
+			if fault.Rule == "$ref" {
 				continue
 			}
 			f := s.faultAt(t.pointer+fault.Pointer, "%s.", sentence(fault.Message))
@@ -179,8 +179,6 @@ func judgeValidity(s *ruleState, it *item) {
 		}
 	}
 }
-
-func isReference(fault schema.Fault) bool { return fault.Rule == "$ref" }
 
 func validInOlderDraft(s *ruleState, raw rawjson.Value) bool {
 	return !raw.Get("$schema").Exists() && slices.ContainsFunc([]string{"07", "04"}, func(draft string) bool {
@@ -202,7 +200,7 @@ func judgeReferences(s *ruleState, it *item) {
 			s.warn("%s. Clients do not fetch it either.", sentence(result.NotChecked)).Pointer = t.pointer
 		}
 		for _, fault := range result.Faults {
-			if isReference(fault) {
+			if fault.Rule == "$ref" {
 				s.faultAt(t.pointer+fault.Pointer, "%s.", sentence(fault.Message))
 			}
 		}
@@ -218,11 +216,9 @@ func judgeRequired(s *ruleState, it *item) {
 			if !required.Exists() || open || !standsAlone(n) {
 				continue
 			}
-			described := map[string]bool{}
-			for name := range properties.Members() {
-				described[name] = true
-			}
-			if unknown := slices.DeleteFunc(required.Texts(), func(name string) bool { return described[name] }); len(unknown) > 0 {
+			described := membersOf(properties)
+			unknown := slices.DeleteFunc(required.Texts(), func(name string) bool { return described[name].Exists() })
+			if len(unknown) > 0 {
 				s.faultAt(t.pointer+n.Pointer()+"/required", "required lists %s, which properties does not have.", s.show(rawjson.Strings(unknown)))
 			}
 		}

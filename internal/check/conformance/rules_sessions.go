@@ -22,7 +22,7 @@ func sessionIDRules() []Rule {
 			judgeSessionID(p.ruleState, p.run.client.Info().SessionID)
 		}),
 		exchange: func(s *ruleState, x *exchange) {
-			if x.sent != nil && x.sent.Method == methodInitialize {
+			if x.sent != nil && x.sent.Method == transcript.MethodInitialize {
 				judgeSessionID(s, x.header.Get(transcript.SessionHeader))
 			}
 		},
@@ -31,9 +31,8 @@ func sessionIDRules() []Rule {
 		Holds: "A request without the session id gets 400.", Broken: "A request without the session id does not get 400.",
 		Fix: "Answer 400 if Mcp-Session-Id is missing, or do not use session ids.",
 		probe: inSession(func(p *probe) {
-			if a := p.sendWithHeader(transcript.SessionHeader, ""); a.Status != http.StatusBadRequest {
-				p.unexpected("A request without Mcp-Session-Id", a, "HTTP 400")
-			}
+			a := p.sendWithHeader(transcript.SessionHeader, "")
+			p.expectStatus("A request without Mcp-Session-Id", a, http.StatusBadRequest)
 		}),
 	}, {
 		Code: "session-unknown", Level: finding.Warn,
@@ -41,9 +40,8 @@ func sessionIDRules() []Rule {
 		Holds:  "An unknown session id gets 404.", Broken: "An unknown session id does not get 404.",
 		Fix: "Answer 404: only that makes a client open a new session after a restart.",
 		probe: inSession(func(p *probe) {
-			if a := p.sendWithHeader(transcript.SessionHeader, similarSessionID(p.run.client.Info().SessionID)); a.Status != http.StatusNotFound {
-				p.unexpected("A request with an unknown Mcp-Session-Id", a, "HTTP 404")
-			}
+			a := p.sendWithHeader(transcript.SessionHeader, similarSessionID(p.run.client.Info().SessionID))
+			p.expectStatus("A request with an unknown Mcp-Session-Id", a, http.StatusNotFound)
 		}),
 	}, {
 		Code: "session-deleted", Level: finding.Fail, stage: endsConnection,
@@ -106,8 +104,7 @@ func probeDelete(p *probe) {
 	case deleted.Status/100 != 2:
 		p.warn("DELETE got %s; expected a 2xx status or 405.", p.describe(deleted)).Title = "DELETE neither ends the session nor gets 405."
 	default:
-		if a := p.send(transport.RawRequest{Body: p.harmlessRequest().Raw}); a.Status != http.StatusNotFound {
-			p.unexpected(fmt.Sprintf("DELETE got HTTP %d, and then a request in that session", deleted.Status), a, "HTTP 404")
-		}
+		a := p.send(transport.RawRequest{Body: p.harmlessRequest().Raw})
+		p.expectStatus(fmt.Sprintf("DELETE got HTTP %d, and then a request in that session", deleted.Status), a, http.StatusNotFound)
 	}
 }

@@ -31,7 +31,7 @@ func toolRules() []Rule {
 		Holds: "Every tool has a description.", Broken: "A tool has no description.",
 		Fix: "Say what the tool does and when to use it.",
 		item: func(s *ruleState, it *item) {
-			if d := it.get("description"); !d.Exists() || d.IsString() && strings.TrimSpace(d.Text()) == "" {
+			if d := it.members["description"]; !d.Exists() || d.IsString() && strings.TrimSpace(d.Text()) == "" {
 				s.fault("A model must choose this tool by its name alone.")
 			}
 		},
@@ -43,7 +43,7 @@ func toolRules() []Rule {
 		Holds: "The hints of tools agree with each other.", Broken: "A tool says that it is both read-only and destructive.",
 		Fix: "Correct the hint that is wrong. Leave destructiveHint out of a read-only tool.",
 		item: func(s *ruleState, it *item) {
-			if hints := it.get("annotations"); hints.Get("readOnlyHint").IsTrue() && hints.Get("destructiveHint").IsTrue() {
+			if hints := it.members["annotations"]; hints.Get("readOnlyHint").IsTrue() && hints.Get("destructiveHint").IsTrue() {
 				s.faultAt("/annotations", "A client that trusts readOnlyHint runs it without asking.")
 			}
 		},
@@ -52,7 +52,7 @@ func toolRules() []Rule {
 		Holds: "The x-mcp-header annotations are valid.", Broken: "A tool has an invalid x-mcp-header, so HTTP clients drop it.",
 		Fix: "Use each header name once, on a string, integer or boolean property. Only \"properties\" may lead to it from the root.",
 		item: func(s *ruleState, it *item) {
-			if _, err := mcp.HeaderParams(it.get("inputSchema")); err != nil {
+			if _, err := mcp.HeaderParams(it.members["inputSchema"]); err != nil {
 				s.faultAt("/inputSchema", "%v.", err)
 			}
 		},
@@ -65,7 +65,7 @@ func toolRules() []Rule {
 
 const wrongTypeFix = "Correct the value. Leave an optional field out instead of sending null: strict clients reject the whole list."
 
-func judgeName(s *ruleState, it *item) { requireName(s, "/name", it.get("name")) }
+func judgeName(s *ruleState, it *item) { requireName(s, "/name", it.members["name"]) }
 
 func requireName(s *ruleState, pointer string, name rawjson.Value) {
 	if s.requireKind(pointer, name, rawjson.StringKind) && name.Text() == "" {
@@ -81,18 +81,18 @@ func judgeUnique(s *ruleState, it *item) {
 
 // judgeLabels covers the fields that all items have.
 func judgeLabels(s *ruleState, it *item) {
-	s.optionalKind("/description", it.get("description"), rawjson.StringKind)
+	s.optionalKind("/description", it.members["description"], rawjson.StringKind)
 	if s.rev.AtLeast(revision.V20250618) {
-		s.optionalKind("/title", it.get("title"), rawjson.StringKind)
+		s.optionalKind("/title", it.members["title"], rawjson.StringKind)
 	}
 	if s.rev.AtLeast(revision.V20251125) {
-		s.optionalKind("/icons", it.get("icons"), rawjson.ArrayKind)
+		s.optionalKind("/icons", it.members["icons"], rawjson.ArrayKind)
 	}
 }
 
 func judgeToolFields(s *ruleState, it *item) {
 	judgeLabels(s, it)
-	if hints := it.get("annotations"); s.rev.AtLeast(revision.V20250326) && s.optionalKind("/annotations", hints, rawjson.ObjectKind) {
+	if hints := it.members["annotations"]; s.rev.AtLeast(revision.V20250326) && s.optionalKind("/annotations", hints, rawjson.ObjectKind) {
 		for name, value := range hints.Members() {
 			if slices.Contains([]string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}, name) {
 				s.requireKind("/annotations/"+name, value, rawjson.BoolKind)
@@ -121,7 +121,7 @@ func judgeToolName(s *ruleState, it *item) {
 
 func judgeInvisible(s *ruleState, it *item) {
 	for _, name := range []string{"title", "description"} {
-		if found := invisible(it.get(name).Text()); len(found) > 0 {
+		if found := invisible(it.members[name].Text()); len(found) > 0 {
 			s.faultAt("/"+name, "%s", describeInvisible(found))
 		}
 	}

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"mcpscope/internal/finding"
@@ -113,24 +114,9 @@ func (s *ruleState) optionalKind(pointer string, v rawjson.Value, kind rawjson.K
 }
 
 // members is an object that has been read once. Each Get on a Value would scan all of it again.
-type members []rawjson.Member
+type members map[string]rawjson.Value
 
-func membersOf(v rawjson.Value) members {
-	var all members
-	for key, value := range v.Members() {
-		all = append(all, rawjson.M(key, value))
-	}
-	return all
-}
-
-func (m members) get(key string) (value rawjson.Value) {
-	for _, member := range m {
-		if member.Key == key {
-			value = member.Value
-		}
-	}
-	return value
-}
+func membersOf(v rawjson.Value) members { return maps.Collect(v.Members()) }
 
 // one makes an object with a single member, whose value is a string.
 func one(key, text string) rawjson.Value { return rawjson.Object(rawjson.M(key, rawjson.String(text))) }
