@@ -4,7 +4,6 @@ package finding
 // Status is a finding's verdict.
 type Status string
 
-// The statuses.
 const (
 	Pass Status = "pass"
 	Warn Status = "warn"

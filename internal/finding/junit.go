@@ -13,7 +13,7 @@ import (
 // passed case with output, unless warnings fail the run. An accepted finding is a skipped case.
 func (r *Report) junit(failOn FailOn) string {
 	var cases strings.Builder
-	failures, skipped, names := 0, 0, map[string]int{}
+	failures, skips, names := 0, 0, map[string]int{}
 	for _, f := range FailuresFirst(r.Findings) {
 		// CI systems merge cases that have one name.
 		name := strings.TrimSpace(f.Code + " " + f.place())
@@ -28,7 +28,7 @@ func (r *Report) junit(failOn FailOn) string {
 		fmt.Fprintf(&cases, "    <testcase name=\"%s\" classname=\"%s\" time=\"0\">\n      ", xmlText(name), xmlText("mcpscope."+cmp.Or(f.Group, "findings")))
 		switch {
 		case f.Accepted != "":
-			skipped++
+			skips++
 			fmt.Fprintf(&cases, `<skipped message="%s"/>`, xmlText("Accepted ("+f.Accepted+"): "+f.Title))
 		case f.Status == Fail || f.Status == Warn && failOn == FailOnWarnings:
 			failures++
@@ -36,14 +36,14 @@ func (r *Report) junit(failOn FailOn) string {
 		case f.Status == Pass || f.Status == Warn:
 			fmt.Fprintf(&cases, "<system-out>%s</system-out>", text)
 		default:
-			skipped++
+			skips++
 			fmt.Fprintf(&cases, `<skipped message="%s"/>`, xmlText(strings.TrimSpace(f.Title+" "+f.Detail)))
 		}
 		cases.WriteString("\n    </testcase>\n")
 	}
 
 	var b strings.Builder
-	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d" time="0"`, len(r.Findings), failures, skipped)
+	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d" time="0"`, len(r.Findings), failures, skips)
 	fmt.Fprintf(&b, "%s<testsuites name=\"%s\" %s>\n", xml.Header, xmlText(cmp.Or(r.Title, "mcpscope")), counts)
 	fmt.Fprintf(&b, "  <testsuite name=\"%s\" %s>\n    <properties>\n", xmlText(r.Target), counts)
 	for _, f := range append(r.facts(), nonEmpty(fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause})...) {

@@ -31,7 +31,7 @@ func (r *Report) markdown() string {
 			fmt.Fprintf(&b, "| %s | %s | %s |\n", step.Status.label(), inline(step.Title), inline(step.Detail))
 		}
 	}
-	sections := make([][]Finding, 5)
+	var sections [ranks][]Finding
 	for _, f := range r.Findings {
 		sections[rank(f)] = append(sections[rank(f)], f)
 	}
@@ -47,7 +47,7 @@ func markdownSection(b *strings.Builder, heading string, findings []Finding, mos
 		return
 	}
 	fmt.Fprintf(b, "\n## %s (%d)\n", heading, len(findings))
-	inFull := findings[0].Faulty() && findings[0].Accepted == ""
+	inFull := rank(findings[0]) <= warned
 	if !inFull {
 		b.WriteString("\n| Code | Finding | Detail |\n|---|---|---|\n")
 	}

@@ -66,21 +66,11 @@ func (r *Report) Add(findings ...Finding) {
 
 // Tally computes Summary and Overall from the findings. A report in which everything was skipped is Skip.
 func (r *Report) Tally() {
-	var s Summary
+	var n [ranks]int
 	for _, f := range r.Findings {
-		switch {
-		case f.Accepted != "":
-			s.Accepted++
-		case f.Status == Fail:
-			s.Failed++
-		case f.Status == Warn:
-			s.Warnings++
-		case f.Status == Pass:
-			s.Passed++
-		default:
-			s.Skipped++
-		}
+		n[rank(f)]++
 	}
+	s := Summary{Failed: n[failed], Warnings: n[warned], Accepted: n[accepted], Passed: n[passed], Skipped: n[skipped]}
 	r.Summary = s
 	switch {
 	case s.Failed > 0:
@@ -114,24 +104,33 @@ func FailuresFirst(findings []Finding) []Finding {
 	return sorted
 }
 
+// The ranks of findings, in the order of a report.
+const (
+	failed = iota
+	warned
+	accepted
+	passed
+	skipped
+	ranks // how many there are
+)
+
 func rank(f Finding) int {
 	switch {
 	case f.Accepted != "":
-		return 2
+		return accepted
 	case f.Status == Fail:
-		return 0
+		return failed
 	case f.Status == Warn:
-		return 1
+		return warned
 	case f.Status == Pass:
-		return 3
+		return passed
 	}
-	return 4
+	return skipped
 }
 
 // FailOn is the threshold at which a report is rejected. The zero value acts as FailOnErrors.
 type FailOn string
 
-// The thresholds.
 const (
 	FailOnErrors   FailOn = "errors"
 	FailOnWarnings FailOn = "warnings"

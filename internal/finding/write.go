@@ -15,7 +15,6 @@ import (
 // Format is a way to write a report.
 type Format string
 
-// The formats.
 const (
 	Text     Format = "text"
 	JSON     Format = "json"
@@ -23,17 +22,21 @@ const (
 	JUnit    Format = "junit"
 )
 
+// formats holds each format's file extension and media type.
+var formats = map[Format]struct{ extension, mediaType string }{
+	Text:     {"txt", "text/plain; charset=utf-8"},
+	JSON:     {"json", "application/json"},
+	Markdown: {"md", "text/markdown; charset=utf-8"},
+	JUnit:    {"xml", "application/xml"},
+}
+
 // ParseFormat reads the value of --format. A file extension without its dot is accepted too.
 func ParseFormat(text string) (Format, error) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "text", "txt":
-		return Text, nil
-	case "json":
-		return JSON, nil
-	case "markdown", "md":
-		return Markdown, nil
-	case "junit", "xml":
-		return JUnit, nil
+	name := strings.ToLower(strings.TrimSpace(text))
+	for format, file := range formats {
+		if name == string(format) || name == file.extension {
+			return format, nil
+		}
 	}
 	return "", fmt.Errorf("%q is not a format: use text, json, markdown or junit", text)
 }
@@ -46,15 +49,7 @@ func FormatOf(path string) Format {
 
 // File returns the extension, with its dot, and the media type of a download.
 func (f Format) File() (extension, mediaType string) {
-	switch f {
-	case JSON:
-		return ".json", "application/json"
-	case Markdown:
-		return ".md", "text/markdown; charset=utf-8"
-	case JUnit:
-		return ".xml", "application/xml"
-	}
-	return ".txt", "text/plain; charset=utf-8"
+	return "." + formats[f].extension, formats[f].mediaType
 }
 
 // Options adjust the formats. The zero value suits a file.

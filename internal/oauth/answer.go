@@ -53,7 +53,7 @@ func Send(ctx context.Context, client *transport.Client, method, address string,
 		defer resp.Body.Close()
 		a.Status, a.Header = resp.StatusCode, resp.Header
 		// A stream may never end, and is no document.
-		if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		if !transport.IsStream(resp) {
 			a.Body, err = transport.ReadBody(resp)
 		}
 	}
@@ -75,7 +75,11 @@ func (a *Answer) Refused() bool {
 
 // JSON returns the body if it is a JSON object.
 func (a *Answer) JSON() rawjson.Value {
-	if value, err := rawjson.Parse(bytes.TrimPrefix(a.Body, []byte("\xef\xbb\xbf")), 0); err == nil && value.IsObject() {
+	return parseObject(bytes.TrimPrefix(a.Body, []byte("\xef\xbb\xbf")))
+}
+
+func parseObject(text []byte) rawjson.Value {
+	if value, err := rawjson.Parse(text, 0); err == nil && value.IsObject() {
 		return value
 	}
 	return nil

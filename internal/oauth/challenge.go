@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -14,20 +15,7 @@ import (
 type Challenge struct {
 	Scheme  string
 	Token68 string
-	Params  []Param // in order, with repeats
-}
-
-// Param is a parameter of a challenge. Name is in lower case.
-type Param struct{ Name, Value string }
-
-// Get returns the first value of a parameter, or "".
-func (c Challenge) Get(name string) string {
-	for _, p := range c.Params {
-		if p.Name == name {
-			return p.Value
-		}
-	}
-	return ""
+	Params  url.Values // by name, in lower case
 }
 
 // ParseChallenges reads one header line. With the first syntax error it also returns what the line most
@@ -85,17 +73,16 @@ func (p *challengeParser) element(afterComma bool) {
 		p.fault(start, "a comma is missing before "+name)
 	}
 	if !p.next('=') {
-		p.challenges, p.afterScheme = append(p.challenges, Challenge{Scheme: name}), true
+		p.challenges, p.afterScheme = append(p.challenges, Challenge{Scheme: name, Params: url.Values{}}), true
 		return
 	}
 	p.at++
 	p.take(isSpace)
 	if len(p.challenges) == 0 {
 		p.fault(start, "the scheme, Bearer, is missing")
-		p.challenges = []Challenge{{Scheme: "Bearer"}}
+		p.challenges = []Challenge{{Scheme: "Bearer", Params: url.Values{}}}
 	}
-	last := &p.challenges[len(p.challenges)-1]
-	last.Params = append(last.Params, Param{strings.ToLower(name), p.value(name)})
+	p.challenges[len(p.challenges)-1].Params.Add(strings.ToLower(name), p.value(name))
 }
 
 func (p *challengeParser) token68() bool {
@@ -165,14 +152,14 @@ func readDemand(lines []string) Demand {
 		challenges, err := ParseChallenges(line)
 		d.Malformed = cmp.Or(d.Malformed, err)
 		for _, c := range challenges {
-			for _, p := range c.Params {
-				if p.Name == "resource_metadata" && len(d.Pointers) < maxListed && !slices.Contains(d.Pointers, p.Value) {
-					d.Pointers = append(d.Pointers, p.Value)
+			for _, pointer := range c.Params["resource_metadata"] {
+				if len(d.Pointers) < maxListed && !slices.Contains(d.Pointers, pointer) {
+					d.Pointers = append(d.Pointers, pointer)
 				}
 			}
 			if strings.EqualFold(c.Scheme, "Bearer") && !d.Bearer {
-				d.Bearer, d.Scopes = true, strings.Fields(c.Get("scope"))
-				d.Error, d.Description = c.Get("error"), c.Get("error_description")
+				d.Bearer, d.Scopes = true, strings.Fields(c.Params.Get("scope"))
+				d.Error, d.Description = c.Params.Get("error"), c.Params.Get("error_description")
 			}
 		}
 	}

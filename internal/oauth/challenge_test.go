@@ -2,7 +2,10 @@ package oauth_test
 
 import (
 	"fmt"
+	"maps"
+	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,14 +15,14 @@ import (
 )
 
 var challengeLines = []struct{ line, want, fault string }{
-	{`Bearer`, `[{Bearer  []}]`, ""},
-	{`Basic realm="a, b", Bearer Scope = "x \"y\""`, `[{Basic  [{realm a, b}]} {Bearer  [{scope x "y"}]}]`, ""},
-	{`Negotiate YWJj==, , Bearer error=invalid_token`, `[{Negotiate YWJj== []} {Bearer  [{error invalid_token}]}]`, ""},
-	{`Bearer realm="resource_metadata=\"x\""`, `[{Bearer  [{realm resource_metadata="x"}]}]`, ""},
-	{`Bearer a="1" b="2"`, `[{Bearer  [{a 1} {b 2}]}]`, "comma"},
-	{`Bearer a=http://h/p`, `[{Bearer  [{a http://h/p}]}]`, "double quotes"},
-	{`Bearer a="1`, `[{Bearer  [{a 1}]}]`, "never closed"},
-	{`a="1"`, `[{Bearer  [{a 1}]}]`, "scheme"},
+	{`Bearer`, `[{Bearer  map[]}]`, ""},
+	{`Basic realm="a, b", Bearer Scope = "x \"y\""`, `[{Basic  map[realm:[a, b]]} {Bearer  map[scope:[x "y"]]}]`, ""},
+	{`Negotiate YWJj==, , Bearer error=invalid_token`, `[{Negotiate YWJj== map[]} {Bearer  map[error:[invalid_token]]}]`, ""},
+	{`Bearer realm="resource_metadata=\"x\""`, `[{Bearer  map[realm:[resource_metadata="x"]]}]`, ""},
+	{`Bearer a="1" b="2"`, `[{Bearer  map[a:[1] b:[2]]}]`, "comma"},
+	{`Bearer a=http://h/p`, `[{Bearer  map[a:[http://h/p]]}]`, "double quotes"},
+	{`Bearer a="1`, `[{Bearer  map[a:[1]]}]`, "never closed"},
+	{`a="1"`, `[{Bearer  map[a:[1]]}]`, "scheme"},
 }
 
 func TestChallengesAreReadEvenPastAFault(t *testing.T) {
@@ -35,8 +38,10 @@ func format(challenges []oauth.Challenge) string {
 	var parts []string
 	for _, c := range challenges {
 		var params []string
-		for _, p := range c.Params {
-			params = append(params, p.Name+`="`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(p.Value)+`"`)
+		for _, name := range slices.Sorted(maps.Keys(c.Params)) {
+			for _, value := range c.Params[name] {
+				params = append(params, name+`="`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value)+`"`)
+			}
 		}
 		parts = append(parts, c.Scheme+" "+strings.Join(params, ", "))
 	}
@@ -48,9 +53,9 @@ func TestWrittenChallengesReadBack(t *testing.T) {
 		name := rapid.StringMatching(`[a-z_]{1,6}`)
 		var want []oauth.Challenge
 		for range rapid.IntRange(1, 3).Draw(t, "challenges") {
-			c := oauth.Challenge{Scheme: name.Draw(t, "scheme")}
+			c := oauth.Challenge{Scheme: name.Draw(t, "scheme"), Params: url.Values{}}
 			for range rapid.IntRange(0, 3).Draw(t, "params") {
-				c.Params = append(c.Params, oauth.Param{Name: name.Draw(t, "name"), Value: rapid.String().Draw(t, "value")})
+				c.Params.Add(name.Draw(t, "name"), rapid.String().Draw(t, "value"))
 			}
 			want = append(want, c)
 		}

@@ -53,7 +53,7 @@ func TestEachSetupGetsItsVerdict(t *testing.T) {
 		setup{Name: "Entra's template", Patch: v(`{` + as + `:{"json":{"issuer":"{base}/{tenantid}/v2.0"}}}`), Fail: "as-issuer-template", Mentions: "Entra"},
 		setup{Name: "registration works", Patch: v(`{"/auth/register":{"status":201,"json":{"client_id":"c"}}}`), Flags: []string{"--register"}},
 		setup{Name: "token from the future", Patch: v(`{}`), Claims: v(`{` + valid + `,"nbf":4102444800}`), Fail: "token-not-yet-valid"},
-		setup{Name: "token with sound claims", Patch: v(`{}`), Claims: v(`{` + valid + `,"exp":1e300}`), Fail: "token-refused", Mentions: "audience are correct"},
+		setup{Name: "token with sound claims", Patch: v(`{}`), Claims: v(`{` + valid + `,"exp":1e300}`), Fail: "token-refused", Mentions: "No fault was found in the token"},
 	) {
 		t.Run(c.Name, func(t *testing.T) {
 			report, memory := c.diagnose(t)

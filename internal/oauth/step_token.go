@@ -40,7 +40,7 @@ func (p Presented) Judge(a *Answer) []finding.Finding {
 	case demand.InsufficientScope():
 		findings = append(findings, p.missingScopes(a, claims, demand))
 	default:
-		if a.Status != 0 && a.Status < 500 {
+		if claims.Exists() && a.Status != 0 && a.Status < 500 {
 			findings = p.claimFaults(a, claims)
 		}
 		if len(findings) == 0 {
@@ -59,7 +59,7 @@ func (p Presented) Judge(a *Answer) []finding.Finding {
 func refused(a *Answer, claims Claims) finding.Finding {
 	about := "The token is not a JWT that can be read, so only the server knows the reason."
 	if claims.Exists() {
-		about = "The token's expiry, issuer and audience are correct."
+		about = "No fault was found in the token's expiry, issuer or audience."
 	}
 	f := NewFinding("token-refused", a.Entries, "%s %s", a.Reason(), about)
 	if !a.Refused() && !a.failed(transport.Unauthorized) {
@@ -87,9 +87,6 @@ func (p Presented) namesResource(claims Claims) bool {
 }
 
 func (p Presented) claimFaults(a *Answer, claims Claims) []finding.Finding {
-	if !claims.Exists() {
-		return nil
-	}
 	var findings []finding.Finding
 	if expiry := claims.Time("exp"); !expiry.IsZero() && !expiry.After(time.Now()) {
 		findings = append(findings, NewFinding("token-expired", a.Entries, "The token's exp is %s.", expiry.Format(time.RFC3339)))
@@ -146,10 +143,7 @@ func ReadClaims(token string) Claims {
 	if err != nil {
 		return Claims{}
 	}
-	if value, err := rawjson.Parse(payload, 0); err == nil && value.IsObject() {
-		return Claims{value}
-	}
-	return Claims{}
+	return Claims{parseObject(payload)}
 }
 
 // lastTime is the end of the year 9999, past which a time cannot be written.

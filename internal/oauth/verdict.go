@@ -80,7 +80,7 @@ func (w *walk) verdicts(cors *browserView) []Verdict {
 	}
 	browser := verdicts[len(verdicts)-1]
 	browser.Clients = inBrowser
-	if browser.Status == finding.Pass && cors != nil {
+	if browser.Status == finding.Pass {
 		browser.Status, browser.Reason = cors.verdict(w)
 	}
 	return append(verdicts, browser)

@@ -4,6 +4,7 @@
 package oauth
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 
@@ -114,10 +115,7 @@ func (w *walk) reportInconclusive(step string, misses []*Answer) bool {
 
 func (w *walk) tls(step string, a *Answer) {
 	f := w.add("tls", a.Entries, "%s: %s", a.URL, a.Err.Message)
-	f.Group = step
-	if a.Err.Fix != "" {
-		f.Fix = a.Err.Fix
-	}
+	f.Group, f.Fix = step, cmp.Or(a.Err.Fix, f.Fix)
 }
 
 func first(answers []*Answer, is func(*Answer) bool) *Answer {

@@ -69,16 +69,14 @@ func Unshown(result rawjson.Value, parts []Part) rawjson.Value {
 		}
 	}
 	for _, part := range parts {
-		if wrapped.IsString() && bytes.Equal(wrapped.TextBytes(), part.Text) || isJSONOf(part.Text, structured) {
+		if wrapped.IsString() && bytes.Equal(wrapped.TextBytes(), part.Text) {
+			return nil
+		}
+		if parsed, err := rawjson.Parse(part.Text, 0); err == nil && parsed.Equal(structured) {
 			return nil
 		}
 	}
 	return structured
-}
-
-func isJSONOf(text []byte, v rawjson.Value) bool {
-	parsed, err := rawjson.Parse(text, 0)
-	return err == nil && parsed.Equal(v)
 }
 
 // ResourceParts returns the contents of a resources/read result.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +53,14 @@ func listTable(kind mcp.Kind, items []mcp.Item) terminal.Table {
 // Capabilities writes a table of what a server has declared.
 func (p Printer) Capabilities(info mcp.Info) error {
 	t := terminal.Table{Header: []string{"CAPABILITY", "OFFERED", "WITH"}}
-	add := func(name string) {
+	names := []string{"tools", "resources", "prompts", "logging", "completions"}
+	usual := len(names)
+	for name := range info.Capabilities.Members() {
+		if !slices.Contains(names[:usual], name) {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
 		var options []string
 		for option, value := range info.Capabilities.Get(name).Members() {
 			if !value.IsFalse() {
@@ -64,16 +72,6 @@ func (p Printer) Capabilities(info mcp.Info) error {
 			offered = "yes"
 		}
 		t.Add(name, offered, strings.Join(options, ", "))
-	}
-	usual := map[string]bool{}
-	for _, name := range []string{"tools", "resources", "prompts", "logging", "completions"} {
-		usual[name] = true
-		add(name)
-	}
-	for name := range info.Capabilities.Members() {
-		if !usual[name] {
-			add(name)
-		}
 	}
 	return p.Table(t)
 }

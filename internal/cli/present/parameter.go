@@ -89,12 +89,8 @@ func (o *outline) properties(object *schema.Node) []Parameter {
 			seen[name] = true
 			schemas := n.Properties[name]
 			keywords := o.Fold(schemas...).Keywords
-			p := Parameter{Name: name, Type: o.typeOf(0, schemas...), Description: keywords["description"].Text(),
-				Required: object.Required[name], schemas: schemas}
-			if keywords["default"].Exists() {
-				p.Default = keywords["default"].Compact()
-			}
-			all = append(all, p)
+			all = append(all, Parameter{Name: name, Type: o.typeOf(0, schemas...), Description: keywords["description"].Text(),
+				Required: object.Required[name], Default: keywords["default"].Compact(), schemas: schemas})
 		}
 		if n.IsUnion() && depth < outlineDepth {
 			for _, branch := range o.Branches(n) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -25,18 +26,17 @@ type Status struct {
 	style    terminal.Style
 	terminal bool
 
+	lineOpen atomic.Bool
+	written  sync.Map // the code, title and detail of each finding since Forget
+
 	mu       sync.Mutex
 	progress string // the text on the last line
 	drawn    time.Time
-	lineOpen bool
-	written  map[string]bool
 	scrub    func(string) string
 }
 
 // NewStatus returns the Status for the stream of a Printer.
-func NewStatus(p Printer) *Status {
-	return &Status{to: p.To, style: p.Style, terminal: p.Terminal, written: map[string]bool{}}
-}
+func NewStatus(p Printer) *Status { return &Status{to: p.To, style: p.Style, terminal: p.Terminal} }
 
 // Terminal reports whether the stream is a terminal.
 func (s *Status) Terminal() bool { return s.terminal }
@@ -71,8 +71,8 @@ const eraseLine = "\r\x1b[K"
 func (s *Status) write(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lineOpen {
-		text, s.lineOpen = "\n"+text, false
+	if s.lineOpen.Swap(false) {
+		text = "\n" + text
 	}
 	text += "\n"
 	if s.progress != "" {
@@ -83,11 +83,7 @@ func (s *Status) write(text string) {
 
 // LineOpen notes that a result ended without a line feed. Where both streams are read as one, the
 // next message then starts on a new line.
-func (s *Status) LineOpen() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lineOpen = true
-}
+func (s *Status) LineOpen() { s.lineOpen.Store(true) }
 
 // Say writes a line.
 func (s *Status) Say(format string, args ...any) {
@@ -133,7 +129,10 @@ func (s *Status) Findings(findings ...finding.Finding) (failed bool) {
 	var shown []finding.Finding
 	for _, f := range findings {
 		failed = failed || f.Status == finding.Fail
-		if !f.Faulty() && f.Code != schema.CodeNotChecked || !s.isNew(f) {
+		if !f.Faulty() && f.Code != schema.CodeNotChecked {
+			continue
+		}
+		if _, repeated := s.written.LoadOrStore([3]string{f.Code, f.Title, f.Detail}, true); repeated {
 			continue
 		}
 		// The faults of one result share a title and a fix, which are written once.
@@ -154,29 +153,12 @@ func (s *Status) Findings(findings ...finding.Finding) (failed bool) {
 	return failed
 }
 
-func (s *Status) isNew(f finding.Finding) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	key := f.Code + "\x00" + f.Title + "\x00" + f.Detail
-	known := s.written[key]
-	s.written[key] = true
-	return !known
-}
-
 // Forget lets findings be written again.
-func (s *Status) Forget() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	clear(s.written)
-}
+func (s *Status) Forget() { s.written.Clear() }
 
 // Arguments warns of arguments that break a tool's inputSchema.
 func (s *Status) Arguments(tool mcp.Item, arguments rawjson.Value, limits limit.Limits) {
-	input := tool.Raw.Get("inputSchema")
-	if !input.Exists() {
-		return
-	}
-	verdict := schema.Validate(input, arguments, limits)
+	verdict := schema.Validate(tool.Raw.Get("inputSchema"), arguments, limits) // without a schema there are no faults
 	if len(verdict.Faults) == 0 {
 		return
 	}

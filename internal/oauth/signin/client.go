@@ -45,7 +45,7 @@ func clientRecord(s *oauth.Server, redirectURI string) string {
 }
 
 func (a *Account) client(ctx context.Context, s *oauth.Server, c Choices, redirectURI string, scopes []string) (Client, error) {
-	client := Client{Origin: PreRegistered, ID: c.ClientID, Secret: c.ClientSecret, PrivateKey: c.PrivateKey, AuthMethod: c.AuthMethod}
+	client := Client{Origin: PreRegistered, ID: c.ClientID, Secret: c.ClientSecret, PrivateKey: c.PrivateKey}
 	switch document := cmp.Or(c.DocumentURL, a.DocumentURL); {
 	case c.ClientID != "":
 	case document != "" && s.Documents:
@@ -56,11 +56,10 @@ func (a *Account) client(ctx context.Context, s *oauth.Server, c Choices, redire
 		if err != nil {
 			return client, err
 		}
-		client.AuthMethod = cmp.Or(c.AuthMethod, client.AuthMethod)
 	default:
 		return client, unavailable(s)
 	}
-	client.AuthMethod = cmp.Or(client.AuthMethod, client.likelyMethod(s))
+	client.AuthMethod = cmp.Or(c.AuthMethod, client.AuthMethod, client.likelyMethod(s))
 	return client, nil
 }
 
