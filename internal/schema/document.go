@@ -16,7 +16,7 @@ const maxSubschemas = 20_000
 // where a key is a keyword rather than a property's name or part of an example.
 type document struct {
 	root    any
-	dialect int                       // 4, 6, 7, 2019 or 2020
+	shapes  map[string]shape          // the keywords of its dialect
 	nodes   map[string]map[string]any // the subschemas, by pointer
 	inPlace map[string][]string       // which subschemas each applies to the same value
 	refs    []reference
@@ -33,14 +33,15 @@ func readDocument(schema rawjson.Value) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &document{root: root, dialect: 2020, nodes: map[string]map[string]any{}, inPlace: map[string][]string{}}
+	d := &document{root: root, shapes: shapes()[2020], nodes: map[string]map[string]any{}, inPlace: map[string][]string{}}
 	object, _ := root.(map[string]any)
 	if name, ok := object["$schema"].(string); ok {
-		d.dialect = dialectOf(name)
-		if d.dialect == 0 {
+		dialect := dialectOf(name)
+		if dialect == 0 {
 			return nil, &stopError{UnknownDialect, fmt.Sprintf(
 				"$schema names %s, but only draft-04, draft-06, draft-07, 2019-09 and 2020-12 are supported", show(name))}
 		}
+		d.shapes = shapes()[dialect]
 	}
 	d.walk(root, "")
 	d.followRefs()
@@ -81,12 +82,13 @@ func (d *document) walk(node any, pointer string) {
 }
 
 func (d *document) keyword(parent, keyword string, value any) {
-	s := shapes()[d.dialect][keyword]
-	if s == anything {
-		return
+	s := d.shapes[keyword]
+	ok, expected := s.check(value)
+	if ok && s != text && s < subschema {
+		return // it holds no schema, pattern or reference
 	}
 	at := parent + "/" + keyword
-	if ok, expected := s.check(value); !ok {
+	if !ok {
 		d.faults = append(d.faults, mismatch(at, keyword, expected, value))
 		return
 	}

@@ -22,7 +22,7 @@ const (
 	typeNames
 	nameList
 	nameListMap
-	subschema
+	subschema // this shape and those after it hold schemas
 	subschemaList
 	subschemaOrList
 	subschemaMap

@@ -56,7 +56,8 @@ func messageRules() []Rule {
 		Fix: "Send either a result that is an object, or an error with an integer code and a message. params must be an object, and id a string or an integer.", message: judgeEnvelope,
 	}, {
 		Code: "message-not-utf8", Level: finding.Fail, MustFrom: revision.V20250326, Page: "basic/transports",
-		Holds: "Messages are UTF-8.", Broken: "A message is not valid UTF-8.", Fix: "Always write UTF-8, even if the system's locale has another encoding.",
+		Holds: "Messages are UTF-8.", Broken: "A message is not valid UTF-8.",
+		Fix: "Always write UTF-8, even if the system's locale has another encoding.",
 		message: func(s *ruleState, m *message) {
 			if !utf8.Valid(m.Raw) || m.Raw == nil && !utf8.Valid(m.Result) {
 				s.fault("Strict clients drop the message, and others show wrong characters.")

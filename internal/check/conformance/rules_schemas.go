@@ -115,7 +115,8 @@ func standsAlone(n *schema.Subschema) bool {
 
 func (it *item) readSchemas() []*toolSchema {
 	if it.schemas == nil {
-		it.schemas = []*toolSchema{{pointer: "/inputSchema", raw: it.members["inputSchema"]}, {pointer: "/outputSchema", raw: it.members["outputSchema"]}}
+		it.schemas = []*toolSchema{{pointer: "/inputSchema", raw: it.members["inputSchema"]},
+			{pointer: "/outputSchema", raw: it.members["outputSchema"]}}
 	}
 	return it.schemas
 }

@@ -87,17 +87,10 @@ func parseList(doc rawjson.Value, kind mcp.Kind) (List, error) {
 	case !items.IsArray():
 		return list, fmt.Errorf("its %q is of type %s, not an array", kind.Field, items.Kind())
 	}
-	add := func(raw rawjson.Value) {
-		list.Items = append(list.Items, mcp.Item{Kind: kind, Key: raw.Get(kind.KeyField).Text(), Name: raw.Get("name").Text(),
-			Title: raw.Get("title").Text(), Description: raw.Get("description").Text(), Raw: raw})
+	pages := []rawjson.Value{doc}
+	for rejected := range doc.Get("rejectedTools").Elements() {
+		pages = append(pages, rawjson.Object(rawjson.M(mcp.Tools.Field, rawjson.Array(rejected.Get("tool")))))
 	}
-	for raw := range items.Elements() {
-		add(raw)
-	}
-	if kind == mcp.Tools {
-		for rejected := range doc.Get("rejectedTools").Elements() {
-			add(rejected.Get("tool"))
-		}
-	}
+	list.Items = mcp.ListOf(kind, pages).Items
 	return list, nil
 }

@@ -54,7 +54,7 @@ func (b *builder) array(f *Field, s slot) bool {
 }
 
 // checkboxes is false for elements that boxes cannot show: one that is no option, or one twice.
-func (b *builder) checkboxes(f *Field, s slot, options []constant, elements []rawjson.Value) bool {
+func (b *builder) checkboxes(f *Field, s slot, options []schema.Constant, elements []rawjson.Value) bool {
 	if len(options) == 0 || len(options) > maxCheckboxes {
 		return false
 	}
@@ -67,9 +67,9 @@ func (b *builder) checkboxes(f *Field, s slot, options []constant, elements []ra
 	}
 	var boxes []Option
 	for _, option := range options {
-		value := option.value.String()
+		value := option.Value.String()
 		on := slices.Contains(ticked, value) && !slices.Contains(sent, value)
-		boxes = append(boxes, Option{value, option.label, on})
+		boxes = append(boxes, Option{value, option.Title, on})
 		if on {
 			sent = append(sent, value)
 		}

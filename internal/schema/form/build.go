@@ -66,13 +66,13 @@ type builder struct {
 	fields, options int
 
 	// One schema can stand behind a thousand fields, so these are worked out once.
-	constantsOf map[*schema.Node][]constant
+	constantsOf map[*schema.Node][]schema.Constant
 	titles      map[*byte]string
 }
 
 func newBuilder(root rawjson.Value, values url.Values, options Options) *builder {
 	return &builder{Options: options, reader: schema.NewReader(root), root: root, values: values,
-		constantsOf: map[*schema.Node][]constant{}, titles: map[*byte]string{}}
+		constantsOf: map[*schema.Node][]schema.Constant{}, titles: map[*byte]string{}}
 }
 
 func (b *builder) form(from source) *Form {

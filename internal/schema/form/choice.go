@@ -137,7 +137,7 @@ func (b *builder) matchScore(n *schema.Node, v rawjson.Value) (score int, ok boo
 
 func (b *builder) lists(n *schema.Node, v rawjson.Value) bool {
 	v = canonical(v)
-	return slices.ContainsFunc(b.constants(n), func(c constant) bool { return bytes.Equal(c.value, v) })
+	return slices.ContainsFunc(b.constants(n), func(c schema.Constant) bool { return bytes.Equal(c.Value, v) })
 }
 
 func (b *builder) branchLabel(n *schema.Node, i int) string {

@@ -88,7 +88,7 @@ func jsonNumber(typed string) string {
 
 func (b *builder) boolean(f *Field, s slot) bool {
 	if s.need == optional || s.node.Nullable() {
-		return b.dropdown(f, s, []constant{{rawjson.Bool(true), "true"}, {rawjson.Bool(false), "false"}})
+		return b.dropdown(f, s, []schema.Constant{{Value: rawjson.Bool(true), Title: "true"}, {Value: rawjson.Bool(false), Title: "false"}})
 	}
 	if !s.fits(rawjson.BoolKind) {
 		return false
@@ -99,16 +99,11 @@ func (b *builder) boolean(f *Field, s slot) bool {
 	return true
 }
 
-// constant is a value of an enum.
-type constant struct {
-	value rawjson.Value
-	label string
-}
-
-func (b *builder) constants(n *schema.Node) []constant {
+// constants returns the values of an enum in canonical form, each with a title.
+func (b *builder) constants(n *schema.Node) []schema.Constant {
 	if b.constantsOf[n] == nil {
 		for _, c := range n.Values {
-			b.constantsOf[n] = append(b.constantsOf[n], constant{canonical(c.Value), label(c)})
+			b.constantsOf[n] = append(b.constantsOf[n], schema.Constant{Value: canonical(c.Value), Title: label(c)})
 		}
 	}
 	return b.constantsOf[n]
@@ -123,15 +118,15 @@ func canonical(v rawjson.Value) rawjson.Value {
 }
 
 // dropdown gives each option its JSON text as its value, which keeps 2 and "2" apart.
-func (b *builder) dropdown(f *Field, s slot, options []constant) bool {
-	if s.node.Nullable() && !slices.ContainsFunc(options, func(c constant) bool { return c.value.IsNull() }) {
-		options = append(slices.Clip(options), constant{rawjson.Value("null"), "null"})
+func (b *builder) dropdown(f *Field, s slot, options []schema.Constant) bool {
+	if s.node.Nullable() && !slices.ContainsFunc(options, func(c schema.Constant) bool { return c.Value.IsNull() }) {
+		options = append(slices.Clip(options), schema.Constant{Value: rawjson.Value("null"), Title: "null"})
 	}
 	picked := canonical(s.from.value).String()
 	if s.from.posted() {
 		picked = b.get(s, "")
 	}
-	chosen := slices.IndexFunc(options, func(c constant) bool { return string(c.value) == picked })
+	chosen := slices.IndexFunc(options, func(c schema.Constant) bool { return string(c.Value) == picked })
 	if chosen < 0 && s.from.value.Exists() || b.options+len(options) > maxOptions && !b.has(s, "") {
 		return false
 	}
@@ -143,10 +138,10 @@ func (b *builder) dropdown(f *Field, s slot, options []constant) bool {
 		f.Options, f.touched = []Option{unset(f, s, chosen < 0)}, chosen >= 0
 	}
 	for i, option := range options {
-		f.Options = append(f.Options, Option{option.value.String(), option.label, i == chosen})
+		f.Options = append(f.Options, Option{option.Value.String(), option.Title, i == chosen})
 	}
 	if chosen >= 0 {
-		f.value, f.Value = options[chosen].value, options[chosen].value.String()
+		f.value, f.Value = options[chosen].Value, options[chosen].Value.String()
 	} else if picked != "" {
 		f.reject(limit.Text(picked, 80) + " is not one of the choices")
 	}
