@@ -99,6 +99,8 @@ func useTools(b *drive.Browser, c string) {
 func answerQuestions(b *drive.Browser, c string) {
 	call(b, c, "trigger-elicitation-request")
 	b.Fill(".question "+drive.Field("name"), "Ada")
+	b.Follow(".question button", "Edit as JSON")
+	b.See(".question .is-json", "Ada")
 	b.Follow(".question button", "Accept")
 	// The server repeats the answer, with the defaults that went with it.
 	b.See("#content", "Ada", `"integer": 42`)
