@@ -59,7 +59,7 @@ func expect(t *testing.T, got, want string) {
 }
 
 func openPage() views.Page {
-	return views.Page{Policy: connect.ForCommandLine(nil), Connection: &workspace.Status{ID: "c", Source: transcript.Live, State: workspace.Open}}
+	return views.Page{Policy: connect.ForCommandLine(nil), Connection: &workspace.Status{Connection: store.Connection{ID: "c", Source: transcript.Live}, State: workspace.Open}}
 }
 
 func TestLinksGetTheSubPathAndLeaveOutEmptyValues(t *testing.T) {
@@ -179,9 +179,9 @@ func TestAVisitorSeesNoOutputOfTheOperatorsServer(t *testing.T) {
 
 func TestAConnectionHasOnlyTheTabsThatWork(t *testing.T) {
 	for want, s := range map[string]workspace.Status{
-		"/logs /raw /auth /conformance": {Source: transcript.Live, Transport: transcript.HTTP},
-		"/logs /conformance":            {Source: transcript.Live, Transport: transcript.Stdio, Restricted: true},
-		"/auth /replay":                 {Source: transcript.Import, Transport: transcript.HTTP},
+		"/logs /raw /auth /conformance": {Connection: store.Connection{Source: transcript.Live, Transport: transcript.HTTP}},
+		"/logs /conformance":            {Connection: store.Connection{Source: transcript.Live, Transport: transcript.Stdio}, Restricted: true},
+		"/auth /replay":                 {Connection: store.Connection{Source: transcript.Import, Transport: transcript.HTTP}},
 	} {
 		var paths []string
 		for _, tab := range views.Tabs(s) {

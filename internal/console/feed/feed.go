@@ -38,12 +38,7 @@ func (t Topics) Names() []string {
 type Feed struct {
 	mu       sync.Mutex
 	version  uint64
-	watchers []*watcher
-}
-
-type watcher struct {
-	topics Topics // guarded by Feed.mu
-	signal chan struct{}
+	watchers []chan Topics // each holds what its watcher has not taken yet
 }
 
 // Changed tells the watchers that something has changed.
@@ -52,10 +47,11 @@ func (f *Feed) Changed(topics Topics) {
 	defer f.mu.Unlock()
 	f.version++
 	for _, w := range f.watchers {
-		w.topics |= topics
 		select {
-		case w.signal <- struct{}{}:
+		case earlier := <-w:
+			w <- earlier | topics
 		default:
+			w <- topics
 		}
 	}
 }
@@ -88,53 +84,39 @@ const (
 // topics when nothing has changed for a while. A signal on tapped, which may be nil, is a change of the
 // transcript. It returns when ctx ends or send fails.
 func (f *Feed) Watch(ctx context.Context, since uint64, tapped <-chan struct{}, send func(Topics) error) {
-	w := f.add(since)
-	defer f.remove(w)
-	topics, due := f.take(w), true
-	for {
-		if (topics != 0 || due) && send(topics) != nil {
-			return
-		}
+	changes, topics := f.add(since)
+	defer f.remove(changes)
+	for send(topics) == nil {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(Interval):
 		}
-		topics, due = 0, false
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.signal:
+		case topics = <-changes:
 		case <-tapped:
 			topics = Transcript
 		case <-time.After(keepAlive):
-			due = true
+			topics = 0
 		}
-		topics |= f.take(w)
 	}
 }
 
-func (f *Feed) add(since uint64) *watcher {
+func (f *Feed) add(since uint64) (watcher chan Topics, missed Topics) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	w := &watcher{signal: make(chan struct{}, 1)}
 	if f.version != since {
-		w.topics = allTopics
+		missed = allTopics
 	}
-	f.watchers = append(f.watchers, w)
-	return w
+	watcher = make(chan Topics, 1)
+	f.watchers = append(f.watchers, watcher)
+	return watcher, missed
 }
 
-func (f *Feed) remove(w *watcher) {
+func (f *Feed) remove(watcher chan Topics) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.watchers = slices.DeleteFunc(f.watchers, func(other *watcher) bool { return other == w })
-}
-
-func (f *Feed) take(w *watcher) Topics {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	topics := w.topics
-	w.topics = 0
-	return topics
+	f.watchers = slices.DeleteFunc(f.watchers, func(other chan Topics) bool { return other == watcher })
 }

@@ -46,11 +46,11 @@ type Set struct {
 	before  *contract.Contract // of the latest earlier Set that had one
 	readers sync.WaitGroup
 	drift   atomic.Pointer[Drift]
+	costs   atomic.Pointer[Costs]
 
 	mu     sync.Mutex
 	client Client // nil until Start
 	lists  map[mcp.Kind]*list
-	costs  Costs
 }
 
 // list's fields are guarded by Set.mu.
@@ -256,10 +256,8 @@ type Costs struct {
 
 // Costs returns those of a list of tools. It remembers the last, since every page view asks.
 func (s *Set) Costs(tools *mcp.List) Costs {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.costs.of == tools {
-		return s.costs
+	if last := s.costs.Load(); last != nil && last.of == tools {
+		return *last
 	}
 	costs, each := Costs{of: tools}, make([]mcp.Cost, len(tools.Items))
 	for i, tool := range tools.Items {
@@ -267,6 +265,6 @@ func (s *Set) Costs(tools *mcp.List) Costs {
 		costs.Total, costs.Costliest = costs.Total+each[i], append(costs.Costliest, i)
 	}
 	slices.SortStableFunc(costs.Costliest, func(a, b int) int { return cmp.Compare(each[b], each[a]) })
-	s.costs = costs
+	s.costs.Store(&costs)
 	return costs
 }

@@ -3,10 +3,9 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -16,7 +15,9 @@ import (
 	"mcpscope/internal/console/job"
 	"mcpscope/internal/console/question"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript/recording"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // CheckStatus is a conformance check at one moment. It is zero if there has been none.
@@ -94,15 +95,17 @@ type ReplayStatus struct {
 
 // Replay is the latest replay of one browser.
 type Replay struct {
-	slot    job.Slot[ReplayStatus]
-	changed func()
-
-	mu     sync.Mutex
-	answer func(yes bool) // nil unless the replay waits for Confirm
+	slot      job.Slot[ReplayStatus]
+	changed   func()
+	questions *question.Queue // has one while the replay waits for Confirm
 }
 
 // NewReplay returns a Replay that has not run.
-func NewReplay(changed func()) *Replay { return &Replay{changed: changed} }
+func NewReplay(changed func()) *Replay {
+	r := &Replay{changed: changed}
+	r.questions = question.NewQueue(changed, func(string) func() { return r.Job().Pause() })
+	return r
+}
 
 // Start sends a recording's requests over conn, which it closes. The job pauses to ask whether to send
 // the tools that are not read-only: see Confirm.
@@ -118,7 +121,10 @@ func (r *Replay) Start(request ReplayRequest, recorded *recording.Recording, con
 			Progress: func(done, total int, label string) {
 				j.Update(func(s *ReplayStatus) { s.Done, s.Total, s.Doing = done, total, label })
 			},
-			Confirm: func(names []string) (bool, error) { return r.ask(ctx, j, names, conn.Options().Limits.QuestionTimeout) },
+			Confirm: func(names []string) (bool, error) {
+				j.Update(func(s *ReplayStatus) { s.Confirm = names })
+				return r.ask(ctx, conn.Options().Limits.QuestionTimeout)
+			},
 		})
 		if ctx.Err() != nil {
 			report, err = nil, errors.New("the replay was stopped")
@@ -134,43 +140,24 @@ func (r *Replay) Start(request ReplayRequest, recorded *recording.Recording, con
 	return nil
 }
 
-func (r *Replay) ask(ctx context.Context, j *job.Job[ReplayStatus], names []string, timeout time.Duration) (bool, error) {
-	answers := make(chan bool, 1)
-	r.mu.Lock()
-	j.Update(func(s *ReplayStatus) { s.Confirm = names })
-	resume := j.Pause()
-	closeQuestion := func() {
-		r.answer = nil
-		j.Update(func(s *ReplayStatus) { s.Confirm = nil })
-		resume()
+func (r *Replay) ask(ctx context.Context, timeout time.Duration) (bool, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.New("nobody confirmed the replay in time, so nothing was sent"))
+	defer cancel()
+	answer, err := r.questions.Ask(ctx, mcp.Question{})
+	if err != nil {
+		return false, context.Cause(ctx)
 	}
-	r.answer = func(yes bool) {
-		closeQuestion()
-		answers <- yes
-	}
-	r.mu.Unlock()
-	select {
-	case yes := <-answers:
-		return yes, nil
-	case <-ctx.Done():
-	case <-time.After(timeout):
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	closeQuestion()
-	return false, cmp.Or(ctx.Err(), errors.New("nobody confirmed the replay in time, so nothing was sent"))
+	return answer.IsTrue(), nil
 }
 
 // Confirm answers the question of the replay that began at a time, in nanoseconds. So a stale page cannot
 // confirm another replay.
 func (r *Replay) Confirm(started int64, yes bool) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.answer == nil || r.Status().Started.UnixNano() != started {
+	open := r.questions.Open()
+	if len(open) == 0 || r.Status().Started.UnixNano() != started {
 		return question.ErrClosed
 	}
-	r.answer(yes)
-	return nil
+	return r.questions.Answer(open[0], rawjson.Value(strconv.FormatBool(yes)))
 }
 
 // Job returns the latest job, to wait for or to stop.
@@ -180,5 +167,8 @@ func (r *Replay) Job() *job.Job[ReplayStatus] { return r.slot.Latest() }
 func (r *Replay) Status() ReplayStatus {
 	s, status := r.Job().Read()
 	s.Status = status
+	if len(r.questions.Open()) == 0 {
+		s.Confirm = nil
+	}
 	return s
 }

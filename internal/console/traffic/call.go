@@ -83,10 +83,7 @@ const (
 // callFrom returns the call that begins with an entry. Another client's entries have no call id,
 // so the later ones that may belong to it are read too.
 func (r Reader) callFrom(ctx context.Context, entry string) (*transcript.Call, error) {
-	call, err := r.firstCallIn(ctx, entry)
-	if err == nil && call.NeedsInput() {
-		call, err = r.withLaterRounds(ctx, call)
-	}
+	call, err := r.roundsFrom(ctx, entry)
 	if err != nil || call.Task == nil || call.Outcome() != transcript.Pending {
 		return call, err
 	}
@@ -98,7 +95,12 @@ func (r Reader) callFrom(ctx context.Context, entry string) (*transcript.Call, e
 	return r.firstCallIn(ctx, append(call.Entries(), idsOf(polls)...)...)
 }
 
-func (r Reader) withLaterRounds(ctx context.Context, call *transcript.Call) (*transcript.Call, error) {
+// roundsFrom returns the call that begins with an entry, with the rounds that answer its questions.
+func (r Reader) roundsFrom(ctx context.Context, entry string) (*transcript.Call, error) {
+	call, err := r.firstCallIn(ctx, entry)
+	if err != nil || !call.NeedsInput() {
+		return call, err
+	}
 	lines, err := r.linesOf(ctx, store.Filter{AfterEntry: call.Last().Entry, Limit: laterLinesRead}, call.Method)
 	candidates := idsOf(slices.DeleteFunc(lines, func(l store.Line) bool { return !strings.HasPrefix(call.Subject(), l.Name) }))
 	for _, id := range candidates[:min(len(candidates), laterRoundsRead)] {
@@ -123,11 +125,7 @@ func (r Reader) firstCallIn(ctx context.Context, ids ...string) (*transcript.Cal
 }
 
 func (r Reader) callsIn(ctx context.Context, ids []string) ([]*transcript.Call, error) {
-	entries, err := r.load(ctx, ids, allEvents)
-	if err != nil {
-		return nil, err
-	}
-	exchanges, err := r.pair(ctx, entries, allEvents)
+	_, exchanges, err := r.pair(ctx, ids, allEvents)
 	return transcript.Calls(exchanges), err
 }
 
@@ -147,11 +145,7 @@ func (r Reader) Evidence(ctx context.Context, s calls.Status) ([]*transcript.Ent
 		hasHandshake = hasHandshake || keep
 		return !keep
 	})
-	entries, err := r.load(ctx, append(idsOf(lines), s.Result.Entries...), allEvents)
-	if err != nil {
-		return nil, err
-	}
-	exchanges, err := r.pair(ctx, entries, allEvents)
+	entries, exchanges, err := r.pair(ctx, append(idsOf(lines), s.Result.Entries...), allEvents)
 	if err != nil {
 		return nil, err
 	}

@@ -59,10 +59,7 @@ func (r Reader) mergeRounds(ctx context.Context, o *Overview) error {
 		if !repeated || later[l.ID] || l.Outcome != transcript.OK || l.Size > maxQuestionBytes || l.Transport == transcript.SSE {
 			continue
 		}
-		call, err := r.firstCallIn(ctx, l.ID)
-		if err == nil && call.NeedsInput() {
-			call, err = r.withLaterRounds(ctx, call)
-		}
+		call, err := r.roundsFrom(ctx, l.ID)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		}
@@ -89,11 +86,7 @@ func (r Reader) readHandshake(ctx context.Context, o *Overview) error {
 	if len(o.Calls) > 0 {
 		lines = slices.Concat(o.Calls[:1], lines)
 	}
-	entries, err := r.load(ctx, idsOf(lines), handshakeEvents)
-	if err != nil {
-		return err
-	}
-	exchanges, err := r.pair(ctx, entries, handshakeEvents)
+	_, exchanges, err := r.pair(ctx, idsOf(lines), handshakeEvents)
 	o.Handshake = recording.HandshakeOf(exchanges)
 	return err
 }

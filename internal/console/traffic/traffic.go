@@ -76,23 +76,21 @@ func (r Reader) load(ctx context.Context, ids []string, events int) (entries []*
 	return slices.DeleteFunc(entries, func(e *transcript.Entry) bool { return e.Connection != r.connection }), nil
 }
 
-// pair reads entries together with the streams on which their replies may be.
-func (r Reader) pair(ctx context.Context, entries []*transcript.Entry, events int) ([]*transcript.Exchange, error) {
+// pair loads entries, and pairs them together with the streams on which their replies may be.
+func (r Reader) pair(ctx context.Context, ids []string, events int) ([]*transcript.Entry, []*transcript.Exchange, error) {
+	entries, err := r.load(ctx, ids, events)
+	if err != nil {
+		return nil, nil, err
+	}
+	var lines []store.Line
 	if slices.ContainsFunc(entries, func(e *transcript.Entry) bool {
 		return e.Transport != transcript.Stdio && e.Response != nil && e.Response.Status < 300 && e.Reply() == nil
 	}) {
-		lines, err := r.store.Lines(ctx, r.filter(store.Filter{Streams: true, Limit: streamsRead}))
-		if err != nil {
-			return nil, err
-		}
-		streams, err := r.load(ctx, idsOf(lines), events)
-		if err != nil {
-			return nil, err
-		}
-		entries = slices.Concat(entries, streams)
+		lines, err = r.store.Lines(ctx, r.filter(store.Filter{Streams: true, Limit: streamsRead}))
 	}
-	exchanges, _, err := transcript.Pair(transcript.All(entries))
-	return exchanges, err
+	streams, loadErr := r.load(ctx, idsOf(lines), events)
+	exchanges, _, pairErr := transcript.Pair(transcript.All(slices.Concat(entries, streams)))
+	return entries, exchanges, cmp.Or(err, loadErr, pairErr)
 }
 
 // List returns a list as the recorded client last read it, or nil.

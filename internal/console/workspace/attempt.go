@@ -16,20 +16,17 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
 )
 
-// attempt is one attempt to connect, and all that runs on it. Before the first, a Connection has one
-// with nothing but empty lists.
+// attempt is one attempt to connect. Its context is that of all that runs on it.
 type attempt struct {
 	conn      *connect.Connection
-	lists     *lists.Set
-	icons     *icon.Cache
 	ctx       context.Context
 	cancel    context.CancelFunc
 	handshake chan struct{} // closed when that has succeeded or failed
 	done      chan struct{} // closed when conn is closed
-	client    *mcp.Client   // guarded by Connection.mu
 }
 
 // prepare fills in what a stored profile lacks, and returns a connection that writes to c's transcript.
@@ -67,54 +64,54 @@ func (c *Connection) Reconnect(p connect.Profile) error {
 		return err
 	}
 	c.stop("")
-	a := &attempt{conn: conn, icons: icon.NewCache(conn.Profile().Target.URL, conn.Options().HTTP), handshake: make(chan struct{}), done: make(chan struct{})}
+	a := attempt{conn: conn, handshake: make(chan struct{}), done: make(chan struct{})}
 	err = c.ws.admit(func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		a.ctx, a.cancel = context.WithCancel(context.Background())
-		a.lists = lists.New(a.ctx, c.ws.Feed.Notifier(feed.Lists), c.attempt.lists)
-		c.attempt, c.state = a, Connecting
-		c.use(conn.Profile())
+		c.attempt = a
+		c.status = Status{Connection: c.ws.describe(c.ID, conn.Profile()), Profile: conn.Profile(), State: Connecting,
+			Lists: lists.New(a.ctx, c.ws.Feed.Notifier(feed.Lists), c.status.Lists),
+			Icons: icon.NewCache(conn.Profile().Target.URL, conn.Options().HTTP)}
 	})
 	if err != nil {
 		conn.Close()
 		return err
 	}
 	c.ws.keep(c)
-	c.save()
+	c.ws.History.PutConnection(c.Status().Connection)
 	go c.run(a)
 	return nil
 }
 
-// use makes p the profile, and describes it in the record.
-func (c *Connection) use(p connect.Profile) {
-	r := &c.record
-	c.profile, r.Label, r.Endpoint, r.Started, r.Ended = p, p.Label(), c.ws.Policy().Endpoint(p), time.Now(), time.Time{}
-	r.Transport = transcript.Transport(cmp.Or(p.Target.Transport, string(transcript.HTTP)))
+// describe returns the record of a connection that starts now.
+func (w *Workspace) describe(id string, p connect.Profile) store.Connection {
+	record := store.Connection{ID: id, Owner: w.Owner, Source: transcript.Live, Label: p.Label(), Endpoint: w.Policy().Endpoint(p),
+		Transport: transcript.Transport(cmp.Or(p.Target.Transport, string(transcript.HTTP))), Started: time.Now(), Spec: p.Encode()}
 	if len(p.Target.Command) > 0 {
-		r.Transport = transcript.Stdio
+		record.Transport = transcript.Stdio
 	}
+	return record
 }
 
-func (c *Connection) run(a *attempt) {
+func (c *Connection) run(a attempt) {
 	defer close(a.done)
 	defer a.conn.Close()
 	client, err := a.conn.Open(a.ctx, connect.ClientOptions{Listen: true, Ask: c.Questions.Ask, OnEvent: func(e mcp.Event) { c.onEvent(a, e) }})
-	c.mu.Lock()
-	a.client = client
-	switch {
-	case c.state != Connecting: // it was ended or lost meanwhile
-	case err != nil:
-		c.state, c.err, c.record.Ended = Failed, err, time.Now()
-	default:
-		c.state, c.record.Transport = Open, client.Info().Transport
-		if c.profile.Target.Name == "" {
-			c.record.Label = cmp.Or(limit.Text(client.Info().Name(), history.MaxLabel), c.record.Label)
+	c.update(func(s *Status) {
+		s.Client = client
+		switch {
+		case s.State != Connecting: // it was ended or lost meanwhile
+		case err != nil:
+			s.State, s.Err, s.Ended = Failed, err, time.Now()
+		default:
+			s.State, s.Transport = Open, client.Info().Transport
+			if s.Profile.Target.Name == "" {
+				s.Label = cmp.Or(limit.Text(client.Info().Name(), history.MaxLabel), s.Label)
+			}
+			s.Lists.Start(client)
 		}
-		a.lists.Start(client)
-	}
-	c.mu.Unlock()
-	c.save()
+	})
 	close(a.handshake)
 	c.ws.manager.Log.Debug("connection made", "connection", c.ID, "failure", string(transport.KindOf(err)))
 	if err != nil {
@@ -125,27 +122,26 @@ func (c *Connection) run(a *attempt) {
 	for _, call := range c.Calls.All() {
 		<-call.Done()
 	}
-	a.lists.Wait()
+	c.Status().Lists.Wait()
 }
 
 // lossDelay lets running calls fail with the cause of a loss, before they would be cancelled.
 const lossDelay = time.Second
 
-func (c *Connection) onEvent(a *attempt, e mcp.Event) {
+func (c *Connection) onEvent(a attempt, e mcp.Event) {
 	c.Log.Add(e, a.conn.Scrub)
 	c.ws.Feed.Changed(feed.Logs)
 	switch e.Kind {
 	case mcp.Warned:
 		c.ws.Feed.Changed(feed.Connections)
 	case mcp.ListChanged:
-		a.lists.Refresh(e.List)
+		c.Status().Lists.Refresh(e.List)
 	case mcp.Lost:
-		c.mu.Lock()
-		if c.attempt == a && c.state.Alive() {
-			c.state, c.err, c.record.Ended = Failed, e.Err, time.Now()
-		}
-		c.mu.Unlock()
-		c.save()
+		c.update(func(s *Status) {
+			if c.attempt.conn == a.conn && s.State.Alive() {
+				s.State, s.Err, s.Ended = Failed, e.Err, time.Now()
+			}
+		})
 		time.AfterFunc(lossDelay, a.cancel)
 	}
 }
@@ -172,7 +168,7 @@ func (c *Connection) end(reason string) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
 	if c.stop(reason) {
-		c.save()
+		c.ws.History.PutConnection(c.Status().Connection)
 	}
 }
 
@@ -180,11 +176,11 @@ func (c *Connection) end(reason string) {
 func (c *Connection) stop(reason string) bool {
 	c.Check.Job().Stop()
 	c.mu.Lock()
-	a, alive := c.attempt, c.state.Alive()
+	a, alive := c.attempt, c.status.State.Alive()
 	if alive {
-		c.record.Ended = time.Now()
+		c.status.Ended = time.Now()
 	}
-	c.state, c.err, c.reason = Ended, nil, reason
+	c.status.State, c.status.Err, c.status.Reason = Ended, nil, reason
 	c.mu.Unlock()
 	if a.conn != nil {
 		a.cancel()

@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"sync"
-	"time"
 
 	"mcpscope/internal/connect"
 	"mcpscope/internal/console/auth"
@@ -51,20 +50,16 @@ type Connection struct {
 	changing sync.Mutex // one connect or disconnect at a time
 
 	mu      sync.Mutex
-	record  store.Connection
-	profile connect.Profile
-	state   State
-	err     error    // why it failed
-	reason  string   // why it ended
-	attempt *attempt // the latest; kept after its end, for its lists
+	status  Status
+	attempt attempt // the latest; zero before the first
 }
 
 func newConnection(w *Workspace, record store.Connection) *Connection {
-	c := &Connection{ID: record.ID, Source: record.Source, ws: w, record: record, state: Ended,
+	c := &Connection{ID: record.ID, Source: record.Source, ws: w,
 		Calls:   calls.NewList(w.Feed.Notifier(feed.Calls)),
 		Check:   runs.NewCheck(&w.checks, w.Feed.Notifier(feed.Calls)),
 		Traffic: w.History.Traffic(record.ID),
-		attempt: &attempt{lists: lists.New(context.Background(), nil, nil)},
+		status:  Status{Connection: record, File: history.FileOf(record), State: Ended, Lists: lists.New(context.Background(), nil, nil)},
 	}
 	c.Questions = question.NewQueue(w.Feed.Notifier(feed.Calls|feed.Connections), c.Calls.Pause)
 	c.Auth = auth.NewState(authServer{c})
@@ -73,19 +68,16 @@ func newConnection(w *Workspace, record store.Connection) *Connection {
 
 // Status is a connection at one moment.
 type Status struct {
-	ID, Label, Endpoint string
-	Source              transcript.Source
-	Transport           transcript.Transport
-	Started, Ended      time.Time
-	File                *history.File // nil unless it was imported
-	State               State
-	Err                 error  // with Failed
-	Reason              string // with Ended, if the user did not end it
-	Profile             connect.Profile
-	Restricted          bool // see connect.Policy.Restricts
-	Questions           int
+	store.Connection
+	File       *history.File // nil unless it was imported
+	State      State
+	Err        error  // with Failed
+	Reason     string // with Ended, if the user did not end it
+	Profile    connect.Profile
+	Restricted bool // see connect.Policy.Restricts
+	Questions  int
 
-	// These are of the latest attempt to connect.
+	// These are of the latest attempt to connect, and stay after its end.
 	Client *mcp.Client // nil until a handshake has succeeded; closed unless Open
 	Lists  *lists.Set
 	Icons  *icon.Cache
@@ -95,27 +87,19 @@ type Status struct {
 func (c *Connection) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r, a := c.record, c.attempt
-	return Status{ID: c.ID, Label: r.Label, Endpoint: r.Endpoint, Source: c.Source, Transport: r.Transport, Started: r.Started, Ended: r.Ended,
-		File: history.FileOf(r), State: c.state, Err: c.err, Reason: c.reason, Profile: c.profile, Restricted: c.ws.Policy().Restricts(c.profile),
-		Questions: len(c.Questions.Open()), Client: a.client, Lists: a.lists, Icons: a.icons}
+	s := c.status
+	s.Restricted, s.Questions = c.ws.Policy().Restricts(s.Profile), len(c.Questions.Open())
+	return s
 }
 
-// save stores the record.
-func (c *Connection) save() {
+// update changes the status, and stores its record.
+func (c *Connection) update(change func(*Status)) {
 	c.mu.Lock()
-	c.record.Spec = c.profile.Encode()
-	record := c.record
+	change(&c.status)
+	c.status.Spec = c.status.Profile.Encode()
+	record := c.status.Connection
 	c.mu.Unlock()
 	c.ws.History.PutConnection(record)
-}
-
-// update changes the choices that Reconnect will use.
-func (c *Connection) update(change func(*connect.Profile)) {
-	c.mu.Lock()
-	change(&c.profile)
-	c.mu.Unlock()
-	c.save()
 }
 
 // authServer is a Connection as an auth.Server.
@@ -126,7 +110,7 @@ func (c authServer) Prepare() (*connect.Connection, error) { return c.prepareAga
 func (c authServer) Current() (*connect.Connection, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.attempt.conn, c.state == Open
+	return c.attempt.conn, c.status.State == Open
 }
 
 func (c authServer) TokenChanged() { c.Status().Lists.RetryUnauthorized() }

@@ -46,9 +46,8 @@ func (w *Workspace) StartReplay(ctx context.Context, of, against *Connection, ig
 // ReplayTargets returns the servers to offer for a replay: those that are connected, then the recent ones.
 func (w *Workspace) ReplayTargets(ctx context.Context) (servers []store.Connection) {
 	for _, c := range slices.Backward(w.Connections()) {
-		s := c.Status()
-		if s.State.Alive() {
-			servers = append(servers, store.Connection{ID: s.ID, Label: s.Label, Endpoint: s.Endpoint})
+		if s := c.Status(); s.State.Alive() {
+			servers = append(servers, s.Connection)
 		}
 	}
 	recent, _ := w.History.Recent(ctx) // the page says why the store cannot be read

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"mcpscope/internal/connect"
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
@@ -19,34 +18,27 @@ import (
 // ErrNotOpen is the error for using a connection that is not open.
 var ErrNotOpen = errors.New("the connection is not open: reconnect first")
 
-// open returns the attempt of an open connection. It waits for one that is being made.
-func (c *Connection) open(ctx context.Context) (*attempt, error) {
-	c.Wait(ctx, c.ws.limits().StartTimeout)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.state != Open {
-		return nil, ErrNotOpen
-	}
-	return c.attempt, nil
-}
-
 // Client returns the client of an open connection. It waits for one that is being made.
 func (c *Connection) Client(ctx context.Context) (*mcp.Client, error) {
-	a, err := c.open(ctx)
-	if err != nil {
-		return nil, err
+	s := c.Wait(ctx, c.ws.limits().StartTimeout)
+	if s.State != Open {
+		return nil, ErrNotOpen
 	}
-	return a.client, nil
+	return s.Client, nil
 }
 
 // StartCall begins a call. ctx bounds only the wait for a connection that is being made.
 func (c *Connection) StartCall(ctx context.Context, request mcp.Request, typed url.Values) (*calls.Call, error) {
-	a, err := c.open(ctx)
-	if err != nil {
-		return nil, err
+	c.Wait(ctx, c.ws.limits().StartTimeout)
+	// The call is added under the lock, so that a disconnect either refuses it or waits for it.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.status.State != Open {
+		return nil, ErrNotOpen
 	}
+	client := c.status.Client
 	send := func(ctx context.Context, request mcp.Request) (mcp.Result, error) {
-		result, err := a.client.Do(ctx, request)
+		result, err := client.Do(ctx, request)
 		// A result is never shown before it would survive a crash. If it cannot be stored, it is
 		// still shown, under the store's own warning.
 		if err := c.ws.manager.store.Flush(context.WithoutCancel(ctx)); err != nil {
@@ -54,7 +46,7 @@ func (c *Connection) StartCall(ctx context.Context, request mcp.Request, typed u
 		}
 		return result, err
 	}
-	return c.Calls.Start(a.ctx, send, request, typed), nil
+	return c.Calls.Start(c.attempt.ctx, send, request, typed), nil
 }
 
 // Call returns a call from memory, or else from the transcript.
@@ -93,7 +85,7 @@ func (c *Connection) SetRoots(ctx context.Context, roots []mcp.Root) error {
 	if err != nil {
 		return err
 	}
-	c.update(func(p *connect.Profile) { p.Roots = roots })
+	c.update(func(s *Status) { s.Profile.Roots = roots })
 	return client.SetRoots(ctx, roots)
 }
 
@@ -106,7 +98,7 @@ func (c *Connection) SetLogLevel(ctx context.Context, level string) error {
 	if err := client.SetLogLevel(ctx, level); err != nil {
 		return err
 	}
-	c.update(func(p *connect.Profile) { p.LogLevel = level })
+	c.update(func(s *Status) { s.Profile.LogLevel = level })
 	return nil
 }
 
@@ -114,9 +106,12 @@ func (c *Connection) SetLogLevel(ctx context.Context, level string) error {
 // exchange. Header lines that HTTP allows replace ours, or with no value remove them; the others
 // are written as they are.
 func (c *Connection) SendRaw(ctx context.Context, method, headerLines string, body []byte, timeout time.Duration) (string, error) {
-	a, err := c.open(ctx)
-	if err != nil {
-		return "", err
+	c.Wait(ctx, c.ws.limits().StartTimeout)
+	c.mu.Lock()
+	conn, s := c.attempt.conn, c.status
+	c.mu.Unlock()
+	if s.State != Open {
+		return "", ErrNotOpen
 	}
 	r := transport.RawRequest{Method: method, Header: http.Header{}, Body: body}
 	for line := range strings.Lines(headerLines) {
@@ -134,7 +129,7 @@ func (c *Connection) SendRaw(ctx context.Context, method, headerLines string, bo
 	ctx, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Raw), min(timeout, c.ws.limits().RequestMaximum))
 	defer cancel()
 	ctx, trail := transcript.WithTrail(ctx)
-	err = a.conn.Raw(ctx, a.client, r)
+	err := conn.Raw(ctx, s.Client, r)
 	last := trail.Last()
 	if len(last) == 0 {
 		return "", err

@@ -88,6 +88,7 @@ func (w *Workspace) close(reason string) {
 	w.manager.SignIns.Drop(w.Owner)
 	w.Replay.Job().Stop()
 	w.Saved.Job().Stop()
+	w.checks.Latest().Stop() // its connection may have failed, and left memory since
 	var closing sync.WaitGroup
 	for _, c := range w.Connections() {
 		closing.Go(func() { c.end(reason) })
@@ -119,7 +120,7 @@ func (w *Workspace) Connection(ctx context.Context, id string) (*Connection, err
 	if record.Source != transcript.Live {
 		return c, nil
 	}
-	c.profile, err = connect.DecodeProfile(record.Spec)
+	c.status.Profile, err = connect.DecodeProfile(record.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +129,7 @@ func (w *Workspace) Connection(ctx context.Context, id string) (*Connection, err
 
 // Connect starts a connection. It returns at once: see Connection.Wait.
 func (w *Workspace) Connect(p connect.Profile) (*Connection, error) {
-	c := newConnection(w, store.Connection{ID: transcript.NewID(), Owner: w.Owner, Source: transcript.Live})
+	c := newConnection(w, w.describe(transcript.NewID(), p))
 	if err := c.Reconnect(p); err != nil {
 		return nil, err
 	}
@@ -137,10 +138,8 @@ func (w *Workspace) Connect(p connect.Profile) (*Connection, error) {
 
 // Add returns a new connection that has not been started.
 func (w *Workspace) Add(p connect.Profile) *Connection {
-	c := newConnection(w, store.Connection{ID: transcript.NewID(), Owner: w.Owner, Source: transcript.Live})
-	c.use(p)
-	c.record.Ended = c.record.Started
-	w.keep(c).save()
+	c := w.keep(newConnection(w, w.describe(transcript.NewID(), p)))
+	c.update(func(s *Status) { s.Profile, s.Ended = p, s.Started })
 	return c
 }
 

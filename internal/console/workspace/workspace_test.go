@@ -6,7 +6,10 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -237,5 +240,50 @@ func TestOnlyTheLatestDraftsAreKept(t *testing.T) {
 	}
 	if got := drafts.Get(oldest).Notice + drafts.Get("").Notice + drafts.Get(second).Notice; got != "second" {
 		t.Error(got)
+	}
+}
+
+func TestClosingStopsTheCheckOfAConnectionThatHasLeftMemory(t *testing.T) {
+	var silent atomic.Bool
+	p := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if silent.Load() {
+			<-t.Context().Done()
+		}
+		w.WriteHeader(http.StatusInternalServerError)
+	}))
+	m := managers(t, connecttest.Settings(t))()
+	w := m.Workspace("browser")
+	failed := must(w.Connect(p))
+	failed.Wait(t.Context(), time.Hour)
+	silent.Store(true)
+	if err := failed.StartCheck(nil); err != nil {
+		t.Fatal(err)
+	}
+	for range 20 {
+		w.Add(plainDemo)
+	}
+	m.Close()
+	if failed.Check.Status().Running {
+		t.Error("the check is still running")
+	}
+}
+
+func TestACallThatMeetsADisconnectIsRefusedOrEndsBeforeIt(t *testing.T) {
+	c := must(browser(t).Connect(plainDemo))
+	for range 20 {
+		must(c.Client(t.Context()))
+		var callers sync.WaitGroup
+		for range 8 {
+			callers.Go(func() { _, _ = c.StartCall(t.Context(), echo, nil) })
+		}
+		c.Disconnect()
+		running, started := c.Calls.Running(), c.Calls.All()
+		callers.Wait()
+		if running || !slices.Equal(c.Calls.All(), started) {
+			t.Fatal("a call outlived its connection")
+		}
+		if err := c.Reconnect(plainDemo); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
