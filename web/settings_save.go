@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/http"
 
-	"mcpscope/internal/config"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/system/buildinfo"
 	"mcpscope/views"
 )
@@ -18,13 +18,13 @@ func (r *request) showSettings() error {
 
 func (r *request) saveSettings() error {
 	changes := map[string]string{}
-	for _, value := range r.Manager.Settings().Values() {
+	for _, value := range r.ws.Policy().SettingValues() {
 		if r.req.PostForm.Has(value.Key) {
 			changes[value.Key] = r.field(value.Key)
 		}
 	}
-	err := r.Manager.SaveSettings(changes)
-	if errors.Is(err, config.ErrReadOnly) {
+	err := r.ws.SaveSettings(changes)
+	if errors.Is(err, connect.ErrReadOnly) {
 		return statusError{http.StatusForbidden, err}
 	}
 	return r.report(r.link("/settings"), err, "Saved.")

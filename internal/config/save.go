@@ -18,9 +18,6 @@ import (
 	"mcpscope/internal/text/textfile"
 )
 
-// ErrReadOnly is Save's error on a shared console.
-var ErrReadOnly = errors.New("settings are read-only on a shared console")
-
 // saving keeps one save from undoing another that is under way.
 var saving sync.Mutex
 
@@ -33,7 +30,8 @@ type Value struct {
 	Saved     string // the value in config.local.yaml, or ""
 	Shadowed  bool   // a value is saved, but Origin outranks it
 	Editable  bool
-	Secret    bool // Text and Saved may hold a credential; on a shared console they are "(hidden)"
+	Secret    bool // Text and Saved may hold a credential
+	Path      bool // the texts name a file or a folder
 }
 
 // Values describes every setting but servers, in the order of config.sample.yaml.
@@ -43,21 +41,9 @@ func (c *Config) Values() []Value {
 	for i, k := range keys() {
 		v := Value{
 			Key: k.name, Help: k.help, Text: k.get(&c.Settings), Default: k.get(&defaults),
-			Origin: c.Origin(k.name), Saved: c.textAt(FromSavedFile, k.name), Editable: k.is(editable) && !c.Shared(), Secret: k.is(secret),
+			Origin: c.Origin(k.name), Saved: c.textAt(FromSavedFile, k.name), Editable: k.is(editable), Secret: k.is(secret), Path: k.is(isPath),
 		}
 		v.Shadowed = v.Saved != "" && v.Origin.Rank > FromSavedFile
-		for _, text := range []*string{&v.Text, &v.Saved} {
-			if (k.is(secret) || k.is(isPath) || k.name == "allow_hosts") && c.Shared() && *text != "" {
-				*text = "(hidden)"
-			}
-		}
-		// A visitor learns nothing of the operator's files.
-		if c.Shared() && v.Origin.Line > 0 {
-			v.Origin = Origin{Rank: v.Origin.Rank, Name: "a file"}
-		}
-		if c.Shared() && k.is(isPath) {
-			v.Default = ""
-		}
 		values[i] = v
 	}
 	return values
@@ -79,9 +65,6 @@ func (c *Config) SavedFile() string { return filepath.Join(c.DataDir, "config.lo
 // text removes a saved value, and keys that are not named stay. If a value is wrong, nothing is
 // written and the error is an *Error with its key.
 func (c *Config) Save(changes map[string]string) (*Config, error) {
-	if c.Shared() {
-		return nil, ErrReadOnly
-	}
 	checked, err := c.check(changes)
 	if err != nil {
 		return nil, err

@@ -63,12 +63,7 @@ func TestARefusedSaveWritesNothing(t *testing.T) {
 			t.Errorf("%s: %v", key, err)
 		}
 	}
-	shared := load(t, Options{Flags: map[string]string{"public_url": "https://h.example", "token": "hush"}})
-	_, err := shared.Save(nil)
-	if !errors.Is(err, ErrReadOnly) || slices.ContainsFunc(shared.Values(), func(v Value) bool { return v.Editable || v.Text == "hush" }) {
-		t.Errorf("shared: %v, %+v", err, shared.Values())
-	}
-	_, err = os.Stat(c.DataDir)
+	_, err := os.Stat(c.DataDir)
 	if err == nil {
 		t.Error("the data folder was created")
 	}

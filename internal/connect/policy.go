@@ -71,6 +71,7 @@ var (
 	ErrFile      = errors.New("this console is shared, so it reads no files: paste the certificate's text")
 	ErrRaw       = errors.New("this console is shared, so raw requests cannot be sent to the servers that its operator configured")
 	ErrOverrides = errors.New("this console is shared, so the endpoints of its operator's servers cannot be set by hand")
+	ErrReadOnly  = errors.New("settings are read-only on a shared console")
 	ErrSecretURL = errors.New("this server's URL holds a secret of the console's operator, which a sign-in would show")
 )
 
@@ -91,15 +92,39 @@ func (p Policy) DefaultURL() string {
 	return address
 }
 
-// SettingValues returns the settings as the user may see them.
+// SettingValues returns the settings as the user may see them. A visitor learns nothing of the
+// operator's secrets and files.
 func (p Policy) SettingValues() []config.Value {
 	values := p.settings.Values()
-	for i, v := range values {
-		if !p.trusted && v.Key == "server_url" {
-			values[i].Text, values[i].Saved = redact.URL(v.Text), redact.URL(v.Saved)
+	if p.trusted {
+		return values
+	}
+	for i := range values {
+		v := &values[i]
+		v.Editable = false
+		for _, text := range []*string{&v.Text, &v.Saved} {
+			if *text != "" && (v.Secret || v.Path || v.Key == "allow_hosts") {
+				*text = "(hidden)"
+			} else if v.Key == "server_url" {
+				*text = redact.URL(*text)
+			}
+		}
+		if v.Origin.Line > 0 {
+			v.Origin = config.Origin{Rank: v.Origin.Rank, Name: "a file"}
+		}
+		if v.Path {
+			v.Default = ""
 		}
 	}
 	return values
+}
+
+// SaveSettings is config.Config.Save, for a user who may change them.
+func (p Policy) SaveSettings(changes map[string]string) (*config.Config, error) {
+	if !p.Allows(ChangeSettings) {
+		return nil, ErrReadOnly
+	}
+	return p.settings.Save(changes)
 }
 
 // Tokens returns the user's OAuth tokens. A browser never gets those of the command line.

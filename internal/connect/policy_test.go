@@ -14,6 +14,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -190,13 +191,25 @@ func TestEveryVariableOfTheOperatorsIsASecretFromAVisitor(t *testing.T) {
 func TestAVisitorSeesNoSecretInTheSettingsAndCannotSaveThem(t *testing.T) {
 	const address = "https://server.test/?key=operators-key"
 	for text, sees := range map[string]bool{"": true, shared: false} {
-		settings := load(t, text+"server_url: %s\nheaders: {X-Key: operators-key}", address)
+		settings := load(t, text+"server_url: %s\nheaders: {X-Key: operators-key}\ntoken: operators-token\nallow_hosts: [operators.test]", address)
 		policy := browser(settings)
 		if strings.Contains(fmt.Sprint(policy.SettingValues()), "operators-key") != sees || (policy.DefaultURL() == address) != sees {
 			t.Errorf("with %q: %q, %v", text, policy.DefaultURL(), policy.SettingValues())
 		}
-		if _, err := settings.Save(nil); errors.Is(err, config.ErrReadOnly) == policy.Allows(connect.ChangeSettings) {
+		if _, err := policy.SaveSettings(nil); errors.Is(err, connect.ErrReadOnly) == sees {
 			t.Errorf("with %q: %v", text, err)
+		}
+		if _, err := os.Stat(settings.SavedFile()); (err == nil) != sees {
+			t.Errorf("with %q, the saved file: %v", text, err)
+		}
+		values := policy.SettingValues()
+		if slices.ContainsFunc(values, func(v config.Value) bool { return v.Editable }) != sees {
+			t.Errorf("with %q: %v", text, values)
+		}
+		for _, private := range []string{"operators-token", "operators.test", settings.DataDir, settings.Origin("server_url").Name} {
+			if strings.Contains(fmt.Sprint(values), private) != sees {
+				t.Errorf("with %q, %s: %v", text, private, values)
+			}
 		}
 	}
 }

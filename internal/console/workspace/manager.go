@@ -54,12 +54,12 @@ func NewManager(opts Options) *Manager {
 func (m *Manager) Settings() *config.Config { return m.settings.Load() }
 
 // SaveSettings writes changes to the saved settings. They hold for connections made from now on.
-func (m *Manager) SaveSettings(changes map[string]string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	saved, err := m.Settings().Save(changes)
+func (w *Workspace) SaveSettings(changes map[string]string) error {
+	w.manager.mu.Lock()
+	defer w.manager.mu.Unlock()
+	saved, err := w.Policy().SaveSettings(changes)
 	if err == nil {
-		m.settings.Store(saved)
+		w.manager.settings.Store(saved)
 	}
 	return err
 }
