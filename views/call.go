@@ -12,7 +12,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
-	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 )
 
 // Call is a call with what its page shows around it.
@@ -24,18 +24,19 @@ type Call struct {
 }
 
 func callVerdict(k calls.Status) verdict {
-	switch kind := transport.KindOf(k.Err); {
-	case k.Running:
+	if k.Running {
 		return verdict{Busy, "Running"}
-	case asRPCError(k.Err) != nil:
+	}
+	switch mcp.EndingOf(k.Result, k.Err).Outcome() {
+	case transcript.RPCError:
 		return verdict{Bad, "JSON-RPC error"}
-	case kind == transport.Cancelled:
+	case transcript.Cancelled:
 		return verdict{Plain, "Cancelled"}
-	case kind != "":
+	case transcript.Failed:
 		return verdict{Broken, "Transport failure"}
-	case k.Err != nil:
+	case transcript.Pending:
 		return verdict{Plain, "Not completed"}
-	case k.Result.IsError():
+	case transcript.ToolError:
 		return verdict{Warn, "Tool error (isError)"}
 	}
 	if slices.ContainsFunc(k.Result.Findings, func(f finding.Finding) bool { return f.Status == finding.Fail }) {
@@ -132,15 +133,13 @@ func blocks(all []content.Block, shown int, link func(index int) string, adjust 
 func (b *block) describeData() {
 	const sample = 96
 	start, cut := b.Data.TextStart(2 * sample)
-	head := b.Bytes
-	b.size = (len(b.Data) - 2) / 4 * 3
+	var data []byte
+	var err error
 	if cut {
-		head = func() ([]byte, error) {
-			return base64.StdEncoding.DecodeString(string(start[:min(len(start), sample)&^3]))
-		}
-	}
-	data, err := head()
-	if !cut {
+		data, err = base64.StdEncoding.DecodeString(string(start[:min(len(start), sample)&^3]))
+		b.size = (len(b.Data) - 2) / 4 * 3
+	} else {
+		data, err = b.Bytes()
 		b.size = len(data)
 	}
 	b.media = content.Media(data)
@@ -163,11 +162,4 @@ func (k Call) blocks(ctx context.Context, p Page) (prepared []block, total int, 
 			c.ID = "block-" + strconv.Itoa(i)
 			return k.code(ctx, p, c, part(i))
 		}), len(all), wellFormed
-}
-
-type eventLine struct{ level, source, text string }
-
-func lineOf(e mcp.Event) eventLine {
-	level, source, text := e.Line()
-	return eventLine{clip(level, 20), clip(source, 80), clip(text, 500)}
 }

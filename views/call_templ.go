@@ -939,8 +939,8 @@ func wire(p Page, k Call) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				for _, e := range shown {
-					line := lineOf(e)
-					templ_7745c5c3_Err = logLine("", line.level, line.source, line.text).Render(ctx, templ_7745c5c3_Buffer)
+					level, source, text := e.Line()
+					templ_7745c5c3_Err = logLine("", clip(level, 20), clip(source, 80), clip(text, 500)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -33,12 +33,7 @@ func faultsOf(report *finding.Report, status finding.Status) [][]finding.Finding
 
 // verdictsOf returns the findings of a group that passed or were skipped, in that order.
 func verdictsOf(report *finding.Report, group string) []finding.Finding {
-	var rest []finding.Finding
-	for _, f := range report.Findings {
-		if f.Group == group && (f.Status == finding.Pass || f.Status == finding.Skip) {
-			rest = append(rest, f)
-		}
-	}
+	rest := slices.DeleteFunc(slices.Clone(report.Findings), func(f finding.Finding) bool { return f.Group != group || f.Faulty() })
 	return finding.FailuresFirst(rest)
 }
 
@@ -69,10 +64,4 @@ func headline(report *finding.Report) string {
 		return "No failures, " + count(s.Warnings, "warning")
 	}
 	return "No failures and no warnings"
-}
-
-type download struct{ label, extension string }
-
-func reportDownloads() []download {
-	return []download{{"JSON", "json"}, {"Markdown", "md"}, {"JUnit", "xml"}, {"Text", "txt"}}
 }

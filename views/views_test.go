@@ -138,8 +138,8 @@ func callPage(t *testing.T, s calls.Status) string {
 func TestACallsVerdictTellsWhoFailed(t *testing.T) {
 	for want, s := range map[string]calls.Status{
 		"Running":              {Status: job.Status{Running: true}},
-		"Result":               {Result: mcp.Result{Findings: []finding.Finding{{Status: finding.Warn}}}},
-		"Invalid result":       {Result: mcp.Result{Findings: []finding.Finding{{Status: finding.Fail}}}},
+		"Result":               {Result: mcp.Result{Value: []byte(`{}`), Findings: []finding.Finding{{Status: finding.Warn}}}},
+		"Invalid result":       {Result: mcp.Result{Value: []byte(`{}`), Findings: []finding.Finding{{Status: finding.Fail}}}},
 		"Tool error (isError)": {Result: mcp.Result{Value: []byte(`{"isError":true}`)}},
 		"JSON-RPC error":       {Err: &jsonrpc.Error{}},
 		"Cancelled":            {Err: &transport.Error{Kind: transport.Cancelled}},

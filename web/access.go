@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/a-h/templ"
 	"github.com/gorilla/sessions"
 
 	"mcpscope/internal/console/workspace"
@@ -131,7 +132,7 @@ func (s *server) authenticate(w http.ResponseWriter, r *http.Request) *workspace
 		}
 	}
 	if owner == "" {
-		render(w, r, http.StatusUnauthorized, views.Locked(offered))
+		templ.Handler(views.Locked(offered), templ.WithStatus(http.StatusUnauthorized)).ServeHTTP(w, r)
 		return nil
 	}
 	ws := s.Manager.Workspace(owner)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"mcpscope/internal/connect"
 	"mcpscope/internal/console/auth"
 	"mcpscope/internal/console/workspace"
@@ -70,7 +72,7 @@ func (r *request) leaveForSignIn() error {
 func (s *server) takeCallback(w http.ResponseWriter, r *http.Request) {
 	origin, ticket, err := s.Manager.SignIns.Callback(r.URL.Query())
 	if err != nil {
-		render(w, r, http.StatusBadRequest, views.AuthRefused(err.Error()))
+		templ.Handler(views.AuthRefused(err.Error()), templ.WithStatus(http.StatusBadRequest)).ServeHTTP(w, r)
 		return
 	}
 	http.Redirect(w, r, views.WithQuery(origin+finishPath, "ticket", ticket), http.StatusSeeOther)

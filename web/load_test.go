@@ -79,14 +79,16 @@ func TestFiftyBrowsersGetTheirOwnRepliesAndLeaveNothingBehind(t *testing.T) {
 		t.Errorf("%d processes are left after the disconnects", left-before.children)
 	}
 	c.stop()
+	// net/http ends the goroutines of a closed connection later, and has no event for that.
 	for tries := 0; ; tries++ {
 		after := measure()
 		if after.goroutines <= before.goroutines && after.descriptors <= before.descriptors {
 			return
 		}
-		if time.Sleep(50 * time.Millisecond); tries == 200 {
+		if tries == 200 {
 			stacks := make([]byte, 1<<16)
 			t.Fatalf("before: %+v, after: %+v\n%s", before, after, stacks[:runtime.Stack(stacks, true)])
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }

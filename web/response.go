@@ -7,7 +7,6 @@ import (
 	"mime"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/a-h/templ"
@@ -73,21 +72,8 @@ func (r *request) page(title, place string) views.Page {
 func (r *request) show(page templ.Component) error { return r.render(http.StatusOK, page) }
 
 func (r *request) render(status int, page templ.Component) error {
-	render(r.w, r.req, status, page)
+	templ.Handler(page, templ.WithStatus(status)).ServeHTTP(r.w, r.req)
 	return nil
-}
-
-func render(w http.ResponseWriter, r *http.Request, status int, page templ.Component) {
-	html := templ.GetBuffer()
-	defer templ.ReleaseBuffer(html)
-	if err := page.Render(r.Context(), html); err != nil {
-		http.Error(w, "The page could not be drawn: "+err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Length", strconv.Itoa(html.Len()))
-	w.WriteHeader(status)
-	_, _ = html.WriteTo(w)
 }
 
 func (r *request) sendJSON(value any) error {
