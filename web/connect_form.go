@@ -38,7 +38,8 @@ func (r *request) readProfile() (connect.Profile, error) {
 	var revisionErr, rootsErr, answersErr error
 	p.Revision, revisionErr = revision.Pin(cmp.Or(r.field("protocol"), r.Manager.Settings().ProtocolVersion))
 	p.Roots, rootsErr = mcp.ParseRoots(r.field("roots"))
-	p.Answers, answersErr = readAnswers(r.field("answers"))
+	answers := slices.DeleteFunc(strings.Split(r.field("answers"), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	p.Answers, answersErr = mcp.ParseAnswers("fixed answers", answers)
 	// A box that is not ticked is not posted, which means "off" only if the whole form was.
 	if r.field("form") != "" {
 		p.Without = slices.DeleteFunc(mcp.Capabilities(), func(c mcp.Capability) bool { return slices.Contains(r.req.PostForm["capability"], string(c)) })
@@ -75,21 +76,6 @@ func (r *request) readTarget() (target.Target, error) {
 	maps.Copy(t.Env, env)
 	t.Dir = shellwords.ExpandHome(strings.TrimSpace(r.field("cwd")))
 	return t, nil
-}
-
-func readAnswers(text string) (map[string]rawjson.Value, error) {
-	answers := map[string]rawjson.Value{}
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		method, result, err := mcp.ParseAnswer(line)
-		if err != nil {
-			return nil, fmt.Errorf("fixed answers: %w", err)
-		}
-		answers[method] = result
-	}
-	return answers, nil
 }
 
 // formValues is the reverse of readProfile. Of a configured server it gives only the name.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -34,14 +35,13 @@ result may be 51200 bytes long unless --max-bytes says otherwise.`,
 		Example: `  mcpscope call 'files.read_text_file(path: "README.md", head: 20)'
   mcpscope call --url localhost:3000/mcp --tool echo --args '{"message": "hi"}'
   jq -n '{path: "."}' | mcpscope call files --tool list_directory --args -`,
-		Args: oneExpression,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, arguments, err := a.readCall(cmd.Context(), &f, args)
 			if err != nil {
 				return err
 			}
-			return a.request(cmd.Context(), &f.requestFlags, present.ToolParts, func(run *oneShot, client *mcp.Client, r mcp.Request) (mcp.Result, error) {
-				return a.callTool(run, client, r, &f)
+			return a.request(cmd.Context(), &f.requestFlags, present.ToolParts, func(run *oneShot, r mcp.Request) (mcp.Result, error) {
+				return a.callTool(run, r, &f)
 			}, mcp.CallTool(name, arguments))
 		},
 	}
@@ -53,16 +53,11 @@ result may be 51200 bytes long unless --max-bytes says otherwise.`,
 	return cmd
 }
 
-func oneExpression(_ *cobra.Command, args []string) error {
-	if len(args) > 1 {
-		return errors.New(`call takes one expression, in quotes for the shell: mcpscope call 'SERVER.TOOL(key: "value")'`)
-	}
-	return nil
-}
-
 // readCall reads either form of a call, and notes in f the server that it names.
 func (a *app) readCall(ctx context.Context, f *callFlags, args []string) (tool string, arguments rawjson.Value, err error) {
 	switch {
+	case len(args) > 1:
+		return "", nil, errors.New(`call takes one expression, in quotes for the shell: mcpscope call 'SERVER.TOOL(key: "value")'`)
 	case f.tool != "" && len(args) == 1 && (f.given() || strings.Contains(args[0], "(")):
 		return "", nil, errors.New("give either an expression or --tool, not both")
 	case f.tool != "":
@@ -74,9 +69,7 @@ func (a *app) readCall(ctx context.Context, f *callFlags, args []string) (tool s
 	case f.args != "":
 		return "", nil, errors.New("--args goes with --tool; an expression has its arguments in the parentheses")
 	}
-	if f.maxBytes == "" {
-		f.maxBytes = expressionMaxBytes
-	}
+	f.maxBytes = cmp.Or(f.maxBytes, expressionMaxBytes)
 	settings, err := a.settings(nil)
 	if err != nil {
 		return "", nil, err
@@ -94,7 +87,7 @@ func (a *app) readCall(ctx context.Context, f *callFlags, args []string) (tool s
 	return call.Tool, call.Arguments, err
 }
 
-func (a *app) callTool(run *oneShot, client *mcp.Client, r mcp.Request, f *callFlags) (mcp.Result, error) {
+func (a *app) callTool(run *oneShot, r mcp.Request, f *callFlags) (mcp.Result, error) {
 	name := r.Params.Get("name").Text()
 	var unknown error
 	r.AsTask = f.task
@@ -102,19 +95,19 @@ func (a *app) callTool(run *oneShot, client *mcp.Client, r mcp.Request, f *callF
 		tool, found := tools.Find(name)
 		if !found {
 			// --tool still sends it: the user may want to test how the server treats an unknown name.
-			unknown = unlisted("tool", name, tools)
+			unknown = unlistedTool(name, tools)
 			if f.tool == "" {
 				return unknown
 			}
 			return nil
 		}
 		a.notes().Arguments(tool, r.Params.Get("arguments"), run.settings.Limits)
-		if info := client.Info(); f.task && !info.Revision.Stateless && tool.TaskSupport(info) == "" {
+		if info := run.client.Info(); f.task && !info.Revision.Stateless && tool.TaskSupport(info) == "" {
 			a.notes().Warn("the server does not offer %s as a task, so it is sent as a normal call", name)
 		}
 		return nil
 	}
-	result, err := client.Do(run.ctx, r)
+	result, err := run.client.Do(run.ctx, r)
 	switch {
 	case unknown == nil || f.tool == "":
 	case err != nil:

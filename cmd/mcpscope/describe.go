@@ -28,15 +28,15 @@ func (a *app) describeCommand() *cobra.Command {
 			if len(args) > 1 {
 				return errors.New("a flag names the server, so describe takes only a TOOL")
 			}
-			return a.withTarget(cmd.Context(), &f, func(run *oneShot) error {
-				client, err := a.open(run)
-				if err != nil {
-					return err
-				}
+			return a.withClient(cmd.Context(), &f, func(run *oneShot) error {
 				if len(args) == 1 {
-					return a.describeTool(run, client, args[0])
+					return a.describeTool(run, args[0])
 				}
-				return a.describeServer(run, client)
+				c := a.readContract(run)
+				if a.json {
+					return cmp.Or(a.printer().JSON(c.JSON()), c.Err())
+				}
+				return cmp.Or(a.printer().Contract(c), c.Err())
 			})
 		},
 	}
@@ -44,24 +44,22 @@ func (a *app) describeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) describeServer(run *oneShot, client *mcp.Client) error {
-	c := contract.Read(run.ctx, client)
+// readContract reads all lists, and prints what is wrong with them.
+func (a *app) readContract(run *oneShot) *contract.Contract {
+	c := contract.Read(run.ctx, run.client)
 	for _, list := range c.Lists {
 		a.notes().Findings(list.Findings...)
 	}
-	if a.json {
-		return cmp.Or(a.printer().JSON(c.JSON()), c.Err())
-	}
-	return cmp.Or(a.printer().Contract(c), c.Err())
+	return c
 }
 
-func (a *app) describeTool(run *oneShot, client *mcp.Client, name string) error {
-	tools, err := client.List(run.ctx, mcp.Tools)
+func (a *app) describeTool(run *oneShot, name string) error {
+	tools, err := run.client.List(run.ctx, mcp.Tools)
 	a.notes().Findings(tools.Findings...)
 	tool, found := tools.Find(name)
 	switch {
 	case !found:
-		return cmp.Or(err, unlisted("tool", name, tools))
+		return cmp.Or(err, unlistedTool(name, tools))
 	case a.json:
 		return a.printer().JSON(tool.Raw)
 	}
@@ -75,7 +73,6 @@ func (a *app) describeTool(run *oneShot, client *mcp.Client, name string) error 
 	return nil
 }
 
-// unlisted is the error for a name that is not in a server's list.
-func unlisted(noun, name string, list *mcp.List) error {
-	return fmt.Errorf("the server lists no %s %q%s", noun, name, cmp.Or(suggest.Hint(name, list.Keys()), `; "mcpscope describe" shows what it has`))
+func unlistedTool(name string, tools *mcp.List) error {
+	return fmt.Errorf("the server lists no tool %q%s", name, cmp.Or(suggest.Hint(name, tools.Keys()), `; "mcpscope describe" shows what it has`))
 }

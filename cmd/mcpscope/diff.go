@@ -101,7 +101,7 @@ func (a *app) contractOf(ctx context.Context, side diffSide) (*contract.Contract
 	if !side.live {
 		return contract.ReadFile(side.label)
 	}
-	c, err := a.readContract(ctx, &side.targetFlags)
+	c, err := a.wholeContract(ctx, &side.targetFlags)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", side.label, err)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
@@ -21,18 +20,16 @@ const (
 	exitInterrupted   = 130 // as a shell reports Ctrl-C
 )
 
-// exitError gives an error its exit code. With a nil err, the message has already been printed.
+// errPrinted is the cause of an exitError whose message has already been printed.
+var errPrinted = errors.New("see the output above")
+
+// exitError gives an error its exit code.
 type exitError struct {
 	code int
 	err  error
 }
 
-func (e *exitError) Error() string {
-	if e.err == nil {
-		return "exit status " + strconv.Itoa(e.code)
-	}
-	return e.err.Error()
-}
+func (e *exitError) Error() string { return e.err.Error() }
 
 func (e *exitError) Unwrap() error { return e.err }
 
@@ -46,13 +43,12 @@ func flagged(flag string, err error) error {
 
 // exit reports a command's error and returns the exit code.
 func (a *app) exit(err error) int {
-	if silent, ok := errors.AsType[*exitError](err); ok && silent.err == nil {
-		return silent.code
-	}
 	if err == nil || present.IsClosedPipe(err) {
 		return 0
 	}
-	a.notes().Error("mcpscope", err)
+	if !errors.Is(err, errPrinted) {
+		a.notes().Error("mcpscope", err)
+	}
 	return exitCode(err)
 }
 

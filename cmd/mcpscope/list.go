@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/cli/present"
@@ -17,14 +19,9 @@ func (a *app) listCommand() *cobra.Command {
 				return err
 			}
 			if a.json {
-				err = a.printer().JSON(present.ServersJSON(list))
-			} else {
-				err = a.printer().Servers(list)
+				return cmp.Or(a.printer().JSON(present.ServersJSON(list)), list.Conflicts())
 			}
-			if err != nil {
-				return err
-			}
-			return list.Conflicts()
+			return cmp.Or(a.printer().Servers(list), list.Conflicts())
 		},
 	}
 }

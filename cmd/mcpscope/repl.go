@@ -15,8 +15,8 @@ import (
 
 	"mcpscope/internal/cli/repl"
 	"mcpscope/internal/config"
-	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 )
 
@@ -61,7 +61,7 @@ func (a *app) replOptions(f *targetFlags) (repl.Options, error) {
 	}
 	o := repl.Options{In: a.stdin, Out: a.printer(), Status: a.notes(), JSON: a.json, LogLevel: f.logLevel, Limits: settings.Limits, HAR: f.har,
 		HistoryFile: func() (string, error) { return filepath.Join(settings.DataDir, "history"), settings.EnsureDataDir() },
-		Servers:     func() (*serverlist.List, error) { return settings.Servers() },
+		Servers:     settings.Servers,
 		Resolve: func(d repl.Destination) (connect.Profile, error) {
 			a.serverCache = nil // the list may have been edited meanwhile
 			return a.profile(f.forDestination(d), settings)
@@ -84,7 +84,7 @@ func (a *app) replOptions(f *targetFlags) (repl.Options, error) {
 			return o, fmt.Errorf("--timeout: %w", err)
 		}
 	}
-	o.Answers, err = f.fixedAnswers()
+	o.Answers, err = mcp.ParseAnswers("--answer", f.answers)
 	if err != nil {
 		return o, err
 	}
@@ -121,7 +121,7 @@ func (a *app) checkInREPL(ctx context.Context, p connect.Profile, sink transcrip
 	root.SetFlagErrorFunc(flagError)
 	root.SetArgs(slices.Concat([]string{"check"}, args))
 	err := root.ExecuteContext(ctx)
-	if printed, ok := errors.AsType[*exitError](err); ok && printed.err == nil {
+	if errors.Is(err, errPrinted) {
 		return nil
 	}
 	return err

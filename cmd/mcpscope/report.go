@@ -47,7 +47,7 @@ func (a *app) report(f *reportFlags, report *finding.Report) error {
 	if err := f.save(report, "--output", f.output); err != nil || !report.Rejected(f.failOn) {
 		return err
 	}
-	return &exitError{code: exitFailed}
+	return &exitError{code: exitFailed, err: errPrinted}
 }
 
 // save writes a report in the format that the file's extension names. With no path it does nothing.

@@ -34,7 +34,7 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 }
 
 // sender sends a command's request.
-type sender func(*oneShot, *mcp.Client, mcp.Request) (mcp.Result, error)
+type sender func(*oneShot, mcp.Request) (mcp.Result, error)
 
 // request connects, sends one request and writes its result.
 func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.Value) []present.Part, send sender, r mcp.Request) error {
@@ -55,13 +55,9 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 		return err
 	}
 	r.Observe = a.notes().Progress
-	return a.withTarget(ctx, &f.targetFlags, func(run *oneShot) error {
-		client, err := a.open(run)
-		if err != nil {
-			return err
-		}
+	return a.withClient(ctx, &f.targetFlags, func(run *oneShot) error {
 		run.ctx = transcript.WithCall(run.ctx, transcript.NewID())
-		result, err := send(run, client, r)
+		result, err := send(run, r)
 		a.notes().EndProgress()
 		if err == nil {
 			err = a.writeResult(out, result.Value, split)
@@ -73,7 +69,7 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 		case result.IsError():
 			return &exitError{code: exitFailed, err: errors.New("the tool reported an error (isError)")}
 		case failed:
-			return &exitError{code: exitFailed}
+			return &exitError{code: exitFailed, err: errPrinted}
 		}
 		return nil
 	})
@@ -81,9 +77,9 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 
 // withNearest sends a request for a resource or a prompt, and suggests another if the server refuses it.
 func withNearest(kind mcp.Kind, key string) sender {
-	return func(run *oneShot, client *mcp.Client, r mcp.Request) (mcp.Result, error) {
-		result, err := client.Do(run.ctx, r)
-		return result, present.Nearest(run.ctx, client, kind, key, err)
+	return func(run *oneShot, r mcp.Request) (mcp.Result, error) {
+		result, err := run.client.Do(run.ctx, r)
+		return result, present.Nearest(run.ctx, run.client, kind, key, err)
 	}
 }
 

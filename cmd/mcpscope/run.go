@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
@@ -18,6 +21,7 @@ type oneShot struct {
 	ctx      context.Context // ends with --timeout
 	settings *config.Config
 	conn     *connect.Connection
+	client   *mcp.Client // set by withClient
 }
 
 // targetRunner calls do with a connection to a command's target, and closes it afterwards.
@@ -67,7 +71,7 @@ func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink 
 	if saveErr != nil {
 		// It is printed here, since the run's own error may be one that prints nothing.
 		a.notes().Error("mcpscope", fmt.Errorf("--har: %w", saveErr))
-		return cmp.Or[error](err, &exitError{code: exitUsage})
+		return cmp.Or[error](err, &exitError{code: exitUsage, err: errPrinted})
 	}
 	return err
 }
@@ -81,4 +85,47 @@ func (r *oneShot) setTimeout(timeout time.Duration) context.CancelFunc {
 		Message: fmt.Sprintf("The server had not answered when the time-out of %s ran out.", timeout),
 		Fix:     "If it is just slow, raise --timeout. To see how far it got, add --debug."})
 	return cancel
+}
+
+// prepare returns a connection that writes to sink, which may be nil, and prints what --debug asks for.
+func (a *app) prepare(settings *config.Config, f *targetFlags, p connect.Profile, sink transcript.Sink) (*connect.Connection, error) {
+	out := connect.Output{Sink: sink, Inspector: conformance.Inspector{}}
+	if f.debug {
+		wire := present.NewWire(a.notes())
+		out.Sink, out.Stderr = wire, wire.Stderr
+		if sink != nil {
+			out.Sink = transcript.Sinks{sink, wire}
+		}
+	}
+	conn, err := connect.ForCommandLine(settings).Prepare(p, out)
+	if err != nil {
+		return nil, err
+	}
+	a.notes().Mask(conn.Scrub)
+	if conn.Account() != nil {
+		a.attachTerminal(conn.Account())
+	}
+	return conn, nil
+}
+
+// withClient is withTarget with an open client, whose warnings and server's log go to stderr.
+func (a *app) withClient(ctx context.Context, f *targetFlags, do func(*oneShot) error) error {
+	onEvent := func(e mcp.Event) {
+		switch {
+		case e.Kind == mcp.Warned:
+			a.notes().Findings(e.Finding)
+		case e.Kind == mcp.Declined:
+			a.notes().Warn("the server sent %s. %s", e.Message.Method, e.Text)
+		case e.Kind == mcp.Notified && f.logLevel != "" && e.Message.Method == "notifications/message":
+			a.notes().Event(e)
+		}
+	}
+	return a.withTarget(ctx, f, func(run *oneShot) (err error) {
+		run.client, err = run.conn.Open(run.ctx, connect.ClientOptions{Decline: true, OnEvent: onEvent})
+		if err != nil {
+			return err
+		}
+		run.client.AwaitRoots(run.ctx)
+		return do(run)
+	})
 }

@@ -29,12 +29,6 @@ type serveFlags struct {
 	noOpen        bool
 }
 
-func (f *serveFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.listen, "listen", "", "the console's `ADDRESS` (default 127.0.0.1:9100)")
-	cmd.Flags().StringVar(&f.token, "token", "", "the access `TOKEN`, in place of the random one")
-	cmd.Flags().BoolVar(&f.noOpen, "no-open", false, "do not open a browser")
-}
-
 func (a *app) serveCommand() *cobra.Command {
 	var flags serveFlags
 	cmd := &cobra.Command{
@@ -43,7 +37,9 @@ func (a *app) serveCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), flags) },
 	}
-	flags.register(cmd)
+	cmd.Flags().StringVar(&flags.listen, "listen", "", "the console's `ADDRESS` (default 127.0.0.1:9100)")
+	cmd.Flags().StringVar(&flags.token, "token", "", "the access `TOKEN`, in place of the random one")
+	cmd.Flags().BoolVar(&flags.noOpen, "no-open", false, "do not open a browser")
 	return cmd
 }
 

@@ -32,7 +32,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if err := checkWritable("--output", path); err != nil {
 				return err
 			}
-			c, err := a.readContract(cmd.Context(), &f)
+			c, err := a.wholeContract(cmd.Context(), &f)
 			if err != nil {
 				return err
 			}
@@ -52,17 +52,10 @@ func (a *app) snapshotCommand() *cobra.Command {
 	return cmd
 }
 
-// readContract fails unless every list could be read: what is missing would look as if it was removed.
-func (a *app) readContract(ctx context.Context, f *targetFlags) (c *contract.Contract, err error) {
-	err = a.withTarget(ctx, f, func(run *oneShot) error {
-		client, err := a.open(run)
-		if err != nil {
-			return err
-		}
-		c = contract.Read(run.ctx, client)
-		for _, list := range c.Lists {
-			a.notes().Findings(list.Findings...)
-		}
+// wholeContract fails unless every list could be read: what is missing would look as if it was removed.
+func (a *app) wholeContract(ctx context.Context, f *targetFlags) (c *contract.Contract, err error) {
+	err = a.withClient(ctx, f, func(run *oneShot) error {
+		c = a.readContract(run)
 		return c.Err()
 	})
 	return c, err

@@ -113,7 +113,7 @@ func (a *app) tapProcess(name string, command []string) error {
 	case err != nil:
 		return &exitError{code: exitNotRunnable, err: fmt.Errorf("the server could not be started: %w", err)}
 	}
-	return &exitError{code: tap.ExitLike(state)}
+	return &exitError{code: tap.ExitLike(state), err: errPrinted}
 }
 
 func (a *app) tapHTTP(ctx context.Context, f *tapFlags) error {

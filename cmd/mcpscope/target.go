@@ -16,7 +16,6 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/target"
-	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
 )
 
@@ -93,23 +92,11 @@ func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile,
 	if f.logLevel != "" && !slices.Contains(mcp.Levels(), f.logLevel) {
 		return p, fmt.Errorf("--log-level: %q is not one of %s", f.logLevel, strings.Join(mcp.Levels(), ", "))
 	}
-	p.Answers, err = f.fixedAnswers()
+	p.Answers, err = mcp.ParseAnswers("--answer", f.answers)
 	if err != nil {
 		return p, err
 	}
 	return p, f.apply(&p.Target)
-}
-
-func (f *targetFlags) fixedAnswers() (map[string]rawjson.Value, error) {
-	answers := map[string]rawjson.Value{}
-	for _, text := range f.answers {
-		method, result, err := mcp.ParseAnswer(text)
-		if err != nil {
-			return nil, fmt.Errorf("--answer: %w", err)
-		}
-		answers[method] = result
-	}
-	return answers, nil
 }
 
 func (a *app) resolveServer(p *connect.Profile, name string, settings *config.Config) error {

@@ -39,18 +39,22 @@ var errNoAnswer = errors.New("none is set; give one with --answer, or cap-set in
 
 var errQuestionEnded = errors.New("the request ended before the user answered")
 
-// ParseAnswer reads a fixed answer, METHOD=JSON.
-func ParseAnswer(text string) (method string, result rawjson.Value, err error) {
-	method, body, ok := strings.Cut(text, "=")
-	method = strings.TrimSpace(method)
-	if !ok || method == "" {
-		return "", nil, errors.New(`an answer has the form METHOD=JSON, as in roots/list={"roots":[]}`)
+// ParseAnswers reads fixed answers, each METHOD=JSON. An error starts with source, which says where they were typed.
+func ParseAnswers(source string, texts []string) (map[string]rawjson.Value, error) {
+	answers := map[string]rawjson.Value{}
+	for _, text := range texts {
+		method, body, ok := strings.Cut(text, "=")
+		method = strings.TrimSpace(method)
+		if !ok || method == "" {
+			return nil, fmt.Errorf(`%s: an answer has the form METHOD=JSON, as in roots/list={"roots":[]}`, source)
+		}
+		result, err := rawjson.Parse([]byte(body), 0)
+		if err != nil {
+			return nil, fmt.Errorf("%s: the answer to %s is not JSON: %w", source, method, err)
+		}
+		answers[method] = result.Compact()
 	}
-	result, err = rawjson.Parse([]byte(body), 0)
-	if err != nil {
-		return "", nil, fmt.Errorf("the answer to %s is not JSON: %w", method, err)
-	}
-	return method, result.Compact(), nil
+	return answers, nil
 }
 
 // Elicited makes the answer to an elicitation. action is "accept", "decline" or "cancel".
