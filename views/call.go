@@ -99,16 +99,13 @@ const (
 	blockBudget = 4
 )
 
-// blocks prepares content for a page. link gives the path of a block's bytes, or is nil.
-func blocks(all []content.Block, shown int, link func(index int) string, adjust func(Code, int) Code) []block {
+// blocks prepares content for a page, with no links to its bytes.
+func blocks(all []content.Block, shown int) []block {
 	all, _ = first(all, maxBlocks*max(1, shown/DefaultShown/8))
 	prepared := make([]block, len(all))
 	budget := blockBudget * shown
 	for i, b := range all {
 		p := block{Block: b}
-		if link != nil {
-			p.link = link(i)
-		}
 		share := max(512, min(shown, budget))
 		switch {
 		case b.Text.Exists():
@@ -121,9 +118,6 @@ func blocks(all []content.Block, shown int, link func(index int) string, adjust 
 		}
 		budget -= min(share, len(p.code.Text))
 		p.code.Shown = share
-		if adjust != nil {
-			p.code = adjust(p.code, i)
-		}
 		prepared[i] = p
 	}
 	return prepared
@@ -155,11 +149,11 @@ func (b *block) describeData() {
 
 func (k Call) blocks(ctx context.Context, p Page) (prepared []block, total int, wellFormed bool) {
 	all, wellFormed := content.Of(k.Request.Method, k.Result.Value)
-	part := func(i int) string { return "content/" + strconv.Itoa(i) }
-	return blocks(all, k.Shown,
-		func(i int) string { return k.link(ctx, p, "/"+part(i)) },
-		func(c Code, i int) Code {
-			c.ID = "block-" + strconv.Itoa(i)
-			return k.code(ctx, p, c, part(i))
-		}), len(all), wellFormed
+	prepared = blocks(all, k.Shown)
+	for i := range prepared {
+		b, part := &prepared[i], "content/"+strconv.Itoa(i)
+		b.code.ID = "block-" + strconv.Itoa(i)
+		b.link, b.code = k.link(ctx, p, "/"+part), k.code(ctx, p, b.code, part)
+	}
+	return prepared, len(all), wellFormed
 }

@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
+	"mcpscope/static"
 )
 
 // Page is the frame around every page.
@@ -42,24 +43,18 @@ type Pane struct {
 	Marked     string // the id of an entry, or of a call, to highlight
 }
 
-// Site says where the console and its assets are.
-type Site struct {
-	Base   string // the sub-path of public_url, or ""
-	Assets string // the path under which the static files are, with their version
-}
+type baseKey struct{}
 
-type siteKey struct{}
-
-// WithSite gives the components that are rendered under ctx their Site.
-func WithSite(ctx context.Context, site Site) context.Context {
-	return context.WithValue(ctx, siteKey{}, site)
+// WithBase gives the links that are made under ctx the sub-path of public_url.
+func WithBase(ctx context.Context, base string) context.Context {
+	return context.WithValue(ctx, baseKey{}, base)
 }
 
 // Link returns the link to a path of the console. query is names and values in turn; a name with
 // an empty value is left out.
 func Link(ctx context.Context, path string, query ...string) string {
-	site, _ := ctx.Value(siteKey{}).(Site)
-	return WithQuery(site.Base+path, query...)
+	base, _ := ctx.Value(baseKey{}).(string)
+	return WithQuery(base+path, query...)
 }
 
 // WithQuery adds names and values to a link, as Link does.
@@ -77,10 +72,7 @@ func WithQuery(link string, query ...string) string {
 	return link
 }
 
-func asset(ctx context.Context, name string) string {
-	site, _ := ctx.Value(siteKey{}).(Site)
-	return site.Base + site.Assets + "/" + name
-}
+func asset(ctx context.Context, name string) string { return Link(ctx, static.Path()+"/"+name) }
 
 // In returns the link to a path under the page's connection.
 func (p Page) In(ctx context.Context, path string, query ...string) string {

@@ -392,7 +392,7 @@ func sampling(p Page, q Question) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = contentBlocks(p, blocks(messages, DefaultShown, nil, nil)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = contentBlocks(p, blocks(messages, DefaultShown)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -63,7 +63,7 @@ func openPage() views.Page {
 }
 
 func TestLinksGetTheSubPathAndLeaveOutEmptyValues(t *testing.T) {
-	ctx := views.WithSite(context.Background(), views.Site{Base: "/team"})
+	ctx := views.WithBase(context.Background(), "/team")
 	expect(t, openPage().In(ctx, "/tools", "name", "a&b c", "q", "", "page", "2"), "/team/c/c/tools?name=a%26b+c&page=2")
 	for address, want := range map[string]bool{"https://a.test": true, "http://a.test/x": true, "javascript:alert(1)": false, "//a.test": false, "https:a": false} {
 		if strings.Contains(render(t, views.WebLink(address)), "href") != want {

@@ -25,11 +25,10 @@ func (r *request) searchPalette() error {
 	words := strings.Fields(query)
 	found := []destination{}
 	offer := func(label, hint string, here bool, link func() string) {
-		lower := strings.ToLower(label)
-		text := lower + " " + strings.ToLower(hint)
-		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
+		if !hasWords(label+" "+hint, words) {
 			return
 		}
+		lower := strings.ToLower(label)
 		rank := 2 * slices.Index([]bool{lower == query, strings.HasPrefix(lower, query), strings.Contains(lower, query), true}, true)
 		if !here {
 			rank++

@@ -147,7 +147,7 @@ func (s *server) routes(r chi.Router) {
 func (s *server) mounted(next http.Handler) http.Handler {
 	stripped := http.StripPrefix(s.base, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r = r.WithContext(views.WithSite(r.Context(), views.Site{Base: s.base, Assets: static.Path()}))
+		r = r.WithContext(views.WithBase(r.Context(), s.base))
 		if rest, under := strings.CutPrefix(r.URL.Path, s.base); under && (rest == "" || rest[0] == '/') {
 			stripped.ServeHTTP(w, r)
 			return

@@ -76,7 +76,7 @@ func (r *request) workbench(tab, key string) views.Workbench {
 				chosen = here
 			}
 			switch {
-			case !matchesAll(item, words):
+			case len(words) > 0 && !hasWords(item.Key+" "+item.Name+" "+item.Title+" "+item.Description, words):
 			case item.Rejected == "":
 				matches = append(matches, here)
 			case len(w.List.Rejected) < itemsPerPage:
@@ -142,11 +142,9 @@ func (r *request) readList(kind mcp.Kind, shown *views.ItemList) *mcp.List {
 	return list
 }
 
-func matchesAll(item mcp.Item, words []string) bool {
-	if len(words) == 0 {
-		return true
-	}
-	text := strings.ToLower(item.Key + " " + item.Name + " " + item.Title + " " + item.Description)
+// hasWords reports whether a text has each of some lower-case words, in any letter case.
+func hasWords(text string, words []string) bool {
+	text = strings.ToLower(text)
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 

@@ -35,24 +35,15 @@ func dispatch(root *cobra.Command, args []string) []string {
 			i++
 		}
 	}
-	implied := impliedCommand(given)
-	if implied != "" {
-		return slices.Concat([]string{implied}, args)
-	}
-	return slices.Concat([]string{}, args) // with nil, cobra would read os.Args
-}
-
-// impliedCommand returns the command that flags alone ask for, or "" for help and the version.
-func impliedCommand(given map[string]bool) string {
 	switch {
 	case given["help"] || given["version"]:
-		return ""
+		return args
 	case given["tool"]:
-		return "call"
+		return slices.Concat([]string{"call"}, args)
 	case given["url"] || given["command"] || given["server"] || given["live"]:
-		return "repl"
+		return slices.Concat([]string{"repl"}, args)
 	}
-	return "serve"
+	return slices.Concat([]string{"serve"}, args)
 }
 
 // findFlag looks for a flag, as typed with its dashes, in any command.

@@ -23,13 +23,13 @@ type output struct {
 }
 
 func (o output) check(stdout present.Printer) error {
-	if o.path == "-" && stdout.Terminal {
+	switch {
+	case o.path != "-":
+		return checkWritable("--output", o.path)
+	case stdout.Terminal:
 		return errors.New("--output - would write binary data to the terminal: pipe it, or name a file")
 	}
-	if o.path == "-" {
-		return nil
-	}
-	return checkWritable("--output", o.path)
+	return nil
 }
 
 // checkWritable finds the usual reasons for which a file cannot be saved. An empty path is fine.

@@ -3,11 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/check/replay"
+	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/recording"
 )
 
 func (a *app) replayCommand() *cobra.Command {
@@ -36,12 +39,12 @@ Tools that the server does not mark read-only are sent only after you confirm, o
 			if err != nil {
 				return fmt.Errorf("--ignore: %w", err)
 			}
-			recording, err := a.readRecording(args[0], from)
+			recorded, err := a.readRecording(args[0], from)
 			if err != nil {
 				return err
 			}
 			return a.withTarget(cmd.Context(), &f, func(run *oneShot) error {
-				report, err := replay.Run(run.ctx, recording, run.conn, opts)
+				report, err := replay.Run(run.ctx, recorded, run.conn, opts)
 				if err != nil {
 					return err
 				}
@@ -69,4 +72,29 @@ func (a *app) confirmReplay(names []string) bool {
 	answer, _ := a.askLine(keyboard, "Send them too? [y/N] ", false)
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes"
+}
+
+const fromUsage = "if the file has several servers, use the one with this `TEXT` in its URL or command line"
+
+// readRecording reads a HAR file, and says on stderr what is wrong with it or left out.
+func (a *app) readRecording(path, from string) (*recording.Recording, error) {
+	settings, err := a.settings(nil)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	reader := har.NewReader(file, settings.Limits)
+	recorded, err := recording.Read(reader.Entries(), from)
+	a.warn(reader.Summary().Warnings)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(recorded.Others) > 0 && from == "" {
+		a.notes().Warn("%s holds several servers. This uses %s; --from chooses another: %s", path, recorded.Server, strings.Join(recorded.Others, ", "))
+	}
+	return recorded, nil
 }

@@ -77,7 +77,7 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 	if err != nil {
 		return err
 	}
-	conn, err := s.Prepare(s.withChoices(p), s.record)
+	conn, err := s.Prepare(s.withChoices(p), &s.record)
 	if err != nil {
 		return err
 	}
@@ -202,15 +202,11 @@ func (s *shell) check(ctx context.Context, rest string) error {
 	if s.destination == nil {
 		return s.requireConnection()
 	}
-	var args []string
-	if rest != "" {
-		var err error
-		args, err = shellwords.Split(rest)
-		if err != nil {
-			return err
-		}
+	args, err := shellwords.Split(rest)
+	if err != nil {
+		return err
 	}
 	p := s.withChoices(s.profile)
 	p.LogLevel = "" // as on the command line
-	return s.Check(ctx, p, s.record, args)
+	return s.Check(ctx, p, &s.record, args)
 }

@@ -71,8 +71,8 @@ type shell struct {
 	Options
 	editor  *lineedit.Editor // nil unless a person is typing
 	history *history
-	log     *eventLog
-	record  *record
+	log     eventLog
+	record  record
 	running atomic.Bool // a command is running
 
 	client      *mcp.Client         // nil while there is no connection
@@ -92,7 +92,7 @@ var errQuit = errors.New("quit")
 // Run runs commands until quit, the end of the input, or the end of ctx. A command's failure is
 // printed and the shell continues; only a script whose first connection fails gets that error back.
 func Run(ctx context.Context, options Options) error {
-	s := &shell{Options: options, log: &eventLog{}, record: &record{}, env: map[string]string{}}
+	s := &shell{Options: options, env: map[string]string{}}
 	s.Timeout, s.Answers = cmp.Or(s.Timeout, DefaultTimeout), map[string]rawjson.Value{}
 	maps.Copy(s.Answers, options.Answers)
 	s.label.Store("")
@@ -113,8 +113,10 @@ func (s *shell) loop(ctx context.Context, readLine func(context.Context) (string
 		}
 		s.report(err)
 	}
-	if s.editor != nil {
-		s.printHint()
+	if s.editor != nil && s.client != nil {
+		s.Status.Hint("Try tools, then call NAME. Tab completes, and help lists the commands.")
+	} else if s.editor != nil {
+		s.Status.Hint("Start with connect CMD ARGS or connect-http URL, or try: connect mcpscope demo\nTab completes, and help lists the commands.")
 	}
 	for {
 		line, err := readLine(ctx)
@@ -142,14 +144,6 @@ func (s *shell) loop(ctx context.Context, readLine func(context.Context) (string
 			return err
 		}
 		s.report(err)
-	}
-}
-
-func (s *shell) printHint() {
-	if s.client != nil {
-		s.Status.Hint("Try tools, then call NAME. Tab completes, and help lists the commands.")
-	} else {
-		s.Status.Hint("Start with connect CMD ARGS or connect-http URL, or try: connect mcpscope demo\nTab completes, and help lists the commands.")
 	}
 }
 
@@ -226,10 +220,7 @@ func (s *shell) report(err error) {
 }
 
 func (s *shell) prompt() string {
-	style, label := s.Out.Style, s.label.Load().(string)
-	if label == "" {
-		label = "mcpscope"
-	}
+	style, label := s.Out.Style, cmp.Or(s.label.Load().(string), "mcpscope")
 	prompt := style.Bold(terminal.Truncate(terminal.Line(label), 30))
 	if waiting := s.log.waiting(); waiting > 0 {
 		prompt += style.Yellow(fmt.Sprintf(" [%d]", waiting))
