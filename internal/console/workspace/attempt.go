@@ -33,6 +33,8 @@ type attempt struct {
 func (c *Connection) prepare(p connect.Profile) (conn *connect.Connection, err error) {
 	policy, t := c.ws.Policy(), p.Target
 	switch {
+	case c.ws.closed.Load(): // a request may outlast its workspace, and nothing would stop what it starts
+		err = errClosed
 	case c.Source != transcript.Live:
 		err = errors.New("this is a recording, with no server to connect to")
 	case p.Demo != "":
@@ -65,7 +67,7 @@ func (c *Connection) Reconnect(p connect.Profile) error {
 	}
 	c.stop("")
 	a := attempt{conn: conn, handshake: make(chan struct{}), done: make(chan struct{})}
-	err = c.ws.admit(func() {
+	err = c.ws.admit(c, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		a.ctx, a.cancel = context.WithCancel(context.Background())
@@ -78,7 +80,6 @@ func (c *Connection) Reconnect(p connect.Profile) error {
 		conn.Close()
 		return err
 	}
-	c.ws.keep(c)
 	c.ws.History.PutConnection(c.Status().Connection)
 	go c.run(a)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/connect"
@@ -31,12 +32,12 @@ type Workspace struct {
 	Saved   *saved.Library
 
 	manager *Manager
+	closed  atomic.Bool
 	demos   demos.Host
 	checks  job.Slot[runs.CheckStatus]
 
 	mu           sync.Mutex
 	active, seen time.Time
-	closed       bool
 	connections  []*Connection // oldest first, ended ones too
 }
 
@@ -81,10 +82,10 @@ func (w *Workspace) idleFor(d time.Duration) bool {
 	return time.Since(w.active) > d
 }
 
+var errClosed = errors.New("the console is stopping")
+
 func (w *Workspace) close(reason string) {
-	w.mu.Lock()
-	w.closed = true
-	w.mu.Unlock()
+	w.closed.Store(true)
 	w.manager.SignIns.Drop(w.Owner)
 	w.Replay.Job().Stop()
 	w.Saved.Job().Stop()
@@ -150,6 +151,10 @@ const maxEnded = 16
 func (w *Workspace) keep(c *Connection) *Connection {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	return w.keepLocked(c)
+}
+
+func (w *Workspace) keepLocked(c *Connection) *Connection {
 	ended := 0
 	for i, other := range slices.Backward(w.connections) {
 		if other.ID == c.ID {
@@ -167,16 +172,17 @@ func (w *Workspace) keep(c *Connection) *Connection {
 	return c
 }
 
-// admit runs start, which makes a connection alive, if there is room for one more.
-func (w *Workspace) admit(start func()) error {
+// admit runs start, which makes c alive, if there is room for one more. It keeps c in the same step, so
+// that the next admit counts it and close ends it.
+func (w *Workspace) admit(c *Connection, start func()) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.closed {
-		return errors.New("the console is stopping")
+	if w.closed.Load() {
+		return errClosed
 	}
 	alive, most := 0, w.limits().Connections
-	for _, c := range w.connections {
-		if c.Status().State.Alive() {
+	for _, other := range w.connections {
+		if other.Status().State.Alive() {
 			alive++
 		}
 	}
@@ -184,6 +190,7 @@ func (w *Workspace) admit(start func()) error {
 		return &limit.Error{What: "disconnect one first: this browser would have more connections", Limit: strconv.Itoa(most), Setting: "connections"}
 	}
 	start()
+	w.keepLocked(c)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package workspace_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -285,5 +286,35 @@ func TestACallThatMeetsADisconnectIsRefusedOrEndsBeforeIt(t *testing.T) {
 		if err := c.Reconnect(plainDemo); err != nil {
 			t.Fatal(err)
 		}
+	}
+}
+
+func TestAClosedWorkspaceStartsNoReplay(t *testing.T) {
+	m := managers(t, connecttest.Settings(t))()
+	w := m.Workspace("browser")
+	c := must(w.Connect(plainDemo))
+	called(t, c)
+	m.Close()
+	if err := w.StartReplay(t.Context(), c, c, nil); err == nil || !strings.Contains(err.Error(), "stopping") {
+		t.Errorf("a replay after the end: %v", err)
+	}
+}
+
+func TestConnectsAtTheSameTimeDoNotPassTheLimit(t *testing.T) {
+	settings := connecttest.Settings(t)
+	settings.Limits.Connections = 1
+	p, m := serve(t, demo.Handler()), managers(t, settings)()
+	for round := range 200 {
+		w := m.Workspace(fmt.Sprint(round))
+		var tabs sync.WaitGroup
+		for range 8 {
+			tabs.Go(func() { _, _ = w.Connect(p) })
+		}
+		tabs.Wait()
+		all := w.Connections()
+		if len(all) != 1 {
+			t.Fatalf("%d connections were made", len(all))
+		}
+		all[0].Disconnect()
 	}
 }
