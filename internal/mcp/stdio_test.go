@@ -78,6 +78,11 @@ func serveStdio(quirk string) {
 			fmt.Println(`{"jsonrpc":"2.0","id":null,"error":{"code":-32601,"message":"unknown"}}`)
 		case "tools/call/no id":
 			fmt.Println(`{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"invalid"}}`)
+		case "tools/call/answers when cancelled":
+			fmt.Println(`{"jsonrpc":"2.0","method":"notifications/message"}`)
+			id := m.ID.String()
+			lines.Scan()
+			fmt.Printf("{\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%s}\n", id, result)
 		case "tools/call/NaN":
 			reply(`{"mean":NaN}`)
 		case "tools/call/exit in a call":
@@ -126,6 +131,21 @@ func TestStrayLinesAreRecordedWithAWarning(t *testing.T) {
 	}
 	equal(t, "lines", fmt.Sprintf("%q", stray), `["Server v1 ready" "" "loading..."]`)
 	equal(t, "fix", strings.Contains(wantFinding(t, s.Warnings(), "stdout-not-json-rpc").Fix, "stderr"), true)
+}
+
+func TestACancellationSentByHandLeavesTheCallWaitingForItsReply(t *testing.T) {
+	s := mustDial(t, quirky("answers when cancelled"))
+	running := make(chan struct{})
+	go func() {
+		<-running
+		id := s.entries("tools/call")[0].Sent().ID
+		_ = s.Notify(t.Context(), "notifications/cancelled", rawjson.Object(rawjson.M("requestId", id)))
+	}()
+	request := mcp.CallTool("t", nil)
+	request.Observe = func(mcp.Event) { close(running) }
+	result, err := s.Do(t.Context(), request)
+	equal(t, "error", err, nil)
+	equal(t, "result", result.Value.String(), callResult)
 }
 
 func TestLongLineIsReadUpToTheLimit(t *testing.T) {

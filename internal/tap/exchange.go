@@ -107,6 +107,11 @@ func (x *exchange) recordRequest() {
 	e := transcript.Entry{Transport: transcript.HTTP, Started: x.started,
 		Request: transcript.Request{Method: r.Method, URL: r.URL.String(), Proto: r.Proto, Header: transport.Fields(r.Header), Body: x.body}}
 	revision, sent := r.Header.Get(transcript.VersionHeader), e.Sent()
+	if sent != nil {
+		// Clients also send the version header for OAuth's documents, so only with a message does it mean MCP.
+		revision = cmp.Or(revision, transcript.RevisionOf(sent))
+		e.Revision = revision
+	}
 	listens := r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/event-stream")
 	switch {
 	case x.postsTo[r.URL.Path], listens && revision+r.Header.Get(transcript.SessionHeader) == "":
@@ -115,7 +120,7 @@ func (x *exchange) recordRequest() {
 		// Whatever is not MCP counts as OAuth, so that its bodies are masked.
 		e.Purpose = transcript.OAuth
 	case sent != nil:
-		e.Purpose, revision = transcript.PurposeOfMethod(sent.Method), cmp.Or(revision, transcript.RevisionOf(sent))
+		e.Purpose = transcript.PurposeOfMethod(sent.Method)
 	}
 	if revision == "" && e.Purpose == "" && !isHandshake(sent) {
 		revision = x.revision

@@ -1,23 +1,14 @@
 package tap
 
 import (
-	"cmp"
 	"context"
 	"os"
 
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/wire/jsonrpc"
 )
 
 // These methods record a stdio connection. They run on the goroutine that records.
-
-func (t *Tap) startLines() {
-	t.lines = &transcript.StdioRecorder{Recorder: t.recorder, Command: t.record.Endpoint, MaxDepth: t.opts.Limits.JSONDepth,
-		BeforeRequest: func(request *jsonrpc.Message) {
-			t.recorder.SetRevision(cmp.Or(transcript.RevisionOf(request), t.revision))
-		}}
-}
 
 // recordLine takes a line, which with cut is the start of one that is past the limit.
 func (t *Tap) recordLine(l transcript.Line, cut bool) {
@@ -33,6 +24,7 @@ func (t *Tap) recordLine(l transcript.Line, cut bool) {
 	for i, r := range recorded.Answered {
 		if r != nil && transcript.IsHandshake(r.Message.Method) {
 			t.readHandshake(recorded.Messages[i])
+			t.lines.Revision = t.revision
 			t.recorder.SetRevision(t.revision)
 		}
 	}

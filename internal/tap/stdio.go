@@ -23,7 +23,6 @@ const exitGrace = 200 * time.Millisecond
 // exits. The error says why it could not be started.
 func (t *Tap) Run(command []string, stdin io.Reader, stdout, stderr io.Writer) (*os.ProcessState, error) {
 	t.start(transcript.Stdio, redact.Command(target.Join(command)))
-	t.queue.push(0, t.startLines)
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, passedSignals()...)
 	defer signal.Stop(signals)

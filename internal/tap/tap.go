@@ -39,7 +39,7 @@ type Tap struct {
 	// These belong to the goroutine that records.
 	store    *store.Store
 	recorder *transcript.Recorder
-	lines    *transcript.StdioRecorder // on stdio
+	lines    transcript.StdioRecorder // on stdio
 	record   store.Connection
 	revision string // from the latest answer to initialize
 }
@@ -72,6 +72,7 @@ func (t *Tap) write() (err error) {
 		return fmt.Errorf("nothing is being recorded: %w", err)
 	}
 	t.recorder = transcript.NewRecorder(t.store, transcript.RecorderOptions{Source: transcript.Tap, Connection: t.record.ID, Inspector: t.opts.Inspector})
+	t.lines = transcript.StdioRecorder{Recorder: t.recorder, Command: t.record.Endpoint, MaxDepth: t.opts.Limits.JSONDepth}
 	t.save()
 	for steps, more := []step(nil), true; more; {
 		steps, more = t.queue.take(steps)

@@ -186,6 +186,21 @@ func TestBytesAndHeadersPassUnchangedAndAreStoredReadableAndMasked(t *testing.T)
 	}
 }
 
+func TestOnAnotherPathAMessageThatNamesARevisionStaysVerbatim(t *testing.T) {
+	address, recorded := proxy(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) })
+	const custom = `{"jsonrpc":"2.0","id":1,"method":"run","params":{"code":"print(1)"}}`
+	header := http.Header{"Mcp-Protocol-Version": {"2025-11-25"}}
+	must(io.ReadAll(send(address+"/mcp/", custom, header).Body))
+	must(io.ReadAll(send(address+"/token", "code=secret-code", header).Body))
+	entries := recorded()
+	if e := entries[0]; e.Purpose != "" || string(e.Request.Body) != custom {
+		t.Errorf("the message was recorded as %q: %s", e.Purpose, e.Request.Body)
+	}
+	if e := entries[1]; e.Purpose != transcript.OAuth || string(e.Request.Body) != "code=***" {
+		t.Errorf("the form was recorded as %q: %s", e.Purpose, e.Request.Body)
+	}
+}
+
 func TestARedirectKeepsTheClientOnTheTapAndABreakShowsAsOne(t *testing.T) {
 	address, recorded := proxy(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/mcp" {

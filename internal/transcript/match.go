@@ -98,8 +98,6 @@ func (p *Matcher) AddNotification(m *jsonrpc.Message, at time.Time) {
 
 // Remove reports whether the request was still open.
 func (p *Matcher) Remove(r *OpenRequest) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	return p.take(func(other *OpenRequest) bool { return other == r }) != nil
 }
 
@@ -113,11 +111,10 @@ func (p *Matcher) TakeAll() []*OpenRequest {
 }
 
 // TakeID removes and returns the open request with an id, or nil.
-func (p *Matcher) TakeID(id rawjson.Value) *OpenRequest {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.take(withID(jsonrpc.Key(id)))
-}
+func (p *Matcher) TakeID(id rawjson.Value) *OpenRequest { return p.take(withID(jsonrpc.Key(id))) }
+
+// TakeNewest removes and returns the newest request that is no subscription, or nil.
+func (p *Matcher) TakeNewest() *OpenRequest { return p.take(isOrdinary) }
 
 // takeExcess removes and returns the oldest request if too many are open, or nil.
 func (p *Matcher) takeExcess() *OpenRequest {
@@ -139,18 +136,18 @@ func (p *Matcher) TakeAnswered(m *jsonrpc.Message, stream *OpenRequest, at time.
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r := p.take(withID(jsonrpc.Key(m.ID)))
+	r := p.takeLocked(withID(jsonrpc.Key(m.ID)))
 	if r != nil {
 		p.settled = max(p.settled, r.notificationsBefore)
 		return r
 	}
 	if stream != nil {
-		return p.take(func(r *OpenRequest) bool { return r == stream && (r.id == "" || Answers(m, r.Message)) })
+		return p.takeLocked(func(r *OpenRequest) bool { return r == stream && (r.id == "" || Answers(m, r.Message)) })
 	}
-	r = p.take(func(r *OpenRequest) bool { return r.id == "" })
+	r = p.takeLocked(func(r *OpenRequest) bool { return r.id == "" })
 	if r == nil && isErrorWithoutID(m) && !p.settleNotification(m.Error, at) {
 		// The server could not read a request, and it is most likely the newest.
-		return p.take(isOrdinary)
+		return p.takeLocked(isOrdinary)
 	}
 	return r
 }
@@ -190,16 +187,13 @@ func (p *Matcher) TakeUnreadable(text []byte) *OpenRequest {
 }
 
 // Owner returns the request to which a message on a shared stream belongs, or nil: the one that it
-// names by a progress token or a subscription id, or else the newest. m may be nil.
+// names by a progress token or a subscription id, or else the newest.
 func (p *Matcher) Owner(m *jsonrpc.Message) *OpenRequest {
 	match := isOrdinary
-	if m != nil {
-		token, subscription := jsonrpc.Key(m.Params.Get("progressToken")), jsonrpc.Key(m.Params.Get("_meta").Get(revision.MetaSubscriptionID))
-		if token != "" {
-			match = func(r *OpenRequest) bool { return r.progressToken == token }
-		} else if subscription != "" {
-			match = withID(subscription)
-		}
+	if token := jsonrpc.Key(m.Params.Get("progressToken")); token != "" {
+		match = func(r *OpenRequest) bool { return r.progressToken == token }
+	} else if subscription := jsonrpc.Key(m.Params.Get("_meta").Get(revision.MetaSubscriptionID)); subscription != "" {
+		match = withID(subscription)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -225,7 +219,14 @@ func (p *Matcher) newest(match func(*OpenRequest) bool) int {
 	return -1
 }
 
+// take removes and returns the newest request that matches, or nil.
 func (p *Matcher) take(match func(*OpenRequest) bool) *OpenRequest {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.takeLocked(match)
+}
+
+func (p *Matcher) takeLocked(match func(*OpenRequest) bool) *OpenRequest {
 	i := p.newest(match)
 	if i < 0 {
 		return nil

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,7 @@ type StdioRecorder struct {
 	Recorder *Recorder
 	Command  string // the server's command line
 	MaxDepth int    // of JSON
-	// BeforeRequest, if set, is called before Record begins the entry of a client's request.
-	BeforeRequest func(request *jsonrpc.Message)
+	Revision string // of the client's requests that Record is given, unless they name their own
 
 	Client, Server Matcher // the open requests of each side
 }
@@ -121,7 +121,9 @@ func (s *StdioRecorder) recordMessages(ctx context.Context, l Line, messages []*
 	case first.IsRequest():
 		s.open(ctx, l, first, sender)
 	case first.Method == MethodCancelled:
-		sender.TakeID(first.Params.Get("requestId")).finish(l.At, End{Failure: cancelledBySender})
+		// A request with a Waiter stays open: if it were removed here, nothing would wake its caller.
+		named := withID(jsonrpc.Key(first.Params.Get("requestId")))
+		sender.take(func(r *OpenRequest) bool { return named(r) && r.Waiter == nil }).finish(l.At, End{Failure: cancelledBySender})
 		fallthrough
 	default:
 		sender.AddNotification(first, l.At)
@@ -139,9 +141,7 @@ func (s *StdioRecorder) open(ctx context.Context, l Line, request *jsonrpc.Messa
 	e := s.entry(l)
 	if !l.FromServer {
 		e.Purpose = PurposeOfMethod(request.Method)
-		if s.BeforeRequest != nil {
-			s.BeforeRequest(request)
-		}
+		s.Recorder.SetRevision(cmp.Or(RevisionOf(request), s.Revision))
 	}
 	sender.TakeID(request.ID).finish(l.At, End{Failure: &Failure{Kind: UnreadableKind, Message: "its id was used again before a reply came"}})
 	sender.Add(&OpenRequest{Message: request, Draft: s.Recorder.Begin(ctx, e)})

@@ -181,7 +181,7 @@ func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *E
 		case tooDeep != nil && stream != nil:
 			e.fail(stream, LimitError(tooDeep))
 		case tooDeep != nil:
-			e.failNewest(LimitError(tooDeep))
+			reject(e.requests.TakeNewest(), LimitError(tooDeep))
 		case event.parseErr != nil && !event.Partial && (event.Type == "" || event.Type == "message"):
 			at.unreadable = event.Data
 			e.handler.warn(finding.Finding{

@@ -78,14 +78,6 @@ func (p *pending) fail(w *waiter, err *Error) {
 	}
 }
 
-// failNewest ends the request that an unreadable message on a shared stream most likely answered.
-func (p *pending) failNewest(err *Error) {
-	r := p.requests.Owner(nil)
-	if r != nil && p.requests.Remove(r) {
-		reject(r, err)
-	}
-}
-
 // reject ends a request that has been removed from the Matcher. r may be nil.
 func reject(r *transcript.OpenRequest, err *Error) {
 	w := waiterOf(r)

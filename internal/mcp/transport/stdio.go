@@ -193,7 +193,7 @@ func (s *Stdio) refuse(line []byte, cause *limit.Error) {
 	err := LimitError(cause)
 	start := transcript.Line{Text: bytes.Clone(line[:min(len(line), keptOfOversize)]), FromServer: true}
 	s.lines.Single(context.Background(), start, transcript.End{Failure: err.failure()})
-	s.failNewest(err)
+	reject(s.requests.TakeNewest(), err)
 }
 
 // receive records a line, and then passes on each message in it.
