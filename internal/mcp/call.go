@@ -15,9 +15,6 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
-// maxExtra bounds the messages that a Result keeps. The transcript has them all.
-const maxExtra = 200
-
 // call is one running Request, with all its rounds. It holds the time-out, and collects what arrives.
 type call struct {
 	id       string
@@ -161,10 +158,7 @@ func (k *call) observe(e Event) {
 	k.mu.Lock()
 	switch e.Kind {
 	case Notified, Asked, Declined:
-		k.result.ExtraCount++
-		if len(k.result.Extra) < maxExtra {
-			k.result.Extra = append(k.result.Extra, e)
-		}
+		k.result.addExtra(e)
 	case Warned:
 		if !slices.ContainsFunc(k.result.Findings, func(f finding.Finding) bool { return f.Code == e.Finding.Code }) {
 			k.result.Findings = append(k.result.Findings, e.Finding)

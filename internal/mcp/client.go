@@ -55,13 +55,13 @@ type Options struct {
 	OnEvent func(Event)
 }
 
-// Endpoint returns the target's URL or command line, or else the Label.
+// Endpoint returns the Label, or without one the target's URL or command line.
 func (o Options) Endpoint() string { return cmp.Or(o.Label, o.Target.Endpoint()) }
 
 // Info is what the handshake established.
 type Info struct {
 	Revision        revision.Revision // the one that we speak
-	ProtocolVersion string            // as the server named it, which may be none that we know
+	ProtocolVersion string            // its name
 	Transport       transcript.Transport
 	SessionID       string
 	PID             int
@@ -91,6 +91,7 @@ func (i Info) Name() string {
 // *jsonrpc.Error if the server answered with one, and a *transport.Error otherwise.
 type Client struct {
 	opts    Options
+	pinned  revision.Revision // zero if the revision is detected
 	lastID  atomic.Int64
 	timeout atomic.Int64 // a time.Duration, from SetTimeout
 
@@ -108,7 +109,6 @@ type Client struct {
 	conn          transport.Conn
 	info          Info
 	connected     bool
-	closed        bool
 	session       int // counts the sessions opened
 	calls         []*call
 	questions     map[string]context.CancelFunc // from the server, by id key
@@ -119,12 +119,12 @@ type Client struct {
 
 // Connect reaches the server and makes the handshake. ctx bounds only that.
 func Connect(ctx context.Context, opts Options) (*Client, error) {
-	var err error
-	opts.Revision, err = revision.Pin(opts.Revision)
+	pinned, err := revision.Pin(opts.Revision)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{opts: opts, questions: map[string]context.CancelFunc{}, lists: map[Kind]*cachedList{}, rootsSent: make(chan struct{}, 1)}
+	c.pinned, _ = revision.Lookup(pinned)
 	for _, kind := range Kinds() {
 		c.lists[kind] = &cachedList{fetching: make(chan struct{}, 1)}
 	}
@@ -172,7 +172,7 @@ func (c *Client) revision() revision.Revision { return c.Info().Revision }
 func (c *Client) spawn(f func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.closed {
+	if c.ctx.Err() == nil {
 		c.workers.Go(f)
 	}
 }
@@ -180,18 +180,15 @@ func (c *Client) spawn(f func()) {
 // closeTimeout bounds the last messages to a server: a cancellation, or the end of a session.
 const closeTimeout = 2 * time.Second
 
-var errClosed = &transport.Error{Kind: transport.Closed, Message: "The connection is closed."}
-
 // Close ends the session or the process. Calls that are running fail.
 func (c *Client) Close() {
 	c.mu.Lock()
-	already, conn := c.closed, c.conn
-	c.closed = true
+	already, conn := c.ctx.Err() != nil, c.conn
+	c.cancel(transport.ErrClosed)
 	c.mu.Unlock()
 	if already {
 		return
 	}
-	c.cancel(errClosed)
 	c.workers.Wait()
 	if streamable, ok := conn.(*transport.Streamable); ok {
 		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)

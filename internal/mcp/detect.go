@@ -23,12 +23,12 @@ const (
 
 // detectRevision makes the handshake that the server needs: server/discover or initialize. A pinned revision decides that.
 func (c *Client) detectRevision(ctx context.Context, timeout time.Duration) response {
-	if pinned, ok := revision.Lookup(c.opts.Revision); ok {
-		c.step("Revision %s was pinned.", pinned.Name)
-		if !pinned.Stateless {
-			return c.initialize(ctx, pinned)
+	if c.pinned.Name != "" {
+		c.step("Revision %s was pinned.", c.pinned.Name)
+		if !c.pinned.Stateless {
+			return c.initialize(ctx, c.pinned)
 		}
-		return c.discoverPinned(ctx, pinned)
+		return c.discoverPinned(ctx, c.pinned)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(&transport.Error{Kind: transport.Cancelled, Message: "The other kind of handshake was answered first."})
@@ -116,13 +116,19 @@ func (c *Client) discoverRequest(rev revision.Revision) transport.Request {
 
 func (c *Client) discover(ctx context.Context, rev revision.Revision) response {
 	answer := c.send(ctx, rev, c.discoverRequest(rev))
-	if rpcErr, ok := errors.AsType[*jsonrpc.Error](answer.err); ok && rpcErr.Code == jsonrpc.CodeUnsupportedVersion {
-		if next, ok := revision.Newest(rpcErr.Data.Get("supported").Texts()); ok && next.Stateless {
-			c.step("server/discover got error %d, which lists %s, so it was sent once more.", rpcErr.Code, next.Name)
-			return c.send(ctx, next, c.discoverRequest(next))
-		}
+	if next, ok := revision.Newest(supportedIn(answer.err)); ok && next.Stateless {
+		c.step("server/discover got error %d, which lists %s, so it was sent once more.", jsonrpc.CodeUnsupportedVersion, next.Name)
+		return c.send(ctx, next, c.discoverRequest(next))
 	}
 	return answer
+}
+
+// supportedIn returns the revisions that a server lists when it refuses ours, or nil for any other error.
+func supportedIn(err error) []string {
+	if e, ok := errors.AsType[*jsonrpc.Error](err); ok && e.Code == jsonrpc.CodeUnsupportedVersion {
+		return e.Data.Get("supported").Texts()
+	}
+	return nil
 }
 
 func (c *Client) discoverPinned(ctx context.Context, rev revision.Revision) response {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func (c *Client) handshakeStdio(ctx context.Context) response {
 		return response{err: err}
 	}
 	answer := c.detectRevision(ctx, stdioProbeTimeout)
-	if transport.KindOf(answer.err) != transport.Exited || c.opts.Revision != "" {
+	if transport.KindOf(answer.err) != transport.Exited || c.pinned.Name != "" {
 		return answer
 	}
 	c.step("The process exited on server/discover, so it was started again.")
@@ -64,15 +65,14 @@ func (c *Client) handshakeHTTP(ctx context.Context) response {
 	}
 	wrongPlace := failure.Kind == transport.Unreadable || failure.Kind == transport.Status && failure.Suggest == "" &&
 		slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, failure.Status)
-	pinned, _ := revision.Lookup(c.opts.Revision)
-	if wrongPlace && c.opts.Target.Transport == "" && !pinned.Stateless {
+	if wrongPlace && c.opts.Target.Transport == "" && !c.pinned.Stateless {
 		c.step("The POST got HTTP %d, so the older HTTP+SSE transport was tried.", failure.Status)
 		probing, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Probe), httpProbeTimeout)
 		conn, err := transport.DialSSE(probing, c.httpOptions())
 		cancel()
 		if err == nil {
 			c.use(conn)
-			return c.initialize(ctx, c.handshakeRevision())
+			return c.initialize(ctx, cmp.Or(c.pinned, revision.LatestWithHandshake()))
 		}
 		if kind := transport.KindOf(err); kind == transport.Blocked || kind == transport.Unauthorized {
 			return response{err: err}
@@ -85,13 +85,13 @@ func (c *Client) handshakeHTTP(ctx context.Context) response {
 }
 
 func (c *Client) handshakeSSE(ctx context.Context) response {
-	if pinned, _ := revision.Lookup(c.opts.Revision); pinned.Stateless {
-		return response{err: fmt.Errorf("revision %s has no HTTP+SSE transport: choose another revision or transport", pinned.Name)}
+	if c.pinned.Stateless {
+		return response{err: fmt.Errorf("revision %s has no HTTP+SSE transport: choose another revision or transport", c.pinned.Name)}
 	}
 	conn, err := transport.DialSSE(ctx, c.httpOptions())
 	if err != nil {
 		return response{err: err}
 	}
 	c.use(conn)
-	return c.initialize(ctx, c.handshakeRevision())
+	return c.initialize(ctx, cmp.Or(c.pinned, revision.LatestWithHandshake()))
 }

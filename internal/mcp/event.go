@@ -154,9 +154,8 @@ func (c *Client) handler() transport.Handler {
 	}
 }
 
-func (c *Client) receive(in transport.Incoming) {
-	m := in.Message
-	during, _ := in.Tag.(*call)
+func (c *Client) receive(m *jsonrpc.Message, tag any) {
+	during, _ := tag.(*call)
 	if m.IsRequest() {
 		c.serve(m, during)
 		return

@@ -76,19 +76,12 @@ func (c *Client) explainSilentProcess(err error) error {
 	return &explained
 }
 
-func (c *Client) handshakeRevision() revision.Revision {
-	if pinned, ok := revision.Lookup(c.opts.Revision); ok {
-		return pinned
-	}
-	return revision.LatestWithHandshake()
-}
-
 // initialize asks for rev, and once more for another if the server refuses it and lists its own.
 func (c *Client) initialize(ctx context.Context, rev revision.Revision) response {
 	answer := c.sendInitialize(ctx, rev)
 	rpcErr, _ := errors.AsType[*jsonrpc.Error](answer.err)
 	// The revisions with a handshake use -32602 for an unsupported revision.
-	if rpcErr == nil || c.opts.Revision != "" || rpcErr.Code != jsonrpc.CodeUnsupportedVersion && rpcErr.Code != jsonrpc.CodeInvalidParams {
+	if rpcErr == nil || c.pinned.Name != "" || rpcErr.Code != jsonrpc.CodeUnsupportedVersion && rpcErr.Code != jsonrpc.CodeInvalidParams {
 		return answer
 	}
 	next, ok := newestWithHandshake(rpcErr.Data.Get("supported").Texts())
@@ -127,18 +120,18 @@ func (c *Client) send(ctx context.Context, rev revision.Revision, r transport.Re
 
 // establish adopts the revision of a successful handshake, and sends what must come before the first call.
 func (c *Client) establish(ctx context.Context, answer response) error {
-	rev, named, serverInfo := answer.asked, answer.asked.Name, answer.result.Get("_meta").Get(revision.MetaServerInfo)
+	rev, serverInfo := answer.asked, answer.result.Get("_meta").Get(revision.MetaServerInfo)
 	if rev.Stateless {
 		c.step("server/discover lists %s, which needs no session.", rev.Name)
 	} else {
-		named, serverInfo = answer.result.Get("protocolVersion").Text(), answer.result.Get("serverInfo")
+		named := answer.result.Get("protocolVersion").Text()
 		c.step("initialize asked for %s, and the server answered %q.", answer.asked.Name, named)
-		rev, named = c.chooseRevision(answer.asked, named)
+		rev, serverInfo = c.chooseRevision(answer.asked, named), answer.result.Get("serverInfo")
 	}
 	c.opts.Recorder.SetRevision(rev.Name)
 	c.mu.Lock()
 	c.session++
-	c.info.Revision, c.info.ProtocolVersion, c.info.Transport = rev, named, c.conn.Transport()
+	c.info.Revision, c.info.ProtocolVersion, c.info.Transport = rev, rev.Name, c.conn.Transport()
 	c.info.Result, c.info.ServerInfo, c.info.Capabilities = answer.result, serverInfo, answer.result.Get("capabilities")
 	c.info.Instructions, c.info.Supported = answer.result.Get("instructions").Text(), answer.result.Get("supportedVersions").Texts()
 	c.info.Advertised = c.capabilities(answer.asked)
@@ -158,7 +151,7 @@ func (c *Client) establish(ctx context.Context, answer response) error {
 }
 
 // chooseRevision picks the revision to speak after the server's answer to initialize, even if that names no valid one.
-func (c *Client) chooseRevision(asked revision.Revision, named string) (revision.Revision, string) {
+func (c *Client) chooseRevision(asked revision.Revision, named string) revision.Revision {
 	rev := revision.ForHandshake(named)
 	if _, err := time.Parse(time.DateOnly, named); err != nil {
 		rev = asked
@@ -170,10 +163,10 @@ func (c *Client) chooseRevision(asked revision.Revision, named string) (revision
 		f.Detail = fmt.Sprintf("No such revision has a handshake, and most clients would disconnect. mcpscope continues with %s.", rev.Name)
 		f.Fix = "Answer with the revision that was asked for, or with the newest that the server supports."
 		c.warn(f, nil)
-	case c.opts.Revision != "" && named != c.opts.Revision:
-		f.Code, f.Title = "revision-not-pinned", fmt.Sprintf("%s was pinned, but the server chose %s.", c.opts.Revision, named)
+	case c.pinned.Name != "" && named != c.pinned.Name:
+		f.Code, f.Title = "revision-not-pinned", fmt.Sprintf("%s was pinned, but the server chose %s.", c.pinned.Name, named)
 		f.Detail = "A client that speaks only the pinned revision would disconnect. mcpscope continues with the server's revision."
 		c.warn(f, nil)
 	}
-	return rev, rev.Name
+	return rev
 }

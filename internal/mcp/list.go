@@ -34,16 +34,6 @@ var (
 // Kinds returns all four lists.
 func Kinds() []Kind { return []Kind{Tools, Resources, Templates, Prompts} }
 
-// Item is a tool, a resource, a resource template or a prompt.
-type Item struct {
-	Kind                     Kind
-	Key                      string // its name, URI or URI template; "" if the server gave none
-	Name, Title, Description string
-	Raw                      rawjson.Value
-	// Rejected says why a tool cannot be called over this connection, if it cannot.
-	Rejected string
-}
-
 // List is all pages of a list.
 type List struct {
 	Items     []Item
@@ -239,26 +229,6 @@ func (l *List) add(kind Kind, items rawjson.Value, onlyNew, mirrorsHeaders bool)
 			l.Items = append(l.Items, item)
 		}
 	}
-}
-
-func readItem(kind Kind, raw rawjson.Value) Item {
-	item := Item{Kind: kind, Raw: raw}
-	for key, value := range raw.Members() {
-		switch key {
-		case "name":
-			item.Name = value.Text()
-		case "title":
-			item.Title = value.Text()
-		case "description":
-			item.Description = value.Text()
-		case "annotations":
-			item.Title = cmp.Or(item.Title, value.Get("title").Text())
-		}
-		if key == kind.KeyField {
-			item.Key = value.Text()
-		}
-	}
-	return item
 }
 
 // Changes returns the keys that a list has gained and lost, and those whose definition differs.

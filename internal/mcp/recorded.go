@@ -14,7 +14,7 @@ func EndingOf(result Result, err error) transcript.Ending {
 	ending := transcript.Ending{Result: result.Value}
 	ending.Error, _ = errors.AsType[*jsonrpc.Error](err)
 	if failure, ok := errors.AsType[*transport.Error](err); ok {
-		ending.Failure = &transcript.Failure{Kind: string(failure.Kind), Message: failure.Message}
+		ending.Failure = failure.Failure()
 	}
 	return ending
 }
@@ -34,21 +34,15 @@ func errorOf(ending transcript.Ending, entries ...string) error {
 func ResultOf(c *transcript.Call) (Result, error) {
 	last := c.Last()
 	result := Result{Value: c.Result, Task: c.Task, Entries: c.Entries(), Took: last.Ended.Sub(c.Exchanges[0].Started)}
-	addExtra := func(m *jsonrpc.Message) {
-		result.ExtraCount++
-		if len(result.Extra) < maxExtra {
-			result.Extra = append(result.Extra, Event{Kind: Notified, Message: m})
-		}
-	}
 	for _, x := range c.Exchanges {
 		if x.Request.Method != "tasks/cancel" {
 			result.Sent, result.Reply = x.Request, x.Reply
 		}
 		for _, m := range x.Notifications {
-			addExtra(m)
+			result.addExtra(Event{Kind: Notified, Message: m})
 		}
 		for _, q := range x.Questions {
-			addExtra(q.Request)
+			result.addExtra(Event{Kind: Notified, Message: q.Request})
 		}
 	}
 	switch {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -45,6 +46,16 @@ type Result struct {
 	Took     time.Duration
 }
 
+// maxExtra bounds the messages that a Result keeps. The transcript has them all.
+const maxExtra = 200
+
+func (r *Result) addExtra(e Event) {
+	r.ExtraCount++
+	if len(r.Extra) < maxExtra {
+		r.Extra = append(r.Extra, e)
+	}
+}
+
 // IsError reports whether a tool said that it failed.
 func (r Result) IsError() bool { return EndingOf(r, nil).Outcome() == transcript.ToolError }
 
@@ -62,7 +73,7 @@ func (c *Client) do(ctx context.Context, r Request) (Result, error) {
 	began := time.Now()
 	ctx, trail := transcript.WithTrail(ctx)
 	k := c.begin(ctx, r)
-	stop := context.AfterFunc(c.ctx, func() { k.cancel(errClosed) })
+	stop := context.AfterFunc(c.ctx, func() { k.cancel(transport.ErrClosed) })
 	value, err := c.rounds(k, r)
 	stop()
 	result := c.finish(k)
@@ -115,12 +126,8 @@ func (c *Client) exchange(k *call, r Request) (rawjson.Value, error) {
 		}
 	}
 	// The refusal of a revision means that nothing ran.
-	if rpcErr, ok := errors.AsType[*jsonrpc.Error](err); ok && rpcErr.Code == jsonrpc.CodeUnsupportedVersion {
-		for _, name := range rpcErr.Data.Get("supported").Texts() {
-			if name == c.Info().ProtocolVersion {
-				return c.attempt(k, r)
-			}
-		}
+	if slices.Contains(supportedIn(err), c.Info().ProtocolVersion) {
+		return c.attempt(k, r)
 	}
 	return value, err
 }
@@ -163,12 +170,9 @@ func (c *Client) cancelRequest(ended context.Context, info Info, request *jsonrp
 	_ = c.Notify(ctx, "notifications/cancelled", rawjson.Object(rawjson.M("requestId", request.ID), rawjson.M("reason", reason)))
 }
 
-func uriParams(uri string) rawjson.Value {
-	return rawjson.Object(rawjson.M("uri", rawjson.String(uri)))
-}
-
-func namedParams(name string, arguments rawjson.Value) rawjson.Value {
-	return rawjson.Object(rawjson.M("name", rawjson.String(name)), rawjson.M("arguments", arguments))
+// objectWith returns an object with one string member.
+func objectWith(key, value string) rawjson.Value {
+	return rawjson.Object(rawjson.M(key, rawjson.String(value)))
 }
 
 // CallTool makes the Request that calls a tool. Absent arguments are sent as {}.
@@ -176,28 +180,27 @@ func CallTool(name string, arguments rawjson.Value) Request {
 	if !arguments.Exists() {
 		arguments = rawjson.Object()
 	}
-	return Request{Method: "tools/call", Params: namedParams(name, arguments)}
+	return Request{Method: "tools/call", Params: rawjson.Object(rawjson.M("name", rawjson.String(name)), rawjson.M("arguments", arguments))}
 }
 
 // ReadResource makes the Request that reads a resource.
 func ReadResource(uri string) Request {
-	return Request{Method: "resources/read", Params: uriParams(uri)}
+	return Request{Method: "resources/read", Params: objectWith("uri", uri)}
 }
 
 // GetPrompt makes the Request that gets a prompt.
 func GetPrompt(name string, arguments rawjson.Value) Request {
-	return Request{Method: "prompts/get", Params: namedParams(name, arguments)}
+	return Request{Method: "prompts/get", Params: rawjson.Object(rawjson.M("name", rawjson.String(name)), rawjson.M("arguments", arguments))}
 }
 
 // Complete asks for the values that could finish an argument of a prompt or a variable of a
 // template. others holds those that are already filled in.
 func (c *Client) Complete(ctx context.Context, of Item, argument, typed string, others rawjson.Value) ([]string, error) {
-	ref := rawjson.Object(rawjson.M("type", rawjson.String("ref/prompt")), rawjson.M("name", rawjson.String(of.Key)))
+	ref := objectWith("type", "ref/prompt").With("name", rawjson.String(of.Key))
 	if of.Kind == Templates {
-		ref = rawjson.Object(rawjson.M("type", rawjson.String("ref/resource")), rawjson.M("uri", rawjson.String(of.Key)))
+		ref = objectWith("type", "ref/resource").With("uri", rawjson.String(of.Key))
 	}
-	params := rawjson.Object(rawjson.M("ref", ref),
-		rawjson.M("argument", rawjson.Object(rawjson.M("name", rawjson.String(argument)), rawjson.M("value", rawjson.String(typed)))))
+	params := rawjson.Object(rawjson.M("ref", ref), rawjson.M("argument", objectWith("name", argument).With("value", rawjson.String(typed))))
 	if others.Len() > 0 {
 		params = params.With("context", rawjson.Object(rawjson.M("arguments", others)))
 	}

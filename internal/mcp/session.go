@@ -30,10 +30,10 @@ func (c *Client) openSession(ctx context.Context) error {
 	level, subscriptions := c.opts.LogLevel, slices.Clone(c.subscriptions)
 	c.mu.Unlock()
 	if level != "" && info.Offers("logging") {
-		c.restore(ctx, "logging/setLevel", rawjson.Object(rawjson.M("level", rawjson.String(level))))
+		c.restore(ctx, "logging/setLevel", objectWith("level", level))
 	}
 	for _, uri := range subscriptions {
-		c.restore(ctx, "resources/subscribe", uriParams(uri))
+		c.restore(ctx, "resources/subscribe", objectWith("uri", uri))
 	}
 	return nil
 }
@@ -95,7 +95,7 @@ func (c *Client) SetLogLevel(ctx context.Context, level string) error {
 		return fmt.Errorf("unknown log level %q: choose one of %v", level, Levels())
 	}
 	if !c.revision().Stateless {
-		if _, err := c.Do(ctx, Request{Method: "logging/setLevel", Params: rawjson.Object(rawjson.M("level", rawjson.String(level)))}); err != nil {
+		if _, err := c.Do(ctx, Request{Method: "logging/setLevel", Params: objectWith("level", level)}); err != nil {
 			return err
 		}
 	}

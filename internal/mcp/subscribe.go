@@ -33,7 +33,7 @@ func (c *Client) Subscribe(ctx context.Context, uri string, on bool) error {
 	if c.revision().Stateless {
 		err = c.listen(ctx, uris, c.opts.Limits.RequestTimeout)
 	} else {
-		_, err = c.do(ctx, Request{Method: method, Params: uriParams(uri)})
+		_, err = c.do(ctx, Request{Method: method, Params: objectWith("uri", uri)})
 	}
 	if err == nil {
 		c.mu.Lock()
@@ -85,14 +85,14 @@ func (c *Client) listen(ctx context.Context, uris []string, timeout time.Duratio
 			err = transport.Interrupted(ctx)
 		}
 		if err != nil {
-			stop(errClosed)
+			stop(transport.ErrClosed)
 			return err
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopListening != nil {
-		c.stopListening(errClosed)
+		c.stopListening(transport.ErrClosed)
 	}
 	c.stopListening = stop
 	return nil

@@ -12,10 +12,6 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-func taskParams(id string) rawjson.Value {
-	return rawjson.Object(rawjson.M("taskId", rawjson.String(id)))
-}
-
 const (
 	defaultPoll = time.Second
 	fastestPoll = 50 * time.Millisecond
@@ -39,7 +35,7 @@ func (c *Client) followTask(k *call, task transcript.Task) (rawjson.Value, error
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(k.ctx), closeTimeout)
 		defer cancel()
 		info := c.Info()
-		answer := c.send(ctx, info.Revision, c.prepare(info, "tasks/cancel", taskParams(task.ID), nil))
+		answer := c.send(ctx, info.Revision, c.prepare(info, "tasks/cancel", objectWith("taskId", task.ID), nil))
 		if answer.err == nil {
 			task.Status, task.Message = cmp.Or(answer.result.Get("status").Text(), "cancel requested"), answer.result.Get("statusMessage").Text()
 			c.emit(Event{Kind: TaskChanged, Task: task}, k)
@@ -57,7 +53,7 @@ func (c *Client) pollTask(k *call, task *transcript.Task) (rawjson.Value, error)
 			return taskResult(*task)
 		case core && (task.Ended() || task.Status == "input_required"):
 			// tasks/result waits for the end, and carries the server's questions meanwhile.
-			result, err := c.exchange(k, Request{Method: "tasks/result", Params: taskParams(task.ID)})
+			result, err := c.exchange(k, Request{Method: "tasks/result", Params: objectWith("taskId", task.ID)})
 			if err == nil && !task.Ended() {
 				task.Status, task.Message = "completed", ""
 				c.emit(Event{Kind: TaskChanged, Task: *task}, k)
@@ -75,7 +71,7 @@ func (c *Client) pollTask(k *call, task *transcript.Task) (rawjson.Value, error)
 				return nil, err
 			}
 		}
-		state, err := c.exchange(k, Request{Method: "tasks/get", Params: taskParams(task.ID)})
+		state, err := c.exchange(k, Request{Method: "tasks/get", Params: objectWith("taskId", task.ID)})
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +103,7 @@ func (c *Client) updateTask(k *call, task transcript.Task, answered map[string]b
 	for key := range responses.Members() {
 		answered[key] = true
 	}
-	_, err = c.exchange(k, Request{Method: "tasks/update", Params: taskParams(task.ID).With("inputResponses", responses)})
+	_, err = c.exchange(k, Request{Method: "tasks/update", Params: objectWith("taskId", task.ID).With("inputResponses", responses)})
 	return err
 }
 

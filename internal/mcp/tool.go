@@ -11,34 +11,7 @@ import (
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
-	"mcpscope/internal/wire/revision"
 )
-
-// Hints are what a tool says about its behaviour, with the spec's defaults applied.
-type Hints struct {
-	ReadOnly, Destructive, Idempotent, OpenWorld bool
-	// Declared is false for a tool with no hints, which counts as destructive only by default.
-	Declared bool
-}
-
-// Hints returns a tool's behaviour hints.
-func (i Item) Hints() Hints {
-	a := i.Raw.Get("annotations")
-	h := Hints{ReadOnly: a.Get("readOnlyHint").IsTrue(), Idempotent: a.Get("idempotentHint").IsTrue(), OpenWorld: a.Get("openWorldHint").IsTrue()}
-	h.Declared = a.Get("readOnlyHint").Exists() || a.Get("destructiveHint").Exists()
-	h.Destructive = a.Get("destructiveHint").IsTrue() || !h.ReadOnly && !a.Get("destructiveHint").IsFalse()
-	return h
-}
-
-// TaskSupport returns "optional" or "required" for a tool that the client can run as a task, else "".
-func (i Item) TaskSupport(info Info) string {
-	support := i.Raw.Get("execution").Get("taskSupport").Text()
-	offered := info.Revision.Tasks == revision.CoreTasks && info.Capabilities.Get("tasks").Get("requests").Get("tools").Get("call").Exists()
-	if !offered || support != "optional" && support != "required" {
-		return ""
-	}
-	return support
-}
 
 // RejectedError is the refusal to call a tool whose header annotations are invalid.
 type RejectedError struct{ Tool, Reason string }

@@ -91,15 +91,22 @@ func (m *Mock) newSession() *session {
 	return &session{Mock: m, served: map[string]int{}, waiting: map[string]context.CancelFunc{}}
 }
 
-// wait returns when ctx ends, or when the key is released. It calls begin once that is possible.
-func (s *session) wait(ctx context.Context, key string, begin func()) {
+// output is the way to the client for what comes before a reply.
+type output struct {
+	send    func(message rawjson.Value)
+	waiting func() // is called before the mock begins to wait for the client
+}
+
+// sendAndWait sends a message, and returns when ctx ends or the key is released.
+func (s *session) sendAndWait(ctx context.Context, out output, m *jsonrpc.Message, key string) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	s.mu.Lock()
 	s.waiting[key] = cancel
 	s.mu.Unlock()
 	defer s.release(key)
-	begin()
+	defer cancel()
+	out.send(m.Raw)
+	out.waiting()
 	<-ctx.Done()
 }
 
@@ -112,9 +119,8 @@ func (s *session) release(key string) {
 	}
 }
 
-// handle takes a message of the client. It returns the reply, or nil if none is needed. send writes
-// what comes before the reply; beforeWait is called before it begins to wait for the client.
-func (s *session) handle(ctx context.Context, m *jsonrpc.Message, send func(*jsonrpc.Message), beforeWait func()) *jsonrpc.Message {
+// handle takes a message of the client. It returns the reply, or nil if none is needed.
+func (s *session) handle(ctx context.Context, m *jsonrpc.Message, out output) *jsonrpc.Message {
 	switch {
 	case m.IsResponse():
 		s.release("answer " + jsonrpc.Key(m.ID))
@@ -128,13 +134,11 @@ func (s *session) handle(ctx context.Context, m *jsonrpc.Message, send func(*jso
 		s.mu.Unlock()
 		return s.handshake(m)
 	case m.Method == transcript.MethodListen:
-		s.wait(ctx, "request "+jsonrpc.Key(m.ID), func() {
-			send(jsonrpc.NewRequest(nil, "notifications/subscriptions/acknowledged", rawjson.Object(
-				rawjson.M("notifications", rawjson.Object()), rawjson.M("_meta", rawjson.Object(rawjson.M(revision.MetaSubscriptionID, m.ID))))))
-			beforeWait()
-		})
+		acknowledgement := jsonrpc.NewRequest(nil, "notifications/subscriptions/acknowledged", rawjson.Object(
+			rawjson.M("notifications", rawjson.Object()), rawjson.M("_meta", rawjson.Object(rawjson.M(revision.MetaSubscriptionID, m.ID)))))
+		s.sendAndWait(ctx, out, acknowledgement, "request "+jsonrpc.Key(m.ID))
 	default:
-		return s.answer(ctx, m, send, beforeWait)
+		return s.answer(ctx, m, out)
 	}
 	return nil
 }
@@ -182,7 +186,7 @@ func (s *session) canAnswer(m *jsonrpc.Message, method string) bool {
 	return s.clientCapabilities(m).Get(capability).Exists()
 }
 
-func (s *session) answer(ctx context.Context, m *jsonrpc.Message, send func(*jsonrpc.Message), beforeWait func()) *jsonrpc.Message {
+func (s *session) answer(ctx context.Context, m *jsonrpc.Message, out output) *jsonrpc.Message {
 	x := s.next(m)
 	if x == nil {
 		// Clients send these by themselves, and there is only one answer to them.
@@ -194,17 +198,14 @@ func (s *session) answer(ctx context.Context, m *jsonrpc.Message, send func(*jso
 	for _, n := range x.Notifications {
 		n = forward(n, m)
 		if n != nil {
-			send(n)
+			out.send(n.Raw)
 		}
 	}
 	for _, q := range x.Questions {
 		if !transcript.IsStateless(m) && s.canAnswer(m, q.Request.Method) {
 			id := rawjson.String(fmt.Sprint("mock-", s.lastID.Add(1)))
 			limited, cancel := context.WithTimeout(ctx, s.opts.Limits.QuestionTimeout)
-			s.wait(limited, "answer "+jsonrpc.Key(id), func() {
-				send(jsonrpc.NewRequest(id, q.Request.Method, q.Request.Params))
-				beforeWait()
-			})
+			s.sendAndWait(limited, out, jsonrpc.NewRequest(id, q.Request.Method, q.Request.Params), "answer "+jsonrpc.Key(id))
 			cancel()
 		}
 	}

@@ -32,10 +32,10 @@ func invalid(cause error) *jsonrpc.Message {
 }
 
 // handleAll returns the reply to a message or a batch, which is absent if none is needed.
-func (s *session) handleAll(ctx context.Context, messages []*jsonrpc.Message, send func(*jsonrpc.Message), beforeWait func()) rawjson.Value {
+func (s *session) handleAll(ctx context.Context, messages []*jsonrpc.Message, out output) rawjson.Value {
 	var replies []rawjson.Value
 	for _, m := range messages {
-		if reply := s.handle(ctx, m, send, beforeWait); reply != nil {
+		if reply := s.handle(ctx, m, out); reply != nil {
 			replies = append(replies, reply.Raw)
 		}
 	}
@@ -85,7 +85,7 @@ func (m *Mock) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) {
 				release := sync.OnceFunc(func() { close(released) })
 				running.Go(func() {
 					defer release()
-					reply := s.handleAll(input, messages, func(n *jsonrpc.Message) { write(n.Raw) }, release)
+					reply := s.handleAll(input, messages, output{send: write, waiting: release})
 					if reply.Exists() {
 						write(reply)
 					}
@@ -181,7 +181,7 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "event: message\ndata: %s\n\n", text.Compact())
 		_ = http.NewResponseController(w).Flush()
 	}
-	reply := s.handleAll(r.Context(), messages, func(n *jsonrpc.Message) { event(n.Raw) }, func() {})
+	reply := s.handleAll(r.Context(), messages, output{send: event, waiting: func() {}})
 	code, _ := reply.Get("error").Get("code").Int()
 	switch {
 	case streaming && reply.Exists():

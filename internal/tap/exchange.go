@@ -51,12 +51,12 @@ func (p *proxy) watch(out *http.Request) *exchange {
 		return x
 	}
 	whole := make([]byte, out.ContentLength)
-	if _, err := io.ReadFull(out.Body, whole); err != nil {
-		x.begin()
+	_, err := io.ReadFull(out.Body, whole)
+	x.begin()
+	if err != nil {
 		x.finish(nil, &transcript.Failure{Kind: transcript.CancelledKind, Message: "the client's request was incomplete"})
 		panic(http.ErrAbortHandler)
 	}
-	x.begin()
 	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(whole)), nil }
 	out.Body, _ = out.GetBody()
 	if len(whole) == 0 {
@@ -77,7 +77,7 @@ func (b requestBody) Read(buffer []byte) (int, error) {
 	if !x.begun && !x.cut {
 		x.body = append(x.body, buffer[:n]...)
 		if int64(len(x.body)) > x.opts.Limits.MessageBytes {
-			x.body, x.cut = startOf(x.body), true
+			x.body, x.cut = transcript.KeepStart(x.body), true
 		}
 	}
 	x.mu.Unlock()
@@ -89,8 +89,6 @@ func (b requestBody) Read(buffer []byte) (int, error) {
 
 // Close leaves the body to the server that it came from.
 func (requestBody) Close() error { return nil }
-
-func startOf(text []byte) []byte { return bytes.Clone(text[:min(len(text), keptOfOversize)]) }
 
 // begin starts the entry, once: when the request has been read, or else when it is answered.
 func (x *exchange) begin() {
@@ -159,7 +157,7 @@ func (x *exchange) readResponse(client context.Context, resp *http.Response, wir
 	default:
 		body, err = io.ReadAll(io.LimitReader(transport.Decompress(resp.Header, wire), most+1))
 		if int64(len(body)) > most {
-			body, err = startOf(body), limit.Message(most)
+			body, err = transcript.KeepStart(body), limit.Message(most)
 		}
 	}
 	_, _ = io.Copy(io.Discard, wire) // wire keeps the error

@@ -52,7 +52,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x.begin()
 	if err != nil {
 		failure, _ := errors.AsType[*transport.Error](err)
-		x.finish(nil, &transcript.Failure{Kind: string(failure.Kind), Message: failure.Message})
+		x.finish(nil, failure.Failure())
 		http.Error(w, "mcpscope tap: "+redact.URLs(err.Error()), http.StatusBadGateway)
 		return
 	}

@@ -23,8 +23,7 @@ type step struct {
 // queue carries steps, in order, from the goroutines that pass traffic to the one that records.
 // Adding never waits.
 type queue struct {
-	limit int64
-	bytes atomic.Int64 // of the steps that are not done yet; one may overshoot the limit
+	bytes atomic.Int64 // of the steps that are not done yet; one may overshoot queueBytes
 	wake  chan struct{}
 
 	mu     sync.Mutex
@@ -33,11 +32,9 @@ type queue struct {
 	closed bool
 }
 
-func newQueue(limit int64) *queue { return &queue{limit: limit, wake: make(chan struct{}, 1)} }
-
 // tryPush adds a step that holds size bytes, or counts it as lost if there is no room.
 func (q *queue) tryPush(size int, do func()) bool {
-	if q.bytes.Load() < q.limit {
+	if q.bytes.Load() < queueBytes {
 		q.push(size, do)
 		return true
 	}

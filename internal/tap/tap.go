@@ -46,7 +46,7 @@ type Tap struct {
 
 // New returns a Tap.
 func New(opts Options) *Tap {
-	return &Tap{opts: opts, queue: newQueue(queueBytes)}
+	return &Tap{opts: opts, queue: &queue{wake: make(chan struct{}, 1)}}
 }
 
 func (t *Tap) start(over transcript.Transport, endpoint string) {
@@ -84,20 +84,18 @@ func (t *Tap) write() (err error) {
 			steps[i] = step{}
 			t.queue.release(s.size)
 		}
-		if err := t.store.Health(); err != nil {
-			t.warn(fmt.Errorf("recording is failing: %w", err))
-		}
+		t.warnOfStore(t.store.Health())
 	}
 	t.record.Ended = time.Now()
 	t.save()
-	if err := t.store.Close(); err != nil {
-		return fmt.Errorf("recording is failing: %w", err)
-	}
+	t.warnOfStore(t.store.Close())
 	return nil
 }
 
-func (t *Tap) save() {
-	if err := t.store.PutConnection(context.Background(), t.record); err != nil {
+func (t *Tap) save() { t.warnOfStore(t.store.PutConnection(context.Background(), t.record)) }
+
+func (t *Tap) warnOfStore(err error) {
+	if err != nil {
 		t.warn(fmt.Errorf("recording is failing: %w", err))
 	}
 }
@@ -165,9 +163,6 @@ func (t *Tap) readHandshake(m *jsonrpc.Message) {
 		t.save()
 	}
 }
-
-// keptOfOversize is how much is recorded of a message that is past the limit.
-const keptOfOversize = 64 << 10
 
 func (t *Tap) oversize() *transcript.Failure {
 	return gap("this message was forwarded whole, but only its start was recorded: " + limit.Message(t.opts.Limits.MessageBytes).Error())

@@ -97,7 +97,7 @@ func variableName(name string) string {
 }
 
 func quote(s string) string {
-	if s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r != '-' && (r|0x20 < 'a' || r|0x20 > 'z' || r < 'A') }) {
+	if s != "" && strings.Trim(s, "-abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"

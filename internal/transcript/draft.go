@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -11,9 +12,8 @@ import (
 
 // Draft is an entry that has begun and not yet ended. It is safe for concurrent use.
 type Draft struct {
-	recorder  *Recorder
-	inspector Inspector // may be nil
-	sent      *jsonrpc.Message
+	recorder *Recorder
+	sent     *jsonrpc.Message
 
 	mu       sync.Mutex
 	entry    Entry  // not masked
@@ -83,12 +83,8 @@ func (d *Draft) Finish(end End) {
 	d.finished = true
 	e := &d.entry
 	if len(end.Body) > 0 {
-		var response Response
-		if e.Response != nil {
-			response = *e.Response
-		}
-		response.Body = end.Body
-		e.Response = &response
+		e.Response = new(*cmp.Or(e.Response, &Response{})) // a copy, since the sink may hold the old one
+		e.Response.Body = end.Body
 	}
 	e.Timings, e.Failure = end.Timings, end.Failure
 	if e.Timings == (Timings{}) {
@@ -98,8 +94,8 @@ func (d *Draft) Finish(end End) {
 	d.setReply(ReplyIn(end.Messages, d.sent))
 	d.inspectAll(end.Messages)
 	e.Outcome, d.reply = e.outcome(d.reply), nil
-	if d.inspector != nil {
-		d.note(d.inspector.Exchange(e, d.sent))
+	if inspector := d.recorder.opts.Inspector; inspector != nil {
+		d.note(inspector.Exchange(e, d.sent))
 	}
 	d.put()
 }
@@ -124,8 +120,8 @@ func (d *Draft) inspectAll(messages []*jsonrpc.Message) {
 }
 
 func (d *Draft) inspect(m *jsonrpc.Message) {
-	if d.inspector != nil {
-		d.note(d.inspector.Message(&d.entry, d.sent, m))
+	if inspector := d.recorder.opts.Inspector; inspector != nil {
+		d.note(inspector.Message(&d.entry, d.sent, m))
 	}
 }
 

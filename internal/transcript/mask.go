@@ -46,24 +46,27 @@ func maskHeader(h Header) Header {
 	return h
 }
 
-// maskKnown replaces known secrets where a server or an error message repeats them. The body of a
-// successful MCP response stays verbatim. Call Mask first, which gives the entry slices of its own.
-func (e *Entry) maskKnown(secrets *redact.Secrets) {
-	e.Request.URL = secrets.Mask(e.Request.URL)
+// masked returns a copy of an entry with all its secrets masked. Beyond Mask, it replaces the known
+// secrets where a server or an error message repeats them. The body of a successful MCP response stays verbatim.
+func (r *Recorder) masked(e Entry) *Entry {
+	e.Mask() // gives the entry slices of its own
+	e.Request.URL = r.secrets.Mask(e.Request.URL)
 	for i, f := range e.Request.Header {
-		e.Request.Header[i].Value = secrets.Mask(f.Value)
+		e.Request.Header[i].Value = r.secrets.Mask(f.Value)
+		if r.hides(f.Name) && !redact.IsSecretName(f.Name) {
+			e.Request.Header[i].Value = redact.Masked
+		}
 	}
 	if e.Failure != nil {
-		e.Failure = &Failure{Kind: e.Failure.Kind, Message: secrets.Mask(e.Failure.Message)}
+		e.Failure = &Failure{Kind: e.Failure.Kind, Message: r.secrets.Mask(e.Failure.Message)}
 	}
-	r := e.Response
-	if r == nil || e.Transport == Stdio {
-		return
+	if response := e.Response; response != nil && e.Transport != Stdio {
+		for i, f := range response.Header {
+			response.Header[i].Value = r.secrets.Mask(f.Value)
+		}
+		if len(response.Body) > 0 && (e.Purpose == OAuth || response.Status >= 300) {
+			response.Body = []byte(r.secrets.Mask(string(response.Body)))
+		}
 	}
-	for i, f := range r.Header {
-		r.Header[i].Value = secrets.Mask(f.Value)
-	}
-	if len(r.Body) > 0 && (e.Purpose == OAuth || r.Status >= 300) {
-		r.Body = []byte(secrets.Mask(string(r.Body)))
-	}
+	return &e
 }

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -51,15 +52,15 @@ type Ending struct {
 	Failure *Failure
 }
 
-// endingOf is zero for no reply.
-func endingOf(reply *jsonrpc.Message) Ending {
+// endingOf takes a reply and a failure, each of which may be nil.
+func endingOf(reply *jsonrpc.Message, failure *Failure) Ending {
 	switch {
 	case reply == nil:
-		return Ending{}
+		return Ending{Failure: failure}
 	case reply.Error != nil:
-		return Ending{Error: reply.Error}
+		return Ending{Error: reply.Error, Failure: failure}
 	}
-	return Ending{Result: reply.Result}
+	return Ending{Result: reply.Result, Failure: failure}
 }
 
 // Answered reports whether there is a result or an error.
@@ -104,11 +105,9 @@ func (e *Entry) Summarize() {
 
 // outcome is that of a finished entry. reply is nil if the entry holds none.
 func (e *Entry) outcome(reply *jsonrpc.Message) Outcome {
-	ending := endingOf(reply)
-	ending.Failure = e.Failure
 	switch {
 	case reply != nil || e.Failure != nil:
-		return ending.Outcome()
+		return endingOf(reply, e.Failure).Outcome()
 	case e.Response != nil && e.Response.Status >= 400:
 		return HTTPError
 	case e.Transport == Stdio && e.FromServer && e.Sent() == nil:
@@ -125,3 +124,6 @@ func Excerpt(body []byte) string {
 	start := string(limit.Start(body, ExcerptBytes+utf8.UTFMax))
 	return strings.TrimSpace(strings.ToValidUTF8(limit.Text(start, ExcerptBytes), "\uFFFD"))
 }
+
+// KeepStart returns a copy of what a transcript keeps of a message that is past the size limit.
+func KeepStart(message []byte) []byte { return bytes.Clone(message[:min(len(message), 64<<10)]) }

@@ -34,11 +34,7 @@ type Exchange struct {
 }
 
 // Ending returns the reply's result or error, and the failure.
-func (x *Exchange) Ending() Ending {
-	ending := endingOf(x.Reply)
-	ending.Failure = x.Failure
-	return ending
-}
+func (x *Exchange) Ending() Ending { return endingOf(x.Reply, x.Failure) }
 
 // Result returns the reply's result. It is absent if there is none, or if x is nil.
 func (x *Exchange) Result() rawjson.Value {
@@ -81,7 +77,7 @@ func Pair(entries iter.Seq2[*Entry, error]) ([]*Exchange, []*Question, error) {
 		}
 		key := sessionOf(e)
 		if byKey[key] == nil {
-			byKey[key] = newSession()
+			byKey[key] = &session{answers: map[string][]*jsonrpc.Message{}, byID: map[string][]*Exchange{}, byToken: map[string][]*Exchange{}}
 			sessions = append(sessions, byKey[key])
 		}
 		exchanges = append(exchanges, byKey[key].add(e)...)

@@ -26,10 +26,6 @@ type step struct {
 	do func()
 }
 
-func newSession() *session {
-	return &session{answers: map[string][]*jsonrpc.Message{}, byID: map[string][]*Exchange{}, byToken: map[string][]*Exchange{}}
-}
-
 func (s *session) schedule(at time.Time, do func()) { s.steps = append(s.steps, step{at, do}) }
 
 // add returns the exchanges that an entry begins. A batch begins several.

@@ -3,10 +3,13 @@ package transcript
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -72,23 +75,14 @@ func (r *Recorder) HideHeaders(header http.Header) {
 	}
 }
 
-// Scrub masks the known secrets, and the secrets of URLs, in a text that is to be stored or shown.
-func (r *Recorder) Scrub(text string) string { return redact.URLs(r.secrets.Mask(text)) }
-
-// masked returns a copy of an entry with all its secrets masked.
-func (r *Recorder) masked(e Entry) *Entry {
-	e.Mask()
-	e.maskKnown(&r.secrets)
+func (r *Recorder) hides(header string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for i, f := range e.Request.Header {
-		hidden := slices.ContainsFunc(r.headers, func(name string) bool { return strings.EqualFold(name, f.Name) })
-		if hidden && !redact.IsSecretName(f.Name) {
-			e.Request.Header[i].Value = redact.Masked
-		}
-	}
-	return &e
+	return slices.ContainsFunc(r.headers, func(name string) bool { return strings.EqualFold(name, header) })
 }
+
+// Scrub masks the known secrets, and the secrets of URLs, in a text that is to be stored or shown.
+func (r *Recorder) Scrub(text string) string { return redact.URLs(r.secrets.Mask(text)) }
 
 // Begin starts an entry. The caller sets Transport and Request, and FromServer if it applies.
 // The purpose, the call and the trails come from ctx.
@@ -114,7 +108,7 @@ func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft {
 	r.mu.Unlock()
 	addToTrails(ctx, e.ID)
 
-	d := &Draft{recorder: r, inspector: r.opts.Inspector, entry: e, sent: e.Sent()}
+	d := &Draft{recorder: r, entry: e, sent: e.Sent()}
 	if d.sent != nil {
 		d.entry.Method, d.entry.Name = d.sent.Method, d.sent.Subject()
 		if e.FromServer {
@@ -122,4 +116,22 @@ func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft {
 		}
 	}
 	return d
+}
+
+var (
+	lastID atomic.Int64
+	// processTag keeps apart the ids of processes that share a database.
+	processTag = sync.OnceValue(func() string { return strings.ToLower(rand.Text()[:5]) })
+)
+
+// NewID returns an id for an entry, a call or a connection. Ids sort by creation time.
+// They are unique, not secret.
+func NewID() string {
+	for {
+		last := lastID.Load()
+		next := max(time.Now().UnixMicro(), last+1)
+		if lastID.CompareAndSwap(last, next) {
+			return strconv.FormatInt(next, 32) + processTag()
+		}
+	}
 }

@@ -43,12 +43,9 @@ type Recorded struct {
 	Cause      error            // why the line is not JSON-RPC
 }
 
-// Begin starts the entry of a line that the client sends, and for whose reply waiter waits.
-func (s *StdioRecorder) Begin(ctx context.Context, text []byte, waiter any) *OpenRequest {
-	draft := s.Recorder.Begin(ctx, s.entry(Line{Text: text}))
-	r := &OpenRequest{Message: draft.Sent(), Draft: draft, Waiter: waiter}
-	s.Client.Add(r)
-	return r
+// Begin starts the entry of a line that the client sends. The caller adds it to Client, with its Waiter.
+func (s *StdioRecorder) Begin(ctx context.Context, text []byte) *Draft {
+	return s.Recorder.Begin(ctx, s.entry(Line{Text: text}))
 }
 
 // Record takes any other line. If its JSON is nested too deeply, it records nothing and returns the limit.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,7 +28,7 @@ type body struct {
 	wire     io.ReadCloser
 	draft    *transcript.Draft
 	trace    *tracer
-	max      *limit.Error
+	tooLarge *limit.Error
 	maxBytes int64
 	maxDepth int
 
@@ -47,10 +48,10 @@ func WithMetadataLimit(ctx context.Context) context.Context {
 
 func newBody(ctx context.Context, resp *http.Response, draft *transcript.Draft, trace *tracer, limits limit.Limits) *body {
 	b := &body{ctx: ctx, resp: resp, wire: resp.Body, draft: draft, trace: trace,
-		maxBytes: limits.MessageBytes, max: limit.Message(limits.MessageBytes), maxDepth: limits.JSONDepth}
+		maxBytes: limits.MessageBytes, tooLarge: limit.Message(limits.MessageBytes), maxDepth: limits.JSONDepth}
 	if ctx.Value(bodyLimitKey{}) != nil {
 		b.maxBytes = limits.MetadataBytes
-		b.max = &limit.Error{What: "the document is larger", Limit: limit.Bytes(b.maxBytes), Setting: "metadata_bytes"}
+		b.tooLarge = &limit.Error{What: "the document is larger", Limit: limit.Bytes(b.maxBytes), Setting: "metadata_bytes"}
 	}
 	return b
 }
@@ -98,36 +99,37 @@ type failingReader struct{ err error }
 
 func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
 
-// keptOfOversize is how much of a body that crossed the limit stays in the transcript.
-const keptOfOversize = 64 << 10
-
 func (b *body) readAll() {
 	if b.complete {
 		return
 	}
 	b.complete = true
 	var err error
-	b.content, err = readUpTo(Decompress(b.resp.Header, b.wire), b.resp.ContentLength, b.maxBytes)
-	if errors.Is(err, errTooLarge) {
-		err = b.max
-	}
+	b.content, err = b.readToLimit()
 	if err == nil && len(b.content) > 0 {
 		b.messages, b.parseErr = jsonrpc.Parse(b.content, b.maxDepth)
 	}
 	b.finish(err)
 }
 
+// firstResponse returns the first JSON-RPC response in a body that has been read, or nil.
+func (b *body) firstResponse() *jsonrpc.Message {
+	if i := slices.IndexFunc(b.messages, (*jsonrpc.Message).IsResponse); i >= 0 {
+		return b.messages[i]
+	}
+	return nil
+}
+
 // largeBody is the size from which a body of unknown length gets one buffer for all the rest.
 const largeBody = 16 << 20
 
-var errTooLarge = errors.New("too large")
-
-// readUpTo allocates once where the length is known, and otherwise joins pieces at the end, which
+// readToLimit allocates once where the length is known, and otherwise joins pieces at the end, which
 // needs less memory than growing one slice.
-func readUpTo(in io.Reader, length, most int64) ([]byte, error) {
+func (b *body) readToLimit() ([]byte, error) {
+	in, length, most := Decompress(b.resp.Header, b.wire), b.resp.ContentLength, b.maxBytes
 	if length > most {
 		start, _ := io.ReadAll(io.LimitReader(in, min(most, transcript.ExcerptBytes)))
-		return start, errTooLarge
+		return start, b.tooLarge
 	}
 	var pieces [][]byte
 	size, next := int64(0), max(length+1, 2<<10)
@@ -145,7 +147,7 @@ func readUpTo(in io.Reader, length, most int64) ([]byte, error) {
 		pieces, size = append(pieces, piece[:len(piece)+n]), size+int64(n)
 		switch {
 		case size > most:
-			return bytes.Clone(pieces[0][:min(len(pieces[0]), keptOfOversize)]), errTooLarge
+			return transcript.KeepStart(pieces[0]), b.tooLarge
 		case err == nil:
 			next = min(size, 1<<20)
 			continue
@@ -209,10 +211,10 @@ func (b *body) finish(err error) {
 		b.err = e
 		// A stream that only listens normally ends by being closed.
 		if e.Kind != Closed {
-			end.Failure = e.failure()
+			end.Failure = e.Failure()
 		}
 	} else if b.complete && b.events != nil && sent != nil && sent.IsRequest() {
-		end.Failure = errStreamEnded.failure()
+		end.Failure = errStreamEnded.Failure()
 	}
 	b.draft.Finish(end)
 }

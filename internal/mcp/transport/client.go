@@ -5,10 +5,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"mime"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -155,22 +157,15 @@ func (c *Client) checkRedirect(req *http.Request, via []*http.Request) error {
 	}
 	// net/http adds a Referer, and the first URL's query may be secret.
 	req.Header.Del("Referer")
-	crossedOrigin := !target.SameOrigin(first.URL, req.URL)
-	for _, hop := range via {
-		crossedOrigin = crossedOrigin || !target.SameOrigin(first.URL, hop.URL)
-	}
-	if !crossedOrigin {
+	elsewhere := func(hop *http.Request) bool { return !target.SameOrigin(first.URL, hop.URL) }
+	if !elsewhere(req) && !slices.ContainsFunc(via, elsewhere) {
 		return nil
 	}
 	// The body of a token request is itself a credential.
 	if transcript.PurposeOf(req.Context()) == transcript.OAuth && first.ContentLength > 0 {
 		return http.ErrUseLastResponse
 	}
-	for name := range req.Header {
-		if !followsRedirects(name) {
-			delete(req.Header, name)
-		}
-	}
+	maps.DeleteFunc(req.Header, func(name string, _ []string) bool { return !followsRedirects(name) })
 	return nil
 }
 

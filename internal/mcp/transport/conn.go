@@ -60,17 +60,11 @@ type RawReply struct {
 	Entries []string
 }
 
-// Incoming is a message from the server that no pending call was waiting for as its reply.
-type Incoming struct {
-	Message *jsonrpc.Message
-	// Tag is that of the request on whose stream it came. On a shared stream it is that of the
-	// request that it names, else of the newest one.
-	Tag any
-}
-
 // Handler receives everything from the server that is not a reply. Its functions may be nil and must not block.
 type Handler struct {
-	Message func(Incoming)
+	// Message gets the Tag of the request on whose stream m came. On a shared stream, that is the
+	// request that m names, or else the newest one.
+	Message func(m *jsonrpc.Message, tag any)
 	Stderr  func(line string)
 	// Warning reports a fault that did not end the connection, with the Tag of the request concerned.
 	Warning func(f finding.Finding, tag any)

@@ -62,9 +62,9 @@ func (e *endpoint) init(kind transcript.Transport, opts HTTPOptions) {
 func (e *endpoint) Transport() transcript.Transport { return e.kind }
 
 func (e *endpoint) Close() {
-	e.end(errClosed)
+	e.end(ErrClosed)
 	e.starting.Lock()
-	e.cancel(errClosed)
+	e.cancel(ErrClosed)
 	e.starting.Unlock()
 	e.running.Wait()
 }
@@ -81,8 +81,8 @@ func (e *endpoint) spawn(ctx context.Context, f func(ctx context.Context)) (canc
 	}
 	e.running.Go(func() {
 		defer close(finished)
-		defer cancel(errClosed)
-		defer context.AfterFunc(e.ctx, func() { cancel(errClosed) })()
+		defer cancel(ErrClosed)
+		defer context.AfterFunc(e.ctx, func() { cancel(ErrClosed) })()
 		f(ctx)
 	})
 	return cancel, finished
@@ -117,8 +117,7 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 		if err != nil {
 			return nil, err
 		}
-		refused := resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden
-		if !authorize || !refused || attempt == maxAuthorizations || !target.SameOrigin(req.URL, resp.Request.URL) {
+		if !authorize || !isAccessRefused(resp) || attempt == maxAuthorizations || !target.SameOrigin(req.URL, resp.Request.URL) {
 			return resp, nil
 		}
 		bodyOf(resp).readAll()
@@ -166,8 +165,7 @@ func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *E
 	for {
 		event, err := b.next()
 		if err != nil {
-			failure, _ := errors.AsType[*Error](err)
-			return failure
+			return asError(err)
 		}
 		at.advance(event)
 		// A stream that only listens has no limit, but one that must carry a reply has.
@@ -223,14 +221,7 @@ func (p *position) advance(event streamed) {
 }
 
 // Sleep waits for a time, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+func Sleep(ctx context.Context, d time.Duration) bool { return !closedWithin(ctx.Done(), d) }
 
 // acknowledge reads the response to a POST whose reply, if any, comes on another stream.
 func (e *endpoint) acknowledge(resp *http.Response, r Request) *Error {
@@ -252,7 +243,7 @@ func (e *endpoint) acknowledge(resp *http.Response, r Request) *Error {
 	return nil
 }
 
-// asError returns err, which a Client gave, with its type.
+// asError returns the *Error in err, or nil if there is none, as at the clean end of a stream.
 func asError(err error) *Error {
 	e, _ := errors.AsType[*Error](err)
 	return e

@@ -17,11 +17,11 @@ func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Head
 	}
 	ctx, trail := transcript.WithTrail(ctx)
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(errClosed)
-	defer context.AfterFunc(e.ctx, func() { cancel(errClosed) })()
+	defer cancel(ErrClosed)
+	defer context.AfterFunc(e.ctx, func() { cancel(ErrClosed) })()
 
-	w := e.add(Request{Message: jsonrpc.First(r.Body)})
-	defer e.fail(w, errClosed)
+	w := e.add(Request{Message: jsonrpc.First(r.Body)}, nil)
+	defer e.fail(w, ErrClosed)
 	resp, err := e.do(ctx, outgoing{method: cmp.Or(r.Method, http.MethodPost), url: address, header: header, override: r.Header, body: r.Body})
 	if r.Written != nil {
 		r.Written()
@@ -49,12 +49,7 @@ func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Head
 		}
 		reply.Body = b.content
 		e.route(b.messages, w)
-		for _, m := range b.messages {
-			if m.IsResponse() {
-				reply.Reply = m
-				break
-			}
-		}
+		reply.Reply = b.firstResponse()
 	}
 	if w.finished() || repliesElsewhere && resp.StatusCode < 300 && reply.Reply == nil && !r.HeadOnly {
 		reply.Reply, _ = e.wait(ctx, w, trail)

@@ -81,7 +81,8 @@ func KindOf(err error) Kind {
 	return ""
 }
 
-func (e *Error) failure() *transcript.Failure {
+// Failure returns the error as a transcript keeps it.
+func (e *Error) Failure() *transcript.Failure {
 	return &transcript.Failure{Kind: string(e.Kind), Message: e.Message}
 }
 
@@ -92,7 +93,8 @@ func (e *Error) with(entries []string) *Error {
 	return &c
 }
 
-var errClosed = &Error{Kind: Closed, Message: "The connection is closed."}
+// ErrClosed ends what is still running when a connection is closed.
+var ErrClosed = &Error{Kind: Closed, Message: "The connection is closed."}
 
 // Interrupted explains why ctx ended. A cause of type *Error is returned as it is.
 func Interrupted(ctx context.Context) *Error {

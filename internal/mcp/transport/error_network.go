@@ -63,7 +63,7 @@ func explainNetwork(u *url.URL, err error) *Error {
 	case dns != nil:
 		return &Error{Kind: DNS, Message: fmt.Sprintf("The DNS look-up of %s failed: %s.", dns.Name, dns.Err),
 			Fix: "Check the name's spelling and this machine's network."}
-	case isRefusal(err):
+	case errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, wsaConnectionRefused):
 		return &Error{Kind: Refused, Message: fmt.Sprintf("Connection refused: nothing is listening at %s.", peer),
 			Fix: "Start the server, or check the port. A server in a container must listen on 0.0.0.0 and publish its port."}
 	case netErr != nil && netErr.Timeout():
@@ -78,10 +78,6 @@ func explainNetwork(u *url.URL, err error) *Error {
 		return &Error{Kind: Unreachable, Message: fmt.Sprintf("No connection to %s: %v.", peer, op.Err)}
 	}
 	return &Error{Kind: Unreadable, Message: fmt.Sprintf("The exchange with %s failed: %v.", peer, err)}
-}
-
-func isRefusal(err error) bool {
-	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, wsaConnectionRefused)
 }
 
 func explainTLS(u *url.URL, err error) *Error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"mcpscope/internal/target"
@@ -26,18 +27,17 @@ func newStatusError(kind Kind, resp *http.Response, body []byte) *Error {
 
 // needsAuthorization reports whether the credentials were refused. A 403 can also be about the Host or Origin.
 func needsAuthorization(resp *http.Response, body []byte) bool {
-	return resp.StatusCode == http.StatusUnauthorized ||
-		resp.StatusCode == http.StatusForbidden && (resp.Header.Get("WWW-Authenticate") != "" || !mentionsHost(body))
+	aboutHost := resp.StatusCode == http.StatusForbidden && resp.Header.Get("WWW-Authenticate") == "" && mentionsHost(body)
+	return isAccessRefused(resp) && !aboutHost
+}
+
+func isAccessRefused(resp *http.Response) bool {
+	return resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden
 }
 
 func mentionsHost(body []byte) bool {
 	words := strings.FieldsFunc(strings.ToLower(transcript.Excerpt(body)), func(r rune) bool { return r < 'a' || r > 'z' })
-	for _, word := range words {
-		if word == "host" || word == "origin" || word == "rebinding" {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(words, "host") || slices.Contains(words, "origin") || slices.Contains(words, "rebinding")
 }
 
 // explainStatus gives the likely cause of a response that holds no JSON-RPC reply.

@@ -21,8 +21,6 @@ type waiter struct {
 	err   *Error
 }
 
-func newWaiter(r Request) *waiter { return &waiter{Request: r, done: make(chan struct{})} }
-
 // waiterOf returns nil for nil.
 func waiterOf(r *transcript.OpenRequest) *waiter {
 	if r == nil {
@@ -56,19 +54,16 @@ type pending struct {
 	ended    atomic.Pointer[Error] // what ended the connection
 }
 
-// add registers a request over HTTP. If the connection has ended, the waiter has already failed.
-func (p *pending) add(r Request) *waiter {
-	w := newWaiter(r)
-	w.open = &transcript.OpenRequest{Message: r.Message, Waiter: w}
+// add registers a request. draft is its entry on stdio, and nil over HTTP. If the connection has
+// ended, the waiter has already failed.
+func (p *pending) add(r Request, draft *transcript.Draft) *waiter {
+	w := &waiter{Request: r, done: make(chan struct{})}
+	w.open = &transcript.OpenRequest{Message: r.Message, Draft: draft, Waiter: w}
 	p.requests.Add(w.open)
-	p.failIfEnded(w)
-	return w
-}
-
-func (p *pending) failIfEnded(w *waiter) {
 	if err := p.ended.Load(); err != nil {
 		p.fail(w, err)
 	}
+	return w
 }
 
 // fail ends a request, if it is still open.
@@ -85,7 +80,7 @@ func reject(r *transcript.OpenRequest, err *Error) {
 		return
 	}
 	if r.Draft != nil {
-		end := transcript.End{Failure: err.failure()}
+		end := transcript.End{Failure: err.Failure()}
 		if err.Kind == Closed && r.IsSubscription() {
 			end.Failure = nil
 		}
@@ -128,7 +123,8 @@ func unreadableReply(text []byte, cause error) *Error {
 
 // answer hands the reply to a request that has been removed from the Matcher.
 func (p *pending) answer(w *waiter, m *jsonrpc.Message) {
-	if w.Message != nil && w.Message.IsRequest() && jsonrpc.Key(w.Message.ID) == jsonrpc.Key(m.ID) && w.Message.ID.Kind() != m.ID.Kind() && m.ID.Exists() {
+	if w.Message != nil && w.Message.IsRequest() && m.ID.Exists() &&
+		jsonrpc.Key(w.Message.ID) == jsonrpc.Key(m.ID) && w.Message.ID.Kind() != m.ID.Kind() {
 		p.handler.warn(finding.Finding{
 			Code: "response-id-type", Title: "The reply's id has a different type than the request's id.",
 			Detail:   fmt.Sprintf("The request had the id %s and the reply %s. Most clients do not match them, and wait until they time out.", w.Message.ID, m.ID),
@@ -144,7 +140,7 @@ const echoIDFix = "Send the id back exactly as it came."
 // deliver passes on a message that is no reply to an open request. owner may be nil.
 func (p *pending) deliver(m *jsonrpc.Message, owner *transcript.OpenRequest) {
 	if p.handler.Message != nil {
-		p.handler.Message(Incoming{Message: m, Tag: waiterOf(owner).tag()})
+		p.handler.Message(m, waiterOf(owner).tag())
 	}
 }
 

@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"context"
 	"sync"
 	"time"
@@ -27,7 +26,7 @@ type StdioOptions struct {
 type Stdio struct {
 	pending
 	*process
-	opts    StdioOptions
+	limits  limit.Limits
 	lines   transcript.StdioRecorder
 	writes  chan write
 	stopped chan struct{} // closed when the connection has ended and its readers have returned
@@ -52,7 +51,7 @@ func StartStdio(opts StdioOptions) (*Stdio, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stdio{process: p, opts: opts, writes: make(chan write), stopped: make(chan struct{})}
+	s := &Stdio{process: p, limits: opts.Limits, writes: make(chan write), stopped: make(chan struct{})}
 	s.lines = transcript.StdioRecorder{Recorder: opts.Recorder, Command: opts.Label, MaxDepth: opts.Limits.JSONDepth}
 	s.handler, s.requests = opts.Handler, &s.lines.Client
 	go s.run()
@@ -65,7 +64,7 @@ func (s *Stdio) run() {
 	defer close(s.stopped)
 	go s.writeLines()
 	err := s.supervise(s.readLines, s.handler.Stderr)
-	s.lines.Server.FinishAll(err.failure())
+	s.lines.Server.FinishAll(err.Failure())
 	s.end(err)
 }
 
@@ -98,17 +97,9 @@ func (s *Stdio) write(ctx context.Context, line []byte) *Error {
 	}
 }
 
-// begin registers a request. If the connection has ended, the waiter has already failed.
-func (s *Stdio) begin(ctx context.Context, r Request, line []byte) *waiter {
-	w := newWaiter(r)
-	w.open = s.lines.Begin(ctx, line, w)
-	s.failIfEnded(w)
-	return w
-}
-
 func (s *Stdio) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.begin(ctx, r, r.Message.Raw)
+	w := s.add(r, s.lines.Begin(ctx, r.Message.Raw))
 	if err := s.write(ctx, r.Message.Raw); err != nil {
 		s.fail(w, err)
 	}
@@ -131,7 +122,7 @@ func (s *Stdio) Send(ctx context.Context, r Request) error {
 
 func (s *Stdio) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.begin(ctx, Request{Message: jsonrpc.First(r.Body)}, r.Body)
+	w := s.add(Request{Message: jsonrpc.First(r.Body)}, s.lines.Begin(ctx, r.Body))
 	err := s.write(ctx, r.Body)
 	if r.Written != nil {
 		r.Written()
@@ -167,21 +158,21 @@ func (s *Stdio) Ended() error {
 
 func (s *Stdio) Close() {
 	s.closeOnce.Do(func() {
-		s.end(errClosed)
+		s.end(ErrClosed)
 		s.stop()
 	})
 	<-s.stopped
 }
 
 func (s *Stdio) readLines() {
-	lines := limit.NewLineReader(s.stdout, s.opts.Limits.MessageBytes)
+	lines := limit.NewLineReader(s.stdout, s.limits.MessageBytes)
 	for {
 		line, cut, err := lines.Next()
 		switch {
 		case err != nil:
 			return
 		case cut:
-			s.refuse(line, limit.Message(s.opts.Limits.MessageBytes))
+			s.refuse(line, limit.Message(s.limits.MessageBytes))
 		default:
 			s.receive(line)
 		}
@@ -191,8 +182,8 @@ func (s *Stdio) readLines() {
 // refuse fails the request that an unreadable line most likely answered.
 func (s *Stdio) refuse(line []byte, cause *limit.Error) {
 	err := LimitError(cause)
-	start := transcript.Line{Text: bytes.Clone(line[:min(len(line), keptOfOversize)]), FromServer: true}
-	s.lines.Single(context.Background(), start, transcript.End{Failure: err.failure()})
+	start := transcript.Line{Text: transcript.KeepStart(line), FromServer: true}
+	s.lines.Single(context.Background(), start, transcript.End{Failure: err.Failure()})
 	reject(s.requests.TakeNewest(), err)
 }
 

@@ -56,7 +56,7 @@ const streamGrace = 2 * time.Second
 
 func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.add(r)
+	w := s.add(r, nil)
 	if w.finished() {
 		return s.wait(ctx, w, trail)
 	}
@@ -75,7 +75,7 @@ func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, err
 	select {
 	case <-stopped:
 	default:
-		time.AfterFunc(streamGrace, func() { stop(errClosed) })
+		time.AfterFunc(streamGrace, func() { stop(ErrClosed) })
 	}
 	return reply, nil
 }
@@ -104,9 +104,7 @@ func (s *Streamable) exchange(ctx context.Context, w *waiter) *Error {
 		return asError(err)
 	case resp.StatusCode == http.StatusNotFound && header.Get(transcript.SessionHeader) != "":
 		return sessionExpired(resp, content)
-	case needsAuthorization(resp, content) || resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusMisdirectedRequest:
-		return explainStatus(resp, content)
-	case opens && isWrongURL(resp, b.messages):
+	case isAccessRefused(resp) || resp.StatusCode == http.StatusMisdirectedRequest || opens && isWrongURL(resp, b.messages):
 		return explainStatus(resp, content)
 	}
 	reply := transcript.ReplyIn(b.messages, w.Message)
@@ -117,9 +115,8 @@ func (s *Streamable) exchange(ctx context.Context, w *waiter) *Error {
 		return nil
 	}
 	s.route(b.messages, w)
-	i := slices.IndexFunc(b.messages, (*jsonrpc.Message).IsResponse)
-	if i >= 0 && resp.StatusCode < 300 {
-		return wrongID(resp, content, w.Message, b.messages[i])
+	if other := b.firstResponse(); other != nil && resp.StatusCode < 300 {
+		return wrongID(resp, content, w.Message, other)
 	}
 	return explainBody(resp, content, b.parseErr)
 }
@@ -195,8 +192,6 @@ func (s *Streamable) EndSession(ctx context.Context, header http.Header) error {
 	if err != nil {
 		return err
 	}
-	if _, err := ReadBody(resp); err != nil {
-		return fmt.Errorf("ending the session: %w", err)
-	}
-	return nil
+	_, err = ReadBody(resp)
+	return err
 }

@@ -102,7 +102,7 @@ func (s *Streamable) Listen(ctx context.Context, header http.Header) {
 
 func (s *Streamable) replaceListener(stop *context.CancelCauseFunc) {
 	if earlier := s.stopListening.Swap(stop); earlier != nil {
-		(*earlier)(errClosed)
+		(*earlier)(ErrClosed)
 	}
 }
 

@@ -120,7 +120,8 @@ func HandshakeOf(exchanges []*transcript.Exchange) Handshake {
 	if h.Stateless {
 		h.Exchange = discovered
 		meta := cmp.Or(first, discovered).Request.Params.Get("_meta")
-		h.Revision, h.ClientInfo, h.ClientCapabilities = meta.Get(revision.MetaProtocolVersion).Text(), meta.Get(revision.MetaClientInfo), meta.Get(revision.MetaClientCapabilities)
+		h.Revision = meta.Get(revision.MetaProtocolVersion).Text()
+		h.ClientInfo, h.ClientCapabilities = meta.Get(revision.MetaClientInfo), meta.Get(revision.MetaClientCapabilities)
 		h.ServerInfo = cmp.Or(discovered, first).Result().Get("_meta").Get(revision.MetaServerInfo)
 	} else if initialized != nil {
 		h.Exchange = initialized

@@ -1,0 +1,114 @@
+package mcp
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
+)
+
+// Item is a tool, a resource, a resource template or a prompt.
+type Item struct {
+	Kind                     Kind
+	Key                      string // its name, URI or URI template; "" if the server gave none
+	Name, Title, Description string
+	Raw                      rawjson.Value
+	// Rejected says why a tool cannot be called over this connection, if it cannot.
+	Rejected string
+}
+
+func readItem(kind Kind, raw rawjson.Value) Item {
+	item := Item{Kind: kind, Raw: raw}
+	for key, value := range raw.Members() {
+		switch key {
+		case "name":
+			item.Name = value.Text()
+		case "title":
+			item.Title = value.Text()
+		case "description":
+			item.Description = value.Text()
+		case "annotations":
+			item.Title = cmp.Or(item.Title, value.Get("title").Text())
+		}
+		if key == kind.KeyField {
+			item.Key = value.Text()
+		}
+	}
+	return item
+}
+
+// Hints are what a tool says about its behaviour, with the spec's defaults applied.
+type Hints struct {
+	ReadOnly, Destructive, Idempotent, OpenWorld bool
+	// Declared is false for a tool with no hints, which counts as destructive only by default.
+	Declared bool
+}
+
+// Hints returns a tool's behaviour hints.
+func (i Item) Hints() Hints {
+	a := i.Raw.Get("annotations")
+	h := Hints{ReadOnly: a.Get("readOnlyHint").IsTrue(), Idempotent: a.Get("idempotentHint").IsTrue(), OpenWorld: a.Get("openWorldHint").IsTrue()}
+	h.Declared = a.Get("readOnlyHint").Exists() || a.Get("destructiveHint").Exists()
+	h.Destructive = a.Get("destructiveHint").IsTrue() || !h.ReadOnly && !a.Get("destructiveHint").IsFalse()
+	return h
+}
+
+// TaskSupport returns "optional" or "required" for a tool that the client can run as a task, else "".
+func (i Item) TaskSupport(info Info) string {
+	support := i.Raw.Get("execution").Get("taskSupport").Text()
+	offered := info.Revision.Tasks == revision.CoreTasks && info.Capabilities.Get("tasks").Get("requests").Get("tools").Get("call").Exists()
+	if !offered || support != "optional" && support != "required" {
+		return ""
+	}
+	return support
+}
+
+// Variables returns the names in a resource template, or none if the template is invalid.
+func (i Item) Variables() []string {
+	template, err := uritemplate.New(i.Key)
+	if i.Kind != Templates || err != nil {
+		return nil
+	}
+	return template.Varnames()
+}
+
+// Expand returns the URI of a resource, or of a template filled with an object of strings. For an
+// exploded variable, as in {/path*}, each line is an element.
+func (i Item) Expand(variables rawjson.Value) (string, error) {
+	if i.Kind != Templates {
+		return i.Key, nil
+	}
+	template, err := uritemplate.New(i.Key)
+	if err != nil {
+		return "", fmt.Errorf("this is not a valid URI template (RFC 6570); enter the complete URI instead: %w", err)
+	}
+	values := uritemplate.Values{}
+	for name, value := range variables.Members() {
+		values.Set(name, uritemplate.String(value.Text()))
+		if exploded, _ := regexp.MatchString(`[{,+#./;?&]`+regexp.QuoteMeta(name)+`\*`, i.Key); exploded {
+			values.Set(name, uritemplate.List(strings.Split(value.Text(), "\n")...))
+		}
+	}
+	return template.Expand(values)
+}
+
+// Cost is how much of a model's context a definition takes, in bytes.
+type Cost int
+
+// CostMethod says how a Cost is computed.
+const CostMethod = "Bytes are those of a tool's name, description and inputSchema as compact JSON, which is what clients give a model. " +
+	"Tokens are estimated at one for four bytes; a real tokenizer gives another count."
+
+// Cost returns what a tool's definition costs.
+func (i Item) Cost() Cost {
+	return Cost(len(rawjson.Object(rawjson.M("name", i.Raw.Get("name")), rawjson.M("description", i.Raw.Get("description")),
+		rawjson.M("inputSchema", i.Raw.Get("inputSchema").Compact()))))
+}
+
+// Tokens returns the estimate that CostMethod describes.
+func (c Cost) Tokens() int { return (int(c) + 3) / 4 }
