@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -29,11 +30,12 @@ type step struct {
 func (s *session) schedule(at time.Time, do func()) { s.steps = append(s.steps, step{at, do}) }
 
 // add returns the exchanges that an entry begins. A batch begins several.
-func (s *session) add(e *Entry) (own []*Exchange) {
+func (s *session) add(e *Entry) []*Exchange {
+	own := batch{byID: map[string][]*Exchange{}}
 	server := serverOf(e)
 	sent, _ := jsonrpc.Parse(e.Request.Body, 0)
 	if e.FromServer {
-		s.receive(sent, e.Started, server, nil)
+		s.receive(sent, e.Started, server, batch{})
 		sent = slices.Collect(e.Received())
 	}
 	for _, m := range sent {
@@ -41,7 +43,8 @@ func (s *session) add(e *Entry) (own []*Exchange) {
 		case m.IsResponse():
 			s.answers[idOf(m)] = append(s.answers[idOf(m)], m)
 		case m.IsRequest():
-			own = append(own, newExchange(e, server, m))
+			x := newExchange(e, server, m)
+			own.all, own.byID[idOf(m)] = append(own.all, x), append(own.byID[idOf(m)], x)
 		default:
 			s.schedule(e.Started, func() { s.notify(m, e.Started) })
 		}
@@ -49,7 +52,7 @@ func (s *session) add(e *Entry) (own []*Exchange) {
 	if e.FromServer {
 		return nil
 	}
-	for _, x := range own {
+	for _, x := range own.all {
 		s.begin(x)
 	}
 	for _, event := range e.Events {
@@ -62,16 +65,16 @@ func (s *session) add(e *Entry) (own []*Exchange) {
 	}
 	if e.Response != nil {
 		messages, _ := jsonrpc.Parse(e.Response.Body, 0)
-		if len(own) == 1 && own[0].Reply == nil {
-			own[0].Reply = ReplyIn(messages, own[0].Request)
-		}
-		if len(own) == 0 {
+		if len(own.all) == 0 {
 			// Such an error is about the notification or the response in this entry.
 			messages = slices.DeleteFunc(messages, isErrorWithoutID)
+		} else if x := own.all[0]; len(own.all) == 1 && x.Reply == nil {
+			x.Reply = ReplyIn(messages, x.Request)
+			messages = slices.DeleteFunc(messages, func(m *jsonrpc.Message) bool { return m == x.Reply })
 		}
 		s.receive(messages, e.Started.Add(e.Timings.Total()), server, own)
 	}
-	return own
+	return own.all
 }
 
 func newExchange(e *Entry, server string, request *jsonrpc.Message) *Exchange {
@@ -106,26 +109,34 @@ func (s *session) begin(x *Exchange) {
 func (x *Exchange) waits() bool { return x.Reply == nil && x.Status < 300 }
 
 // receive takes messages from the server. own are the exchanges of the entry that holds them.
-func (s *session) receive(messages []*jsonrpc.Message, at time.Time, server string, own []*Exchange) {
+func (s *session) receive(messages []*jsonrpc.Message, at time.Time, server string, own batch) {
 	for _, m := range messages {
 		switch {
-		case m.IsResponse() && answerOwn(m, own):
+		case m.IsResponse() && own.answer(m):
 		case m.IsResponse():
 			s.schedule(at, func() { s.answer(m, at) })
-		case len(own) > 0:
-			s.schedule(at, func() { s.attach(m, server, own[0]) })
+		case len(own.all) > 0:
+			s.schedule(at, func() { s.attach(m, server, own.all[0]) })
 		default:
 			s.schedule(at, func() { s.attach(m, server, s.owner(m, at)) })
 		}
 	}
 }
 
-// answerOwn reports whether m answers one of own. An error without an id answers all of a batch.
-func answerOwn(m *jsonrpc.Message, own []*Exchange) (answered bool) {
-	for _, x := range own {
-		if x.Reply == nil && Answers(m, x.Request) {
-			x.Reply = m
-		}
+// batch is the exchanges that one entry begins. Most entries begin one, or none.
+type batch struct {
+	all  []*Exchange
+	byID map[string][]*Exchange
+}
+
+// answer reports whether the response m answers a request of the batch. An error without an id answers all.
+func (b batch) answer(m *jsonrpc.Message) (answered bool) {
+	requests := b.byID[idOf(m)]
+	if isErrorWithoutID(m) {
+		requests = b.all
+	}
+	for _, x := range requests {
+		x.Reply = cmp.Or(x.Reply, m)
 		answered = answered || x.Reply == m
 	}
 	return answered

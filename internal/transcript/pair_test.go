@@ -115,6 +115,27 @@ func TestAnErrorInTheBodyBelongsToItsOwnRequest(t *testing.T) {
 	wantCalls(t, []*transcript.Entry{post(202, requestA[2:], ""), post(400, notification[2:], parseError[2:])}, "x/a:pending")
 }
 
+func TestTheWorkToPairABatchGrowsLikeItsSize(t *testing.T) {
+	allocations := func(size int) float64 {
+		var requests, replies []string
+		for id := range size {
+			requests = append(requests, frame(fmt.Sprintf(`"id":%d,"method":"x/a"`, id)))
+			replies = append(replies, frame(fmt.Sprintf(`"id":%d,"result":%[1]d`, size-1-id)))
+		}
+		entry := post(200, "["+strings.Join(requests, ",")+"]", "["+strings.Join(replies, ",")+"]")
+		return testing.AllocsPerRun(1, func() {
+			for id, c := range calls([]*transcript.Entry{entry}) {
+				if c.Result.String() != fmt.Sprint(id) {
+					t.Fatalf("request %d got the result %s", id, c.Result)
+				}
+			}
+		})
+	}
+	if small, large := allocations(100), allocations(1000); large > 15*small {
+		t.Errorf("%v allocations for 100 requests, but %v for 1000", small, large)
+	}
+}
+
 const stateless = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`
 
 func TestRoundsAndPollsMakeOneCall(t *testing.T) {
