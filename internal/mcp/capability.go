@@ -10,7 +10,6 @@ import (
 // Capability is something that the client can offer a server.
 type Capability string
 
-// The client's capabilities.
 const (
 	ElicitationCapability Capability = "elicitation"
 	SamplingCapability    Capability = "sampling"

@@ -192,8 +192,7 @@ func (c *Client) Close() {
 	c.workers.Wait()
 	if streamable, ok := conn.(*transport.Streamable); ok {
 		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-		// A failure is in the transcript, and changes nothing here.
-		_ = streamable.EndSession(ctx, versionHeader(c.Info()))
+		streamable.EndSession(ctx, versionHeader(c.Info()))
 		cancel()
 	}
 	if conn != nil {

@@ -13,7 +13,6 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// EventKind says what an Event is.
 type EventKind string
 
 const (
@@ -39,7 +38,6 @@ type Event struct {
 	Err     *transport.Error
 }
 
-// Progress is a progress notification.
 type Progress struct {
 	Done, Total float64 // Total is 0 if unknown
 	Message     string

@@ -143,11 +143,14 @@ func (c *Client) establish(ctx context.Context, answer response) error {
 	}
 	c.mu.Unlock()
 
-	if rev.Stateless {
-		c.listenAtStart(ctx)
-		return nil
+	if !rev.Stateless {
+		return c.openSession(ctx)
 	}
-	return c.openSession(ctx)
+	// With nothing to listen for, this sends nothing.
+	if err := c.listen(ctx, nil, acknowledgeTimeout); err != nil {
+		c.warnNotListening(err)
+	}
+	return nil
 }
 
 // chooseRevision picks the revision to speak after the server's answer to initialize, even if that names no valid one.

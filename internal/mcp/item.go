@@ -49,7 +49,6 @@ type Hints struct {
 	Declared bool
 }
 
-// Hints returns a tool's behaviour hints.
 func (i Item) Hints() Hints {
 	a := i.Raw.Get("annotations")
 	h := Hints{ReadOnly: a.Get("readOnlyHint").IsTrue(), Idempotent: a.Get("idempotentHint").IsTrue(), OpenWorld: a.Get("openWorldHint").IsTrue()}
@@ -104,7 +103,6 @@ type Cost int
 const CostMethod = "Bytes are those of a tool's name, description and inputSchema as compact JSON, which is what clients give a model. " +
 	"Tokens are estimated at one for four bytes; a real tokenizer gives another count."
 
-// Cost returns what a tool's definition costs.
 func (i Item) Cost() Cost {
 	return Cost(len(rawjson.Object(rawjson.M("name", i.Raw.Get("name")), rawjson.M("description", i.Raw.Get("description")),
 		rawjson.M("inputSchema", i.Raw.Get("inputSchema").Compact()))))

@@ -31,7 +31,6 @@ var (
 	Prompts   = Kind{"prompts", "prompts/list", "prompts", "prompts", "name"}
 )
 
-// Kinds returns all four lists.
 func Kinds() []Kind { return []Kind{Tools, Resources, Templates, Prompts} }
 
 // List is all pages of a list.
@@ -62,7 +61,6 @@ func (l *List) Find(key string) (Item, bool) {
 	return Item{}, false
 }
 
-// Keys returns the items' keys.
 func (l *List) Keys() []string {
 	keys := make([]string, len(l.Items))
 	for i, item := range l.Items {

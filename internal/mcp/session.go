@@ -74,7 +74,6 @@ func (c *Client) reopen(ctx context.Context, expired int, during *call) error {
 	return nil
 }
 
-// Notify sends a notification.
 func (c *Client) Notify(ctx context.Context, method string, params rawjson.Value) error {
 	ctx, cancel := context.WithTimeout(ctx, c.opts.Limits.RequestTimeout)
 	defer cancel()

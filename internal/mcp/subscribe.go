@@ -46,15 +46,6 @@ func (c *Client) Subscribe(ctx context.Context, uri string, on bool) error {
 // acknowledgeTimeout is how long a connection's start waits for subscriptions/listen.
 const acknowledgeTimeout = time.Second
 
-func (c *Client) listenAtStart(ctx context.Context) {
-	if !c.opts.Listen {
-		return
-	}
-	if err := c.listen(ctx, nil, acknowledgeTimeout); err != nil {
-		c.warnNotListening(err)
-	}
-}
-
 func (c *Client) warnNotListening(err error) {
 	c.warn(finding.Finding{Code: "listen-lost", Title: "subscriptions/listen is not open, so notifications about changes will not arrive.",
 		Detail: err.Error(), Spec: c.revision().Spec("basic/patterns/subscriptions")}, nil)

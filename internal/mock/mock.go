@@ -19,7 +19,6 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// Options configure a Mock.
 type Options struct {
 	Limits limit.Limits
 	// Revision is the one to offer in the handshake. If empty, it is the recording's.
@@ -37,7 +36,6 @@ type Mock struct {
 	lastID    atomic.Int64
 }
 
-// New returns a Mock of a recording.
 func New(r *recording.Recording, opts Options) *Mock {
 	m := &Mock{opts: opts, recording: r, byKey: map[string][]*transcript.Exchange{}}
 	for _, x := range r.Exchanges {

@@ -2,6 +2,7 @@ package mock
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"mcpscope/internal/check/replay"
@@ -53,19 +54,17 @@ func (m *Mock) notRecorded(request *jsonrpc.Message) *jsonrpc.Message {
 
 // narrow keeps the exchanges with a name, or else with the one most like it, or else all.
 func narrow(all []*transcript.Exchange, name string, nameOf func(*transcript.Exchange) string) []*transcript.Exchange {
-	var names []string
+	byName := map[string][]*transcript.Exchange{}
 	for _, x := range all {
-		names = append(names, nameOf(x))
+		byName[nameOf(x)] = append(byName[nameOf(x)], x)
 	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	if !slices.Contains(names, name) {
-		name = suggest.Nearest(name, names)
-		if name == "" {
-			return all
-		}
+	if same := byName[name]; same != nil {
+		return same
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(x *transcript.Exchange) bool { return nameOf(x) != name })
+	if nearest := suggest.Nearest(name, slices.Sorted(maps.Keys(byName))); nearest != "" {
+		return byName[nearest]
+	}
+	return all
 }
 
 // distance sums the differences. One counts less if its two values begin or end alike.

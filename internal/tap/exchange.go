@@ -46,7 +46,7 @@ type exchange struct {
 
 func (p *proxy) watch(out *http.Request) *exchange {
 	x := &exchange{proxy: p, request: out, started: time.Now()}
-	out.Body = requestBody{out.Body, x}
+	out.Body = io.NopCloser(requestBody{out.Body, x}) // the server that it came from closes it
 	if out.ContentLength < 0 || out.ContentLength > wholeRequest {
 		return x
 	}
@@ -86,9 +86,6 @@ func (b requestBody) Read(buffer []byte) (int, error) {
 	}
 	return n, err
 }
-
-// Close leaves the body to the server that it came from.
-func (requestBody) Close() error { return nil }
 
 // begin starts the entry, once: when the request has been read, or else when it is answered.
 func (x *exchange) begin() {

@@ -18,7 +18,6 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// Options configure a Tap.
 type Options struct {
 	// Open opens the store. It is called in the background, and traffic does not wait for it.
 	Open      func() (*store.Store, error)
@@ -44,7 +43,6 @@ type Tap struct {
 	revision string // from the latest answer to initialize
 }
 
-// New returns a Tap.
 func New(opts Options) *Tap {
 	return &Tap{opts: opts, queue: &queue{wake: make(chan struct{}, 1)}}
 }

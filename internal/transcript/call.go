@@ -28,7 +28,6 @@ func (c *Call) Subject() string { return c.Exchanges[0].Request.Subject() }
 // Label returns the method with its subject.
 func (c *Call) Label() string { return strings.TrimSpace(c.Method + " " + c.Subject()) }
 
-// Last returns the newest exchange.
 func (c *Call) Last() *Exchange { return c.Exchanges[len(c.Exchanges)-1] }
 
 // Entries returns the ids of the entries with the call's requests.

@@ -23,7 +23,6 @@ type Draft struct {
 	finished bool
 }
 
-// ID returns the entry's id.
 func (d *Draft) ID() string { return d.entry.ID }
 
 // Sent returns the JSON-RPC message of the request, or nil.

@@ -125,7 +125,6 @@ func (t Timings) Total() time.Duration {
 // Header is a list of fields in order, with repeats.
 type Header []Field
 
-// Field is one header line.
 type Field struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`

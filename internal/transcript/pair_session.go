@@ -105,7 +105,7 @@ func (s *session) begin(x *Exchange) {
 	})
 }
 
-// waits reports whether a reply can still come. It can after a failure, on a stream that was resumed.
+// waits reports whether a reply can still come. Even after a failure, one can come on a resumed stream.
 func (x *Exchange) waits() bool { return x.Reply == nil && x.Status < 300 }
 
 // receive takes messages from the server. own are the exchanges of the entry that holds them.

@@ -19,7 +19,7 @@ type StdioRecorder struct {
 	Recorder *Recorder
 	Command  string // the server's command line
 	MaxDepth int    // of JSON
-	Revision string // of the client's requests that Record is given, unless they name their own
+	Revision string // the negotiated one, for a client's request that names none
 
 	Client, Server Matcher // the open requests of each side
 }

@@ -188,8 +188,7 @@ func (p *probe) initialize(asked string) (a answer) {
 	if streamable, ok := conn.(*transport.Streamable); ok {
 		ending, cancel := p.run.probeContext()
 		defer cancel()
-		// A session that cannot be ended expires by itself.
-		_ = streamable.EndSession(ending, nil)
+		streamable.EndSession(ending, nil)
 	}
 	return a
 }

@@ -22,7 +22,6 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// Options configure a replay.
 type Options struct {
 	Ignored Ignored
 	// Confirm is asked once, before any call is sent, whether to send those that may change
@@ -129,7 +128,6 @@ func (a *answers) ask(_ context.Context, asked mcp.Question) (rawjson.Value, err
 	return withoutMeta(answer, revision.MetaRelatedTask), nil
 }
 
-// run is one replay.
 type run struct {
 	Options
 	client      *mcp.Client
@@ -277,10 +275,9 @@ func (r *run) request(c *transcript.Call) mcp.Request {
 
 func (r *run) compare(c *transcript.Call, result mcp.Result, live rawjson.Value) []Difference {
 	first := c.Exchanges[0]
-	for _, ids := range [][2]string{{first.Session, r.client.Info().SessionID}, {taskID(c.Task), taskID(result.Task)}} {
-		if len(ids[0]) >= minID && ids[1] != "" && ids[0] != ids[1] && !slices.Contains(r.renames, ids[0]) {
-			r.renames = append(r.renames, ids[0], ids[1])
-		}
+	r.noteRename(first.Session, r.client.Info().SessionID)
+	if c.Task != nil && result.Task != nil {
+		r.noteRename(c.Task.ID, result.Task.ID)
 	}
 	sameEra := transcript.IsStateless(first.Request) == r.info.Revision.Stateless
 	comparison := comparison{ignored: r.Ignored, renamed: strings.NewReplacer(r.renames...)}
@@ -288,9 +285,8 @@ func (r *run) compare(c *transcript.Call, result mcp.Result, live rawjson.Value)
 	return comparison.found
 }
 
-func taskID(task *transcript.Task) string {
-	if task == nil {
-		return ""
+func (r *run) noteRename(recorded, live string) {
+	if len(recorded) >= minID && live != "" && recorded != live && !slices.Contains(r.renames, recorded) {
+		r.renames = append(r.renames, recorded, live)
 	}
-	return task.ID
 }

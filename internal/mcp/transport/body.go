@@ -136,7 +136,7 @@ func (b *body) readToLimit() ([]byte, error) {
 	for {
 		piece := make([]byte, 0, next)
 		if size >= largeBody {
-			// Memory that is never written costs nothing, and joining at the end would write it all twice.
+			// The unused part of a large buffer costs no memory, while joining at the end would copy everything.
 			piece = make([]byte, 0, min(most+1, 16*size))
 			for _, earlier := range pieces {
 				piece = append(piece, earlier...)

@@ -22,7 +22,6 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
-// ClientOptions configure a Client.
 type ClientOptions struct {
 	// Home is the URL that the user named. The address policy and the TLS settings start from it.
 	Home     string
@@ -110,10 +109,8 @@ func (c *Client) newTransport(config, forProxy *tls.Config) *http.Transport {
 	}
 }
 
-// Recorder returns the recorder that the client writes to.
 func (c *Client) Recorder() *transcript.Recorder { return c.opts.Recorder }
 
-// Limits returns the limits that the client applies.
 func (c *Client) Limits() limit.Limits { return c.opts.Limits }
 
 // Do sends a request and follows its redirects, except one that would turn it into a GET. The

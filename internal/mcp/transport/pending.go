@@ -21,7 +21,7 @@ type waiter struct {
 	err   *Error
 }
 
-// waiterOf returns nil for nil.
+// waiterOf returns nil if r is nil, or if nobody waits for it.
 func waiterOf(r *transcript.OpenRequest) *waiter {
 	if r == nil {
 		return nil

@@ -186,7 +186,6 @@ func (p *process) StderrTail() string {
 	return strings.TrimSpace(strings.Join(p.tail, "\n"))
 }
 
-// PID returns the process's id.
 func (p *process) PID() int { return p.cmd.Process.Pid }
 
 // EndInput closes the process's stdin, and reports whether it exits within the time given.

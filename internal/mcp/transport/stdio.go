@@ -11,7 +11,6 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
-// StdioOptions configure a connection to a process.
 type StdioOptions struct {
 	Command  []string
 	Env      map[string]string // on top of our own environment, less MCPSCOPE_*
@@ -40,7 +39,6 @@ type write struct {
 	done chan struct{}
 }
 
-// StartStdio starts the process.
 func StartStdio(opts StdioOptions) (*Stdio, error) {
 	for name, value := range opts.Env {
 		if redact.IsSecretName(name) {

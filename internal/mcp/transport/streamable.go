@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -17,7 +18,6 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
-// Streamable is a connection over Streamable HTTP.
 type Streamable struct {
 	endpoint
 
@@ -40,14 +40,12 @@ func (s *Streamable) Session() string {
 }
 
 func (s *Streamable) withSession(header http.Header) http.Header {
-	header = header.Clone()
-	if header == nil {
-		header = http.Header{}
-	}
+	all := http.Header{}
+	maps.Copy(all, header)
 	if id := s.Session(); id != "" {
-		header.Set(transcript.SessionHeader, id)
+		all.Set(transcript.SessionHeader, id)
 	}
-	return header
+	return all
 }
 
 // streamGrace is how long a stream may stay open after its reply. If the server ends it in that time,
@@ -182,16 +180,14 @@ func (s *Streamable) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	return s.rawHTTP(ctx, s.URL, s.withSession(nil), r, false)
 }
 
-// EndSession tells the server, by DELETE, that the session is over. A server need not allow that.
-func (s *Streamable) EndSession(ctx context.Context, header http.Header) error {
+// EndSession tells the server, by DELETE, that the session is over. A failure is only recorded: a
+// server need not allow this, and a session that cannot be ended expires by itself.
+func (s *Streamable) EndSession(ctx context.Context, header http.Header) {
 	s.replaceListener(nil)
 	if s.Session() == "" {
-		return nil
+		return
 	}
-	resp, err := s.do(ctx, outgoing{method: http.MethodDelete, header: s.withSession(header)})
-	if err != nil {
-		return err
+	if resp, err := s.do(ctx, outgoing{method: http.MethodDelete, header: s.withSession(header)}); err == nil {
+		_, _ = ReadBody(resp)
 	}
-	_, err = ReadBody(resp)
-	return err
 }

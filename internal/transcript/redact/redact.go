@@ -107,8 +107,7 @@ func URLs(text string) string {
 // Command masks what looks like a secret in a command line: the value of a flag such as
 // --api-key, an assignment, a header, and the secrets of a URL.
 func Command(line string) string {
-	lower := strings.ToLower(line)
-	if IsSecretName(line) || strings.Contains(lower, "bearer ") {
+	if IsSecretName(line) || strings.Contains(strings.ToLower(line), "bearer ") {
 		line = secretArgument().ReplaceAllString(line, "${1}"+Masked)
 	}
 	return URLs(line)

@@ -75,7 +75,6 @@ func (s *Secrets) AddHeader(header http.Header) {
 	}
 }
 
-// Clear forgets all values.
 func (s *Secrets) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
