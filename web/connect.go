@@ -39,8 +39,7 @@ func (r *request) connect() error {
 
 // afterConnect leads to a tab of the connection, or to the page that explains its failure.
 func (r *request) afterConnect(tab string) error {
-	status := r.conn.Wait(r.ctx, handshakeWait)
-	switch {
+	switch status := r.conn.Wait(r.ctx, handshakeWait); {
 	case transport.KindOf(status.Err) == transport.Unauthorized:
 		tab = "/auth"
 	case !status.State.Alive():

@@ -48,8 +48,7 @@ func (r Report) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON refuses JSON that is not a report, or is one of a newer format.
 func (r *Report) UnmarshalJSON(text []byte) error {
 	var in reportJSON
-	err := json.Unmarshal(text, &in)
-	switch {
+	switch err := json.Unmarshal(text, &in); {
 	case in.Version > FormatVersion:
 		return fmt.Errorf("the report has format version %d, and this mcpscope reads up to %d: upgrade mcpscope", in.Version, FormatVersion)
 	case in.Findings == nil:

@@ -157,8 +157,7 @@ func (n *Node) restrict(types []string, values []Constant) {
 	used := []string{"null"}
 	for _, c := range values {
 		valueType := TypeOf(c.Value)
-		i := slices.IndexFunc(n.types, func(t string) bool { return Covers(t, valueType) })
-		if i >= 0 {
+		if i := slices.IndexFunc(n.types, func(t string) bool { return Covers(t, valueType) }); i >= 0 {
 			n.Values, used = append(n.Values, c), appendNew(used, n.types[i])
 		}
 	}

@@ -142,8 +142,7 @@ func (o *outline) typeOf(depth int, schemas ...rawjson.Value) string {
 	}
 	var choices []string
 	for _, n := range o.Alternatives(schemas...) {
-		choice := o.alternativeType(depth, n)
-		if !slices.Contains(choices, choice) {
+		if choice := o.alternativeType(depth, n); !slices.Contains(choices, choice) {
 			choices = append(choices, choice)
 		}
 		if len(choices) > maxChoices {

@@ -88,8 +88,7 @@ func (s *Server) read(entry rawjson.Value) error {
 	s.Headers, s.Env, s.Args = f.texts("headers"), f.texts("env"), f.list("args")
 	s.Dir, s.EnvFile = f.text("cwd"), f.text("envFile")
 	if entry.Get("command").IsArray() {
-		words := f.list("command")
-		if len(words) > 0 {
+		if words := f.list("command"); len(words) > 0 {
 			s.Command, s.Args = words[0], append(words[1:], s.Args...)
 		}
 	} else {

@@ -99,8 +99,7 @@ func (w *Workspace) startSaved(ctx context.Context, p connect.Profile, request m
 func (w *Workspace) connectionTo(p connect.Profile) *Connection {
 	var ended *Connection
 	for _, c := range slices.Backward(w.Connections()) {
-		s := c.Status()
-		switch {
+		switch s := c.Status(); {
 		case saved.Key(s.Profile) != saved.Key(p):
 		case s.State.Alive():
 			return c
