@@ -87,8 +87,8 @@ func (r Reader) callFrom(ctx context.Context, entry string) (*transcript.Call, e
 	if err != nil || call.Task == nil || call.Outcome() != transcript.Pending {
 		return call, err
 	}
-	// Of a task that was polled for hours, only the newest requests matter.
-	polls, err := r.linesOf(ctx, store.Filter{Query: call.Task.ID, Limit: 2}, "tasks/get", "tasks/result", "tasks/cancel")
+	// Of a task that was polled for hours, only the newest requests matter. The quotes keep "t1" from finding "t10".
+	polls, err := r.linesOf(ctx, store.Filter{Query: `"` + call.Task.ID + `"`, Limit: 2}, "tasks/get", "tasks/result", "tasks/cancel")
 	if err != nil {
 		return nil, err
 	}

@@ -138,3 +138,25 @@ func TestARefusalInARecordingIsDiagnosed(t *testing.T) {
 		t.Errorf("%+v", overview)
 	}
 }
+
+func TestATappedTaskFindsItsPollsAmongThoseOfSimilarIDs(t *testing.T) {
+	s := must(store.OpenMemory(store.Options{}))
+	defer s.Close()
+	stdio := &transcript.StdioRecorder{Recorder: transcript.NewRecorder(s, transcript.RecorderOptions{Owner: "owner", Connection: "c"})}
+	exchange := func(method, params, result string) (entry string) {
+		request := stdio.Begin(t.Context(), fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params), nil)
+		_, _ = stdio.Record(t.Context(), transcript.Line{FromServer: true, Text: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"result":%s}`, result)})
+		return request.Draft.ID()
+	}
+	first := exchange("tools/call", `{"name":"slow","task":{}}`, `{"task":{"taskId":"t1","status":"working"}}`)
+	for _, id := range []string{"t1", "t10", "t11"} {
+		exchange("tasks/result", `{"taskId":"`+id+`"}`, `{"of":"`+id+`"}`)
+	}
+	if err := s.Flush(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	call, err := traffic.NewReader(s, store.Scope{Owner: "owner"}, "c").Call(t.Context(), first, noTools, limit.Default())
+	if err != nil || call.Err != nil || call.Result.Value.Get("of").Text() != "t1" {
+		t.Errorf("%s, %v, %v", call.Result.Value, call.Err, err)
+	}
+}
