@@ -7,6 +7,7 @@ import (
 	"mime"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/a-h/templ"
@@ -72,7 +73,16 @@ func (r *request) page(title, place string) views.Page {
 func (r *request) show(page templ.Component) error { return r.render(http.StatusOK, page) }
 
 func (r *request) render(status int, page templ.Component) error {
-	templ.Handler(page, templ.WithStatus(status)).ServeHTTP(r.w, r.req)
+	html := templ.GetBuffer()
+	defer templ.ReleaseBuffer(html)
+	if err := page.Render(r.req.Context(), html); err != nil {
+		http.Error(r.w, "The page could not be drawn: "+err.Error(), http.StatusInternalServerError)
+		return nil //nolint:nilerr // an error would be drawn as a page too
+	}
+	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	r.w.Header().Set("Content-Length", strconv.Itoa(html.Len()))
+	r.w.WriteHeader(status)
+	_, _ = html.WriteTo(r.w)
 	return nil
 }
 
