@@ -34,7 +34,6 @@ type Code struct {
 	More, Download string // links; may be empty
 }
 
-// PrettyJSON is the Code for a JSON text.
 func PrettyJSON(id string, text []byte) Code {
 	return Code{ID: id, Text: text, JSON: true, Pretty: true}
 }

@@ -33,7 +33,6 @@ const (
 	Busy   Tone = "busy"
 )
 
-// StatusTone returns the tone of a finding's status.
 func StatusTone(status finding.Status) Tone {
 	return cmp.Or(map[finding.Status]Tone{finding.Pass: Good, finding.Warn: Warn, finding.Fail: Bad}[status], Plain)
 }

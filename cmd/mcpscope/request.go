@@ -33,7 +33,6 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.maxBytes, "max-bytes", "", "show only the start of a result past `N` bytes, and exit 1; 0 is no limit")
 }
 
-// sender sends a command's request.
 type sender func(*oneShot, mcp.Request) (mcp.Result, error)
 
 // request connects, sends one request and writes its result.

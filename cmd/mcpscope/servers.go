@@ -7,7 +7,6 @@ import (
 	"mcpscope/internal/config/serverlist"
 )
 
-// servers returns the configured servers.
 func (a *app) servers() (*serverlist.List, error) {
 	settings, err := a.settings(nil)
 	if err != nil {

@@ -45,7 +45,6 @@ func New(s settings.Settings) *Catalog {
 	}
 }
 
-// Close releases the cache.
 func (c *Catalog) Close() { c.cache.Close() }
 
 // Installed returns the commands as they are now. The pointer changes only when they do.

@@ -161,7 +161,6 @@ func (c *Config) source(name string) *layer {
 	return nil
 }
 
-// Origin says where a key's value came from.
 func (c *Config) Origin(key string) Origin {
 	if l := c.source(key); l != nil {
 		return l.values[key].origin

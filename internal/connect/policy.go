@@ -41,7 +41,6 @@ func ForBrowser(settings *config.Config, session string, log *slog.Logger) Polic
 // Permission is something that the visitor of a shared console may not do.
 type Permission int
 
-// The permissions.
 const (
 	RunCommands     Permission = iota // start a command that the operator did not configure
 	ReadFiles                         // name a file of this machine
@@ -53,7 +52,6 @@ const (
 	ReachLoopback                     // be sent to a loopback port of this machine
 )
 
-// Allows reports whether the user has a permission.
 func (p Policy) Allows(permission Permission) bool {
 	return p.trusted || permission == SeeTaps && p.settings != nil && p.settings.ShareTaps
 }

@@ -84,7 +84,6 @@ func Read(from io.Reader) (*Report, error) {
 	return r, nil
 }
 
-// ReadFile reads a report from a file.
 func ReadFile(path string) (*Report, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -43,7 +43,6 @@ type Counts struct {
 	Prompts   int `json:"prompts"`
 }
 
-// Step is one step of a diagnosis.
 type Step struct {
 	ID     string `json:"id"`
 	Title  string `json:"title"`

@@ -149,7 +149,6 @@ func Codes() []Code {
 	}
 }
 
-// NewFinding returns the finding of a code in the table.
 func NewFinding(code string, entries []string, detail string, args ...any) finding.Finding {
 	codes := Codes()
 	c := codes[slices.IndexFunc(codes, func(c Code) bool { return c.ID == code })]

@@ -13,7 +13,6 @@ import (
 	"mcpscope/internal/transcript/redact"
 )
 
-// Options configure a diagnosis.
 type Options struct {
 	// Connection names the server; its HTTP must be set. The token to judge is the Authorization
 	// header of its Target, or else that of its Auth.

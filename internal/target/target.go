@@ -238,7 +238,6 @@ func Origin(u *url.URL) string {
 	return u.Scheme + "://" + host
 }
 
-// SameOrigin reports whether two URLs have one origin.
 func SameOrigin(a, b *url.URL) bool { return Origin(a) == Origin(b) }
 
 // ShellQuote makes s one word for a POSIX shell, with quotes only where they are needed.

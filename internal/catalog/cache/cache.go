@@ -54,7 +54,6 @@ func (c *Cache) FallbackReason() string {
 	return c.fallbackReason
 }
 
-// Close releases the file.
 func (c *Cache) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -19,7 +19,6 @@ type Inspector struct{}
 // findingsPerMessage bounds the work on a message that repeats one fault in thousands of places.
 const findingsPerMessage = 20
 
-// Message implements transcript.Inspector.
 func (Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
 	if e.FromServer {
 		sent = nil
@@ -73,7 +72,6 @@ var methodByResultKey = map[string]string{
 	mcp.Prompts.Field:   mcp.Prompts.Method,
 }
 
-// Exchange implements transcript.Inspector.
 func (Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
 	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil || e.Purpose != "" ||
 		e.Method == transcript.MethodDiscover || !judged(e, sent) {

@@ -64,7 +64,6 @@ func readList(ctx context.Context, client *mcp.Client, kind mcp.Kind, declared b
 	return List{Kind: kind, Items: list.Items, Findings: list.Findings, Err: err}
 }
 
-// List returns the list of one kind.
 func (c *Contract) List(kind mcp.Kind) List {
 	for _, list := range c.Lists {
 		if list.Kind == kind {

@@ -46,7 +46,6 @@ type Editor struct {
 	cursorRow int // how far below the prompt's first row the cursor is
 }
 
-// New returns an editor on a terminal.
 func New(keyboard, screen *os.File) *Editor {
 	return &Editor{keyboard: bufio.NewReader(keyboard), screen: screen,
 		rawMode: func() (func(), error) {

@@ -35,10 +35,8 @@ type Status struct {
 	scrub    func(string) string
 }
 
-// NewStatus returns the Status for the stream of a Printer.
 func NewStatus(p Printer) *Status { return &Status{to: p.To, style: p.Style, terminal: p.Terminal} }
 
-// Terminal reports whether the stream is a terminal.
 func (s *Status) Terminal() bool { return s.terminal }
 
 // WrapWriter puts a writer in front of the stream.
@@ -85,7 +83,6 @@ func (s *Status) write(text string) {
 // next message then starts on a new line.
 func (s *Status) LineOpen() { s.lineOpen.Store(true) }
 
-// Say writes a line.
 func (s *Status) Say(format string, args ...any) {
 	s.write(terminal.Safe(fmt.Sprintf(format, args...)))
 }
@@ -97,7 +94,6 @@ func (s *Status) Hint(format string, args ...any) {
 	}
 }
 
-// Warn writes a warning.
 func (s *Status) Warn(format string, args ...any) {
 	s.write(s.style.Yellow("warning:") + " " + terminal.Safe(fmt.Sprintf(format, args...)))
 }
@@ -223,7 +219,6 @@ func (s *Status) Progress(e mcp.Event) {
 	}
 }
 
-// EndProgress erases the progress.
 func (s *Status) EndProgress() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

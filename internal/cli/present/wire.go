@@ -26,10 +26,8 @@ type shownEntry struct {
 	headerLines           map[transcript.Field]bool
 }
 
-// NewWire returns a Wire that prints to status.
 func NewWire(status *Status) *Wire { return &Wire{status: status, shown: map[string]*shownEntry{}} }
 
-// Put implements transcript.Sink.
 func (w *Wire) Put(e *transcript.Entry) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -80,7 +78,6 @@ func (w *Wire) printEnding(shown *shownEntry, mark string, e *transcript.Entry) 
 	}
 }
 
-// Append implements transcript.Sink.
 func (w *Wire) Append(e *transcript.Entry, event transcript.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -18,7 +18,6 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// ImportOptions are the flags of an import.
 type ImportOptions struct {
 	To        string // by default an existing ./mcp.json or ./climcp.json, else a new ./mcp.json
 	Overwrite bool   // replace a server whose name is taken

@@ -38,7 +38,6 @@ func (l *List) add(servers ...Server) {
 
 func (l *List) all() []Server { return slices.Concat(l.Servers, l.Unusable) }
 
-// Names returns the names of Servers.
 func (l *List) Names() []string { return names(l.Servers) }
 
 // AllNames also has the unusable entries, for which Get says what is wrong.

@@ -107,7 +107,6 @@ func (l *SignIns) add(s *SignIn) {
 	}
 }
 
-// Drop forgets the sign-ins of a browser.
 func (l *SignIns) Drop(owner string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

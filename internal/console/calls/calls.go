@@ -56,7 +56,6 @@ type Call struct {
 	ID string
 }
 
-// Status returns the call as it is now.
 func (c *Call) Status() Status {
 	s, status := c.Read()
 	s.Status = status
@@ -74,7 +73,6 @@ type List struct {
 	calls []*Call // newest first
 }
 
-// NewList returns an empty list.
 func NewList(changed func()) *List { return &List{changed: changed} }
 
 // Start begins a call, which is cancelled if ctx ends.
@@ -130,10 +128,8 @@ func (l *List) Pause(id string) (resume func()) {
 	return c.Pause()
 }
 
-// Running reports whether any call is running.
 func (l *List) Running() bool { return slices.ContainsFunc(l.All(), (*Call).Running) }
 
-// ForgetFinished drops the calls that have ended.
 func (l *List) ForgetFinished() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

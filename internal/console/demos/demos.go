@@ -75,7 +75,6 @@ func handlerOf(name string) (http.Handler, error) {
 	return demo.Handler(), nil
 }
 
-// Close stops the demos.
 func (h *Host) Close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()

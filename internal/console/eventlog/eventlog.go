@@ -72,7 +72,6 @@ type Page struct {
 	Dropped int  // of those, no longer kept
 }
 
-// Read returns the lines that a filter selects.
 func (l *Log) Read(f Filter) Page {
 	query, levels := strings.ToLower(f.Query), mcp.Levels()
 	levels = levels[max(0, slices.Index(levels, f.Level)):]
@@ -94,7 +93,6 @@ func (l *Log) Read(f Filter) Page {
 	return page
 }
 
-// Clear forgets all lines.
 func (l *Log) Clear() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -12,7 +12,6 @@ import (
 // Topics is a set of the things that a page can follow.
 type Topics uint8
 
-// The topics.
 const (
 	Transcript Topics = 1 << iota
 	Connections
@@ -41,7 +40,6 @@ type Feed struct {
 	watchers []chan Topics // each holds what its watcher has not taken yet
 }
 
-// Changed tells the watchers that something has changed.
 func (f *Feed) Changed(topics Topics) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -66,7 +64,6 @@ func (f *Feed) Version() uint64 {
 	return f.version
 }
 
-// Watched reports whether a page is watching.
 func (f *Feed) Watched() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()

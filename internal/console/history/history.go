@@ -39,13 +39,11 @@ func New(s *store.Store, scope store.Scope, changes *feed.Feed, log *slog.Logger
 	return &History{store: s, scope: scope, feed: changes, log: log}
 }
 
-// Put implements transcript.Sink.
 func (h *History) Put(e *transcript.Entry) {
 	h.store.Put(e)
 	h.feed.Changed(feed.Transcript)
 }
 
-// Append implements transcript.Sink.
 func (h *History) Append(e *transcript.Entry, event transcript.Event) {
 	h.store.Append(e, event)
 	h.feed.Changed(feed.Transcript)
@@ -102,7 +100,6 @@ func (h *History) Entries(ctx context.Context, q Query) iter.Seq2[*transcript.En
 	return h.store.Entries(ctx, h.filter(q))
 }
 
-// Entry returns a whole entry.
 func (h *History) Entry(ctx context.Context, id string) (*transcript.Entry, error) {
 	h.flush(ctx)
 	return h.store.Entry(ctx, h.scope, id)
@@ -121,7 +118,6 @@ func (h *History) Clear(ctx context.Context, q Query) (int, error) {
 	return h.store.Clear(ctx, h.filter(q))
 }
 
-// Connection returns a connection's record.
 func (h *History) Connection(ctx context.Context, id string) (store.Connection, error) {
 	return h.store.Connection(ctx, h.scope, id)
 }
@@ -143,7 +139,6 @@ func (h *History) DeleteConnection(ctx context.Context, id string) error {
 	return h.store.DeleteConnection(ctx, h.scope, id)
 }
 
-// Traffic returns the reader of a connection's entries.
 func (h *History) Traffic(connection string) traffic.Reader {
 	return traffic.NewReader(h.store, h.scope, connection)
 }

@@ -55,7 +55,6 @@ func (j *Job[S]) Update(change func(*S)) {
 	j.changed()
 }
 
-// Read returns the job as it is now.
 func (j *Job[S]) Read() (state S, status Status) {
 	if j == nil {
 		return state, status

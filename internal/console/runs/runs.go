@@ -68,7 +68,6 @@ func (c *Check) Start(conn *connect.Connection, without []string) error {
 // Job returns the latest job, to wait for or to stop. A check that is stopped reports what it has found.
 func (c *Check) Job() *job.Job[CheckStatus] { return c.latest.Load() }
 
-// Status returns the latest check as it is now.
 func (c *Check) Status() CheckStatus {
 	s, status := c.Job().Read()
 	s.Status = status
@@ -100,7 +99,6 @@ type Replay struct {
 	questions *question.Queue // has one while the replay waits for Confirm
 }
 
-// NewReplay returns a Replay that has not run.
 func NewReplay(changed func()) *Replay {
 	r := &Replay{changed: changed}
 	r.questions = question.NewQueue(changed, func(string) func() { return r.Job().Pause() })
@@ -163,7 +161,6 @@ func (r *Replay) Confirm(started int64, yes bool) error {
 // Job returns the latest job, to wait for or to stop.
 func (r *Replay) Job() *job.Job[ReplayStatus] { return r.slot.Latest() }
 
-// Status returns the latest replay as it is now.
 func (r *Replay) Status() ReplayStatus {
 	s, status := r.Job().Read()
 	s.Status = status

@@ -40,7 +40,6 @@ type Call struct {
 // Subject returns the tool, prompt or URI that the call is about.
 func (c Call) Subject() string { return calls.Status{Request: mcp.Request{Params: c.Params}}.Subject() }
 
-// Arguments returns the call's arguments, if it has any.
 func (c Call) Arguments() rawjson.Value { return rawjson.Value(c.Params).Get("arguments") }
 
 // Key is the same for two profiles of one server, whether or not they have its secrets.
@@ -113,7 +112,6 @@ func (l *Library) Servers(ctx context.Context, key string) (servers []Server, er
 	return servers, err
 }
 
-// Delete removes a saved call.
 func (l *Library) Delete(ctx context.Context, id string) error {
 	defer l.changed()
 	return l.store.DeleteSavedCall(ctx, l.owner, id)

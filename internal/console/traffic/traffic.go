@@ -27,7 +27,6 @@ type Reader struct {
 	connection string
 }
 
-// NewReader returns the reader of the connection with an id.
 func NewReader(s *store.Store, scope store.Scope, connection string) Reader {
 	return Reader{store: s, scope: scope, connection: connection}
 }

@@ -24,7 +24,6 @@ import (
 // State is where a connection is in its life.
 type State string
 
-// The states.
 const (
 	Connecting State = "connecting"
 	Open       State = "open"
@@ -83,7 +82,6 @@ type Status struct {
 	Icons  *icon.Cache
 }
 
-// Status returns the connection as it is now.
 func (c *Connection) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -102,7 +100,6 @@ func (c *Connection) update(change func(*Status)) {
 	c.ws.History.PutConnection(record)
 }
 
-// authServer is a Connection as an auth.Server.
 type authServer struct{ *Connection }
 
 func (c authServer) Prepare() (*connect.Connection, error) { return c.prepareAgain() }

@@ -18,7 +18,6 @@ import (
 	"mcpscope/internal/transcript/store"
 )
 
-// Options configure a Manager.
 type Options struct {
 	Settings  *config.Config
 	Store     *store.Store

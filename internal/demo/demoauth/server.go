@@ -68,7 +68,6 @@ const (
 	MachineSecret = "lighthouse-keeper"
 )
 
-// Options configure the servers.
 type Options struct {
 	Break    string        // a code from Breaks, or "" for a healthy chain
 	Lifetime time.Duration // of an access token; five minutes if zero

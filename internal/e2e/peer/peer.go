@@ -18,7 +18,6 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Root returns the repository's top folder.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
@@ -175,7 +174,6 @@ func (o *Output) String() string {
 	return o.text.String()
 }
 
-// Server is a running process.
 type Server struct {
 	Cmd    *exec.Cmd
 	Output *Output // stdout and stderr

@@ -95,7 +95,6 @@ func (a *Account) Reset() {
 	a.refusal, a.lastErr = nil, nil
 }
 
-// Authorization implements transport.Authorizer.
 func (a *Account) Authorization(ctx context.Context) string {
 	g, err := a.Grant()
 	if err != nil {

@@ -38,7 +38,6 @@ type Grant struct {
 // Renewable reports whether a new token can be obtained without the user.
 func (g *Grant) Renewable() bool { return g.Refresh != "" || g.Choices.Machine }
 
-// Expired reports whether the token has expired.
 func (g *Grant) Expired() bool { return !g.Expires.IsZero() && !time.Now().Before(g.Expires) }
 
 // expiresSoon reports whether the token might expire before a request reaches the server.

@@ -120,7 +120,6 @@ func (v *Vault) ensure() error {
 	return os.MkdirAll(v.folder, 0o700)
 }
 
-// Put writes a record.
 func (v *Vault) Put(name string, value any) error {
 	if err := errors.Join(v.replaceable(name), v.ensure()); err != nil {
 		return err

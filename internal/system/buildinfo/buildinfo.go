@@ -3,7 +3,6 @@ package buildinfo
 
 import "runtime/debug"
 
-// Version is the product's version.
 const Version = "0.1.0"
 
 // commit is set by the linker in builds made with make.

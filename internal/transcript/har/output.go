@@ -160,7 +160,6 @@ func (o *output) entries(entries iter.Seq2[*transcript.Entry, error], write func
 	return o.err
 }
 
-// JSONVersion is the version of what WriteJSON writes.
 const JSONVersion = 1
 
 const jsonFormat = "mcpscope-transcript"

@@ -28,7 +28,6 @@ type Summary struct {
 	Warnings []string // whole sentences, one for each kind of problem
 }
 
-// Reader reads one HAR file.
 type Reader struct {
 	file          *boundedReader
 	maxDepth      int
@@ -63,7 +62,6 @@ func NewReader(in io.Reader, limits limit.Limits) *Reader {
 	return &Reader{file: file, maxDepth: limits.JSONDepth, traffic: newTraffic()}
 }
 
-// ReadAll returns all entries of a file.
 func ReadAll(in io.Reader, limits limit.Limits) ([]*transcript.Entry, Summary, error) {
 	r := NewReader(in, limits)
 	var entries []*transcript.Entry

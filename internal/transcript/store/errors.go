@@ -25,7 +25,6 @@ var (
 // ErrNotFound is the error for a record that does not exist, or that belongs to another owner.
 var ErrNotFound = errors.New("no such record: it may have been cleared or trimmed")
 
-// ErrClosed is the error for using a closed store.
 var ErrClosed = errors.New("the store is closed")
 
 // Error is a fault of the database or of the disk under it.
@@ -43,7 +42,6 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("database %s: %v (%v)", where, e.Cause, e.Err)
 }
 
-// Is matches the cause.
 func (e *Error) Is(target error) bool { return target == e.Cause }
 
 func (e *Error) Unwrap() error { return e.Err }

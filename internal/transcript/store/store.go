@@ -27,7 +27,6 @@ type Options struct {
 	QueueBytes int
 }
 
-// Store is an open database.
 type Store struct {
 	path    string // "" in memory
 	limits  limit.Limits

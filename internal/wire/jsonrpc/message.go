@@ -160,7 +160,6 @@ func NewRequest(id rawjson.Value, method string, params rawjson.Value) *Message 
 	return &Message{Raw: raw, Version: version.Value, ID: id, Method: method, Params: params}
 }
 
-// NewResult makes a response that carries a result.
 func NewResult(id, result rawjson.Value) *Message {
 	return read(rawjson.Object(version, rawjson.M("id", id), rawjson.M("result", result)))
 }

@@ -56,7 +56,6 @@ func Default() Limits {
 	}
 }
 
-// Error reports that a limit was exceeded.
 type Error struct {
 	What    string // what exceeded it, as a clause: "a message is larger"
 	Limit   string // the limit with its unit: "64 MiB"

@@ -6,7 +6,6 @@ import (
 	"strconv"
 )
 
-// Member is one key of an object with its value.
 type Member struct {
 	Key   string
 	Value Value
@@ -61,7 +60,6 @@ func Array(elements ...Value) Value {
 	return append(out, ']')
 }
 
-// Strings makes an array of strings.
 func Strings(texts []string) Value {
 	elements := make([]Value, len(texts))
 	for i, s := range texts {

@@ -55,7 +55,6 @@ func Names() []string {
 	return names
 }
 
-// Lookup returns a known revision.
 func Lookup(name string) (Revision, bool) {
 	i := slices.IndexFunc(known, func(r Revision) bool { return r.Name == name })
 	if i < 0 {
@@ -86,7 +85,6 @@ func Newest(offered []string) (Revision, bool) {
 	return Revision{}, false
 }
 
-// Latest returns the newest revision.
 func Latest() Revision { return known[len(known)-1] }
 
 // LatestWithHandshake returns the newest revision that begins with initialize.
