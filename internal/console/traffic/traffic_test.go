@@ -144,9 +144,10 @@ func TestATappedTaskFindsItsPollsAmongThoseOfSimilarIDs(t *testing.T) {
 	defer s.Close()
 	stdio := &transcript.StdioRecorder{Recorder: transcript.NewRecorder(s, transcript.RecorderOptions{Owner: "owner", Connection: "c"})}
 	exchange := func(method, params, result string) (entry string) {
-		request := stdio.Begin(t.Context(), fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params), nil)
-		_, _ = stdio.Record(t.Context(), transcript.Line{FromServer: true, Text: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"result":%s}`, result)})
-		return request.Draft.ID()
+		ctx, trail := transcript.WithTrail(t.Context())
+		_, _ = stdio.Record(ctx, transcript.Line{Text: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)})
+		_, _ = stdio.Record(ctx, transcript.Line{FromServer: true, Text: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"result":%s}`, result)})
+		return trail.IDs()[0]
 	}
 	first := exchange("tools/call", `{"name":"slow","task":{}}`, `{"task":{"taskId":"t1","status":"working"}}`)
 	for _, id := range []string{"t1", "t10", "t11"} {
