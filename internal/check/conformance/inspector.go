@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
@@ -100,10 +101,7 @@ func revisionOf(e *transcript.Entry, sent *jsonrpc.Message) revision.Revision {
 	if sent != nil && (name == "" || sent.Method == transcript.MethodDiscover) {
 		name = transcript.RevisionOf(sent)
 	}
-	if name == "" {
-		name = e.Request.Header.Get(transcript.VersionHeader)
-	}
-	rev, _ := revision.Lookup(name)
+	rev, _ := revision.Lookup(cmp.Or(name, e.Request.Header.Get(transcript.VersionHeader)))
 	return rev
 }
 
