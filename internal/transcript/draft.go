@@ -89,12 +89,12 @@ func (d *Draft) Finish(end End) {
 	if e.Timings == (Timings{}) {
 		e.Timings.Wait = time.Since(e.Started)
 	}
-	d.note(end.Findings)
+	d.entry.AddFindings(end.Findings)
 	d.setReply(ReplyIn(end.Messages, d.sent))
 	d.inspectAll(end.Messages)
 	e.Outcome, d.reply = e.outcome(d.reply), nil
 	if inspector := d.recorder.opts.Inspector; inspector != nil {
-		d.note(inspector.Exchange(e, d.sent))
+		d.entry.AddFindings(inspector.Exchange(e, d.sent))
 	}
 	d.put()
 }
@@ -120,22 +120,7 @@ func (d *Draft) inspectAll(messages []*jsonrpc.Message) {
 
 func (d *Draft) inspect(m *jsonrpc.Message) {
 	if inspector := d.recorder.opts.Inspector; inspector != nil {
-		d.note(inspector.Message(&d.entry, d.sent, m))
-	}
-}
-
-// maxFindings bounds an entry whose stream repeats its faults without end.
-const maxFindings = 50
-
-func (d *Draft) note(findings []finding.Finding) {
-	for _, f := range findings {
-		known := slices.ContainsFunc(d.entry.Findings, func(old finding.Finding) bool {
-			return old.Code == f.Code && old.Subject == f.Subject
-		})
-		if !known && len(d.entry.Findings) < maxFindings {
-			f.Entries = []string{d.entry.ID}
-			d.entry.Findings = append(slices.Clip(d.entry.Findings), f)
-		}
+		d.entry.AddFindings(inspector.Message(&d.entry, d.sent, m))
 	}
 }
 

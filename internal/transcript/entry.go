@@ -12,6 +12,7 @@ package transcript
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -161,6 +162,20 @@ func (e *Entry) ResponseBytes() []byte {
 		stream.Write(event.Raw)
 	}
 	return stream.Bytes()
+}
+
+// maxFindings bounds an entry whose stream repeats its faults without end.
+const maxFindings = 50
+
+// AddFindings adds those that the entry does not have yet, with the entry as their evidence.
+func (e *Entry) AddFindings(findings []finding.Finding) {
+	for _, f := range findings {
+		known := slices.ContainsFunc(e.Findings, func(old finding.Finding) bool { return old.Code == f.Code && old.Subject == f.Subject })
+		if !known && len(e.Findings) < maxFindings {
+			f.Entries = []string{e.ID}
+			e.Findings = append(slices.Clip(e.Findings), f)
+		}
+	}
 }
 
 // Sent returns the JSON-RPC message in the request, the first of a batch, or nil.

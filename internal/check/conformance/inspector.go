@@ -111,23 +111,14 @@ func Inspect(e *transcript.Entry) {
 	if har.Partial(e) {
 		return
 	}
-	add := func(found []finding.Finding) {
-		for _, f := range found {
-			known := slices.ContainsFunc(e.Findings, func(old finding.Finding) bool { return old.Code == f.Code && old.Subject == f.Subject })
-			if !known && len(e.Findings) < findingsPerMessage {
-				f.Entries = []string{e.ID}
-				e.Findings = append(e.Findings, f)
-			}
-		}
-	}
 	var inspector Inspector
 	sent := e.Sent()
 	if e.FromServer && sent != nil {
-		add(inspector.Message(e, sent, sent))
+		e.AddFindings(inspector.Message(e, sent, sent))
 	} else if !e.FromServer && judged(e, sent) {
 		for m := range e.Received() {
-			add(inspector.Message(e, sent, m))
+			e.AddFindings(inspector.Message(e, sent, m))
 		}
-		add(inspector.Exchange(e, sent))
+		e.AddFindings(inspector.Exchange(e, sent))
 	}
 }
