@@ -224,10 +224,13 @@ func BenchmarkCheckOf5000Tools(b *testing.B) {
 }
 
 func benchmark(b *testing.B, server connect.Profile) {
+	policy := connect.ForCommandLine(connecttest.Settings(b))
 	for b.Loop() {
-		if report := conformance.Check(b.Context(), connecttest.To(b, server), conformance.Options{}); report.Overall != finding.Pass {
+		conn := connecttest.Prepare(b, policy, server, connect.Output{})
+		if report := conformance.Check(b.Context(), conn, conformance.Options{}); report.Overall != finding.Pass {
 			b.Fatal(text(report, finding.Text))
 		}
+		conn.Close()
 	}
 }
 
