@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -25,12 +26,13 @@ type terminalUser struct {
 	cmd    *exec.Cmd
 	keys   *os.File
 	screen *peer.Output
-	read   int // how much of the screen has been matched
+	drawn  chan struct{} // holds a value when the screen has changed
+	read   int           // how much of the screen has been matched
 }
 
 func startTypist(t *testing.T, env []string, args ...string) *terminalUser {
 	t.Parallel()
-	p := &terminalUser{t: t, cmd: exec.Command(peer.Binary(t, "mcpscope"), args...), screen: &peer.Output{}}
+	p := &terminalUser{t: t, cmd: exec.Command(peer.Binary(t, "mcpscope"), args...), screen: &peer.Output{}, drawn: make(chan struct{}, 1)}
 	p.cmd.Dir, p.cmd.Env = t.TempDir(), append([]string{"TERM=xterm"}, env...)
 	for name, value := range script.Env(t, p.cmd.Dir) {
 		p.cmd.Env = append(p.cmd.Env, name+"="+value)
@@ -39,13 +41,22 @@ func startTypist(t *testing.T, env []string, args ...string) *terminalUser {
 	if p.keys, err = pty.StartWithSize(p.cmd, &pty.Winsize{Rows: 40, Cols: 100}); err != nil {
 		t.Fatal(err)
 	}
-	go func() { _, _ = io.Copy(p.screen, p.keys) }()
+	go func() { _, _ = io.Copy(p, p.keys) }()
 	t.Cleanup(func() {
 		_ = p.cmd.Process.Kill()
 		_ = p.cmd.Wait()
 		p.keys.Close()
 	})
 	return p
+}
+
+// Write takes what the program draws.
+func (p *terminalUser) Write(text []byte) (int, error) {
+	n, err := p.screen.Write(text)
+	if len(p.drawn) == 0 {
+		p.drawn <- struct{}{}
+	}
+	return n, err
 }
 
 // press types keys, and waits for what follows to match a pattern. It returns the submatches.
@@ -55,8 +66,12 @@ func (p *terminalUser) press(keys, pattern string) []string {
 		p.t.Fatal(err)
 	}
 	expected := regexp.MustCompile("(?s)" + pattern)
-	if !p.screen.Await(func(text string) bool { return expected.MatchString(text[p.read:]) }) {
-		p.t.Fatalf("after %q nothing matches %q in %q", keys, pattern, p.screen.String()[p.read:])
+	for deadline := time.After(time.Minute); !expected.MatchString(p.screen.String()[p.read:]); {
+		select {
+		case <-p.drawn:
+		case <-deadline:
+			p.t.Fatalf("after %q nothing matches %q in %q", keys, pattern, p.screen.String()[p.read:])
+		}
 	}
 	text := p.screen.String()[p.read:]
 	p.read += expected.FindStringIndex(text)[1]

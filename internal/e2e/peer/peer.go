@@ -132,40 +132,14 @@ func FreeAddress(t testing.TB) string {
 
 // Output collects what a process writes. It is safe for concurrent use.
 type Output struct {
-	mu      sync.Mutex
-	text    bytes.Buffer
-	written chan struct{} // closed at the next Write, if not nil
+	mu   sync.Mutex
+	text bytes.Buffer
 }
 
 func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.written != nil {
-		close(o.written)
-		o.written = nil
-	}
 	return o.text.Write(p)
-}
-
-// Await waits until all the text so far meets a condition. It gives up, and returns false, after a minute.
-func (o *Output) Await(condition func(text string) bool) bool {
-	deadline := time.After(time.Minute)
-	for {
-		o.mu.Lock()
-		if o.written == nil {
-			o.written = make(chan struct{})
-		}
-		text, written := o.text.String(), o.written
-		o.mu.Unlock()
-		if condition(text) {
-			return true
-		}
-		select {
-		case <-written:
-		case <-deadline:
-			return false
-		}
-	}
 }
 
 func (o *Output) String() string {

@@ -157,7 +157,7 @@ func TestFullDiskIsReportedAndLeavesAGap(t *testing.T) {
 	pragma(t, s, "max_page_count = 40")
 	s.Put(call("big", body(make([]byte, 1<<20))))
 	err := s.Flush(t.Context())
-	if !errors.Is(err, ErrFull) || !errors.Is(s.Health(), ErrFull) || !strings.Contains(err.Error(), s.Path()) {
+	if !errors.Is(err, ErrFull) || !errors.Is(s.Health(), ErrFull) || !strings.Contains(err.Error(), s.path) {
 		t.Fatalf("got %v", err)
 	}
 	// The gap may have been marked by now, which is no recovery.
@@ -181,7 +181,7 @@ func TestUnusableFilesAreRefusedUntouched(t *testing.T) {
 		populate(t, s)
 		pragma(t, s, setting)
 		check(t, s.Close())
-		return must(os.ReadFile(s.Path()))
+		return must(os.ReadFile(s.path))
 	}
 	good := made("user_version")
 	for name, c := range map[string]struct {
@@ -209,10 +209,10 @@ func TestDamageFoundLaterStopsWriting(t *testing.T) {
 	populate(t, s)
 	page := must(list(t.Context(), s, "SELECT rootpage FROM sqlite_schema WHERE name = 'parts_entry'", nil, oneColumn[int]))[0]
 	check(t, s.Close())
-	data := must(os.ReadFile(s.Path()))
+	data := must(os.ReadFile(s.path))
 	clear(data[(page-1)*8192 : page*8192])
-	check(t, os.WriteFile(s.Path(), data, 0o600))
-	s = openAt(t, s.Path(), Options{})
+	check(t, os.WriteFile(s.path, data, 0o600))
+	s = openAt(t, s.path, Options{})
 	_, err := s.Entry(t.Context(), ann, "rich")
 	s.Put(call("more"))
 	if !errors.Is(err, ErrDamaged) || !errors.Is(s.Flush(t.Context()), ErrDamaged) {
@@ -220,7 +220,7 @@ func TestDamageFoundLaterStopsWriting(t *testing.T) {
 	}
 	wantIDs(t, s, allOfAnn, "rich")
 	_ = s.Close()
-	if !bytes.Equal(must(os.ReadFile(s.Path())), data) {
+	if !bytes.Equal(must(os.ReadFile(s.path)), data) {
 		t.Error("the file was changed")
 	}
 }
@@ -231,8 +231,8 @@ func TestReadOnlyPlacesAreNamed(t *testing.T) {
 	}
 	s := openAt(t, tempPath(t), Options{})
 	check(t, s.Close())
-	folder := filepath.Dir(s.Path())
-	for _, c := range [][2]string{{folder, s.Path()}, {folder, s.Path() + "2"}, {s.Path(), s.Path()}} {
+	folder := filepath.Dir(s.path)
+	for _, c := range [][2]string{{folder, s.path}, {folder, s.path + "2"}, {s.path, s.path}} {
 		check(t, os.Chmod(c[0], 0o500))
 		if _, err := Open(c[1], Options{}); !errors.Is(err, ErrReadOnly) {
 			t.Errorf("%v: %v", c, err)

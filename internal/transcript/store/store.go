@@ -119,9 +119,6 @@ func open(path string, options Options) (*Store, error) {
 	return s, nil
 }
 
-// Path returns the database's file, or "" for a store in memory.
-func (s *Store) Path() string { return s.path }
-
 // Close writes what is queued and closes the database. Later entries are discarded.
 func (s *Store) Close() error { return s.close() }
 
