@@ -76,8 +76,14 @@ func Depth(n int) *Error {
 	return &Error{What: "the JSON is nested deeper", Limit: strconv.Itoa(n) + " levels", Setting: "json_depth"}
 }
 
-// Bytes formats a size in binary units: "812 B", "1.5 KiB", "64 MiB".
-func Bytes(n int64) string { return strings.Replace(humanize.IBytes(uint64(max(n, 0))), ".0 ", " ", 1) }
+// Bytes formats a size in binary units: "812 B", "1.5 KiB", "15.6 KiB", "64 MiB".
+func Bytes(n int64) string {
+	text := humanize.IBytes(uint64(max(n, 0)))
+	if !strings.Contains(text, ".") {
+		text = humanize.IBytesN(uint64(max(n, 0)), 3)
+	}
+	return strings.Replace(text, ".0 ", " ", 1)
+}
 
 // Start returns up to n bytes of a text, and does not split a character.
 func Start[T ~string | ~[]byte](text T, n int) T {
