@@ -200,6 +200,22 @@ func TestWhatWasNotRecordedIsSkipped(t *testing.T) {
 	}
 }
 
+func TestARefusedConformanceProbeIsNoOAuthFault(t *testing.T) {
+	_, memory := setup{Patch: rawjson.Value(`{"/mcp":{"status":403}}`)}.diagnose(t)
+	entries := memory.Entries()
+	if oauth.DiagnoseRecorded(entries) == nil {
+		t.Fatal("an ordinary refusal got no report")
+	}
+	for _, e := range entries {
+		if e.IsMCP() {
+			e.Purpose = transcript.Check
+		}
+	}
+	if report := oauth.DiagnoseRecorded(entries); report != nil {
+		t.Errorf("%+v", report)
+	}
+}
+
 func TestAcceptedTokenIsJudgedToo(t *testing.T) {
 	for claims, want := range map[string]string{`{"exp":1700000000}`: "token-expiry-ignored", `{"aud":"r"}`: "token-ok"} {
 		if got := (oauth.Presented{Token: jwt(claims), Resources: []string{"r"}}).Judge(&oauth.Answer{Status: http.StatusOK}); got[0].Code != want {

@@ -50,9 +50,10 @@ func DiagnoseRecorded(entries []*transcript.Entry) *finding.Report {
 	return w.conclude(r.endpoint, cors, redact.URLs).Report
 }
 
-// isAnsweredMCP reports whether an entry is an MCP request over HTTP that got a response.
+// isAnsweredMCP reports whether an entry is an MCP request over HTTP that got a response. A conformance
+// probe does not count: it is meant to be refused.
 func isAnsweredMCP(e *transcript.Entry) bool {
-	return e.Transport != transcript.Stdio && e.Response != nil && e.IsMCP()
+	return e.Transport != transcript.Stdio && e.Response != nil && e.Purpose != transcript.Check && e.IsMCP()
 }
 
 func answerIn(e *transcript.Entry) *Answer {
