@@ -23,7 +23,7 @@ func IsCall(method string) bool { return slices.Contains(callMethods, method) }
 var callMethods = []string{transcript.MethodCallTool, "resources/read", "prompts/get"}
 
 // Call returns the call with an id. That may also be the id of the entry with which it begins, as in a tap.
-// tools returns the list that a tool's result is validated against, or nil.
+// tools returns the list that a tool's result is validated against, or nil for the recorded one.
 func (r Reader) Call(ctx context.Context, id string, tools func() *mcp.List, limits limit.Limits) (calls.Status, error) {
 	s := calls.Status{ID: id}
 	call, entries, err := r.storedCall(ctx, id)
@@ -37,12 +37,16 @@ func (r Reader) Call(ctx context.Context, id string, tools func() *mcp.List, lim
 		s.Result.Entries = entries
 	}
 	if s.Err == nil && call.Method == transcript.MethodCallTool {
-		if list := tools(); list != nil {
+		list := tools()
+		if list == nil {
+			list, err = r.List(ctx, mcp.Tools)
+		}
+		if list != nil {
 			tool, _ := list.Find(s.Subject())
 			s.Result.Findings = validate(tool, call, limits)
 		}
 	}
-	return s, nil
+	return s, err
 }
 
 func validate(tool mcp.Item, call *transcript.Call, limits limit.Limits) []finding.Finding {

@@ -51,7 +51,7 @@ func (r Reader) Overview(ctx context.Context, before int, limits limit.Limits) (
 // maxQuestionBytes is the size up to which a response is read to see whether it asks for input.
 const maxQuestionBytes = 256 << 10
 
-// mergeRounds gives a call of several rounds one line: that of its first round, with the outcome of its last.
+// mergeRounds gives a call of several rounds one line: that of its first round, with the outcome and time of the whole call.
 func (r Reader) mergeRounds(ctx context.Context, o *Overview) error {
 	later := map[string]bool{}
 	for i, l := range slices.Backward(o.Calls) {
@@ -70,6 +70,7 @@ func (r Reader) mergeRounds(ctx context.Context, o *Overview) error {
 			later[x.Entry] = true
 			if call.Outcome() != transcript.Pending {
 				o.Calls[i].Outcome, o.Calls[i].Status = call.Outcome(), x.Status
+				o.Calls[i].Timings = transcript.Timings{Wait: x.Ended.Sub(l.Started)}
 			}
 		}
 	}

@@ -70,7 +70,11 @@ func TestAStoredCallIsTheLiveOneByItsIDAndByItsFirstEntry(t *testing.T) {
 		}
 		overview := must(reader.Overview(t.Context(), 0, limit.Default()))
 		if len(overview.Calls) != 1 || overview.Handshake.Revision != rev || overview.Diagnosis != nil || len(overview.Findings) > 0 {
-			t.Errorf("%s: the rounds of one call give %+v", rev, overview)
+			t.Fatalf("%s: the rounds of one call give %+v", rev, overview)
+		}
+		call := must(reader.Call(t.Context(), live.Entries[0], noTools, limit.Default()))
+		if took := overview.Calls[0].Timings.Total(); len(live.Entries) > 1 && rev == revision.Latest().Name && took != call.Result.Took {
+			t.Errorf("%s: the overview says %s, and the call's page %s", rev, took, call.Result.Took)
 		}
 	}
 }
@@ -125,9 +129,11 @@ func TestAnOverviewPagesItsCallsAndJudgesThemByTheRecordedList(t *testing.T) {
 	if len(oldest.Calls) != 2 || oldest.MoreCalls || oldest.Calls[0].Worst != finding.Fail || len(oldest.Findings) != 1 || len(oldest.Findings[0].Entries) != 2 {
 		t.Errorf("%+v", oldest)
 	}
-	call := must(reader.Call(t.Context(), oldest.Calls[0].ID, func() *mcp.List { return tools }, limit.Default()))
-	if len(call.Result.Findings) == 0 || call.Result.Findings[0].Code != oldest.Findings[0].Code {
-		t.Errorf("the call's own findings are %+v", call.Result.Findings)
+	for _, list := range []func() *mcp.List{func() *mcp.List { return tools }, noTools} {
+		call := must(reader.Call(t.Context(), oldest.Calls[0].ID, list, limit.Default()))
+		if len(call.Result.Findings) == 0 || call.Result.Findings[0].Code != oldest.Findings[0].Code {
+			t.Errorf("the call's own findings are %+v", call.Result.Findings)
+		}
 	}
 }
 

@@ -55,7 +55,7 @@ func (c *Connection) Call(ctx context.Context, id string) (calls.Status, error) 
 		return call.Status(), nil
 	}
 	tools := func() *mcp.List {
-		list, _ := c.List(ctx, mcp.Tools) // without it the result is not validated
+		list, _ := c.List(ctx, mcp.Tools) // it fails while the server is not connected
 		return list
 	}
 	return c.Traffic.Call(ctx, id, tools, c.ws.limits())
