@@ -102,7 +102,7 @@ func (a *app) callTool(run *oneShot, r mcp.Request, f *callFlags) (mcp.Result, e
 			return nil
 		}
 		a.notes().Arguments(tool, r.Params.Get("arguments"), run.settings.Limits)
-		if info := run.client.Info(); f.task && !info.Revision.Stateless && tool.TaskSupport(info) == "" {
+		if f.task && tool.NeverATask(run.client.Info()) {
 			a.notes().Warn("the server does not offer %s as a task, so it is sent as a normal call", name)
 		}
 		return nil

@@ -63,7 +63,7 @@ func (a *app) describeTool(run *oneShot, name string) error {
 	case a.json:
 		return a.printer().JSON(tool.Raw)
 	}
-	if err := a.printer().Tool(tool); err != nil {
+	if err := a.printer().Tool(tool, run.client.Info()); err != nil {
 		return err
 	}
 	call := name + "(" + present.Example(tool) + ")"

@@ -67,6 +67,12 @@ func (i Item) TaskSupport(info Info) string {
 	return support
 }
 
+// NeverATask reports whether a call of the tool cannot become a task. In a stateless revision the
+// server decides for each call.
+func (i Item) NeverATask(info Info) bool {
+	return !info.Revision.Stateless && i.TaskSupport(info) == ""
+}
+
 // Variables returns the names in a resource template, or none if the template is invalid.
 func (i Item) Variables() []string {
 	template, err := uritemplate.New(i.Key)

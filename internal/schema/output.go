@@ -52,9 +52,9 @@ func OutputRules() []finding.Finding {
 	}
 }
 
-// Output judges a tools/call result. anyValue says that structuredContent may be any JSON value, as
-// from revision 2026-07-28. Without an outputSchema only the rules that need none apply, and there
-// may be no finding. The caller fills in Subject and Entries.
+// Output judges the final result of a tools/call, after its rounds and its task. anyValue says that
+// structuredContent may be any JSON value, as from revision 2026-07-28. Without an outputSchema only the
+// rules that need none apply, and there may be no finding. The caller fills in Subject and Entries.
 func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.Limits) []finding.Finding {
 	rules, rev := OutputRules(), revision.LatestWithHandshake()
 	if anyValue {
@@ -70,9 +70,9 @@ func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.
 
 	hasSchema := outputSchema.Exists() && !outputSchema.IsNull()
 	members := maps.Collect(callResult.Members())
-	if reason := skipReason(members); reason != "" {
+	if members["isError"].IsTrue() {
 		if hasSchema {
-			add(CodeSkipped, reason)
+			add(CodeSkipped, "The tool reported an error (isError is true).")
 		}
 		return findings
 	}
@@ -113,18 +113,6 @@ func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.
 		f.Expected, f.Found = limit.Text(string(structured), shownBytes), limit.Text(string(text), shownBytes)
 	}
 	return findings
-}
-
-func skipReason(result map[string]rawjson.Value) string {
-	switch kind := result["resultType"].Text(); {
-	case result["isError"].IsTrue():
-		return "The tool reported an error (isError is true)."
-	case kind == "input_required":
-		return "The server asks for more input before it gives a result."
-	case kind == "task" || result["task"].Get("taskId").Exists() && !result["structuredContent"].Exists():
-		return "The result is a task handle; the outputSchema applies to the task's final result."
-	}
-	return ""
 }
 
 // differingText returns the first text block that holds a JSON object or array, unless some block

@@ -115,11 +115,11 @@ func (g *page) signature(item mcp.Item) {
 }
 
 // Tool writes one tool in full.
-func (p Printer) Tool(tool mcp.Item) error {
+func (p Printer) Tool(tool mcp.Item, info mcp.Info) error {
 	g := &page{style: p.Style}
 	g.line(joinNonEmpty("  ", g.style.Bold(keyOf(tool)), terminal.Line(tool.Title)))
 	g.paragraph("", tool.Description)
-	if hints := hintWords(tool); hints != "" {
+	if hints := hintWords(tool, info); hints != "" {
 		g.line("\nHints: " + hints)
 	}
 	if tool.Rejected != "" {
@@ -132,7 +132,7 @@ func (p Printer) Tool(tool mcp.Item) error {
 	return p.write(g.String())
 }
 
-func hintWords(tool mcp.Item) string {
+func hintWords(tool mcp.Item, info mcp.Info) string {
 	var words []string
 	h := tool.Hints()
 	add := func(applies bool, word string) {
@@ -144,7 +144,7 @@ func hintWords(tool mcp.Item) string {
 	add(h.Destructive && h.Declared, "destructive")
 	add(h.Idempotent, "idempotent")
 	add(h.OpenWorld, "open world")
-	support := tool.Raw.Get("execution").Get("taskSupport").Text()
+	support := tool.TaskSupport(info)
 	add(support == "optional", "can run as a task")
 	add(support == "required", "runs as a task")
 	return strings.Join(words, ", ")

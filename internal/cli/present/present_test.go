@@ -55,7 +55,7 @@ func TestDescriptionShowsWhatIsBehindANullableUnionOrBesideAReference(t *testing
 		"tree":{"properties":{
 			"name":{"anyOf":[{"type":"string","description":"Of the tree","pattern":"^a","maxLength":5},{"type":"null"}]},
 			"leaves":{"anyOf":[{"type":"array","items":{"$ref":"#/$defs/leaf"}},{"type":"null"}]}}},
-		"leaf":{"properties":{"next":{"anyOf":[{"$ref":"#/$defs/leaf"},{"type":"null"}]}}}}}`))
+		"leaf":{"properties":{"next":{"anyOf":[{"$ref":"#/$defs/leaf"},{"type":"null"}]}}}}}`), mcp.Info{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func TestSchemaThatMultipliesIsCutShort(t *testing.T) {
 		levels = append(levels, fmt.Sprintf(`"l%d":{"properties":{%s}}`, level, strings.Join(properties, ",")))
 	}
 	var out strings.Builder
-	if err := (Printer{To: &out}).Tool(toolWith(`{"$ref":"#/$defs/l0","$defs":{` + strings.Join(levels, ",") + `}}`)); err != nil {
+	if err := (Printer{To: &out}).Tool(toolWith(`{"$ref":"#/$defs/l0","$defs":{`+strings.Join(levels, ",")+`}}`), mcp.Info{}); err != nil {
 		t.Fatal(err)
 	}
 	if rows := strings.Count(out.String(), "\n"); rows > 5000 || !strings.Contains(out.String(), "\n  p39 ") {

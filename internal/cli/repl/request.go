@@ -69,7 +69,7 @@ func (s *shell) describe(ctx context.Context, name string) error {
 	case s.JSON:
 		return s.Out.JSON(tool.Raw)
 	}
-	return s.Out.Tool(tool)
+	return s.Out.Tool(tool, s.client.Info())
 }
 
 func unlistedTool(name string, tools *mcp.List) error {
