@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/transcript/redact"
@@ -24,7 +23,7 @@ type Profile struct {
 	Target target.Target `json:"-"`
 	// ServerFile is the list that a configured server is from.
 	ServerFile string `json:"serverFile,omitempty"`
-	// Demo names the built-in server that Target's URL is of; its port changes with each start.
+	// Demo names the built-in server at Target's URL. Its port changes with each start.
 	Demo string `json:"demo,omitempty"`
 	// Hidden are values that were put in for a configured server's placeholders.
 	Hidden []string `json:"-"`
@@ -60,8 +59,8 @@ func (p Profile) Label() string {
 	return cmp.Or(p.Target.Name, p.Endpoint())
 }
 
-// MovedTo returns the profile with another URL. Headers stay behind unless the origin is the same,
-// or the same but for an upgrade to https.
+// MovedTo returns the profile with another URL. Headers are dropped unless the origin is unchanged,
+// or only upgraded to https.
 func (p Profile) MovedTo(address string) Profile {
 	from, fromErr := url.Parse(p.Target.URL)
 	to, toErr := url.Parse(address)
@@ -92,7 +91,7 @@ type stored struct {
 // keeps only the name.
 func (p Profile) Encode() []byte {
 	s := stored{Version: version, Server: p.Target.Name, Profile: p}
-	s.ClientCert, s.ClientKey = maskKey(p.ClientCert), maskKey(p.ClientKey)
+	s.ClientCert, s.ClientKey = redact.PrivateKey(p.ClientCert), redact.PrivateKey(p.ClientKey)
 	if t := p.Target; t.Name == "" && p.Demo == "" {
 		s.Transport, s.Dir, s.Header, s.Env = t.Transport, t.Dir, t.Header.Clone(), maps.Clone(t.Env)
 		if t.URL != "" {
@@ -115,13 +114,6 @@ func (p Profile) Encode() []byte {
 	// Nothing in stored can fail to encode.
 	text, _ := json.Marshal(s)
 	return text
-}
-
-func maskKey(value string) string {
-	if transport.IsPEM(value) && strings.Contains(value, "PRIVATE KEY") {
-		return redact.Masked
-	}
-	return value
 }
 
 // DecodeProfile reads what Encode wrote. See Missing for the secrets, and resolve a Target that has a Name.

@@ -59,6 +59,14 @@ func HeaderValue(name, value string) string {
 	return scheme + Masked
 }
 
+// PrivateKey masks a value that holds a private key in PEM form. A file's name or a certificate stays.
+func PrivateKey(value string) string {
+	if strings.Contains(value, "-----BEGIN") && strings.Contains(value, "PRIVATE KEY") {
+		return Masked
+	}
+	return value
+}
+
 func holdsURL(header string) bool {
 	return strings.EqualFold(header, "location") || strings.EqualFold(header, "referer") || strings.EqualFold(header, ":path")
 }
