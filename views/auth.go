@@ -97,7 +97,7 @@ func claimsOf(token string) []claim {
 	for name, value := range claims.Members() {
 		row := claim{name: name, value: pick(value.IsString(), value.Text(), value.Compact().String())}
 		if at := claims.Time(name); slices.Contains([]string{"exp", "iat", "nbf", "auth_time"}, name) && !at.IsZero() {
-			row.meaning = moment(at)
+			row.meaning = formatTime(at)
 		}
 		rows = append(rows, row)
 	}

@@ -110,8 +110,8 @@ func size[N ~int | ~int64](n N) string { return limit.Bytes(int64(n)) }
 
 func clock(t time.Time) string { return t.Local().Format("15:04:05.000") }
 
-// moment leaves out the date if it is today's.
-func moment(t time.Time) string {
+// formatTime leaves out the date if it is today's.
+func formatTime(t time.Time) string {
 	t = t.Local()
 	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
 		return t.Format(time.TimeOnly)

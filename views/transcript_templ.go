@@ -725,7 +725,7 @@ func transcriptFilters(t Transcript) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		for _, c := range t.Connections {
-			templ_7745c5c3_Err = Choice(c.ID, clip(c.Label, 40)+" · "+moment(c.Started), t.Filter.Get("connection")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Choice(c.ID, clip(c.Label, 40)+" · "+formatTime(c.Started), t.Filter.Get("connection")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

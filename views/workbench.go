@@ -50,12 +50,12 @@ type Row struct {
 
 // Editor is the form that makes a call.
 type Editor struct {
-	Form      *form.Form // a tool's fields; nil while its arguments are edited as JSON
-	Drawn     string     // a digest of the schema that Form was made from
-	Arguments string     // as JSON, while Form is nil
-	Inputs    []Input    // a prompt's arguments, or a template's variables
-	Meta      string
-	AsTask    bool
+	Form         *form.Form // a tool's fields; nil while its arguments are edited as JSON
+	SchemaDigest string     // of the schema that Form was made from
+	Arguments    string     // as JSON, while Form is nil
+	Inputs       []Input    // a prompt's arguments, or a template's variables
+	Meta         string
+	AsTask       bool
 
 	Errors     []string // about Arguments or Meta
 	SendAnyway bool     // the arguments break the schema, and can be sent all the same

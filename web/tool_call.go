@@ -22,7 +22,7 @@ import (
 // toolEditor shows arguments as a form, or as JSON if they were typed so or there is no schema.
 func (r *request) toolEditor(tool views.Row, arguments rawjson.Value, typed url.Values) views.Editor {
 	input := tool.Raw.Get("inputSchema")
-	e := views.Editor{Meta: typed.Get("meta"), AsTask: typed.Get("task") != "", Drawn: digest(input)}
+	e := views.Editor{Meta: typed.Get("meta"), AsTask: typed.Get("task") != "", SchemaDigest: digest(input)}
 	if typed.Has("arguments") || !input.IsObject() {
 		e.Arguments = cmp.Or(typed.Get("arguments"), arguments.Indent().String(), "{}")
 	} else {
@@ -68,13 +68,13 @@ func (r *request) callTool() error {
 	if r.field("mode") == "form" && !input.IsObject() {
 		return statusError{http.StatusConflict, fmt.Errorf("nothing was sent: the server does not list %q at the moment, so its form cannot be read.%s", name, unplaced(nil, r.req.PostForm))}
 	}
-	e := views.Editor{Meta: r.field("meta"), AsTask: r.field("task") != "", Drawn: digest(input)}
+	e := views.Editor{Meta: r.field("meta"), AsTask: r.field("task") != "", SchemaDigest: digest(input)}
 	arguments, readable := r.readArguments(input, &e)
 	meta := r.readMeta(&e)
 
 	status := http.StatusUnprocessableEntity
 	switch view := r.field("view"); {
-	case e.Form != nil && r.field("drawn") != "" && r.field("drawn") != e.Drawn:
+	case e.Form != nil && r.field("drawn") != "" && r.field("drawn") != e.SchemaDigest:
 		status = http.StatusConflict
 		e.Errors = append(e.Errors, "nothing was sent: the server has changed this tool's inputSchema, and this is its new form."+unplaced(e.Form, r.req.PostForm))
 	case e.Form != nil && e.Form.Acted:

@@ -38,7 +38,8 @@ func startTypist(t *testing.T, env []string, args ...string) *terminalUser {
 		p.cmd.Env = append(p.cmd.Env, name+"="+value)
 	}
 	var err error
-	if p.keys, err = pty.StartWithSize(p.cmd, &pty.Winsize{Rows: 40, Cols: 100}); err != nil {
+	p.keys, err = pty.StartWithSize(p.cmd, &pty.Winsize{Rows: 40, Cols: 100})
+	if err != nil {
 		t.Fatal(err)
 	}
 	go func() { _, _ = io.Copy(p, p.keys) }()

@@ -76,7 +76,7 @@ func (c *Connection) checkSignIn(o oauth.Overrides) error {
 	case c.account == nil:
 		return ErrNoOAuth
 	case c.operatorsServer() && o.Pointer+o.Issuer+o.Token+o.Registration != "":
-		// This connection may dial private addresses, and a visitor's URLs must not gain from that.
+		// This connection may dial private addresses, so a visitor's URLs must not be fetched through it.
 		return ErrOverrides
 	case !c.policy.trusted && slices.ContainsFunc(c.profile.Hidden, inResource):
 		return ErrSecretURL

@@ -38,7 +38,7 @@ func ForBrowser(settings *config.Config, session string, log *slog.Logger) Polic
 	return Policy{settings: settings, owner: session, log: log, trusted: !settings.Shared()}
 }
 
-// Permission is something that the visitor of a shared console may not do.
+// Permission is an action that a shared console refuses to its visitors.
 type Permission int
 
 const (

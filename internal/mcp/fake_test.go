@@ -76,7 +76,8 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := exchange{ResponseWriter: w, Request: r, Message: &jsonrpc.Message{Method: r.Method}}
 	body, _ := io.ReadAll(r.Body)
 	if messages, err := jsonrpc.Parse(body, 0); err == nil {
-		if x.Message = messages[0]; x.IsResponse() {
+		x.Message = messages[0]
+		if x.IsResponse() {
 			x.Message.Method = "response"
 		}
 	}
@@ -137,12 +138,14 @@ func dial(t *testing.T, to target.Target, adjust ...func(*mcp.Options)) (*sessio
 	}
 	var err error
 	if to.URL != "" && opts.HTTP == nil {
-		if opts.HTTP, err = transport.NewClient(transport.ClientOptions{Home: to.URL, Limits: opts.Limits, Recorder: opts.Recorder}); err != nil {
+		opts.HTTP, err = transport.NewClient(transport.ClientOptions{Home: to.URL, Limits: opts.Limits, Recorder: opts.Recorder})
+		if err != nil {
 			t.Fatal(err)
 		}
 		t.Cleanup(opts.HTTP.Close)
 	}
-	if s.Client, err = mcp.Connect(context.Background(), opts); err == nil {
+	s.Client, err = mcp.Connect(context.Background(), opts)
+	if err == nil {
 		t.Cleanup(s.Close)
 	}
 	return s, err

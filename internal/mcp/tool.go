@@ -64,7 +64,7 @@ func (c *Client) callListed(ctx context.Context, r Request, tool Item) (Result, 
 	info := c.Info()
 	if c.mirrorsHeaders() {
 		params, _ := HeaderParams(tool.Raw.Get("inputSchema"))
-		r.header = mirror(params, r.Params.Get("arguments"))
+		r.header = paramHeaders(params, r.Params.Get("arguments"))
 	}
 	support := tool.TaskSupport(info)
 	if c.has(TasksCapability) && (support == "required" || support != "" && r.AsTask) {

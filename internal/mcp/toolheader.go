@@ -74,7 +74,7 @@ func readHeaderParam(property *schema.Subschema, earlier []HeaderParam) (HeaderP
 	return HeaderParam{}, fmt.Errorf("%s %s at /%s %s", headerKeyword, value, strings.Join(path, "/"), fault)
 }
 
-func mirror(params []HeaderParam, arguments rawjson.Value) http.Header {
+func paramHeaders(params []HeaderParam, arguments rawjson.Value) http.Header {
 	header := http.Header{}
 	for _, p := range params {
 		value := arguments

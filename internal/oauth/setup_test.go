@@ -92,7 +92,8 @@ func serve(t testing.TB, patch string) *site {
 			w.Header().Set("Content-Type", "application/json")
 		}
 		for name, value := range route.Get("headers").Members() {
-			if w.Header()[name] = value.Texts(); value.IsString() {
+			w.Header()[name] = value.Texts()
+			if value.IsString() {
 				w.Header()[name] = []string{value.Text()}
 			}
 		}

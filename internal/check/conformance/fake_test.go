@@ -27,12 +27,12 @@ type fake struct {
 	// Replies holds whole "result" or "error" members, by method.
 	Replies map[string]string
 
-	mu               sync.Mutex
-	deaf             bool
-	pages, greetings int
-	called           []string
-	sessions         map[string]bool
-	streams          map[string]chan string
+	mu                sync.Mutex
+	hung              bool
+	pages, handshakes int
+	called            []string
+	sessions          map[string]bool
+	streams           map[string]chan string
 }
 
 const fakeVariable = "CONFORMANCE_FAKE"
@@ -86,7 +86,8 @@ func failure(code int) string { return fmt.Sprintf(`"error":{"code":%d,"message"
 func (f *fake) answer(line string) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.deaf = f.deaf || f.Fault == "hangs on "+trigger(line); f.deaf || f.Fault == "ignores "+trigger(line) {
+	f.hung = f.hung || f.Fault == "hangs on "+trigger(line)
+	if f.hung || f.Fault == "ignores "+trigger(line) {
 		return ""
 	}
 	v, err := rawjson.Parse([]byte(line), 0)
@@ -146,7 +147,8 @@ func (f *fake) serve(method string, params rawjson.Value) string {
 	case cursor.Exists() && cursor.Text() != "next" && !strings.HasPrefix(cursor.Text(), "page") && f.Fault != "any cursor":
 		return failure(jsonrpc.CodeInvalidParams)
 	case method == "initialize":
-		if f.greetings++; f.greetings > 1 && f.Fault == "initializes once" {
+		f.handshakes++
+		if f.handshakes > 1 && f.Fault == "initializes once" {
 			return failure(jsonrpc.CodeInvalidRequest)
 		}
 		agreed := f.Revision

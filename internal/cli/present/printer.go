@@ -68,8 +68,8 @@ func (g *page) line(text string) { g.WriteString(text + "\n") }
 
 func (g *page) heading(text string) { g.line("\n" + g.style.Bold(text)) }
 
-// room returns the width that is left after an indent, or 0 for no limit.
-func (g *page) room(indent string) int {
+// widthLeft returns the width that is left after an indent, or 0 for no limit.
+func (g *page) widthLeft(indent string) int {
 	if g.style.Width == 0 {
 		return 0
 	}
@@ -82,14 +82,14 @@ func (g *page) paragraph(indent, text string) {
 	if text == "" {
 		return
 	}
-	for _, line := range terminal.Wrap(terminal.Safe(text), g.room(indent)) {
+	for _, line := range terminal.Wrap(terminal.Safe(text), g.widthLeft(indent)) {
 		g.line(strings.TrimRight(indent+line, " "))
 	}
 }
 
 func (g *page) table(indent string, t terminal.Table) {
 	var rows strings.Builder
-	_ = t.Write(&rows, terminal.Style{Color: g.style.Color, Width: g.room(indent)}) // a Builder cannot fail
+	_ = t.Write(&rows, terminal.Style{Color: g.style.Color, Width: g.widthLeft(indent)}) // a Builder cannot fail
 	for row := range strings.Lines(rows.String()) {
 		g.WriteString(indent + row)
 	}

@@ -236,7 +236,7 @@ func (s *State) diagnose(ctx context.Context, registerAt string, byUser bool) (*
 	if s.diagnosis != nil {
 		d.Before = s.diagnosis.Report
 		// An open page can start a run in the middle of a reconnect, and the user may never see it. So
-		// a run that nobody asked for, and that finds the same, shows that run's changes.
+		// if an automatic run finds the same faults, it keeps the previous run's list of changes.
 		if !byUser && len(d.Changes()) == 0 {
 			d.Before = s.diagnosis.Before
 		}

@@ -11,7 +11,7 @@ import (
 	"mcpscope/internal/oauth/signin"
 )
 
-// Request is a browser's wish to sign in.
+// Request holds the options of a sign-in.
 type Request struct {
 	Choices    signin.Choices
 	Owner      string // the browser's session

@@ -34,7 +34,7 @@ type History struct {
 	log   *slog.Logger
 }
 
-// New returns the history of a scope. It tells changes of what it writes and deletes.
+// New returns the history of a scope. It reports each write and delete to changes.
 func New(s *store.Store, scope store.Scope, changes *feed.Feed, log *slog.Logger) *History {
 	return &History{store: s, scope: scope, feed: changes, log: log}
 }

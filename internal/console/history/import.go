@@ -57,7 +57,7 @@ func (h *History) Import(ctx context.Context, name string, in io.Reader, limits 
 	return record.ID, nil
 }
 
-// FileOf returns nil for a record that is of no file, and for notes that a newer version wrote.
+// FileOf returns nil for a record that was not imported from a file, and for notes that a newer version wrote.
 func FileOf(record store.Connection) *File {
 	var f File
 	if record.Source != transcript.Import || json.Unmarshal(record.Spec, &f) != nil || f.Version > fileVersion {

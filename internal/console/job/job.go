@@ -121,7 +121,7 @@ type Slot[S any] struct {
 	job *Job[S]
 }
 
-// Start is the package's Start, but returns nil if the slot's job is still running.
+// Start starts a job, or returns nil if one is running.
 func (s *Slot[S]) Start(state S, changed func(), work func(context.Context, *Job[S])) *Job[S] {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -254,7 +254,7 @@ type Costs struct {
 	Costliest []int // the tools' indexes, the costliest first
 }
 
-// Costs returns those of a list of tools. It remembers the last, since every page view asks.
+// Costs returns the token costs of a tool list. It remembers the last, since every page view asks.
 func (s *Set) Costs(tools *mcp.List) Costs {
 	if last := s.costs.Load(); last != nil && last.of == tools {
 		return *last

@@ -38,7 +38,7 @@ type Check struct {
 	latest  atomic.Pointer[job.Job[CheckStatus]]
 }
 
-// NewCheck returns a Check that has not run. Of those with the same slot, one runs at a time.
+// NewCheck returns a Check that has not run. Checks that share a slot run one at a time.
 func NewCheck(slot *job.Slot[CheckStatus], changed func()) *Check {
 	return &Check{slot: slot, changed: changed}
 }

@@ -35,7 +35,7 @@ func (l *Library) setRun(id string, run *Run) {
 	l.changed()
 }
 
-// Run starts a saved call, and returns what the library's Starter does.
+// Run starts a saved call, and returns it with the id of its connection.
 func (l *Library) Run(ctx context.Context, id string) (connection string, call *calls.Call, err error) {
 	saved, err := l.store.SavedCall(ctx, l.owner, id)
 	if err != nil {

@@ -105,7 +105,8 @@ func BenchmarkLargeTranscript(b *testing.B) {
 		if size := get("/transcript.har"); size < int64(entries)*500 {
 			b.Fatalf("the export has %d bytes", size)
 		}
-		if peaks = append(peaks, memory(console.Cmd.Process.Pid, "VmHWM")); entries == 100000 {
+		peaks = append(peaks, memory(console.Cmd.Process.Pid, "VmHWM"))
+		if entries == 100000 {
 			t.under("The transcript's page", "ms", timed(rounds, func() { get("/transcript") }), 50)
 			t.under("A search that finds nothing", "ms", timed(rounds, func() { get("/transcript?q=unicorn") }), 300)
 			t.under(fmt.Sprintf("An export's peak, %.0f MiB, against that of 10,000", peaks[1]), "×", peaks[1]/peaks[0], 1.25)

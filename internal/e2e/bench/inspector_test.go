@@ -98,7 +98,8 @@ func firstPage(b *testing.B, address string, env []string, command ...string) (t
 		}
 		_, _ = io.Copy(io.Discard, resp.Body)
 		resp.Body.Close()
-		if took = milliseconds(time.Since(began)); resp.StatusCode != http.StatusOK {
+		took = milliseconds(time.Since(began))
+		if resp.StatusCode != http.StatusOK {
 			b.Fatalf("%s: %s", address, resp.Status)
 		}
 		time.Sleep(time.Second)

@@ -88,7 +88,8 @@ func runEach(b *testing.B, leastOutput int, commands ...[]string) []usage {
 			cmd.Env, cmd.Dir, cmd.Stderr = env, b.TempDir(), &stderr
 			out, err := cmd.Output()
 			var nanoseconds, peak, written int64
-			if _, _ = fmt.Sscan(string(out), &nanoseconds, &peak, &written); err != nil || written < int64(leastOutput) {
+			_, _ = fmt.Sscan(string(out), &nanoseconds, &peak, &written)
+			if err != nil || written < int64(leastOutput) {
 				b.Fatalf("%v wrote %d bytes: %v\n%.2000s", command, written, err, stderr.String())
 			}
 			times[i], peaks[i] = append(times[i], milliseconds(time.Duration(nanoseconds))), append(peaks[i], mebibytes(peak))

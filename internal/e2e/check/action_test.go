@@ -102,7 +102,8 @@ func runAction(t *testing.T, build bool, with map[string]string) job {
 func (j job) commands() (obeyed []string) {
 	resume := ""
 	for line := range strings.Lines(j.log) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case resume != "" && line == resume:
 			resume = ""
 		case resume != "":

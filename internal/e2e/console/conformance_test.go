@@ -30,7 +30,8 @@ func flawedServer(t *testing.T) (url string, release func()) {
 	handler, released := demo.HandlerFor(server), make(chan struct{})
 	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte("no-such-method")) {
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if bytes.Contains(body, []byte("no-such-method")) {
 			select {
 			case <-released:
 			case <-r.Context().Done():

@@ -29,7 +29,8 @@ func post(client *http.Client, address string, fields url.Values) (link, page st
 		}
 		body, err := io.ReadAll(resp.Body)
 		resp.Body.Close()
-		if link = resp.Request.URL.String(); err != nil || !bytes.Contains(body, []byte("data-running")) {
+		link = resp.Request.URL.String()
+		if err != nil || !bytes.Contains(body, []byte("data-running")) {
 			return link, string(body), err
 		}
 	}

@@ -83,7 +83,8 @@ func TestExitCodesAndSignalsPassThrough(t *testing.T) {
 		_, err = bufio.NewReader(out).ReadString('\n')
 		check(t, err)
 		check(t, cmd.Process.Signal(c.signal))
-		if _ = cmd.Wait(); cmd.ProcessState.String() != c.want {
+		_ = cmd.Wait()
+		if cmd.ProcessState.String() != c.want {
 			t.Errorf("after %v: %v, want %s", c.signal, cmd.ProcessState, c.want)
 		}
 	}

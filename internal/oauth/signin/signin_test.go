@@ -89,7 +89,8 @@ func TestRacingCallsAndProcessesRefreshOnce(t *testing.T) {
 		t.Run(why, func(t *testing.T) {
 			r := newFixture(t, demoauth.Options{})
 			g := r.signIn(signin.Choices{})
-			if g.Access = "stale-token"; why == "expired" {
+			g.Access = "stale-token"
+			if why == "expired" {
 				g.Issued, g.Expires = time.Now().Add(-time.Hour), time.Now()
 			}
 			if err := vault.Open(r.settings, "").Put("token "+r.conn.Target.URL, g); err != nil {

@@ -114,7 +114,8 @@ func TestLockWaitsForItsHolder(t *testing.T) {
 		t.Errorf("while held: %v", err)
 	}
 	unlock()
-	if unlock, err = v.Lock(t.Context(), "a"); err != nil {
+	unlock, err = v.Lock(t.Context(), "a")
+	if err != nil {
 		t.Fatal(err)
 	}
 	unlock()

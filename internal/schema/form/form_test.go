@@ -85,7 +85,8 @@ func TestWhatTheUserDoesIsWhatIsSent(t *testing.T) {
 		s := with(c[0])
 		f := form.New(v(s), nil, form.Options{})
 		for step := range strings.SplitSeq(c[1], "|") {
-			if f = act(t, s, f, step); strings.Contains(step, " press ") && !f.Acted {
+			f = act(t, s, f, step)
+			if strings.Contains(step, " press ") && !f.Acted {
 				t.Errorf("%s: Acted is not set", step)
 			}
 		}
@@ -141,7 +142,8 @@ func TestNewBranchAtTheRootIsShownBeforeItIsSent(t *testing.T) {
 	if !f.Acted {
 		t.Error("Acted is not set")
 	}
-	if f = act(t, shapes, f, ">/w type 2"); f.Acted || sent(f) != `{"kind":"box","w":2}` {
+	f = act(t, shapes, f, ">/w type 2")
+	if f.Acted || sent(f) != `{"kind":"box","w":2}` {
 		t.Error(f.Acted, sent(f))
 	}
 }
