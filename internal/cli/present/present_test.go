@@ -8,6 +8,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/revision"
 )
 
 func toolWith(inputSchema string) mcp.Item {
@@ -132,5 +133,16 @@ func TestListsFitTheWidth(t *testing.T) {
 	}
 	if !strings.Contains(out.String(), "場所*") {
 		t.Errorf("the required key is not marked:\n%s", &out)
+	}
+}
+
+func TestAToolIsDescribedAsATaskOnlyIfTheServerOffersTasks(t *testing.T) {
+	tool := mcp.Item{Kind: mcp.Tools, Key: "slow", Raw: rawjson.Value(`{"name":"slow","execution":{"taskSupport":"optional"}}`)}
+	rev, _ := revision.Lookup(revision.V20251125)
+	for capabilities, want := range map[string]bool{`{"tasks":{"requests":{"tools":{"call":{}}}}}`: true, `{}`: false} {
+		hints := hintWords(tool, mcp.Info{Revision: rev, Capabilities: rawjson.Value(capabilities)})
+		if strings.Contains(hints, "can run as a task") != want {
+			t.Errorf("with the capabilities %s, the hints are %q", capabilities, hints)
+		}
 	}
 }
