@@ -55,7 +55,7 @@ func (c *Connection) Call(ctx context.Context, id string) (calls.Status, error) 
 		return call.Status(), nil
 	}
 	tools := func() *mcp.List {
-		list, _ := c.List(ctx, mcp.Tools) // it fails while the server is not connected
+		list, _ := c.Status().Lists.Get(ctx, mcp.Tools) // nil for a recording, and after a restart
 		return list
 	}
 	return c.Traffic.Call(ctx, id, tools, c.ws.limits())
