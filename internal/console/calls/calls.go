@@ -10,6 +10,7 @@ import (
 	"mcpscope/internal/console/job"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // Finished calls stay in memory within these bounds. Older ones are read from the transcript.
@@ -34,9 +35,7 @@ type Status struct {
 }
 
 // Subject returns the name or URI that the call is about.
-func (s Status) Subject() string {
-	return s.Request.Params.Get("name").Text() + s.Request.Params.Get("uri").Text()
-}
+func (s Status) Subject() string { return (&jsonrpc.Message{Params: s.Request.Params}).Subject() }
 
 func (s *Status) observe(e mcp.Event) {
 	if progress, ok := e.Progress(); ok {

@@ -20,6 +20,7 @@ import (
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -38,7 +39,7 @@ type Call struct {
 }
 
 // Subject returns the tool, prompt or URI that the call is about.
-func (c Call) Subject() string { return calls.Status{Request: mcp.Request{Params: c.Params}}.Subject() }
+func (c Call) Subject() string { return (&jsonrpc.Message{Params: c.Params}).Subject() }
 
 func (c Call) Arguments() rawjson.Value { return rawjson.Value(c.Params).Get("arguments") }
 
