@@ -122,7 +122,7 @@ func (s *session) handle(ctx context.Context, m *jsonrpc.Message, out output) *j
 	switch {
 	case m.IsResponse():
 		s.release("answer " + jsonrpc.Key(m.ID))
-	case m.Method == "notifications/cancelled":
+	case m.Method == transcript.MethodCancelled:
 		s.release("request " + jsonrpc.Key(m.Params.Get("requestId")))
 	case !m.IsRequest():
 	case transcript.IsHandshake(m.Method):

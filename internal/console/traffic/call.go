@@ -136,7 +136,7 @@ func (r Reader) callsIn(ctx context.Context, ids []string) ([]*transcript.Call, 
 // Evidence returns the entries that a replay of a call needs: the handshake, the call's own, and on
 // stdio the server's questions. A reply that came on a shared stream is put with its request.
 func (r Reader) Evidence(ctx context.Context, s calls.Status) ([]*transcript.Entry, error) {
-	lines, err := r.linesOf(ctx, store.Filter{Limit: streamsRead}, "initialize", "server/discover", mcp.MethodElicit, mcp.MethodSample, mcp.MethodRoots)
+	lines, err := r.linesOf(ctx, store.Filter{Limit: streamsRead}, transcript.MethodInitialize, transcript.MethodDiscover, mcp.MethodElicit, mcp.MethodSample, mcp.MethodRoots)
 	if err != nil {
 		return nil, err
 	}

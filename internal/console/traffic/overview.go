@@ -80,7 +80,7 @@ func (r Reader) mergeRounds(ctx context.Context, o *Overview) error {
 
 func (r Reader) readHandshake(ctx context.Context, o *Overview) error {
 	// A stateless client need make no handshake, and then any request tells as much.
-	lines, err := r.linesOf(ctx, store.Filter{Limit: 2}, "initialize", "server/discover")
+	lines, err := r.linesOf(ctx, store.Filter{Limit: 2}, transcript.MethodInitialize, transcript.MethodDiscover)
 	if err != nil {
 		return err
 	}
