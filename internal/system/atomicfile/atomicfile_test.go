@@ -61,7 +61,9 @@ func TestWriteReplacesALinkToNothing(t *testing.T) {
 	}
 }
 
-func TestStreamIsWrittenToBySaveAndRefusedByWrite(t *testing.T) {
+// pipe returns a pipe that has a name under /dev/fd. It is closed with the test.
+func pipe(t *testing.T) (from, to *os.File) {
+	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("needs /dev/fd")
 	}
@@ -69,7 +71,12 @@ func TestStreamIsWrittenToBySaveAndRefusedByWrite(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer from.Close()
+	t.Cleanup(func() { from.Close(); to.Close() })
+	return from, to
+}
+
+func TestStreamIsWrittenToBySaveAndRefusedByWrite(t *testing.T) {
+	from, to := pipe(t)
 	if err := errors.Join(Save(fmt.Sprint("/dev/fd/", to.Fd()), []byte("text"), 0o600), to.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -106,20 +113,12 @@ func TestParentFolderIsTheRealOneWhenTheCurrentFolderIsALink(t *testing.T) {
 }
 
 func TestLinkToAPipeIsRefusedAndKept(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("needs /dev/fd")
-	}
-	from, to, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer from.Close()
-	defer to.Close()
+	_, to := pipe(t)
 	link := filepath.Join(t.TempDir(), "link")
 	if err := os.Symlink(fmt.Sprint("/dev/fd/", to.Fd()), link); err != nil {
 		t.Fatal(err)
 	}
-	err = Write(link, nil, 0o600)
+	err := Write(link, nil, 0o600)
 	if _, linkErr := os.Readlink(link); err == nil || linkErr != nil {
 		t.Errorf("Write: %v; the link: %v", err, linkErr)
 	}
