@@ -856,7 +856,7 @@ func listSummary(p Page, w Workbench) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 65, "</header><p class=\"muted\">Pick one from the list.<span class=\"script-only wide-only\">The key <kbd>?</kbd> lists the shortcuts.</span></p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 65, "</header><p class=\"muted\">Pick one from the list. <span class=\"script-only wide-only\">The key <kbd>?</kbd> lists the shortcuts.</span></p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
