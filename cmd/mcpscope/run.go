@@ -96,7 +96,7 @@ func (r *oneShot) setTimeout(timeout time.Duration) context.CancelFunc {
 
 // prepare returns a connection that writes to sink, which may be nil, and prints what --debug asks for.
 func (a *app) prepare(settings *config.Config, f *targetFlags, p connect.Profile, sink transcript.Sink) (*connect.Connection, error) {
-	out := connect.Output{Sink: sink, Inspector: conformance.Inspector{}}
+	out := connect.Output{Sink: sink, Inspector: conformance.NewInspector()}
 	if f.debug {
 		wire := present.NewWire(a.notes())
 		out.Sink, out.Stderr = wire, wire.Stderr

@@ -63,7 +63,7 @@ func (a *app) serve(ctx context.Context, flags serveFlags) error {
 		return err
 	}
 	defer kept.Close()
-	options.Manager = workspace.NewManager(workspace.Options{Settings: settings, Store: kept, Inspector: conformance.Inspector{}, Log: log})
+	options.Manager = workspace.NewManager(workspace.Options{Settings: settings, Store: kept, NewInspector: conformance.NewInspector, Log: log})
 	defer options.Manager.Close()
 
 	link := cmp.Or(settings.PublicURL, "http://"+withBoundPort(listener.Addr(), settings.Listen)) + "/"

@@ -82,7 +82,7 @@ func (a *app) tap(cmd *cobra.Command, f *tapFlags, command []string) error {
 	if err != nil {
 		return err
 	}
-	t := tap.New(tap.Options{Name: cmp.Or(f.name, f.server), Limits: settings.Limits, Inspector: conformance.Inspector{},
+	t := tap.New(tap.Options{Name: cmp.Or(f.name, f.server), Limits: settings.Limits, Inspector: conformance.NewInspector(),
 		Secrets: connect.ForCommandLine(settings).Secrets(p),
 		Warn:    func(err error) { a.notes().Warn("mcpscope tap: %v. Traffic still passes.", err) },
 		Open: func() (*store.Store, error) {

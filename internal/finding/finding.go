@@ -28,9 +28,34 @@ type Finding struct {
 	Found    string   `json:"found,omitempty"`
 	Notes    []string `json:"notes,omitempty"` // remarks that change no status
 
+	// Breaks lists the clients that refuse what the finding is about.
+	Breaks []Break `json:"breaks,omitempty"`
+	// InvalidResult says that the fault makes the outcome of its call "invalid result".
+	InvalidResult bool `json:"-"`
+
 	// Accepted says why a warning or failure does not count: ByIgnore or ByBaseline.
 	Accepted string `json:"accepted,omitempty"`
 }
 
 // Faulty reports whether f is a warning or a failure, accepted or not.
 func (f Finding) Faulty() bool { return f.Status == Warn || f.Status == Fail }
+
+// Break says that a client refuses something, and how that is known.
+type Break struct {
+	Client string `json:"client"`
+	Stage  Stage  `json:"stage"`
+	Basis  string `json:"basis"`  // measured, source, documented or reported
+	Source string `json:"source"` // a URL, or the package that was measured
+}
+
+// Stage is a step of a client's work with a server.
+type Stage string
+
+// The stages, in the order in which a client passes them.
+const (
+	Start     Stage = "start"
+	Authorize Stage = "authorize"
+	Connect   Stage = "connect"
+	List      Stage = "list"
+	Call      Stage = "call"
+)

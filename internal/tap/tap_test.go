@@ -36,7 +36,7 @@ func newTap(t *testing.T, messageBytes int64, held chan struct{}) (*tap.Tap, fun
 	path, limits := filepath.Join(t.TempDir(), store.FileName), limit.Default()
 	limits.MessageBytes = messageBytes
 	opened := must(store.Open(path, store.Options{}))
-	tp := tap.New(tap.Options{Limits: limits, Inspector: conformance.Inspector{}, Open: func() (*store.Store, error) {
+	tp := tap.New(tap.Options{Limits: limits, Inspector: conformance.NewInspector(), Open: func() (*store.Store, error) {
 		if held != nil {
 			<-held
 		}

@@ -137,6 +137,13 @@ func All(entries []*Entry) iter.Seq2[*Entry, error] {
 // sessionKey names the scope within which ids are unique.
 type sessionKey struct{ connection, session string }
 
+// Session returns a text that is the same for the entries of one session. The entry of initialize has
+// another, since only its response names the session.
+func (e *Entry) Session() string {
+	key := sessionOf(e)
+	return key.connection + " " + key.session
+}
+
 func sessionOf(e *Entry) sessionKey {
 	key := sessionKey{cmp.Or(e.Extra.Get("origin").Get("connection").Text(), e.Connection), e.Request.Header.Get(SessionHeader)}
 	if e.Transport == Stdio || key.session != "" {

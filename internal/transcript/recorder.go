@@ -19,6 +19,8 @@ import (
 // Inspector judges traffic as it is recorded. Its findings are stored on the entry. It must not
 // keep or change what it is given.
 type Inspector interface {
+	// Sent is told of each message from the client, before anything that answers it.
+	Sent(e *Entry, sent *jsonrpc.Message)
 	// Message judges one JSON-RPC message from the server. sent is the request of the entry, or nil.
 	Message(e *Entry, sent, m *jsonrpc.Message) []finding.Finding
 	// Exchange judges a finished entry, whose Events is empty.
@@ -110,6 +112,8 @@ func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft {
 		d.entry.Method, d.entry.Name = d.sent.Method, d.sent.Subject()
 		if e.FromServer {
 			d.inspect(d.sent)
+		} else if r.opts.Inspector != nil {
+			r.opts.Inspector.Sent(&d.entry, d.sent)
 		}
 	}
 	return d

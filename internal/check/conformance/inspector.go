@@ -13,9 +13,13 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// Inspector applies the passive rules to traffic as it is recorded. It keeps no state, so one
-// serves all connections.
+// Inspector applies the passive rules to traffic as it is recorded.
 type Inspector struct{}
+
+// NewInspector returns the Inspector for one connection, tap or file.
+func NewInspector() transcript.Inspector { return &Inspector{} }
+
+func (*Inspector) Sent(*transcript.Entry, *jsonrpc.Message) {}
 
 // findingsPerMessage bounds the work on a message that repeats one fault in thousands of places.
 const findingsPerMessage = 20
@@ -23,7 +27,7 @@ const findingsPerMessage = 20
 // itemsPerMessage is how many items of a page are judged.
 const itemsPerMessage = 250_000
 
-func (Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
+func (*Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
 	if e.FromServer {
 		sent = nil
 	}
@@ -76,7 +80,7 @@ var methodByResultKey = map[string]string{
 	mcp.Prompts.Field:   mcp.Prompts.Method,
 }
 
-func (Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
+func (*Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
 	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil || e.Purpose != "" ||
 		e.Method == transcript.MethodDiscover || !judged(e, sent) {
 		return nil

@@ -119,7 +119,7 @@ func TestAPageThatIsNotJudgedInFullSaysSo(t *testing.T) {
 func session(t *testing.T, server target.Target, pin string, do func(*mcp.Client)) string {
 	memory := &transcript.Memory{}
 	conn := connecttest.Prepare(t, connect.ForCommandLine(connecttest.Settings(t)), connect.Profile{Target: server, Revision: pin, LogLevel: "debug"},
-		connect.Output{Sink: memory, Inspector: conformance.Inspector{}})
+		connect.Output{Sink: memory, Inspector: conformance.NewInspector()})
 	client, err := conn.Open(t.Context(), connect.ClientOptions{Decline: true})
 	if err != nil {
 		t.Fatal(err)
@@ -206,7 +206,7 @@ func BenchmarkInspector(b *testing.B) {
 			messages, _ := jsonrpc.Parse(e.Response.Body, 0)
 			sent := e.Sent()
 			for b.Loop() {
-				if found := (conformance.Inspector{}).Message(e, sent, messages[0]); found != nil {
+				if found := conformance.NewInspector().Message(e, sent, messages[0]); found != nil {
 					b.Fatal(found)
 				}
 			}

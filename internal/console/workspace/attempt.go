@@ -50,7 +50,11 @@ func (c *Connection) prepare(p connect.Profile) (conn *connect.Connection, err e
 	if missing := p.Missing(); len(missing) > 0 {
 		return nil, fmt.Errorf("secrets are never stored: type again what is shown as *** in %s", strings.Join(missing, ", "))
 	}
-	return policy.Prepare(p, connect.Output{ID: c.ID, Sink: c.ws.History, Inspector: c.ws.manager.inspector})
+	out := connect.Output{ID: c.ID, Sink: c.ws.History}
+	if c.ws.manager.newInspector != nil {
+		out.Inspector = c.ws.manager.newInspector()
+	}
+	return policy.Prepare(p, out)
 }
 
 // prepareAgain returns another connection to the same server, for work that must not disturb the user's session.

@@ -19,10 +19,10 @@ import (
 )
 
 type Options struct {
-	Settings  *config.Config
-	Store     *store.Store
-	Inspector transcript.Inspector // may be nil
-	Log       *slog.Logger
+	Settings     *config.Config
+	Store        *store.Store
+	NewInspector func() transcript.Inspector // for each connection; may be nil
+	Log          *slog.Logger
 }
 
 // Manager owns the workspaces of all browsers.
@@ -30,12 +30,12 @@ type Manager struct {
 	Log     *slog.Logger
 	SignIns auth.SignIns
 
-	store     *store.Store
-	inspector transcript.Inspector
-	settings  atomic.Pointer[config.Config]
-	stop      context.CancelFunc
-	reaper    sync.WaitGroup
-	saving    sync.Mutex
+	store        *store.Store
+	newInspector func() transcript.Inspector
+	settings     atomic.Pointer[config.Config]
+	stop         context.CancelFunc
+	reaper       sync.WaitGroup
+	saving       sync.Mutex
 
 	mu         sync.Mutex
 	workspaces map[string]*Workspace
@@ -44,7 +44,7 @@ type Manager struct {
 // NewManager returns a Manager. Close it before its store.
 func NewManager(opts Options) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Manager{Log: opts.Log, store: opts.Store, inspector: opts.Inspector, stop: stop, workspaces: map[string]*Workspace{}}
+	m := &Manager{Log: opts.Log, store: opts.Store, newInspector: opts.NewInspector, stop: stop, workspaces: map[string]*Workspace{}}
 	m.use(opts.Settings)
 	m.store.OnTrim(m.afterTrim)
 	m.reaper.Go(func() { m.closeIdle(ctx) })

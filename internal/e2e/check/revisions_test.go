@@ -37,7 +37,7 @@ func TestEachRevisionCallsAToolOverEachTransport(t *testing.T) {
 				t.Run(name, func(t *testing.T) {
 					memory := &transcript.Memory{}
 					conn := connecttest.Prepare(t, connect.ForCommandLine(connecttest.Settings(t)), connect.Profile{Target: server, Revision: name},
-						connect.Output{Sink: memory, Inspector: conformance.Inspector{}})
+						connect.Output{Sink: memory, Inspector: conformance.NewInspector()})
 					client, err := conn.Open(t.Context(), connect.ClientOptions{})
 					if err != nil {
 						t.Fatal(err)

@@ -40,6 +40,8 @@ type Message struct {
 	Error   *Error
 	// Entry is the id of the transcript entry that holds a message which a transport has received, or "".
 	Entry string
+	// EventType is the name of the SSE event that held the message, or "" if there was none or it had no name.
+	EventType string
 }
 
 // Error is the error member of a response.
