@@ -33,6 +33,9 @@ type Finding struct {
 	// InvalidResult says that the fault makes the outcome of its call "invalid result".
 	InvalidResult bool `json:"-"`
 
+	// SDK names the library that causes a fault, if that is known. The server's own code does not.
+	SDK string `json:"sdk,omitempty"`
+
 	// Accepted says why a warning or failure does not count: ByIgnore or ByBaseline.
 	Accepted string `json:"accepted,omitempty"`
 }

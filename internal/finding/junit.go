@@ -23,6 +23,9 @@ func (r *Report) junit(failOn FailOn) string {
 		}
 		var body textWriter
 		body.writeIndented("", "", f.Status.label()+": "+f.Title)
+		if rank(f) == warnedBySDK {
+			body.writeIndented("", "", SDKHeading+". "+SDKRemark(f.SDK))
+		}
 		body.details(f, "")
 		text := xmlText(escapeCICommands(body.String()))
 		fmt.Fprintf(&cases, "    <testcase name=\"%s\" classname=\"%s\" time=\"0\">\n      ", xmlText(name), xmlText("mcpscope."+cmp.Or(f.Group, "findings")))
@@ -46,7 +49,11 @@ func (r *Report) junit(failOn FailOn) string {
 	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d" time="0"`, len(r.Findings), failures, skips)
 	fmt.Fprintf(&b, "%s<testsuites name=\"%s\" %s>\n", xml.Header, xmlText(cmp.Or(r.Title, "mcpscope")), counts)
 	fmt.Fprintf(&b, "  <testsuite name=\"%s\" %s>\n    <properties>\n", xmlText(r.Target), counts)
-	for _, f := range append(r.facts(), nonEmpty(fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause})...) {
+	properties := append(r.facts(), fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause})
+	if r.Stopped {
+		properties = append(properties, fact{"Stopped", "true"})
+	}
+	for _, f := range nonEmpty(properties...) {
 		fmt.Fprintf(&b, "      <property name=\"%s\" value=\"%s\"/>\n", f.label, xmlText(f.value))
 	}
 	return b.String() + "    </properties>\n" + cases.String() + "  </testsuite>\n</testsuites>\n"

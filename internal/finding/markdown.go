@@ -15,7 +15,7 @@ const maxPerCode = 50
 
 func (r *Report) markdown() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# %s\n\n**Overall: %s** (%s)\n\n", inline(cmp.Or(r.Title, "mcpscope report")), r.Overall.label(), r.Summary)
+	fmt.Fprintf(&b, "# %s\n\n**Overall: %s** (%s)\n\n", inline(cmp.Or(r.Title, "mcpscope report")), r.Verdict(), r.summary())
 	if r.RootCause != "" {
 		fmt.Fprintf(&b, "**Root cause:** %s\n\n", inline(r.causeSentence()))
 	}
@@ -35,7 +35,7 @@ func (r *Report) markdown() string {
 	for _, f := range r.Findings {
 		sections[rank(f)] = append(sections[rank(f)], f)
 	}
-	for i, heading := range []string{"Failures", "Warnings", "Accepted", "Passed", "Skipped"} {
+	for i, heading := range []string{"Failures", "Warnings", SDKHeading, "Accepted", "Passed", "Skipped"} {
 		markdownSection(&b, heading, sections[i], cmp.Or(r.FoldAfter, maxPerCode))
 	}
 	fmt.Fprintf(&b, "\nWritten by mcpscope %s.\n", buildinfo.Version)
@@ -47,7 +47,10 @@ func markdownSection(b *strings.Builder, heading string, findings []Finding, mos
 		return
 	}
 	fmt.Fprintf(b, "\n## %s (%d)\n", heading, len(findings))
-	inFull := rank(findings[0]) <= warned
+	if rank(findings[0]) == warnedBySDK {
+		fmt.Fprintf(b, "\n%s\n", inline(SDKRemark(findings[0].SDK)))
+	}
+	inFull := rank(findings[0]) <= warnedBySDK
 	if !inFull {
 		b.WriteString("\n| Code | Finding | Detail |\n|---|---|---|\n")
 	}

@@ -14,6 +14,7 @@ type Report struct {
 	Revision  string    `json:"revision,omitempty"`
 	Transport string    `json:"transport,omitempty"`
 	Overall   Status    `json:"overall"`
+	Stopped   bool      `json:"stopped,omitempty"` // by the user, before it had finished
 	Summary   Summary   `json:"summary"`
 	Counts    *Counts   `json:"counts,omitempty"`
 	Notes     []string  `json:"notes,omitempty"`
@@ -63,24 +64,38 @@ func (r *Report) Add(findings ...Finding) {
 	r.Tally()
 }
 
-// Tally computes Summary and Overall from the findings. A report in which everything was skipped is Skip.
+// Tally computes Summary and Overall from the findings. A report in which everything was skipped is Skip,
+// and so is one that was stopped before it found a fault.
 func (r *Report) Tally() {
 	var n [ranks]int
 	for _, f := range r.Findings {
 		n[rank(f)]++
 	}
-	s := Summary{Failed: n[failed], Warnings: n[warned], Accepted: n[accepted], Passed: n[passed], Skipped: n[skipped]}
+	s := Summary{Failed: n[failed], Warnings: n[warned] + n[warnedBySDK], Accepted: n[accepted], Passed: n[passed], Skipped: n[skipped]}
 	r.Summary = s
 	switch {
 	case s.Failed > 0:
 		r.Overall = Fail
 	case s.Warnings > 0:
 		r.Overall = Warn
-	case s.Skipped > 0 && s.Skipped == len(r.Findings):
+	case r.Stopped || s.Skipped > 0 && s.Skipped == len(r.Findings):
 		r.Overall = Skip
 	default:
 		r.Overall = Pass
 	}
+}
+
+// Verdict returns the word that sums up the report for a reader: its Overall status in capitals, or "STOPPED".
+func (r *Report) Verdict() string {
+	if r.Stopped {
+		return "STOPPED"
+	}
+	return r.Overall.label()
+}
+
+// SDKWarnings returns the warnings that count and that the server's SDK causes.
+func (r *Report) SDKWarnings() []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return rank(f) != warnedBySDK })
 }
 
 // Cause returns the finding that RootCause names, or nil.
@@ -95,8 +110,8 @@ func (r *Report) Cause() *Finding {
 	return cause
 }
 
-// FailuresFirst returns a copy of the findings in the order failed, warned, accepted, passed,
-// skipped. Findings of equal rank keep their order.
+// FailuresFirst returns a copy of the findings in the order failed, warned, warned because of the SDK,
+// accepted, passed, skipped. Findings of equal rank keep their order.
 func FailuresFirst(findings []Finding) []Finding {
 	sorted := slices.Clone(findings)
 	slices.SortStableFunc(sorted, func(a, b Finding) int { return cmp.Compare(rank(a), rank(b)) })
@@ -107,6 +122,7 @@ func FailuresFirst(findings []Finding) []Finding {
 const (
 	failed = iota
 	warned
+	warnedBySDK
 	accepted
 	passed
 	skipped
@@ -119,6 +135,8 @@ func rank(f Finding) int {
 		return accepted
 	case f.Status == Fail:
 		return failed
+	case f.Status == Warn && f.SDK != "":
+		return warnedBySDK
 	case f.Status == Warn:
 		return warned
 	case f.Status == Pass:

@@ -43,11 +43,22 @@ func (r *Report) text(style terminal.Style) string {
 			w.WriteString(style.Bold("Findings") + "\n")
 		}
 	}
+	inSDKGroup := false
 	for _, f := range r.folded() {
+		if rank(f) == warnedBySDK && !inSDKGroup {
+			w.WriteString(style.Bold(SDKHeading) + "\n")
+			w.writeIndented("", "", terminal.Line(SDKRemark(f.SDK)))
+			w.blankLine()
+			inSDKGroup = true
+		}
 		w.finding(f)
 	}
 	w.blankLine()
-	w.WriteString(r.Summary.String() + "\nOverall: " + w.status(r.Overall) + "\n")
+	verdict := w.status(r.Overall)
+	if r.Stopped {
+		verdict = style.Bold(r.Verdict())
+	}
+	w.WriteString(r.summary() + "\nOverall: " + verdict + "\n")
 	return w.String()
 }
 
@@ -196,7 +207,7 @@ func (r *Report) folded() []Finding {
 		default:
 			rest := group[r.FoldAfter:]
 			subjects := names(rest, foldedNames, func(f Finding) string { return f.Subject })
-			shown = append(append(shown, group[:r.FoldAfter]...), Finding{Code: f.Code, Status: f.Status, Accepted: f.Accepted,
+			shown = append(append(shown, group[:r.FoldAfter]...), Finding{Code: f.Code, Status: f.Status, Accepted: f.Accepted, SDK: f.SDK,
 				Title: fmt.Sprintf("And %d more like these, which the JSON report lists.", len(rest)), Detail: subjects})
 		}
 	}

@@ -112,6 +112,14 @@ func (r *Report) json() (string, error) {
 	return b.String() + "\n", nil
 }
 
+// SDKHeading stands above the warnings that the server's SDK causes.
+const SDKHeading = "From the SDK, not your code"
+
+// SDKRemark returns the sentences under SDKHeading.
+func SDKRemark(sdk string) string {
+	return "The server's answers are those of the " + sdk + ". A minimal server on it gets the same findings."
+}
+
 // label is a status as reports spell it.
 func (s Status) label() string {
 	switch s {
@@ -127,6 +135,14 @@ func (s Summary) String() string {
 		text += fmt.Sprintf(", %d accepted", s.Accepted)
 	}
 	return text
+}
+
+// summary is the Summary as text, with what a reader must know to understand it.
+func (r *Report) summary() string {
+	if r.Stopped {
+		return r.Summary.String() + " when it was stopped"
+	}
+	return r.Summary.String()
 }
 
 func (c Counts) String() string {
@@ -161,7 +177,16 @@ func (f Finding) advice() []fact {
 	for _, note := range f.Notes {
 		facts = append(facts, fact{"Note", note})
 	}
-	return nonEmpty(facts...)
+	return nonEmpty(append(facts, fact{"Note", f.SDKNote()})...)
+}
+
+// SDKNote returns the remark on a failure that the SDK causes, or "". Such a failure stays among the others,
+// where no heading says so.
+func (f Finding) SDKNote() string {
+	if f.SDK == "" || f.Status != Fail {
+		return ""
+	}
+	return SDKHeading + ". " + SDKRemark(f.SDK)
 }
 
 // place names what a finding is about.

@@ -188,3 +188,41 @@ func TestMarkdownLinksNothingThatAServerSent(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAStoppedReportSaysSoInEveryFormat(t *testing.T) {
+	r := &Report{Stopped: true}
+	r.Add(Finding{Code: "a", Status: Pass})
+	for format, want := range map[Format]string{Text: "Overall: STOPPED\n", Markdown: "**Overall: STOPPED**",
+		JUnit: `name="Stopped" value="true"`, JSON: "\"overall\": \"skip\",\n  \"stopped\": true"} {
+		if got := write(t, r, format, Options{}); !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestTheSDKsWarningsComeAfterTheAuthorsAndStillCount(t *testing.T) {
+	r := NewReport("t", []Finding{{Code: "held", Status: Pass}, {Code: "theirs", Status: Warn, SDK: "Go SDK"}, {Code: "ours", Status: Warn}})
+	for format, order := range map[Format][]string{
+		Text: {"ours", SDKHeading, "Go SDK", "theirs", "held"}, Markdown: {"ours", "## " + SDKHeading, "Go SDK", "theirs", "held"},
+		JUnit: {"ours", "theirs", SDKHeading, "Go SDK", "held"}, JSON: {"theirs", `"sdk": "Go SDK"`},
+	} {
+		rest := write(t, r, format, Options{})
+		for _, want := range order {
+			var found bool
+			_, rest, found = strings.Cut(rest, want)
+			if !found {
+				t.Errorf("%s: %q is missing or too early", format, want)
+			}
+		}
+	}
+	if r.Summary.Warnings != 2 {
+		t.Error(r.Summary)
+	}
+}
+
+func TestAFailureOfTheSDKStaysAFailureWithANote(t *testing.T) {
+	r := NewReport("t", []Finding{{Code: "theirs", Status: Fail, SDK: "Go SDK"}})
+	if got := write(t, r, Text, Options{}); r.Overall != Fail || !strings.Contains(got, "Note: "+SDKHeading) {
+		t.Error(got)
+	}
+}
