@@ -14,14 +14,18 @@ const (
 	placesKept  = 200
 )
 
-// faultsOf returns the findings with a status, those that say the same of different things together.
+// faultsOf returns the findings with a status, grouped. The warnings that the SDK causes have a section of their own.
 func faultsOf(report *finding.Report, status finding.Status) [][]finding.Finding {
+	return groupFaults(slices.DeleteFunc(slices.Clone(report.Findings), func(f finding.Finding) bool {
+		return f.Status != status || f.Status == finding.Warn && f.SDK != ""
+	}))
+}
+
+// groupFaults puts the findings that say the same of different things together.
+func groupFaults(findings []finding.Finding) [][]finding.Finding {
 	var groups [][]finding.Finding
 	at := map[[2]string]int{}
-	for _, f := range report.Findings {
-		if f.Status != status {
-			continue
-		}
+	for _, f := range findings {
 		key := [2]string{f.Code, f.Title}
 		if _, known := at[key]; !known {
 			at[key], groups = len(groups), append(groups, nil)
@@ -55,7 +59,27 @@ func subjectLink(ctx context.Context, p Page, f finding.Finding) string {
 }
 
 func headline(report *finding.Report) string {
-	switch s := report.Summary; {
+	text, fromSDK := faultCounts(report.Summary), len(report.SDKWarnings())
+	switch {
+	case fromSDK == 0:
+	case fromSDK == report.Summary.Warnings && report.Summary.Failed == 0:
+		text += " from the SDK"
+	default:
+		text += " (" + count(fromSDK, "warning") + " from the SDK)"
+	}
+	return text + pick(report.Stopped, " so far", "")
+}
+
+// verdictTone gives a report that was stopped no colour, since it has no verdict.
+func verdictTone(report *finding.Report) Tone {
+	if report.Stopped {
+		return Plain
+	}
+	return StatusTone(report.Overall)
+}
+
+func faultCounts(s finding.Summary) string {
+	switch {
 	case s.Failed > 0 && s.Warnings > 0:
 		return count(s.Failed, "failure") + " and " + count(s.Warnings, "warning")
 	case s.Failed > 0:

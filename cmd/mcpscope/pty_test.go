@@ -198,3 +198,10 @@ func TestTappedServerReadsTheTerminalAndGetsCtrlC(t *testing.T) {
 	p.press("\x03", "")
 	p.exits(7)
 }
+
+func TestCtrlCStopsACheckAndPrintsItsReport(t *testing.T) {
+	p := startTypist(t, plain(), "check", "--debug", "--command", `sh -c 'echo started >&2; exec cat >/dev/null'`)
+	p.press("", "stderr started")
+	p.press("\x03", "Overall: STOPPED")
+	p.exits(exitInterrupted)
+}

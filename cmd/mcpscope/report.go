@@ -35,7 +35,8 @@ func (f *reportFlags) register(cmd *cobra.Command) {
 	}
 }
 
-// report writes a report to stdout and to --output. The error is exit 1 if --fail-on rejects it.
+// report writes a report to stdout and to --output. The error is exit 1 if --fail-on rejects it, and
+// that of Ctrl-C if it was stopped.
 func (a *app) report(f *reportFlags, report *finding.Report) error {
 	format := cmp.Or(f.format, finding.Text)
 	if a.json && f.format == "" {
@@ -44,10 +45,16 @@ func (a *app) report(f *reportFlags, report *finding.Report) error {
 	if err := report.Write(a.stdout, format, finding.Options{Style: terminal.Detect(a.stdout, a.noColor), FailOn: f.failOn}); err != nil {
 		return err
 	}
-	if err := f.save(report, "--output", f.output); err != nil || !report.Rejected(f.failOn) {
+	if err := f.save(report, "--output", f.output); err != nil {
 		return err
 	}
-	return &exitError{code: exitFailed, err: errPrinted}
+	switch {
+	case report.Stopped:
+		return &exitError{code: exitInterrupted, err: errPrinted}
+	case report.Rejected(f.failOn):
+		return &exitError{code: exitFailed, err: errPrinted}
+	}
+	return nil
 }
 
 // save writes a report in the format that the file's extension names. With no path it does nothing.

@@ -54,10 +54,13 @@ type run struct {
 	livenessMethod string // a harmless method that the server is known to answer
 	harmlessMethod string // a harmless method to which the server must apply all its usual checks
 	stopped        string // why the remaining rules are skipped
+	cancelled      bool   // the user stopped the check
+	listed         bool   // the user did not stop it before the lists were read
 
 	findings  map[string][]finding.Finding // by code
 	seen      map[[3]string]bool
-	diagnosis *finding.Report // nil unless the server refused authorization
+	answers   map[string][]string // what each probe got, as fingerprints
+	diagnosis *finding.Report     // nil unless the server refused authorization
 	progress  Progress
 
 	mu      sync.Mutex
@@ -66,10 +69,11 @@ type run struct {
 }
 
 // Check grades the server of conn, with clients of its own. It calls no tool that the
-// server lists, and always returns a report: for a dead server, or when ctx ends, one that fails.
+// server lists, and always returns a report: for a dead server, or when ctx reaches its deadline, one that
+// fails. If ctx is cancelled, the report is Stopped and has what was found until then.
 func Check(ctx context.Context, conn *connect.Connection, opts Options) *finding.Report {
 	r := &run{Options: opts, conn: conn, target: conn.Options(), ctx: transcript.WithPurpose(transcript.WithCall(ctx, ""), transcript.Check),
-		lists: map[mcp.Kind]*listing{}, findings: map[string][]finding.Finding{}, seen: map[[3]string]bool{}}
+		lists: map[mcp.Kind]*listing{}, findings: map[string][]finding.Finding{}, seen: map[[3]string]bool{}, answers: map[string][]string{}}
 	if r.target.Limits.RequestTimeout == limit.Default().RequestTimeout {
 		r.target.Limits.RequestTimeout = DefaultTimeout
 	}
@@ -90,7 +94,12 @@ func (r *run) runSteps() {
 		r.step("Listing " + kind.Noun)
 		r.list(kind)
 	}
-	for _, rule := range probes {
+	r.listed = !r.cancelledByUser()
+	r.checkSessionIsKept()
+	for i, rule := range probes {
+		if i > 0 && probes[i-1].stage == keepsConnection && rule.stage != keepsConnection {
+			r.askForSDKError()
+		}
 		if !rule.appliesTo(r.info.Revision, r.info.Transport) {
 			r.progress.Done++
 			continue
@@ -100,6 +109,8 @@ func (r *run) runSteps() {
 	}
 	r.disconnect()
 	r.judgeEvents()
+	r.dropEffectsOfLostSession()
+	r.attributeToSDK()
 }
 
 func (r *run) step(doing string) {
@@ -128,6 +139,11 @@ func (r *run) collect(s *ruleState) {
 		r.findings[f.Code] = append(r.findings[f.Code], f)
 	}
 	s.found = nil
+}
+
+// found reports whether the rule with a code has a fault so far.
+func (r *run) found(code string) bool {
+	return slices.ContainsFunc(r.findings[code], finding.Finding.Faulty)
 }
 
 // maxEvents bounds what is kept from a server that sends without end.
@@ -162,7 +178,7 @@ func (r *run) addClientWarning(w finding.Finding) {
 		w.Entries = r.info.Entries
 	}
 	s := r.newState(w.Code, w.Entries)
-	if s.rule == nil || !s.setRule(s.rule) || slices.ContainsFunc(r.findings[w.Code], finding.Finding.Faulty) {
+	if s.rule == nil || !s.setRule(s.rule) || r.found(w.Code) {
 		return
 	}
 	if w.Code == codeRevisionUnknown && r.seen[[3]string{codeVersionMissing, "", "/protocolVersion"}] {
@@ -176,10 +192,13 @@ func (r *run) addClientWarning(w finding.Finding) {
 }
 
 func (r *run) report() *finding.Report {
-	report := &finding.Report{Title: "Conformance check", Revision: r.info.Revision.Name, Transport: string(r.info.Transport), FoldAfter: foldAfter}
+	report := &finding.Report{Title: "Conformance check", Revision: r.info.Revision.Name, Transport: string(r.info.Transport),
+		Stopped: r.cancelled, FoldAfter: foldAfter}
 	report.Target = r.conn.Endpoint()
 	if r.connected() {
-		report.Counts = &finding.Counts{Tools: r.count(mcp.Tools), Resources: r.count(mcp.Resources), Prompts: r.count(mcp.Prompts)}
+		if r.listed {
+			report.Counts = &finding.Counts{Tools: r.count(mcp.Tools), Resources: r.count(mcp.Resources), Prompts: r.count(mcp.Prompts)}
+		}
 		if older := r.olderRevisions(); len(older) > 0 {
 			report.Notes = []string{fmt.Sprintf("The server also speaks %s. Pin a revision to check it in that one.", strings.Join(older, ", "))}
 		}
@@ -225,7 +244,7 @@ func (r *run) conclude(rule *Rule) []finding.Finding {
 		s.skip("%s", rule.skipReason(s.rev, s.over))
 	case rule.item != nil:
 		r.concludeItems(s)
-	case rule.probe != nil:
+	case rule.probe != nil || r.stopped != "" && rule.Group != Handshake:
 		s.skip("%s", r.stopped)
 	default:
 		s.entries = r.info.Entries

@@ -160,19 +160,55 @@ func TestWaitRetriesAServerThatIsStillStarting(t *testing.T) {
 	}
 }
 
-func TestAnInterruptedCheckFailsAndBlamesNoRule(t *testing.T) {
-	for _, at := range []string{"Listing prompts", "Probing: An unknown method"} {
-		ctx, cancel := context.WithCancel(t.Context())
-		server := &fake{Revision: november}
-		report := conformance.Check(ctx, connecttest.To(t, connect.Profile{Target: server.start(t, transcript.HTTP)}), conformance.Options{Progress: func(p conformance.Progress) {
-			if strings.HasPrefix(p.Doing, at) {
-				cancel()
-			}
-		}})
-		cancel()
-		if faults(report.Findings) != "fail check-incomplete" || verdict(report, "unknown-prompt").Status != finding.Skip {
-			t.Error(text(report, finding.Text))
+// checkUntil runs a check, and calls end when it reaches a step.
+func checkUntil(ctx context.Context, t *testing.T, server *fake, step string, end func()) *finding.Report {
+	server.Revision = november
+	conn := connecttest.To(t, connect.Profile{Target: server.start(t, transcript.HTTP)})
+	return conformance.Check(ctx, conn, conformance.Options{Progress: func(p conformance.Progress) {
+		if strings.HasPrefix(p.Doing, step) {
+			end()
 		}
+	}})
+}
+
+func TestAStoppedCheckKeepsWhatItFoundAndNeverPasses(t *testing.T) {
+	for _, c := range []struct {
+		at      string
+		server  *fake
+		faults  string
+		overall finding.Status
+	}{
+		{"Connecting", &fake{}, "", finding.Skip},
+		{"Listing prompts", &fake{}, "", finding.Skip},
+		{"Probing: An unknown method", &fake{}, "", finding.Skip},
+		{"Probing: An unknown method", tool(`"name":7`), "fail tool-name-missing", finding.Fail},
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		report := checkUntil(ctx, t, c.server, c.at, cancel)
+		cancel()
+		if !report.Stopped || report.Overall != c.overall || faults(report.Findings) != c.faults || !strings.Contains(verdict(report, "check-incomplete").Detail, c.at) ||
+			verdict(report, "unknown-prompt").Status != finding.Skip || verdict(report, "server-killed").Status != finding.Skip {
+			t.Errorf("at %q:\n%s", c.at, text(report, finding.Text))
+		}
+	}
+}
+
+// expiring is a context whose deadline passes when it is cancelled.
+type expiring struct{ context.Context }
+
+func (e expiring) Err() error {
+	if e.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+func TestACheckThatRunsOutOfTimeFailsAndBlamesNoRule(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	report := checkUntil(expiring{ctx}, t, &fake{}, "Probing: An unknown method", cancel)
+	if report.Stopped || report.Overall != finding.Fail || faults(report.Findings) != "fail check-incomplete" {
+		t.Error(text(report, finding.Text))
 	}
 }
 

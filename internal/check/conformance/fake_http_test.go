@@ -132,12 +132,17 @@ func (f *fake) serveSession(w http.ResponseWriter, r *http.Request, body string)
 			w.WriteHeader(status)
 			return
 		}
+		if f.Fault == "ends the session on "+trigger(body) {
+			f.mu.Lock()
+			clear(f.sessions)
+			f.mu.Unlock()
+		}
 	} else if id := rand.Text(); f.Fault != "no sessions" {
 		if f.Fault == "spaced sessions" {
 			id = "a " + id
 		}
 		f.mu.Lock()
-		f.sessions[id] = true
+		f.sessions[id] = f.Fault != "forgets sessions"
 		f.mu.Unlock()
 		w.Header().Set("Mcp-Session-Id", id)
 	}

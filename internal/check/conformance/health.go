@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -16,14 +17,16 @@ import (
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/revision"
 )
 
 const (
-	codeConnection = "connection-failed"
-	codeLockedOut  = "locked-out"
-	codeKilled     = "server-killed"
-	codeHung       = "server-hung"
-	codeIncomplete = "check-incomplete"
+	codeConnection  = "connection-failed"
+	codeLockedOut   = "locked-out"
+	codeKilled      = "server-killed"
+	codeHung        = "server-hung"
+	codeSessionLost = "session-lost"
+	codeIncomplete  = "check-incomplete"
 )
 
 func healthRules() []Rule {
@@ -46,8 +49,13 @@ func healthRules() []Rule {
 		Holds: "The server still answers after every probe.", Broken: "The server stopped answering after a probe.",
 		Fix: "Answer with a JSON-RPC error, and never let one request block the others.",
 	}, {
+		Code: codeSessionLost, Level: finding.Fail, Over: overAnyHTTP, Before: revision.V20260728, Page: "basic/transports#session-management",
+		Remark: "The probes are then skipped, since any of their answers may be the refusal of the session.",
+		Holds:  "The server keeps its sessions.", Broken: "The session is lost between requests.",
+		Fix: "Behind a load balancer, route each session to one instance, share the sessions between the instances, or make the server stateless.",
+	}, {
 		Code: codeIncomplete, Level: finding.Fail, Page: "basic/index",
-		Remark: "A warning if the server only limited the rate of the probes.",
+		Remark: "A warning if the server only limited the rate of the probes. Skipped if the user stopped the check.",
 		Holds:  "The check finished.", Broken: "The check could not be finished.",
 		Fix: "Remove the cause, and check again. If the server is just slow, raise --timeout.",
 	}}
@@ -93,6 +101,10 @@ func stillStarting(err error) bool {
 
 func (r *run) failToConnect(err error, entries []string) {
 	failure, _ := asFailure(err)
+	if r.cancelledByUser() {
+		r.abort(err)
+		return
+	}
 	if failure != nil && failure.Kind == transport.Unauthorized {
 		r.stopped = "This rule needs a token."
 		r.reportUnauthorized(failure, true)
@@ -168,10 +180,17 @@ func (r *run) ready() bool {
 	return err == nil
 }
 
+// cancelledByUser is false for a time-out, which says something about the server.
+func (r *run) cancelledByUser() bool { return errors.Is(r.ctx.Err(), context.Canceled) }
+
 func (r *run) abort(cause error) {
-	r.stopped = "The check stopped before this rule."
+	r.stopped, r.cancelled = "The check stopped before this rule.", r.cancelledByUser()
 	s := r.newState(codeIncomplete, entriesOf(cause))
-	s.fault("The check stopped at the step %q. %s", r.progress.Doing, r.errorText(cause))
+	if r.cancelled {
+		s.add(finding.Skip, "The check was stopped.", fmt.Sprintf("It had reached the step %q.", r.progress.Doing))
+	} else {
+		s.fault("The check stopped at the step %q. %s", r.progress.Doing, r.errorText(cause))
+	}
 	r.collect(s)
 }
 

@@ -70,7 +70,8 @@ func (r *run) runProbe(rule *Rule) {
 	} else if len(p.entries) > 0 && r.client != nil {
 		p.checkServerAlive()
 	}
-	if !r.canContinue() && p.unanswered != nil {
+	if !r.canContinue() {
+		// Its answers may have been cut short.
 		return
 	}
 	if p.skipReason != "" {
@@ -85,7 +86,7 @@ func (r *run) runProbe(rule *Rule) {
 
 func (p *probe) checkServerAlive() {
 	cause := p.run.checkAlive()
-	if cause == nil || p.run.ctx.Err() != nil {
+	if cause == nil || !p.run.canContinue() || p.run.sessionWorksAgain(cause) {
 		return
 	}
 	p.run.reportServerLost(p.rule.Code, p.entries, cause, p.rule.malformed)
@@ -105,7 +106,11 @@ func (r *run) checkAlive() error {
 	ctx, cancel := r.probeContext()
 	defer cancel()
 	m, header := r.client.Prepare(r.livenessMethod, nil)
-	_, err := r.client.Conn().Call(ctx, transport.Request{Message: m, Header: header})
+	ctx, trail := transcript.WithTrail(ctx)
+	reply, err := r.client.Conn().Call(ctx, transport.Request{Message: m, Header: header})
+	if err == nil && reply.Error != nil && r.usesSession() && aboutSession.MatchString(reply.Error.Message) {
+		return &transport.Error{Kind: transport.SessionExpired, Entries: trail.IDs(), Message: "The server refused the session: " + reply.Error.Message}
+	}
 	if failure, ok := asFailure(err); ok && (failure.Status == http.StatusTooManyRequests || failure.Kind == transport.Unauthorized) {
 		return nil
 	}
@@ -175,6 +180,9 @@ func (p *probe) transmit(sent *jsonrpc.Message, r transport.RawRequest, grace ti
 		}()
 	}
 	a := p.roundTrip(ctx, r)
+	if p.run.refusalIsByChance(r, a) {
+		return a
+	}
 	s := p.run.newState("", a.Entries)
 	if a.Reply != nil && (a.Status < http.StatusBadRequest || a.Reply.Version.Exists()) {
 		judgeMessage(s, sent, a.Reply)
@@ -186,16 +194,19 @@ func (p *probe) transmit(sent *jsonrpc.Message, r transport.RawRequest, grace ti
 	return a
 }
 
+func (r *run) raw(ctx context.Context, request transport.RawRequest) answer {
+	reply, err := r.client.Raw(ctx, request)
+	if reply == nil {
+		return answer{RawReply: transport.RawReply{Entries: entriesOf(err)}, err: err}
+	}
+	return answer{RawReply: *reply, err: err}
+}
+
 func (p *probe) roundTrip(ctx context.Context, r transport.RawRequest) answer {
 	began := time.Now()
-	reply, err := p.run.client.Raw(ctx, r)
-	a := answer{err: err}
-	if reply != nil {
-		a.RawReply = *reply
-	} else {
-		a.Entries = entriesOf(err)
-	}
+	a := p.run.raw(ctx, r)
 	p.entries = append(slices.Clip(p.entries), a.Entries...)
+	p.run.answers[p.rule.Code] = append(p.run.answers[p.rule.Code], a.fingerprint())
 	switch {
 	case a.Reply == nil && (a.Status == 0 || p.over == transcript.SSE && a.Status == http.StatusAccepted):
 		p.unanswered = &a

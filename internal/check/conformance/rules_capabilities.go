@@ -45,7 +45,8 @@ func capabilityRules() []Rule {
 
 func probePing(p *probe) {
 	a := p.call(methodPing, nil)
-	if a.Reply != nil {
+	// Later, an error about the session means that it is lost.
+	if a.Reply != nil && (a.Reply.Error == nil || !aboutSession.MatchString(a.Reply.Error.Message)) {
 		p.run.livenessMethod = methodPing
 	}
 	if !a.result().Exists() {

@@ -65,6 +65,8 @@ func ruleCases() []ruleCase {
 		{want: "fail server-killed", server: does("exits on resources/templates/list"), over: stdio},
 		{want: "warn server-hung", server: does("hangs on malformed JSON"), over: stdio},
 		{want: "fail server-hung", server: does("hangs on prompts/get"), over: stdio},
+		{want: "fail session-lost", server: does("forgets sessions")},
+		{want: "fail server-killed", server: does("ends the session on prompts/get")},
 		{want: "warn check-incomplete", server: does("limits the rate")},
 
 		{want: "fail protocol-version-missing", server: returns("initialize", `{"protocolVersion":null}`)},

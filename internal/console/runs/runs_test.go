@@ -68,7 +68,7 @@ func TestOneCheckOfASlotRunsAtATime(t *testing.T) {
 		t.Errorf("a second check: %v", err)
 	}
 	first.Job().Stop()
-	if err := second.Start(connecttest.To(t, silent), nil); err != nil || first.Status(t.Context()).Report.Overall != finding.Fail {
+	if err := second.Start(connecttest.To(t, silent), nil); err != nil || !first.Status(t.Context()).Report.Stopped {
 		t.Errorf("after the stop: %v, %+v", err, first.Status(t.Context()))
 	}
 	second.Job().Stop()

@@ -3,14 +3,21 @@
 package check_test
 
 import (
+	"io"
+	"log"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/target"
 	"mcpscope/internal/wire/revision"
 )
 
@@ -23,6 +30,11 @@ const (
 	deleted = "session-deleted"
 	// The TypeScript SDK gives no JSON-RPC error for a message that it cannot read, and ignores cursors.
 	typeScript = "parse-error invalid-request invalid-cursor"
+	// Each request has a revision of its own, but serveStdio looks only at those that open the connection.
+	notRefused = "revision-not-refused"
+	union      = "tool-schema-root-union"
+
+	v1, v2 = "TypeScript SDK 1.x", "TypeScript SDK 2.x"
 )
 
 func TestRealServersGetTheirExpectedReports(t *testing.T) {
@@ -31,19 +43,26 @@ func TestRealServersGetTheirExpectedReports(t *testing.T) {
 		start          starter
 		pin, revision  string
 		failed, warned string
+		sdk, notItsOwn string // the SDK that is named, and the faults that are not put down to it
 	}{
-		{"npm everything over stdio", npm("mcp-server-everything"), "", november, "", typeScript},
-		{"npm everything over HTTP", npmEverythingOver("streamableHttp"), "", november, origin + " " + deleted, "invalid-request invalid-cursor session-unknown"},
-		{"npm everything over HTTP+SSE", npmEverythingOver("sse"), "", november, origin, typeScript},
-		{"server-filesystem", npm("mcp-server-filesystem", "."), "", november, "", typeScript},
-		{"server-memory", npm("mcp-server-memory"), "", november, "", typeScript},
-		{"Go everything over stdio", goEverything, "", stateless, "", "server-killed tool-schema-root-union"},
-		{"Go everything over stdio with a handshake", goEverything, november, november, "", "server-killed tool-schema-root-union"},
-		{"Go everything over stateless HTTP", goEverythingOverHTTP(true), "", stateless, origin, "tool-schema-root-union parse-error invalid-request"},
+		{"npm everything over stdio", npm("mcp-server-everything"), "", november, "", typeScript, v1, ""},
+		{"npm everything over HTTP", npmEverythingOver("streamableHttp"), "", november, origin + " " + deleted, "invalid-request invalid-cursor session-unknown",
+			v1, origin + " session-unknown " + deleted},
+		{"npm everything over HTTP+SSE", npmEverythingOver("sse"), "", november, origin, typeScript, v1, origin},
+		{"server-filesystem", npm("mcp-server-filesystem", "."), "", november, "", typeScript, v1, ""},
+		{"server-memory", npm("mcp-server-memory"), "", november, "", typeScript, v1, ""},
+		{"TypeScript SDK 1", node("typescript_v1.cjs"), "", november, "", typeScript, v1, ""},
+		{"TypeScript SDK 1 with the author's handlers", node("typescript_v1.cjs", "low-level"), "", november, "", typeScript, "TypeScript SDK", "invalid-cursor"},
+		{"TypeScript SDK 2 over stdio", node("typescript_v2.cjs"), "", stateless, notRefused, typeScript, v2, ""},
+		{"TypeScript SDK 2 over HTTP", nodeOverHTTP("typescript_v2.cjs"), "", stateless, origin, "invalid-cursor", v2, origin},
+		{"Go everything over stdio", goEverything, "", stateless, "", "server-killed " + union, "Go SDK", union},
+		{"Go everything over stdio with a handshake", goEverything, november, november, "", "server-killed " + union, "Go SDK", union},
+		{"Go everything over stateless HTTP", goEverythingOverHTTP(true), "", stateless, origin, union + " parse-error invalid-request", "Go SDK", union + " " + origin},
 		{"Go everything over HTTP with sessions", goEverythingOverHTTP(false), "", november, origin,
-			"tool-schema-root-union unknown-method parse-error invalid-request session-missing"},
-		{"FastMCP over stdio", fastMCP, "", november, "", "unknown-method parse-error invalid-request invalid-cursor unknown-prompt"},
-		{"FastMCP over HTTP", fastMCPOverHTTP, "", november, origin, "unknown-method invalid-request invalid-cursor unknown-prompt"},
+			union + " unknown-method parse-error invalid-request session-missing", "Go SDK", union + " " + origin},
+		{"Python SDK", python("python_sdk.py"), "", november, "", "unknown-method parse-error invalid-request invalid-cursor unknown-resource unknown-prompt", "Python SDK", ""},
+		{"FastMCP over stdio", fastMCP, "", november, "", "unknown-method parse-error invalid-request invalid-cursor unknown-prompt", "FastMCP framework", ""},
+		{"FastMCP over HTTP", fastMCPOverHTTP, "", november, origin, "unknown-method invalid-request invalid-cursor unknown-prompt", "FastMCP framework", origin},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -55,6 +74,34 @@ func TestRealServersGetTheirExpectedReports(t *testing.T) {
 						t.Log(f.Status, f.Code, f.Subject, f.Pointer, f.Detail)
 					}
 				}
+			}
+			var own []string
+			for _, f := range report.Findings {
+				if f.Faulty() && f.SDK != c.sdk {
+					own = append(own, f.Code+f.SDK)
+				}
+			}
+			if got := strings.Join(own, " "); got != c.notItsOwn {
+				t.Errorf("not put down to the %s: %q", c.sdk, got)
+			}
+		})
+	}
+}
+
+func TestRealServersBehindABalancerGetOneFinding(t *testing.T) {
+	for name, start := range map[string]starter{
+		"Go SDK, which answers 404": goEverythingOverHTTP(false), "npm everything, which answers 400": npmEverythingOver("streamableHttp"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			instances, next := []string{start(t).URL, start(t).URL}, atomic.Int32{}
+			front := httptest.NewServer(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+				r.Out.URL, _ = url.Parse(instances[next.Add(1)%2])
+			}})
+			defer front.Close()
+			report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: target.Target{URL: front.URL}}), conformance.Options{})
+			if codes(report, finding.Fail) != "session-lost" || strings.TrimPrefix(codes(report, finding.Warn), union) != "" {
+				t.Errorf("failed: %q, warned: %q", codes(report, finding.Fail), codes(report, finding.Warn))
 			}
 		})
 	}

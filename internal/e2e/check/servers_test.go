@@ -35,15 +35,38 @@ func goEverythingOverHTTP(stateless bool) starter {
 	return func(t *testing.T) target.Target { return target.Target{URL: peer.GoEverythingHTTP(t, stateless)} }
 }
 
-// fastMCP runs the script with the Python that FastMCP was installed for.
-func fastMCP(t *testing.T) target.Target {
-	python := filepath.Join(filepath.Dir(peer.Program(t, "fastmcp")), "python")
-	if _, err := os.Stat(python); err != nil {
-		python = peer.Program(t, "python3")
-	}
-	script := filepath.Join(peer.Root(), "internal", "e2e", "check", "testdata", "harbour.py")
-	return target.Target{Command: []string{python, script}, Env: map[string]string{"FASTMCP_CHECK_FOR_UPDATES": "off"}}
+func script(name string) string {
+	return filepath.Join(peer.Root(), "internal", "e2e", "check", "testdata", name)
 }
+
+// node runs a script that finds the pinned npm packages.
+func node(name string, args ...string) starter {
+	return func(t *testing.T) target.Target {
+		return target.Target{Command: append([]string{peer.Program(t, "node"), script(name)}, args...), Env: map[string]string{"NODE_PATH": peer.Modules(t)}}
+	}
+}
+
+func nodeOverHTTP(name string) starter {
+	return func(t *testing.T) target.Target {
+		address := peer.FreeAddress(t)
+		_, port, _ := net.SplitHostPort(address)
+		peer.Serve(t, address, node(name)(t).Command, "NODE_PATH="+peer.Modules(t), "PORT="+port)
+		return target.Target{URL: "http://" + address + "/mcp"}
+	}
+}
+
+// python runs a script with the Python that FastMCP was installed for.
+func python(name string) starter {
+	return func(t *testing.T) target.Target {
+		program := filepath.Join(filepath.Dir(peer.Program(t, "fastmcp")), "python")
+		if _, err := os.Stat(program); err != nil {
+			program = peer.Program(t, "python3")
+		}
+		return target.Target{Command: []string{program, script(name)}, Env: map[string]string{"FASTMCP_CHECK_FOR_UPDATES": "off"}}
+	}
+}
+
+func fastMCP(t *testing.T) target.Target { return python("harbour.py")(t) }
 
 func fastMCPOverHTTP(t *testing.T) target.Target {
 	address := peer.FreeAddress(t)

@@ -16,6 +16,7 @@ import (
 
 	"mcpscope/internal/demo"
 	"mcpscope/internal/e2e/drive"
+	"mcpscope/internal/e2e/peer"
 	"mcpscope/internal/finding"
 )
 
@@ -88,8 +89,26 @@ func TestACheckCanBeStopped(t *testing.T) {
 	b := drive.StartConsole(t).Browser(t)
 	b.Open(b.Connect(url) + "/conformance")
 	b.Follow("#send", "")
+	b.See("#progress", "unknown method")
 	b.Follow("#check button", "Stop")
-	b.See(`.finding[data-code="check-incomplete"]`)
+	b.See("#verdict", "STOPPED", "so far")
+	b.See(`.finding[data-code="tool-description-missing"]`)
+	if b.Has(".finding.bad", "") {
+		t.Error("stopping the check made it fail")
+	}
+	b.Look("conformance-stopped")
+}
+
+func TestTheSDKsWarningsHaveASectionOfTheirOwn(t *testing.T) {
+	b := drive.StartConsole(t).Browser(t)
+	b.Open(b.Connect(peer.GoEverythingHTTP(t, false)) + "/conformance")
+	b.Follow("#send", "")
+	b.See("#verdict", "4 warnings from the SDK")
+	b.See(`section[aria-label="Warnings"] + section`, "From the SDK, not your code", "Go SDK", "parse-error")
+	if b.Has(`section[aria-label="Warnings"]`, "parse-error") {
+		t.Error("the SDK's warning is among the author's")
+	}
+	b.Look("conformance-sdk")
 }
 
 func TestACheckOfTheDemoPassesAndLeavesTheSessionAlone(t *testing.T) {
