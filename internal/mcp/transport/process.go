@@ -186,6 +186,9 @@ func (p *child) PID() int { return p.cmd.Process.Pid }
 // WaitsForTerminal reports whether the process is stopped because it reads the terminal.
 func (p *child) WaitsForTerminal() bool { return p.group.WaitsForTerminal() }
 
+// HasUnreadInput reports whether the process is known not to have read all that was written to it.
+func (p *child) HasUnreadInput() bool { return process.HasUnread(p.stdin) }
+
 // EndInput closes the process's stdin, and reports whether it exits within the time given.
 func (p *child) EndInput(timeout time.Duration) bool {
 	p.stdin.Close()

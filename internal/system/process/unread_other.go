@@ -1,0 +1,8 @@
+//go:build !linux
+
+package process
+
+import "os"
+
+// HasUnread is always false here, since only Linux tells the writer of a pipe what is left in it.
+func HasUnread(*os.File) bool { return false }
