@@ -17,54 +17,93 @@ import (
 
 // How long server/discover may go unanswered before initialize is sent too.
 const (
-	stdioProbeTimeout = time.Second
+	stdioProbeTimeout = 600 * time.Millisecond
 	httpProbeTimeout  = 3 * time.Second
 )
 
+// overtakeGrace is how long the answer to one handshake is awaited after the other has been answered.
+const overtakeGrace = 400 * time.Millisecond
+
 // detectRevision makes the handshake that the server needs: server/discover or initialize. A pinned revision decides that.
-func (c *Client) detectRevision(ctx context.Context, timeout time.Duration) response {
+//
+// mixed says that the server speaks the stateless revision, but may have accepted an initialize as well. It may
+// now be in either era, so the connection must be replaced.
+func (c *Client) detectRevision(ctx context.Context, timeout time.Duration) (answer response, mixed bool) {
 	if c.pinned.Name != "" {
 		c.step("Revision %s was pinned.", c.pinned.Name)
 		if !c.pinned.Stateless {
-			return c.initialize(ctx, c.pinned)
+			return c.initialize(ctx, c.pinned), false
 		}
-		return c.discoverPinned(ctx, c.pinned)
+		return c.discoverPinned(ctx, c.pinned), false
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(&transport.Error{Kind: transport.Cancelled, Message: "The other kind of handshake was answered first."})
 	discovered, initialized := make(chan response, 1), make(chan response, 1)
 	c.spawn(func() { discovered <- c.discover(transcript.WithPurpose(ctx, transcript.Probe), revision.Latest()) })
 
-	var probe response
-	select {
-	case probe = <-discovered:
-		if next, fallBack := c.afterProbe(probe); fallBack {
-			return c.initialize(ctx, next)
+	probe, answered := c.awaitProbe(discovered, timeout)
+	if answered {
+		next, fallBack := c.afterProbe(probe)
+		if fallBack {
+			return c.initialize(ctx, next), false
 		}
-		return probe
-	case <-time.After(timeout):
+		return probe, false
 	}
 	c.step("server/discover had no answer after %s, so initialize was sent too.", timeout)
 	c.spawn(func() { initialized <- c.initialize(ctx, revision.LatestWithHandshake()) })
 	select {
 	case probe = <-discovered:
-		if _, fallBack := c.afterProbe(probe); fallBack {
-			return <-initialized
+		_, fallBack := c.afterProbe(probe)
+		if fallBack {
+			return <-initialized, false
 		}
-		return probe
-	case answer := <-initialized:
-		// A stateless server that was slow to start refuses initialize, and answers the probe.
-		if _, refused := errors.AsType[*jsonrpc.Error](answer.err); refused {
-			select {
-			case probe = <-discovered:
-				if probe.err == nil && listsOurRevision(probe) {
-					return probe
-				}
-			case <-time.After(timeout):
-			}
+		if probe.err != nil {
+			return probe, false
 		}
-		return answer
+		answer, _ = await(initialized, overtakeGrace)
+	case answer = <-initialized:
+		grace := overtakeGrace
+		if answer.refused() {
+			// Nothing else can succeed, and a stateless server refuses initialize.
+			grace += timeout
+		}
+		probe, answered = await(discovered, grace)
+		if !answered || probe.err != nil || !listsOurRevision(probe) {
+			return answer, false
+		}
 	}
+	return probe, !answer.refused()
+}
+
+// refused reports whether the server answered with a JSON-RPC error.
+func (r response) refused() bool {
+	_, is := errors.AsType[*jsonrpc.Error](r.err)
+	return is
+}
+
+func await(responses <-chan response, timeout time.Duration) (r response, answered bool) {
+	select {
+	case r = <-responses:
+		return r, true
+	case <-time.After(timeout):
+		return r, false
+	}
+}
+
+// startPoll is the time between two looks at whether a process has begun to read.
+const startPoll = 20 * time.Millisecond
+
+// awaitProbe waits for the answer to server/discover. The time-out runs from when a process has read the request,
+// where that can be seen, so one that is slow to start gets the same messages as a quick one.
+func (c *Client) awaitProbe(discovered <-chan response, timeout time.Duration) (probe response, answered bool) {
+	stdio, _ := c.Conn().(*transport.Stdio)
+	for deadline := time.Now().Add(timeout); !answered && time.Now().Before(deadline); {
+		probe, answered = await(discovered, startPoll)
+		if stdio != nil && stdio.HasUnreadInput() {
+			deadline = time.Now().Add(timeout)
+		}
+	}
+	return probe, answered
 }
 
 func listsOurRevision(probe response) bool {

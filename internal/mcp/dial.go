@@ -40,15 +40,30 @@ func (c *Client) handshakeStdio(ctx context.Context) response {
 	if err := c.startProcess(); err != nil {
 		return response{err: err}
 	}
-	answer := c.detectRevision(ctx, stdioProbeTimeout)
-	if transport.KindOf(answer.err) != transport.Exited || c.pinned.Name != "" {
-		return answer
+	limited, cancel := c.startTimeout(ctx)
+	defer cancel()
+	answer, mixed := c.detectRevision(limited, stdioProbeTimeout)
+	switch {
+	case mixed:
+		c.step("The process had read both handshakes and may have settled on either, so it was started again.")
+		return c.restart(ctx, c.discoverPinned, answer.asked)
+	case transport.KindOf(answer.err) == transport.Exited && c.pinned.Name == "":
+		c.step("The process exited on server/discover, so it was started again.")
+		return c.restart(ctx, c.initialize, revision.LatestWithHandshake())
 	}
-	c.step("The process exited on server/discover, so it was started again.")
+	return answer
+}
+
+// restart replaces the process, and makes one kind of handshake with the new one.
+func (c *Client) restart(ctx context.Context, handshake func(context.Context, revision.Revision) response, rev revision.Revision) response {
+	// The old process may hold a port or a lock that the new one needs.
+	c.Conn().Close()
 	if err := c.startProcess(); err != nil {
 		return response{err: err}
 	}
-	return c.initialize(ctx, revision.LatestWithHandshake())
+	ctx, cancel := c.startTimeout(ctx)
+	defer cancel()
+	return handshake(ctx, rev)
 }
 
 func (c *Client) httpOptions() transport.HTTPOptions {
@@ -57,8 +72,17 @@ func (c *Client) httpOptions() transport.HTTPOptions {
 }
 
 func (c *Client) handshakeHTTP(ctx context.Context) response {
-	c.use(transport.NewStreamable(c.httpOptions()))
-	answer := c.detectRevision(ctx, httpProbeTimeout)
+	streamable := transport.NewStreamable(c.httpOptions())
+	c.use(streamable)
+	answer, mixed := c.detectRevision(ctx, httpProbeTimeout)
+	if mixed {
+		// A stateless request must not carry the id of the session that initialize may have opened.
+		c.step("server/discover was answered after all, so the answer to initialize was not used.")
+		ending, cancel := context.WithTimeout(ctx, closeTimeout)
+		streamable.EndSession(ending, nil)
+		cancel()
+		c.use(transport.NewStreamable(c.httpOptions()))
+	}
 	failure, ok := errors.AsType[*transport.Error](answer.err)
 	if !ok {
 		return answer

@@ -34,7 +34,7 @@ func (c *Client) handshake(ctx context.Context) error {
 	var answer response
 	switch t := c.opts.Target; {
 	case t.URL == "":
-		answer = c.handshakeStdio(limited)
+		answer = c.handshakeStdio(ctx) // each start of a process has its own time-out
 	case t.Transport == target.SSE:
 		c.step("The HTTP+SSE transport was pinned.")
 		answer = c.handshakeSSE(limited)

@@ -39,6 +39,26 @@ func TestProbeFallsBackToInitialize(t *testing.T) {
 	}
 }
 
+func TestASlowProbeOverHTTPLeavesNoSessionBehind(t *testing.T) {
+	t.Parallel()
+	initialized := make(chan struct{})
+	s := connect(t, script{
+		"server/discover": func(x exchange) {
+			<-initialized
+			x.result(discoverResult)
+		},
+		"initialize": func(x exchange) {
+			defer close(initialized)
+			x.header().Set("Mcp-Session-Id", "unwanted")
+			x.result(initializeResult)
+		},
+	})
+	s.mustCall(t)
+	equal(t, "revision", s.Info().ProtocolVersion, "2026-07-28")
+	equal(t, "session of the call", s.requests("tools/call")[0].Request.Header.Get("Mcp-Session-Id"), "")
+	equal(t, "ended sessions", len(s.requests(http.MethodDelete)), 1)
+}
+
 func TestRefusedProbeIsAuthorizationNotAnEra(t *testing.T) {
 	for _, status := range []int{401, 403} {
 		f := &fake{script: script{"server/discover": func(x exchange) { x.WriteHeader(status) }}}

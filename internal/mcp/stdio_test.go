@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -61,6 +62,9 @@ func serveStdio(quirk string) {
 		go func() { _, _ = io.Copy(os.Stdout, conn) }()
 		_, _ = io.Copy(conn, os.Stdin)
 		return
+	case "discover first", "initialize first", "refuses initialize":
+		serveBothEras(quirk)
+		return
 	case "stubborn":
 		signal.Ignore(syscall.SIGTERM)
 		// The test sees that both processes have ended when their connection to it closes.
@@ -109,6 +113,48 @@ func serveStdio(quirk string) {
 				fmt.Printf("%s\n", jsonrpc.NewError(m.ID, jsonrpc.CodeMethodNotFound, "no", nil).Raw)
 			}
 		}
+	}
+}
+
+// serveBothEras settles on the older era once it has accepted initialize. At its first start it is so slow that it
+// has read both handshakes before it answers one.
+func serveBothEras(quirk string) {
+	lines := bufio.NewScanner(os.Stdin)
+	var queue []*jsonrpc.Message
+	next := func() bool {
+		more := lines.Scan()
+		queue = append(queue, jsonrpc.First(slices.Clone(lines.Bytes())))
+		return more
+	}
+	firstStart := os.Mkdir(os.Getenv("FAKE_STARTED"), 0o700) == nil
+	if firstStart && next() && next() && quirk == "initialize first" {
+		slices.Reverse(queue)
+	}
+	for legacy := false; len(queue) > 0 || next(); queue = queue[1:] {
+		m := queue[0]
+		result := map[string]string{"server/discover": discoverResult, "initialize": initializeResult, "tools/list": toolsResult, "tools/call": callResult}[m.Method]
+		switch {
+		case !m.IsRequest():
+		case m.Method == "initialize" && quirk == "refuses initialize", legacy && m.Method == "tools/call":
+			fmt.Printf("%s\n", jsonrpc.NewError(m.ID, jsonrpc.CodeInvalidRequest, "the other era", nil).Raw)
+		default:
+			legacy = legacy || m.Method == "initialize"
+			fmt.Printf("{\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%s}\n", m.ID, result)
+		}
+	}
+}
+
+func TestAProcessThatAcceptedBothHandshakesIsStartedAgain(t *testing.T) {
+	for quirk, starts := range map[string]int{"discover first": 2, "initialize first": 2, "refuses initialize": 1} {
+		t.Run(quirk, func(t *testing.T) {
+			t.Parallel()
+			server := quirky(quirk)
+			server.Env["FAKE_STARTED"] = filepath.Join(t.TempDir(), "started")
+			s := mustDial(t, server)
+			equal(t, "revision", s.Info().ProtocolVersion, "2026-07-28")
+			equal(t, "starts", len(s.entries("server/discover")), starts)
+			s.mustCall(t)
+		})
 	}
 }
 
