@@ -11,7 +11,6 @@ import (
 
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
 	"mcpscope/internal/transcript"
 )
@@ -28,22 +27,26 @@ func callVerdict(k calls.Status) verdict {
 	if k.Running {
 		return verdict{Busy, "Running"}
 	}
-	switch cmp.Or(k.Outcome, mcp.EndingOf(k.Result, k.Err).Outcome()) {
+	switch k.Result.Outcome {
+	case transcript.OK:
+		breaks := slices.ContainsFunc(k.Result.Findings, func(f finding.Finding) bool { return f.Status == finding.Fail || len(f.Breaks) > 0 })
+		return verdict{pick(breaks, Warn, Good), "Result"}
+	case transcript.ToolError:
+		return verdict{Warn, "Tool error (isError)"}
+	case transcript.InvalidResult:
+		return verdict{Bad, "Invalid result"}
 	case transcript.RPCError:
 		return verdict{Bad, "JSON-RPC error"}
+	case transcript.NotAuthorized:
+		return verdict{Bad, "Not authorized"}
+	case transcript.NoReply:
+		return verdict{Broken, "No reply"}
 	case transcript.Cancelled:
 		return verdict{Plain, "Cancelled"}
 	case transcript.Failed, transcript.HTTPError:
 		return verdict{Broken, "Transport failure"}
-	case transcript.Pending:
-		return verdict{Plain, "Not completed"}
-	case transcript.ToolError:
-		return verdict{Warn, "Tool error (isError)"}
 	}
-	if slices.ContainsFunc(k.Result.Findings, func(f finding.Finding) bool { return f.Status == finding.Fail }) {
-		return verdict{Bad, "Invalid result"}
-	}
-	return verdict{Good, "Result"}
+	return verdict{Plain, "Not completed"}
 }
 
 func (k Call) link(ctx context.Context, p Page, path string, query ...string) string {
@@ -65,21 +68,18 @@ func (k Call) mayHaveRun() bool {
 	return e != nil && e.MayHaveRun()
 }
 
-// mergeFindings gives the faults of one kind one box, with a line each that starts with its place.
-func mergeFindings(findings []finding.Finding) (merged []finding.Finding) {
-	for _, f := range finding.FailuresFirst(findings) {
-		if !strings.HasPrefix(f.Detail, f.Pointer) {
-			f.Detail = f.Pointer + ": " + f.Detail
-		}
-		if last := len(merged) - 1; last >= 0 && merged[last].Code == f.Code && merged[last].Status == f.Status {
-			merged[last].Detail += "\n" + f.Detail
-			continue
-		}
+// linesPerCode is how many findings of one code a box lists.
+const linesPerCode = 50
+
+// MergeFindings gives the faults of one kind one box, with a line each that starts with its place. subject is
+// what the page is about, if anything.
+func MergeFindings(findings []finding.Finding, subject string) []finding.Finding {
+	merged := finding.Fold(findings, linesPerCode, subject)
+	for i, f := range merged {
 		if strings.HasPrefix(f.Code, "output-") {
 			// Its detail says both.
-			f.Expected, f.Found = "", ""
+			merged[i].Expected, merged[i].Found = "", ""
 		}
-		merged = append(merged, f)
 	}
 	return merged
 }

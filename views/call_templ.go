@@ -409,7 +409,7 @@ func outcome(p Page, k Call) templ.Component {
 			}
 		}
 		if !k.Result.IsError() {
-			templ_7745c5c3_Err = Findings(mergeFindings(k.Result.Findings)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Findings(MergeFindings(k.Result.Findings, k.Subject())).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -591,7 +591,7 @@ func outcome(p Page, k Call) templ.Component {
 			}
 		}
 		if k.Result.IsError() {
-			templ_7745c5c3_Err = Findings(mergeFindings(k.Result.Findings)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Findings(MergeFindings(k.Result.Findings, k.Subject())).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

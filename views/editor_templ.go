@@ -33,7 +33,7 @@ func editor(p Page, w Workbench) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		item, e := *w.Item, w.Editor
-		templ_7745c5c3_Err = Findings(mergeFindings(e.Findings)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Findings(MergeFindings(e.Findings, item.Key)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

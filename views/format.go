@@ -3,6 +3,7 @@ package views
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -47,7 +48,8 @@ type verdict struct {
 	text string
 }
 
-func verdictOf(outcome transcript.Outcome, purpose transcript.Purpose, status int) verdict {
+func verdictOf(l store.Line) verdict {
+	outcome, purpose, status := l.Outcome, l.Purpose, l.Status
 	code := "ok"
 	if status != 0 {
 		code = strconv.Itoa(status)
@@ -58,9 +60,11 @@ func verdictOf(outcome transcript.Outcome, purpose transcript.Purpose, status in
 	case outcome == transcript.OK && purpose == transcript.OAuth && status == 0:
 		// The browser made this request, so its answer is not known.
 		return verdict{Plain, "browser"}
+	case outcome == transcript.OK && l.Worst == finding.Fail:
+		return verdict{Warn, code} // the mark beside it counts the findings
 	case outcome == transcript.OK:
 		return verdict{Good, code}
-	case outcome == transcript.Pending && status != 0:
+	case outcome == transcript.Pending && status != 0 && status != http.StatusAccepted:
 		return verdict{Busy, "open"}
 	case outcome == transcript.Pending:
 		return verdict{Busy, "waiting"}
@@ -73,6 +77,7 @@ func verdictOf(outcome transcript.Outcome, purpose transcript.Purpose, status in
 	return map[transcript.Outcome]verdict{
 		transcript.ToolError: {Warn, "isError"}, transcript.RPCError: {Bad, "error"}, transcript.HTTPError: {Bad, code},
 		transcript.Failed: {Broken, "failed"}, transcript.Cancelled: {Plain, "cancelled"}, transcript.Stray: {Warn, "stray"},
+		transcript.InvalidResult: {Bad, "invalid"}, transcript.NotAuthorized: {Bad, code}, transcript.NoReply: {Broken, "no reply"},
 	}[outcome]
 }
 

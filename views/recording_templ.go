@@ -442,7 +442,7 @@ func recordingFaults(p Page, r traffic.Overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Findings(r.Findings).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Findings(MergeFindings(r.Findings, "")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

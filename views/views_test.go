@@ -25,7 +25,6 @@ import (
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
-	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/views"
 )
 
@@ -136,14 +135,19 @@ func callPage(t *testing.T, s calls.Status) string {
 }
 
 func TestACallsVerdictTellsWhoFailed(t *testing.T) {
+	ended := func(outcome transcript.Outcome) calls.Status {
+		return calls.Status{Result: mcp.Result{Outcome: outcome, Findings: []finding.Finding{{Status: finding.Fail}}}}
+	}
 	for want, s := range map[string]calls.Status{
 		"Running":              {Status: job.Status{Running: true}},
-		"Result":               {Result: mcp.Result{Value: []byte(`{}`), Findings: []finding.Finding{{Status: finding.Warn}}}},
-		"Invalid result":       {Result: mcp.Result{Value: []byte(`{}`), Findings: []finding.Finding{{Status: finding.Fail}}}},
-		"Tool error (isError)": {Result: mcp.Result{Value: []byte(`{"isError":true}`)}},
-		"JSON-RPC error":       {Err: &jsonrpc.Error{}},
-		"Cancelled":            {Err: &transport.Error{Kind: transport.Cancelled}},
-		"Transport failure":    {Err: &transport.Error{Kind: transport.Timeout}},
+		"Result":               ended(transcript.OK),
+		"Invalid result":       ended(transcript.InvalidResult),
+		"Tool error (isError)": ended(transcript.ToolError),
+		"JSON-RPC error":       ended(transcript.RPCError),
+		"Not authorized":       ended(transcript.NotAuthorized),
+		"No reply":             ended(transcript.NoReply),
+		"Cancelled":            ended(transcript.Cancelled),
+		"Transport failure":    ended(transcript.Failed),
 		"Not completed":        {Err: errors.New("no answer")},
 	} {
 		expect(t, matches(callPage(t, s), `<h2 id="verdict">(.*?)</h2>`), want)

@@ -700,7 +700,7 @@ func listNotes(p Page, w Workbench) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = Findings(w.List.Findings).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Findings(MergeFindings(w.List.Findings, "")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -22,7 +22,7 @@ func TestThreeKindsOfFailureAreLabelled(t *testing.T) {
 	b.call(connection, "radio_mainland", "").has("Tool error (isError)")
 	b.call(connection, "start_generator", "").has("JSON-RPC error")
 	b.call(connection, "tide_table", "").has("Invalid result", "/tides/2/metres", "/tides/3/kind", "structuredContent")
-	b.call(connection, "polish_lens", `{"seconds":600,"panes":1}`).has("Transport failure", "limits.request_timeout", "Send again")
+	b.call(connection, "polish_lens", `{"seconds":600,"panes":1}`).has("No reply", "limits.request_timeout", "Send again")
 }
 
 func TestBadArgumentsAreKeptAndSentOnlyOnRequest(t *testing.T) {

@@ -36,7 +36,7 @@ func (r *request) renderOverview(status int, questions []views.Question) error {
 		o.Stderr = r.conn.Log.Read(eventlog.Filter{Kind: mcp.Stderr, Limit: startupLines}).Lines
 	}
 	if c.Client != nil {
-		o.Warnings = c.Client.Warnings()
+		o.Warnings = views.MergeFindings(c.Client.Findings(), "")
 		o.HasIcon = c.Icons.Has(c.Client.Info().ServerInfo)
 	}
 	if c.State == workspace.Ended && c.Client == nil {

@@ -15,6 +15,14 @@ import (
 // entry reads an exchange with the window of events that the query asks for.
 func (r *request) entry(id string) (views.Entry, error) {
 	shown := views.Entry{From: r.number("from", 0), Shown: r.shown(), Exact: r.query("exact") != ""}
+	if event := r.number("event", 0); event > 0 {
+		// A link to a reply counts the events that have been trimmed since, too.
+		e, total, err := r.ws.History.EntryWindow(r.ctx, id, 0, 1)
+		if err != nil {
+			return shown, err
+		}
+		shown.From = max(0, min(event-e.TrimmedEvents, total-1))
+	}
 	var err error
 	shown.Entry, shown.Total, err = r.ws.History.EntryWindow(r.ctx, id, shown.From, views.EventsShown)
 	return shown, err

@@ -97,6 +97,6 @@ func TestAnOpenedFileShowsTheResultThatBrokeItsSchema(t *testing.T) {
 	author, colleague := c.browser(), c.browser()
 	author.call(author.connect("demo", "plain"), "tide_table", "")
 	overview := colleague.upload(author.get("/transcript.har").html)
-	overview.has("tide_table: structuredContent breaks the outputSchema", "/tides/2/metres", "/tides/3/kind").lacks("none with a problem")
+	overview.has("structuredContent breaks the outputSchema", "tide_table: /tides/2/metres", "/tides/3/kind").lacks("none with a problem")
 	colleague.get(overview.path + "/replay").has("recorded from http://127.0.0.1:")
 }

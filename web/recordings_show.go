@@ -77,7 +77,7 @@ func (r *request) upload() (name string, file io.Reader, err error) {
 
 func (r *request) showRecording() error {
 	before := r.number("before", 0)
-	overview, err := r.conn.Traffic.Overview(r.ctx, before, r.limits())
+	overview, err := r.conn.Traffic.Overview(r.ctx, before)
 	if err != nil {
 		return err
 	}

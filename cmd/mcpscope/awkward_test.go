@@ -11,9 +11,15 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-const awkwardTools = `{"tools":[
+const (
+	anyInput  = `"inputSchema":{"type":"object"}`
+	cacheable = `"resultType":"complete","ttlMs":0,"cacheScope":"private",`
+)
+
+const awkwardTools = `{` + cacheable + `"tools":[
 {"name":"escapes","description":"Clears \u001b[2J the screen","inputSchema":{"type":"object"}},
-{"name":"exact"},{"name":"large"},{"name":"hang"},{"name":"structured"},{"name":"pictures"},{"name":"mirror"},
+{"name":"exact",` + anyInput + `},{"name":"large",` + anyInput + `},{"name":"hang",` + anyInput + `},
+{"name":"structured",` + anyInput + `},{"name":"pictures",` + anyInput + `},{"name":"mirror",` + anyInput + `},
 {"name":"bad_header","inputSchema":{"type":"object","properties":{"a":{"type":"string","x-mcp-header":"no spaces"}}}}]}`
 
 // startAwkward serves what no SDK would. At /locked it wants a token.
@@ -30,11 +36,12 @@ func startAwkward(t testing.TB) *httptest.Server {
 		member := `"result":`
 		switch request.Get("method").Text() {
 		case "server/discover":
-			member += `{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{},"resources":{},"prompts":{}}}`
+			member += `{` + cacheable + `"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"awkward","version":"1"}},
+"supportedVersions":["2026-07-28"],"capabilities":{"tools":{},"resources":{},"prompts":{}}}`
 		case "tools/list":
 			member += awkwardTools
 		case "prompts/list":
-			member += `{"prompts":[{"name":"still_here"}]}`
+			member += `{` + cacheable + `"prompts":[{"name":"still_here"}]}`
 		case "tools/call":
 			if params.Get("name").Text() == "hang" {
 				<-r.Context().Done()
@@ -44,7 +51,7 @@ func startAwkward(t testing.TB) *httptest.Server {
 				http.Error(w, fmt.Sprint(r.URL.Query(), r.Header), http.StatusInternalServerError)
 				return
 			}
-			member += awkwardResult(params)
+			member += strings.TrimSuffix(awkwardResult(params), "}") + `,"resultType":"complete"}`
 		default:
 			member = `"error":{"code":-32603,"message":"the disk is on fire"}`
 		}

@@ -32,7 +32,7 @@ func (a *app) describeCommand() *cobra.Command {
 				if len(args) == 1 {
 					return a.describeTool(run, args[0])
 				}
-				c := a.readContract(run)
+				c := contract.Read(run.ctx, run.client)
 				if a.json {
 					return cmp.Or(a.printer().JSON(c.JSON()), c.Err())
 				}
@@ -44,18 +44,8 @@ func (a *app) describeCommand() *cobra.Command {
 	return cmd
 }
 
-// readContract reads all lists, and prints what is wrong with them.
-func (a *app) readContract(run *oneShot) *contract.Contract {
-	c := contract.Read(run.ctx, run.client)
-	for _, list := range c.Lists {
-		a.notes().Findings(list.Findings...)
-	}
-	return c
-}
-
 func (a *app) describeTool(run *oneShot, name string) error {
 	tools, err := run.client.List(run.ctx, mcp.Tools)
-	a.notes().Findings(tools.Findings...)
 	tool, found := tools.Find(name)
 	switch {
 	case !found:

@@ -16,6 +16,7 @@ import (
 	"mcpscope/internal/text/pasted"
 	"mcpscope/internal/text/textfile"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -61,13 +62,13 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 		if err == nil {
 			err = a.writeResult(out, result.Value, split)
 		}
-		failed := a.notes().Findings(result.Findings...)
+		a.notes().FindingsAbout((&jsonrpc.Message{Params: r.Params}).Subject(), run.findings(result.Findings))
 		switch {
 		case err != nil && !present.IsClosedPipe(err):
 			return present.NotRepeated(result, err)
 		case result.IsError():
 			return &exitError{code: exitFailed, err: errors.New("the tool reported an error (isError)")}
-		case failed:
+		case result.Outcome == transcript.InvalidResult:
 			return &exitError{code: exitFailed, err: errPrinted}
 		}
 		return nil

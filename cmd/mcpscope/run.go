@@ -10,6 +10,7 @@ import (
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
@@ -23,6 +24,11 @@ type oneShot struct {
 	settings *config.Config
 	conn     *connect.Connection
 	client   *mcp.Client // set by withClient
+}
+
+// findings returns those of the connection so far, followed by those of a result that it has not kept.
+func (r *oneShot) findings(ofResult []finding.Finding) []finding.Finding {
+	return transcript.MergeFindings(r.conn.Findings(), ofResult)
 }
 
 // targetRunner calls do with a connection to a command's target, and closes it afterwards.
@@ -118,12 +124,10 @@ func (a *app) prepare(settings *config.Config, f *targetFlags, p connect.Profile
 	return conn, nil
 }
 
-// withClient is withTarget with an open client, whose warnings and server's log go to stderr.
+// withClient is withTarget with an open client, whose findings and server's log go to stderr.
 func (a *app) withClient(ctx context.Context, f *targetFlags, do func(*oneShot) error) error {
 	onEvent := func(e mcp.Event) {
 		switch {
-		case e.Kind == mcp.Warned:
-			a.notes().Findings(e.Finding)
 		case e.Kind == mcp.Declined:
 			a.notes().Warn("the server sent %s. %s", e.Message.Method, e.Text)
 		case e.Kind == mcp.Notified && f.logLevel != "" && e.Message.Method == "notifications/message":
@@ -131,6 +135,7 @@ func (a *app) withClient(ctx context.Context, f *targetFlags, do func(*oneShot) 
 		}
 	}
 	return a.withTarget(ctx, f, func(run *oneShot) (err error) {
+		defer func() { a.notes().Findings(run.conn.Findings()...) }()
 		run.client, err = run.conn.Open(run.ctx, connect.ClientOptions{Decline: true, OnEvent: onEvent})
 		if err != nil {
 			return err

@@ -65,7 +65,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 // wholeContract fails unless every list could be read: what is missing would look as if it was removed.
 func (a *app) wholeContract(ctx context.Context, f *targetFlags) (c *contract.Contract, err error) {
 	err = a.withClient(ctx, f, func(run *oneShot) error {
-		c = a.readContract(run)
+		c = contract.Read(run.ctx, run.client)
 		return c.Err()
 	})
 	return c, err

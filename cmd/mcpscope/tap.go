@@ -19,6 +19,7 @@ import (
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/target"
 	"mcpscope/internal/text/shellwords"
@@ -85,6 +86,7 @@ func (a *app) tap(cmd *cobra.Command, f *tapFlags, command []string) error {
 	t := tap.New(tap.Options{Name: cmp.Or(f.name, f.server), Limits: settings.Limits, Inspector: conformance.NewInspector(),
 		Secrets: connect.ForCommandLine(settings).Secrets(p),
 		Warn:    func(err error) { a.notes().Warn("mcpscope tap: %v. Traffic still passes.", err) },
+		Found:   func(f finding.Finding) { a.notes().Findings(f) },
 		Open: func() (*store.Store, error) {
 			// Settings that cannot be read may name another data folder, or allow more to be kept.
 			if broken != nil {

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth/signin"
@@ -123,6 +124,7 @@ func (c *Connection) Close() {
 	if c.options.HTTP != nil {
 		c.options.HTTP.Close()
 	}
+	c.options.Recorder.Close()
 }
 
 // Profile returns the choices that the connection was prepared from.
@@ -142,6 +144,9 @@ func (c *Connection) Endpoint() string {
 
 // Restricted reports whether the policy restricts the connection's server.
 func (c *Connection) Restricted() bool { return c.policy.Restricts(c.profile) }
+
+// Findings returns the warnings and failures of all the connection's traffic so far, as transcript.Recorder.Findings does.
+func (c *Connection) Findings() []finding.Finding { return c.options.Recorder.Findings() }
 
 // Scrub masks the connection's secrets in a text that did not come through the transcript.
 func (c *Connection) Scrub(text string) string { return c.options.Recorder.Scrub(text) }
@@ -178,7 +183,8 @@ type Output struct {
 func (p Policy) Prepare(profile Profile, out Output) (*Connection, error) {
 	profile = p.WithSecrets(profile)
 	recorder := transcript.NewRecorder(out.Sink, transcript.RecorderOptions{
-		Owner: p.owner, Connection: cmp.Or(out.ID, transcript.NewID()), Inspector: out.Inspector, Secrets: profile.secrets()})
+		Owner: p.owner, Connection: cmp.Or(out.ID, transcript.NewID()), Inspector: out.Inspector, Secrets: profile.secrets(),
+		Limits: p.settings.Limits})
 	c := &Connection{policy: p, profile: profile, stderr: out.Stderr,
 		options: mcp.Options{Target: profile.Target, Revision: profile.Revision, Limits: p.settings.Limits, Recorder: recorder}}
 	if p.Restricts(profile) {

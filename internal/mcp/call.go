@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
@@ -19,6 +18,8 @@ import (
 type call struct {
 	id       string
 	method   string
+	trail    *transcript.Trail
+	round    *transcript.Trail // of the latest request with the call's own method; only the caller's goroutine uses it
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	timeout  time.Duration
@@ -41,6 +42,7 @@ func (c *Client) SetTimeout(timeout time.Duration) { c.timeout.Store(int64(timeo
 
 func (c *Client) begin(ctx context.Context, r Request) *call {
 	k := &call{id: transcript.CallOf(ctx), method: r.Method, observer: r.Observe}
+	ctx, k.trail = transcript.WithTrail(ctx)
 	k.timeout = cmp.Or(max(r.Timeout, 0), time.Duration(c.timeout.Load()), c.opts.Limits.RequestTimeout)
 	k.maximum = max(c.opts.Limits.RequestMaximum, k.timeout)
 	k.ctx, k.cancel = context.WithCancelCause(ctx)
@@ -62,7 +64,7 @@ func (c *Client) finish(k *call) Result {
 	k.timer.Stop()
 	k.observer = nil
 	result := k.result
-	result.Extra, result.Findings = slices.Clone(result.Extra), slices.Clone(result.Findings)
+	result.Extra, result.Entries, result.Findings = slices.Clone(result.Extra), k.trail.IDs(), c.findingsOf(k.trail)
 	return result
 }
 
@@ -173,10 +175,6 @@ func (k *call) observe(e Event) {
 	switch e.Kind {
 	case Notified, Asked, Declined:
 		k.result.addExtra(e)
-	case Warned:
-		if !slices.ContainsFunc(k.result.Findings, func(f finding.Finding) bool { return f.Code == e.Finding.Code }) {
-			k.result.Findings = append(k.result.Findings, e.Finding)
-		}
 	case TaskChanged:
 		k.result.Task = &e.Task
 	}

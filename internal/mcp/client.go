@@ -73,6 +73,7 @@ type Info struct {
 	Advertised      rawjson.Value // our capabilities
 	Steps           []string      // how the transport and the revision were chosen, a sentence for each step
 	Entries         []string
+	Findings        []finding.Finding // of those entries
 	Took            time.Duration
 }
 
@@ -107,16 +108,17 @@ type Client struct {
 	reopening sync.Mutex // one request opens a new session for all
 	listening sync.Mutex // one change of subscriptions/listen at a time
 
-	mu            sync.Mutex
-	conn          transport.Conn
-	info          Info
-	connected     bool
-	session       int // counts the sessions opened
-	calls         []*call
-	questions     map[string]*openRequest // from the server, by id key
-	subscriptions []string
-	stopListening context.CancelCauseFunc
-	warnings      []finding.Finding
+	mu             sync.Mutex
+	conn           transport.Conn
+	info           Info
+	connected      bool
+	session        int // counts the sessions opened
+	calls          []*call
+	questions      map[string]*openRequest // from the server, by id key
+	subscriptions  []string
+	stopListening  context.CancelCauseFunc
+	warnings       []finding.Finding
+	handshakeTrail *transcript.Trail // nil once connected
 }
 
 // Connect reaches the server and makes the handshake. ctx bounds only that.
@@ -134,6 +136,7 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	began := time.Now()
 	ctx, trail := transcript.WithTrail(ctx)
+	c.handshakeTrail = trail
 	if err := c.handshake(ctx); err != nil {
 		c.Close()
 		if failure, ok := errors.AsType[*transport.Error](err); ok && len(failure.Entries) == 0 {
@@ -142,8 +145,10 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 		}
 		return nil, err
 	}
+	findings := c.findingsOf(trail)
 	c.mu.Lock()
-	c.connected, c.info.Entries, c.info.Took = true, trail.IDs(), time.Since(began)
+	c.connected, c.handshakeTrail = true, nil
+	c.info.Entries, c.info.Findings, c.info.Took = trail.IDs(), findings, time.Since(began)
 	c.mu.Unlock()
 	return c, nil
 }
@@ -160,6 +165,17 @@ func (c *Client) Warnings() []finding.Finding {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Clone(c.warnings)
+}
+
+// Findings returns those of the handshake, and the Warnings whose codes are not among them.
+func (c *Client) Findings() []finding.Finding {
+	findings := slices.Clone(c.Info().Findings)
+	for _, f := range c.Warnings() {
+		if !slices.ContainsFunc(findings, func(old finding.Finding) bool { return old.Code == f.Code }) {
+			findings = append(findings, f.Masked(c.opts.Recorder.Scrub))
+		}
+	}
+	return findings
 }
 
 // Conn returns the transport, for probes that need more than Raw gives.

@@ -25,6 +25,7 @@ const (
 	Stderr      EventKind = "stderr"       // Text is a line
 	Warned      EventKind = "warning"      // Finding is a fault that did not end the connection
 	ListChanged EventKind = "list-changed" // List is out of date
+	Reopened    EventKind = "reopened"     // the session is a new one, so all lists are out of date
 	TaskChanged EventKind = "task"         // Task is the new state
 	Lost        EventKind = "lost"         // Err ended the connection
 )
@@ -113,6 +114,8 @@ func (e Event) LineStart(n int) (level, source, text string) {
 		return "warning", "mcpscope", e.Finding.Title + " " + e.Finding.Detail
 	case ListChanged:
 		return "", "mcpscope", "The list of " + e.List.Noun + " has changed."
+	case Reopened:
+		return "", "mcpscope", "A new session was opened."
 	case TaskChanged:
 		return "", "task " + e.Task.ID, e.Task.String()
 	case Lost:
@@ -171,12 +174,21 @@ func (c *Client) warn(f finding.Finding, during *call) {
 	if !known {
 		c.warnings = append(c.warnings, f)
 	}
+	trail := c.handshakeTrail
 	c.mu.Unlock()
+	if during != nil {
+		trail = during.trail
+	}
+	c.opts.Recorder.Warn(trail, f)
 	if e := (Event{Kind: Warned, Finding: f}); !known {
 		c.emit(e, during)
 	} else if during != nil {
 		during.observe(e)
 	}
+}
+
+func (c *Client) findingsOf(trail *transcript.Trail) []finding.Finding {
+	return finding.Masked(trail.Findings(), c.opts.Recorder.Scrub)
 }
 
 func (c *Client) handler() transport.Handler {

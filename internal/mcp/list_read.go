@@ -27,6 +27,7 @@ type listReader struct {
 	client *Client
 	kind   Kind
 	list   List
+	trail  *transcript.Trail
 
 	arrays  []rawjson.Value // each page's items
 	bytes   int64
@@ -38,8 +39,10 @@ type listReader struct {
 
 func (c *Client) readList(ctx context.Context, kind Kind) (*List, error) {
 	r := &listReader{client: c, kind: kind, cursors: map[[sha256.Size]byte]bool{}}
+	ctx, r.trail = transcript.WithTrail(ctx)
 	err := r.readPages(ctx)
 	list := r.list
+	list.Findings = c.findingsOf(r.trail)
 	if transport.KindOf(err) == transport.Limit {
 		list.keepStart(kind, r.arrays, c.mirrorsHeaders())
 		return &list, err
@@ -60,7 +63,6 @@ func (r *listReader) readPages(ctx context.Context) error {
 	for params := rawjson.Value(nil); ; {
 		result, err := r.client.do(ctx, Request{Method: r.kind.Method, Params: params})
 		r.list.Entries = append(r.list.Entries, result.Entries...)
-		r.addFindings(result.Findings...)
 		if err != nil {
 			return err
 		}
@@ -178,15 +180,11 @@ func (l *List) keepStart(kind Kind, arrays []rawjson.Value, mirrorsHeaders bool)
 }
 
 func (r *listReader) warn(code, title, detail, fix string) {
-	r.addFindings(finding.Finding{Code: code, Status: finding.Warn, Title: title, Detail: detail, Fix: fix,
-		Spec: r.client.revision().Spec("server/utilities/pagination"), Entries: r.list.Entries[len(r.list.Entries)-1:]})
-}
-
-// addFindings keeps one of each code, since every page may repeat a fault.
-func (r *listReader) addFindings(findings ...finding.Finding) {
-	for _, f := range findings {
-		if !slices.ContainsFunc(r.list.Findings, func(old finding.Finding) bool { return old.Code == f.Code }) {
-			r.list.Findings = append(r.list.Findings, f)
-		}
+	// Every page may repeat a fault, and a rule may have found it too.
+	if slices.ContainsFunc(r.trail.Findings(), func(old finding.Finding) bool { return old.Code == code }) {
+		return
 	}
+	f := finding.Finding{Code: code, Status: finding.Warn, Title: title, Detail: detail, Fix: fix,
+		Spec: r.client.revision().Spec("server/utilities/pagination"), Entries: r.list.Entries[len(r.list.Entries)-1:]}
+	r.client.opts.Recorder.Warn(r.trail, f)
 }

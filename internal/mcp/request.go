@@ -30,7 +30,8 @@ type Request struct {
 	// Listed receives the tools before a tools/call is sent, if they could be listed. Its error stops the call.
 	Listed func(tools *List) error
 
-	header http.Header // Mcp-Param-*
+	header  http.Header // Mcp-Param-*
+	repeats string      // why the server refused it before, if it did
 }
 
 // Result is the outcome of a Request. It is filled as far as possible when there is an error too.
@@ -40,7 +41,9 @@ type Result struct {
 	Reply      *jsonrpc.Message // its response, or nil
 	Extra      []Event          // the first of the other messages that arrived; of a large one, only its Line
 	ExtraCount int
-	// Findings are warnings about the exchange, and for a tool the verdicts on its outputSchema.
+	// Outcome is how the request ended, as its entry in the transcript says. It is "" if nothing was sent.
+	Outcome transcript.Outcome
+	// Findings are those of its exchanges, and for a tool the verdicts on its outputSchema. They are masked.
 	Findings []finding.Finding
 	Task     *transcript.Task
 	Entries  []string
@@ -58,7 +61,7 @@ func (r *Result) addExtra(e Event) {
 }
 
 // IsError reports whether a tool said that it failed.
-func (r Result) IsError() bool { return EndingOf(r, nil).Outcome() == transcript.ToolError }
+func (r Result) IsError() bool { return r.Value.Get("isError").IsTrue() }
 
 // Do sends a request and completes it: it answers input_required results, follows a task, and
 // opens a new session once if the old one has expired. tools/call gets its Mcp-Param headers and
@@ -75,13 +78,19 @@ func (c *Client) Do(ctx context.Context, r Request) (Result, error) {
 
 func (c *Client) do(ctx context.Context, r Request) (Result, error) {
 	began := time.Now()
-	ctx, trail := transcript.WithTrail(ctx)
 	k := c.begin(ctx, r)
 	stop := context.AfterFunc(c.ctx, func() { k.cancel(transport.ErrClosed) })
 	value, err := c.rounds(k, r)
 	stop()
+	if r.repeats != "" {
+		c.warn(repeated(r.repeats), k)
+	}
 	result := c.finish(k)
-	result.Value, result.Entries, result.Took = value, trail.IDs(), time.Since(began)
+	result.Value, result.Took = value, time.Since(began)
+	if failure, ok := errors.AsType[*transport.Error](err); ok {
+		k.round.EndCall(failure.Failure())
+	}
+	result.Outcome = outcomeOf(k.round.Outcome(), result, err)
 	return result, err
 }
 
@@ -120,20 +129,32 @@ func (c *Client) exchange(k *call, r Request) (rawjson.Value, error) {
 	session := c.session
 	c.mu.Unlock()
 	value, err := c.attempt(k, r)
-	if transport.KindOf(err) == transport.SessionExpired {
-		if err := c.reopen(k.ctx, session, k); err != nil {
+	if transport.KindOf(err) == transport.SessionExpired && k.ctx.Value(justReopened{}) == nil {
+		if err := c.reopen(k.ctx, session); err != nil {
 			return nil, err
 		}
+		if r.Method == transcript.MethodCallTool {
+			c.readToolsAgain(k.ctx)
+		}
 		value, err = c.attempt(k, r)
+		c.warnReopened(k)
 		if failure, ok := errors.AsType[*transport.Error](err); ok && failure.Kind == transport.SessionExpired {
 			failure.Message += " That was a new one, opened because it did not know the first either."
 		}
 	}
 	// The refusal of a revision means that nothing ran.
 	if slices.Contains(supportedIn(err), c.Info().ProtocolVersion) {
-		return c.attempt(k, r)
+		value, err = c.attempt(k, r)
+		c.warn(repeated("The server refused the revision "+c.Info().ProtocolVersion+", although it lists it as supported."), k)
 	}
 	return value, err
+}
+
+// repeated is the warning for a request that was refused before it ran, and then sent once more.
+func repeated(cause string) finding.Finding {
+	return finding.Finding{Code: "request-repeated", Status: finding.Warn, Title: "The request was refused, and mcpscope sent it once more.",
+		Detail: cause + " A client that does not try again fails here.",
+		Fix:    "Make all instances of the server agree on their revisions and tools, and announce changes to the tools."}
 }
 
 func (c *Client) attempt(k *call, r Request) (rawjson.Value, error) {
@@ -147,7 +168,11 @@ func (c *Client) attempt(k *call, r Request) (rawjson.Value, error) {
 			k.tokens = append(k.tokens, jsonrpc.Key(out.Message.Params.Get("_meta").Get("progressToken")))
 		}
 	})
-	reply, err := c.Conn().Call(k.ctx, out)
+	ctx, trail := transcript.WithTrail(k.ctx)
+	if r.Method == k.method {
+		k.round = trail
+	}
+	reply, err := c.Conn().Call(ctx, out)
 	if err != nil {
 		kind := transport.KindOf(err)
 		if k.ctx.Err() != nil && kind != transport.Closed && kind != transport.Exited {

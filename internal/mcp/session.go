@@ -8,6 +8,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -50,28 +51,52 @@ func (c *Client) restore(ctx context.Context, method string, params rawjson.Valu
 }
 
 // reopen replaces an expired session, unless another request already has.
-func (c *Client) reopen(ctx context.Context, expired int, during *call) error {
+func (c *Client) reopen(ctx context.Context, expired int) error {
 	c.reopening.Lock()
 	defer c.reopening.Unlock()
 	c.mu.Lock()
 	stale, old := c.session == expired, c.info
 	c.mu.Unlock()
-	if stale {
-		answer := c.initialize(ctx, old.Revision)
-		if answer.err != nil {
-			return fmt.Errorf("the session had expired, and a new one could not be opened: %w", answer.err)
-		}
-		c.mu.Lock()
-		c.info.Steps = []string{"The session expired, and a new one was opened."}
-		c.mu.Unlock()
-		if err := c.establish(ctx, answer); err != nil {
-			return err
-		}
+	if !stale {
+		return nil
 	}
+	ctx, trail := transcript.WithTrail(ctx)
+	answer := c.initialize(ctx, old.Revision)
+	if answer.err != nil {
+		return fmt.Errorf("the session had expired, and a new one could not be opened: %w", answer.err)
+	}
+	c.mu.Lock()
+	c.info.Steps = []string{"The session expired, and a new one was opened."}
+	c.mu.Unlock()
+	// The server may have been replaced by one with other lists. No call in the new session may use the old ones.
+	for _, kind := range Kinds() {
+		c.invalidate(kind)
+	}
+	if err := c.establish(ctx, answer); err != nil {
+		return err
+	}
+	findings := c.findingsOf(trail)
+	c.mu.Lock()
+	c.info.Findings = findings
+	c.mu.Unlock()
+	c.emit(Event{Kind: Reopened}, nil)
+	return nil
+}
+
+// justReopened marks the context of a request for which no further session is opened.
+type justReopened struct{}
+
+// readToolsAgain comes before a call is sent in a new session, so that its result is judged by the new schemas.
+// The listing is not part of the call. If it fails, the call is still worth trying.
+func (c *Client) readToolsAgain(ctx context.Context) {
+	ctx = transcript.WithoutTrail(transcript.WithCall(ctx, ""))
+	_, _ = c.toolsForCall(context.WithValue(ctx, justReopened{}, true))
+}
+
+func (c *Client) warnReopened(during *call) {
 	c.warn(finding.Finding{Code: "session-reopened", Title: "The session had expired.",
 		Detail: "The server answered 404, so mcpscope opened a new session and sent the request once more. The old session's state is lost.",
-		Spec:   old.Revision.Spec("basic/transports#session-management")}, during)
-	return nil
+		Spec:   c.revision().Spec("basic/transports#session-management")}, during)
 }
 
 func (c *Client) Notify(ctx context.Context, method string, params rawjson.Value) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
@@ -32,7 +33,7 @@ func (c *Client) callTool(ctx context.Context, r Request) (Result, error) {
 	list, err := c.toolsForCall(listing)
 	kind := transport.KindOf(err)
 	if err != nil && ctx.Err() != nil || kind == transport.Unauthorized || kind == transport.Exited {
-		return Result{Entries: list.Entries}, err
+		return Result{Entries: list.Entries, Outcome: EndingOf(Result{}, err).Outcome()}, err
 	}
 	if err == nil && r.Listed != nil {
 		if err := r.Listed(list); err != nil {
@@ -51,6 +52,7 @@ func (c *Client) callTool(ctx context.Context, r Request) (Result, error) {
 	if rpcErr, ok := errors.AsType[*jsonrpc.Error](err); ok && rpcErr.Code == jsonrpc.CodeHeaderMismatch && c.mirrorsHeaders() {
 		list, _ = c.Refresh(listing, Tools)
 		if fresh, ok := list.Find(name); ok && fresh.Raw.String() != tool.Raw.String() {
+			r.repeats = "Its Mcp-Param headers were those of an older definition of the tool."
 			return c.callListed(ctx, r, fresh)
 		}
 	}
@@ -71,17 +73,11 @@ func (c *Client) callListed(ctx context.Context, r Request, tool Item) (Result, 
 		r.Params = r.Params.With("task", rawjson.Object(rawjson.M("ttl", rawjson.Int(c.opts.Limits.RequestMaximum.Milliseconds()))))
 	}
 	result, err := c.do(ctx, r)
-	if err != nil {
-		return result, err
-	}
-	if !result.Value.IsObject() {
+	said := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Pointer == "/result" })
+	if err == nil && !result.Value.IsObject() && !said {
 		result.Findings = append(result.Findings, finding.Finding{Code: "tool-result-malformed", Status: finding.Warn, Entries: result.Entries,
 			Title: "The result is not an object.", Detail: fmt.Sprintf("Its type is %s, which most clients reject.", result.Value.Kind()),
 			Fix: `Return {"content": [...]}.`})
 	}
-	for _, f := range schema.Output(tool.Raw.Get("outputSchema"), result.Value, info.Revision.AnyStructured, c.opts.Limits) {
-		f.Subject, f.Entries = tool.Key, result.Entries[max(0, len(result.Entries)-1):]
-		result.Findings = append(result.Findings, f)
-	}
-	return result, nil
+	return result, err
 }

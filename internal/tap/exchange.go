@@ -119,9 +119,6 @@ func (x *exchange) recordRequest(body []byte) {
 	case sent != nil:
 		e.Purpose = transcript.PurposeOfMethod(sent.Method)
 	}
-	if revision == "" && e.Purpose == "" && !isHandshake(sent) {
-		revision = x.revision
-	}
 	x.recorder.SetRevision(revision)
 	x.draft = x.recorder.Begin(context.Background(), e)
 }
@@ -200,7 +197,11 @@ func (x *exchange) recordEvent(at time.Time, event sse.Event) {
 			x.save()
 		}
 	}
-	if x.draft.Event(at, event.Raw, x.messages(event.Data)) {
+	messages := x.messages(event.Data)
+	for _, m := range messages {
+		m.EventType = event.Type
+	}
+	if x.draft.Event(at, event.Raw, messages) {
 		x.draft.Finish(transcript.End{Timings: x.timings(at)})
 	}
 }

@@ -156,10 +156,7 @@ func (p *copier) split(piece []byte) {
 func (p *copier) emit() {
 	l, cut := transcript.Line{Text: bytes.TrimSuffix(p.partial.Take(), []byte("\r")), At: time.Now(), FromServer: p.fromServer}, p.cut
 	p.cut = false
-	// An empty line from the server is recorded, since some clients fail at it.
-	if len(l.Text) > 0 || l.FromServer {
-		p.tap.queue.tryPush(cap(l.Text), func() { p.tap.recordLine(l, cut) })
-	}
+	p.tap.queue.tryPush(cap(l.Text), func() { p.tap.recordLine(l, cut) })
 }
 
 // wait returns when the copier has ended, or has waited a while for input, or at a signal.

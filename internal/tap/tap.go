@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
@@ -29,6 +30,8 @@ type Options struct {
 	Name    string // for the console; the server's own name if empty
 	// Warn is called when recording has failed or fallen behind, once for each cause.
 	Warn func(error)
+	// Found is called with the first warning or failure of each code. It may be nil.
+	Found func(finding.Finding)
 }
 
 // Tap records one run. Call either Run or Proxy, once, and then Close.
@@ -43,12 +46,13 @@ type Tap struct {
 	recorder *transcript.Recorder
 	lines    transcript.StdioRecorder // on stdio
 	record   store.Connection
-	revision string // from the latest answer to initialize
+	reported map[string]bool // the codes that Found has had
+	revision string          // from the latest answer to initialize
 }
 
 func New(opts Options) *Tap {
 	opts.Secrets = cmp.Or(opts.Secrets, &redact.Secrets{})
-	return &Tap{opts: opts, queue: &queue{wake: make(chan struct{}, 1)}}
+	return &Tap{opts: opts, reported: map[string]bool{}, queue: &queue{wake: make(chan struct{}, 1)}}
 }
 
 func (t *Tap) start(over transcript.Transport, endpoint string) {
@@ -75,7 +79,7 @@ func (t *Tap) write() (err error) {
 		return fmt.Errorf("nothing is being recorded: %w", err)
 	}
 	t.recorder = transcript.NewRecorder(t.store, transcript.RecorderOptions{Source: transcript.Tap, Connection: t.record.ID, Inspector: t.opts.Inspector,
-		Secrets: t.opts.Secrets})
+		Secrets: t.opts.Secrets, Limits: t.opts.Limits, OnFinding: t.report})
 	t.lines = transcript.StdioRecorder{Recorder: t.recorder, Command: t.record.Endpoint, MaxDepth: t.opts.Limits.JSONDepth}
 	t.save()
 	for steps, more := []step(nil), true; more; {
@@ -90,6 +94,7 @@ func (t *Tap) write() (err error) {
 		}
 		t.warnOfStore(t.store.Health())
 	}
+	t.recorder.Close()
 	t.record.Ended = time.Now()
 	t.save()
 	t.warnOfStore(t.store.Close())
@@ -110,6 +115,13 @@ func (t *Tap) warn(err error) {
 	}
 	if _, said := t.warnings.LoadOrStore(err.Error(), true); !said {
 		t.opts.Warn(err)
+	}
+}
+
+func (t *Tap) report(f finding.Finding) {
+	if t.opts.Found != nil && !t.reported[f.Code] {
+		t.reported[f.Code] = true
+		t.opts.Found(f)
 	}
 }
 

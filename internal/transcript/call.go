@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -29,6 +30,25 @@ func (c *Call) Subject() string { return c.Exchanges[0].Request.Subject() }
 func (c *Call) Label() string { return strings.TrimSpace(c.Method + " " + c.Subject()) }
 
 func (c *Call) Last() *Exchange { return c.Exchanges[len(c.Exchanges)-1] }
+
+// Deciding returns the exchange whose entry holds the call's outcome: its last round, or the one that started its task.
+func (c *Call) Deciding() *Exchange {
+	for _, x := range slices.Backward(c.Exchanges) {
+		if x.Request.Method == c.Method {
+			return x
+		}
+	}
+	return c.Exchanges[0]
+}
+
+// Findings returns those of all its exchanges.
+func (c *Call) Findings() []finding.Finding {
+	var lists [][]finding.Finding
+	for _, x := range c.Exchanges {
+		lists = append(lists, x.Findings)
+	}
+	return MergeFindings(lists...)
+}
 
 // Entries returns the ids of the entries with the call's requests.
 func (c *Call) Entries() []string {

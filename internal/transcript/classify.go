@@ -22,6 +22,7 @@ const (
 	MethodDiscover   = "server/discover"
 	MethodListen     = "subscriptions/listen"
 	MethodCallTool   = "tools/call"
+	methodListTools  = "tools/list"
 	MethodProgress   = "notifications/progress"
 	MethodCancelled  = "notifications/cancelled"
 )

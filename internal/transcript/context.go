@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"mcpscope/internal/finding"
 )
 
 type (
@@ -34,11 +36,15 @@ func CallOf(ctx context.Context) string {
 	return id
 }
 
-// Trail collects the ids of entries, so that a result or a finding can point to its evidence.
+// Trail collects the ids of entries, so that a result or a finding can point to its evidence, and what
+// was decided about them.
 type Trail struct {
-	outer *Trail
-	mu    sync.Mutex
-	ids   []string
+	outer    *Trail
+	findings findingSet
+
+	mu      sync.Mutex
+	ids     []string
+	request *Draft // the latest entry that awaits a reply, or nil
 }
 
 // maxTrail bounds a trail under a context that lives as long as a connection.
@@ -46,8 +52,7 @@ const maxTrail = 1000
 
 // WithTrail returns a context and the trail of the exchanges that begin under it. Trails nest.
 func WithTrail(ctx context.Context) (context.Context, *Trail) {
-	outer, _ := ctx.Value(trailKey{}).(*Trail)
-	trail := &Trail{outer: outer}
+	trail := &Trail{outer: trailOf(ctx)}
 	return context.WithValue(ctx, trailKey{}, trail), trail
 }
 
@@ -64,13 +69,63 @@ func (t *Trail) Last() []string {
 	return ids[max(0, len(ids)-1):]
 }
 
-func addToTrails(ctx context.Context, id string) {
-	for t, _ := ctx.Value(trailKey{}).(*Trail); t != nil; t = t.outer {
+// Findings returns those of the entries so far, with each fault once.
+func (t *Trail) Findings() []finding.Finding { return t.findings.all() }
+
+// Outcome returns that of the latest request, or "" if there was none.
+func (t *Trail) Outcome() Outcome {
+	d := t.latestRequest()
+	if d == nil {
+		return ""
+	}
+	d.mu.Lock()
+	defer d.unlock()
+	return d.entry.Outcome
+}
+
+// GiveUp says why the reply to the latest request is no longer awaited. Over HTTP, the request's own exchange
+// may have ended long before.
+func (t *Trail) GiveUp(failure *Failure) {
+	if d := t.latestRequest(); d != nil {
+		d.giveUp(failure)
+	}
+}
+
+// EndCall notes that the call of the latest request has ended without a result, although that request was
+// answered: with a task, or with a question.
+func (t *Trail) EndCall(failure *Failure) {
+	if d := t.latestRequest(); d != nil {
+		d.endCall(failure)
+	}
+}
+
+func (t *Trail) latestRequest() *Draft {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.request
+}
+
+// WithoutTrail returns a context whose exchanges belong to none of the trails of ctx.
+func WithoutTrail(ctx context.Context) context.Context {
+	return context.WithValue(ctx, trailKey{}, (*Trail)(nil))
+}
+
+func trailOf(ctx context.Context) *Trail {
+	t, _ := ctx.Value(trailKey{}).(*Trail)
+	return t
+}
+
+// add notes an entry in t, which may be nil, and in the trails around it.
+func (t *Trail) add(d *Draft) {
+	for ; t != nil; t = t.outer {
 		t.mu.Lock()
 		if len(t.ids) == maxTrail {
 			t.ids = slices.Delete(t.ids, maxTrail/2, maxTrail/2+1)
 		}
-		t.ids = append(t.ids, id)
+		t.ids = append(t.ids, d.ID())
+		if len(d.requests) > 0 {
+			t.request = d
+		}
 		t.mu.Unlock()
 	}
 }

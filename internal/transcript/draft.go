@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"sync"
@@ -11,16 +12,26 @@ import (
 )
 
 // Draft is an entry that has begun and not yet ended. It is safe for concurrent use.
+//
+// A Draft that has something for another one, such as its reply, hands that over with its own lock released.
 type Draft struct {
 	recorder *Recorder
+	trail    *Trail // may be nil
 	sent     *jsonrpc.Message
+	requests []*awaited // what the client sent that is owed a reply; the first decides the outcome
 
 	mu       sync.Mutex
 	entry    Entry  // not masked
 	last     *Entry // as last put
-	answered bool
-	reply    *jsonrpc.Message // kept only until the entry ends, since a stream may stay open after that
+	session  *sessionState
+	events   int
+	carrier  bool     // it is the stream of HTTP+SSE, which carries all the replies of its session
+	replied  Outcome  // of the reply, or "" if there is none yet
+	ended    *Failure // of the exchange itself
+	gaveUp   *Failure // why no reply is awaited any more
 	finished bool
+	decided  bool // the outcome was recorded earlier, and stays
+	later    []func()
 }
 
 func (d *Draft) ID() string { return d.entry.ID }
@@ -28,17 +39,27 @@ func (d *Draft) ID() string { return d.entry.ID }
 // Sent returns the JSON-RPC message of the request, or nil.
 func (d *Draft) Sent() *jsonrpc.Message { return d.sent }
 
+// unlock releases the Draft, and then does what it has for other Drafts.
+func (d *Draft) unlock() {
+	later := d.later
+	d.later = nil
+	d.mu.Unlock()
+	for _, do := range later {
+		do()
+	}
+}
+
 // SetRequest replaces the protocol and the header with those that were really written.
 func (d *Draft) SetRequest(proto string, header Header) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer d.unlock()
 	d.entry.Request.Proto, d.entry.Request.Header = proto, header
 }
 
 // Respond notes a response's status and header. For a stream, the sink gets the entry at once.
 func (d *Draft) Respond(response Response, timings Timings, stream bool) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer d.unlock()
 	d.entry.Response, d.entry.Timings = &response, timings
 	if stream {
 		d.put()
@@ -49,24 +70,53 @@ func (d *Draft) Respond(response Response, timings Timings, stream bool) {
 // Events may still be added after Finish, since a stream can go on after its reply.
 func (d *Draft) Event(arrived time.Time, raw []byte, messages []*jsonrpc.Message) (answered bool) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	before := len(d.entry.Findings)
-	i := slices.IndexFunc(messages, func(m *jsonrpc.Message) bool { return Answers(m, d.sent) })
-	answered = i >= 0 && d.setReply(messages[i])
-	d.inspectAll(messages)
-	if d.recorder.sink == nil {
-		return answered
+	defer d.unlock()
+	before, changed := d.replied, false
+	if len(messages) == 0 {
+		changed = d.receiveOther(raw)
 	}
-	raw = d.entry.maskEvent(raw, len(messages) > 0, d.recorder.secrets)
-	// The secret is noted first, so that no export finds the event without the note.
-	if d.entry.noteSecrets(d.recorder.secrets.In(raw)) {
-		d.put()
+	changed = d.receive(messages, nil, arrived) || changed
+	answered = before == "" && d.replied != ""
+	d.events++
+	if d.finished && answered {
+		d.settle()
+		changed = true
 	}
-	d.recorder.sink.Append(d.last, Event{At: arrived.Sub(d.entry.Started), Raw: raw})
-	if len(d.entry.Findings) > before {
+	if d.recorder.sink != nil {
+		raw = d.entry.maskEvent(raw, len(messages) > 0, d.recorder.secrets)
+		// The secret is noted first, so that no export finds the event without the note.
+		if d.entry.noteSecrets(d.recorder.secrets.In(raw)) {
+			d.put()
+		}
+		d.recorder.sink.Append(d.last, Event{At: arrived.Sub(d.entry.Started), Raw: raw})
+	}
+	if changed {
 		d.put()
 	}
 	return answered
+}
+
+// receiveOther takes an event that holds no message. It reports whether the entry has changed.
+func (d *Draft) receiveOther(raw []byte) bool {
+	event := d.entry.Fields(Event{Raw: raw})
+	if event.Type == "endpoint" && d.sent == nil && !d.carrier {
+		named := d.entry
+		named.Events = []Event{{Raw: raw}}
+		d.carrier, d.session = true, d.recorder.sessions.get(sessionOf(&named))
+		return false
+	}
+	data := bytes.TrimSpace(event.Data)
+	if len(data) == 0 || event.Partial || event.Type != "" && event.Type != "message" || !d.entry.IsMCP() {
+		return false
+	}
+	_, cause := jsonrpc.Parse(data, 0)
+	if cause == nil {
+		return false // it is past a limit of the caller's, which says so
+	}
+	if r := d.session.open.TakeUnreadable(data); r != nil {
+		d.later = append(d.later, func() { r.Draft.giveUp(UnreadableReply(cause)) })
+	}
+	return d.note(origin{}, UnreadableEvent(d.recorder.secrets.Body(KeepStart(data), false), cause))
 }
 
 // End is how an exchange ended.
@@ -78,11 +128,12 @@ type End struct {
 	Findings []finding.Finding
 }
 
-// Finish ends the entry. Only the first call counts.
+// Finish ends the exchange. Only the first call counts. Over HTTP+SSE, the entry of a request stays
+// pending until its reply has come on the stream.
 func (d *Draft) Finish(end End) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.finished || d.recorder.sink == nil {
+	defer d.unlock()
+	if d.finished {
 		return
 	}
 	d.finished = true
@@ -91,46 +142,56 @@ func (d *Draft) Finish(end End) {
 		e.Response = new(*cmp.Or(e.Response, &Response{})) // a copy, since the sink may hold the old one
 		e.Response.Body = end.Body
 	}
-	e.Timings, e.Failure = end.Timings, end.Failure
-	if e.Timings == (Timings{}) {
+	e.Timings, e.Failure, d.ended = end.Timings, end.Failure, end.Failure
+	if e.Timings == (Timings{}) && d.recorder.changed == nil {
 		e.Timings.Wait = time.Since(e.Started)
 	}
-	d.entry.AddFindings(end.Findings)
-	d.setReply(ReplyIn(end.Messages, d.sent))
-	d.inspectAll(end.Messages)
-	e.Outcome, d.reply = e.outcome(d.reply), nil
-	if inspector := d.recorder.opts.Inspector; inspector != nil {
-		d.entry.AddFindings(inspector.Exchange(e, d.sent))
+	d.note(origin{}, end.Findings...)
+	if len(end.Messages) > 0 {
+		d.noteMark(end.Body)
 	}
+	d.receive(end.Messages, d.replyIn(end.Messages), e.Started.Add(e.Timings.Total()))
+	if inspector := d.recorder.opts.Inspector; inspector != nil && !e.Partial() {
+		e.Outcome = d.outcome()
+		d.note(origin{}, inspector.Exchange(e, d.sent)...)
+	}
+	d.endWaiting()
+	d.settle()
 	d.put()
 }
 
-// setReply reports whether m, which may be nil, is the first reply.
-func (d *Draft) setReply(m *jsonrpc.Message) bool {
-	if m == nil || d.answered || len(d.entry.Request.Body) == 0 {
-		return false
+// replyIn returns the reply among the messages of the response's body, or nil. Bytes that are no
+// message have no id, so any response is theirs.
+func (d *Draft) replyIn(body []*jsonrpc.Message) *jsonrpc.Message {
+	if d.sent == nil && len(body) == 1 && body[0].IsResponse() {
+		return body[0]
 	}
-	d.answered, d.reply = true, m
-	return true
+	return ReplyIn(body, d.sent)
 }
 
-// inspectAll judges the messages of a response, unless the client wrote them.
-func (d *Draft) inspectAll(messages []*jsonrpc.Message) {
-	if d.entry.FromServer {
-		return
-	}
-	for _, m := range messages {
-		d.inspect(m)
+// Warn adds a fault that our client has got past, unless a rule has found it in the entry.
+func (d *Draft) Warn(f finding.Finding) {
+	d.mu.Lock()
+	defer d.unlock()
+	known := slices.ContainsFunc(d.entry.Findings, func(old finding.Finding) bool { return old.Code == f.Code })
+	if !known && d.note(origin{list: d.list(), warning: true}, f) {
+		d.put()
 	}
 }
 
-func (d *Draft) inspect(m *jsonrpc.Message) {
-	if inspector := d.recorder.opts.Inspector; inspector != nil {
-		d.entry.AddFindings(inspector.Message(&d.entry, d.sent, m))
+// note adds findings to the entry, its trails and its connection. It reports whether the entry has gained one.
+func (d *Draft) note(from origin, findings ...finding.Finding) (added bool) {
+	for _, f := range findings {
+		f.Entries = []string{d.entry.ID}
+		d.recorder.note(d.trail, f, from)
 	}
+	return d.entry.AddFindings(findings)
 }
 
 func (d *Draft) put() {
+	if d.recorder.changed != nil {
+		d.recorder.changed(d)
+	}
 	if d.recorder.sink == nil {
 		return
 	}

@@ -6,7 +6,7 @@
 //	Is this exchange MCP?                   Entry.IsMCP
 //	Which request does this reply answer?   Matcher as messages pass, and Pair for recorded entries
 //	Which requests make up one call?        Calls
-//	How did the call end?                   Ending.Outcome
+//	How did the call end?                   Entry.Outcome, which a Recorder or a Review decides by Ending.Outcome
 package transcript
 
 import (
@@ -70,6 +70,8 @@ type Entry struct {
 	Method  string  `json:"method,omitempty"` // of the JSON-RPC request; see Summarize
 	Name    string  `json:"name,omitempty"`   // the tool, prompt or URI that it names
 	Outcome Outcome `json:"outcome"`
+	// ReplyAt is set if another entry holds what ended the request: a shared or resumed stream, or a task's last poll.
+	ReplyAt *Place `json:"replyAt,omitempty"`
 
 	Request  Request   `json:"request"`
 	Response *Response `json:"response,omitempty"` // nil while, or if, none came
@@ -86,6 +88,12 @@ type Entry struct {
 	Findings []finding.Finding `json:"findings,omitempty"`
 	// Extra is a JSON object with what an imported file said beyond the fields above.
 	Extra rawjson.Value `json:"extra,omitempty"`
+}
+
+// Place is where a message is in a transcript.
+type Place struct {
+	Entry string `json:"entry"`
+	Event int    `json:"event"` // counted from 0, with those that were trimmed
 }
 
 // Request is what was sent. On stdio, URL is the command line and Body the line without its end.
@@ -177,18 +185,16 @@ func (e *Entry) ResponseBytes() []byte {
 	return stream.Bytes()
 }
 
-// maxFindings bounds an entry whose stream repeats its faults without end.
-const maxFindings = 50
+// Partial reports whether the file that the entry came from lacked some or all of its response's body,
+// so that nothing can be concluded from the body.
+func (e *Entry) Partial() bool { return e.Extra.Get("partial").IsTrue() }
 
-// AddFindings adds those that the entry does not have yet, with the entry as their evidence.
-func (e *Entry) AddFindings(findings []finding.Finding) {
-	for _, f := range findings {
-		known := slices.ContainsFunc(e.Findings, func(old finding.Finding) bool { return old.Code == f.Code && old.Subject == f.Subject })
-		if !known && len(e.Findings) < maxFindings {
-			f.Entries = []string{e.ID}
-			e.Findings = append(slices.Clip(e.Findings), f)
-		}
+// status returns HTTP's, or 0.
+func (e *Entry) status() int {
+	if e.Response == nil {
+		return 0
 	}
+	return e.Response.Status
 }
 
 // Sent returns the JSON-RPC message in the request, the first of a batch, or nil.
@@ -218,7 +224,7 @@ func (e *Entry) Received() iter.Seq[*jsonrpc.Message] {
 }
 
 // Reply returns the response to the entry's request, or nil. Over HTTP+SSE, and after a stream was
-// resumed, it is in the entry of the GET instead.
+// resumed, it is in the entry of the GET instead: see ReplyAt.
 func (e *Entry) Reply() *jsonrpc.Message { return e.replyTo(e.Sent()) }
 
 func (e *Entry) replyTo(sent *jsonrpc.Message) *jsonrpc.Message {

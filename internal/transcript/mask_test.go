@@ -45,7 +45,7 @@ func TestMCPBodiesAreVerbatimButARefusalDoesNotRepeatTheToken(t *testing.T) {
 	const body = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t","arguments":{"token":"my-argument"}}}`
 	e := record(context.Background(), []string{"S3CRET-token"}, transcript.Request{Body: []byte(body)},
 		transcript.Response{Status: 401, Body: []byte("bad token S3CRET-token"), Header: transcript.Header{{Name: "X-Echo", Value: "S3CRET-token"}}})
-	if string(e.Request.Body) != body || string(e.Response.Body) != "bad token ***" || e.Response.Header.Get("x-echo") != "***" || e.Outcome != transcript.HTTPError {
+	if string(e.Request.Body) != body || string(e.Response.Body) != "bad token ***" || e.Response.Header.Get("x-echo") != "***" || e.Outcome != transcript.NotAuthorized {
 		t.Errorf("%+v %+v", e, e.Response)
 	}
 }

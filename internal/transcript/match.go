@@ -48,7 +48,7 @@ func progressTokenOf(request *jsonrpc.Message) string {
 type OpenRequest struct {
 	// Message may also be nil or no request, for raw bytes. They take any reply that no other request does.
 	Message *jsonrpc.Message
-	// Draft is the request's entry on stdio. Over HTTP, the entry is finished with the HTTP response.
+	// Draft is the request's entry. An HTTP transport leaves it nil, since the HTTP response finishes the entry.
 	Draft *Draft
 	// Waiter is the caller's own value for the request. It may be nil.
 	Waiter any
@@ -108,6 +108,27 @@ func (p *Matcher) TakeAll() []*OpenRequest {
 	all := p.open
 	p.open = nil
 	return all
+}
+
+// takeReplied removes a request whose reply came in its own entry.
+func (p *Matcher) takeReplied(r *OpenRequest) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.takeLocked(func(other *OpenRequest) bool { return other == r })
+	p.settled = max(p.settled, r.notificationsBefore)
+}
+
+// has reports whether a request with an id, as jsonrpc.Key gives it, is open.
+func (p *Matcher) has(id string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.newest(withID(id)) >= 0
+}
+
+func (p *Matcher) len() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.open)
 }
 
 // TakeID removes and returns the open request with an id, or nil.

@@ -3,6 +3,8 @@ package transcript
 import (
 	"bytes"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,28 +17,52 @@ import (
 type Outcome string
 
 const (
-	Pending   Outcome = "pending" // it has not ended, or a call stopped before its result
-	OK        Outcome = "ok"
-	ToolError Outcome = "tool-error" // a result with isError
-	RPCError  Outcome = "rpc-error"
-	HTTPError Outcome = "http-error" // a status of 400 or more, with no JSON-RPC error
-	Failed    Outcome = "failed"     // see the Failure
-	Cancelled Outcome = "cancelled"
-	Stray     Outcome = "stray" // a line on stdout that is not JSON-RPC
+	Pending       Outcome = "pending" // it has not ended, or a call stopped before its result
+	OK            Outcome = "ok"
+	ToolError     Outcome = "tool-error"     // a result with isError
+	InvalidResult Outcome = "invalid-result" // it breaks the tool's outputSchema, or no SDK can read it
+	RPCError      Outcome = "rpc-error"
+	NotAuthorized Outcome = "not-authorized" // a 401, or a 403 that is about the credentials
+	HTTPError     Outcome = "http-error"     // any other refusal by HTTP's status
+	NoReply       Outcome = "no-reply"       // the request was sent, and the wait or its stream ended first
+	Failed        Outcome = "failed"         // the transport did; see the Failure
+	Cancelled     Outcome = "cancelled"
+	Stray         Outcome = "stray" // a line on stdout that is not JSON-RPC
 )
+
+// Outcomes returns them all.
+func Outcomes() []Outcome {
+	return []Outcome{OK, ToolError, InvalidResult, RPCError, NotAuthorized, HTTPError, NoReply, Failed, Cancelled, Stray, Pending}
+}
 
 // Failure says why an exchange ended without its reply. An error response is not a failure.
 type Failure struct {
-	Kind    string `json:"kind"` // such as "refused", "tls", "timeout", "exited", or one of those below
+	Kind    string `json:"kind"` // such as "refused", "tls", "exited", or one of those below
 	Message string `json:"message"`
 }
 
 // The kinds of Failure that this package makes or tells apart.
 const (
-	CancelledKind  = "cancelled"  // the sender gave the request up
-	UnreadableKind = "unreadable" // something came, but no JSON-RPC reply
-	GapKind        = "gap"        // the traffic passed, but was not recorded
+	CancelledKind    = "cancelled"    // the sender gave the request up
+	UnreadableKind   = "unreadable"   // something came, but no JSON-RPC reply
+	NoReplyKind      = "no-reply"     // the exchange ended normally, but without the reply
+	TimeoutKind      = "timeout"      // the wait for the reply ended
+	DroppedKind      = "dropped"      // the connection closed before the reply
+	UnauthorizedKind = "unauthorized" // the credentials were refused
+	GapKind          = "gap"          // the traffic passed, but was not recorded
 )
+
+func (f *Failure) outcome() Outcome {
+	switch f.Kind {
+	case CancelledKind:
+		return Cancelled
+	case NoReplyKind, TimeoutKind:
+		return NoReply
+	case UnauthorizedKind:
+		return NotAuthorized
+	}
+	return Failed
+}
 
 var cancelledBySender = &Failure{Kind: CancelledKind, Message: "The request was cancelled."}
 
@@ -50,6 +76,7 @@ type Ending struct {
 	Result  rawjson.Value
 	Error   *jsonrpc.Error
 	Failure *Failure
+	Invalid bool // a finding about the result has InvalidResult
 }
 
 // endingOf takes a reply and a failure, each of which may be nil.
@@ -71,16 +98,16 @@ func (e Ending) Outcome() Outcome {
 	switch {
 	case e.Error != nil:
 		return RPCError
+	case e.Invalid && e.Result.Exists():
+		return InvalidResult
 	case e.Result.Get("isError").IsTrue():
 		return ToolError
 	case e.Result.Exists():
 		return OK
 	case e.Failure == nil:
 		return Pending
-	case e.Failure.Kind == CancelledKind:
-		return Cancelled
 	}
-	return Failed
+	return e.Failure.outcome()
 }
 
 // JSON returns an object with the "result" or the "error", which is absent if there is neither.
@@ -94,26 +121,65 @@ func (e Ending) JSON() rawjson.Value {
 	return nil
 }
 
-// Summarize fills Method, Name and Outcome of a finished entry from its bodies.
+// Summarize fills Method, Name and Outcome of a finished entry from its own bodies. A Review can correct
+// the outcome by what the other entries hold.
 func (e *Entry) Summarize() {
 	sent := e.Sent()
 	if sent != nil {
 		e.Method, e.Name = sent.Method, sent.Subject()
 	}
-	e.Outcome = e.outcome(e.replyTo(sent))
+	var replied Outcome
+	if reply := e.replyTo(sent); reply != nil {
+		replied = endingOf(reply, nil).Outcome()
+	}
+	e.Outcome = e.outcome(sent, replied)
+	if e.Outcome == NoReply && e.status() == http.StatusAccepted {
+		e.Outcome = OK // the reply is due in another entry
+	}
 }
 
-// outcome is that of a finished entry. reply is nil if the entry holds none.
-func (e *Entry) outcome(reply *jsonrpc.Message) Outcome {
+// outcome is that of a finished entry. replied is the outcome of its reply, or "" if it has none.
+func (e *Entry) outcome(sent *jsonrpc.Message, replied Outcome) Outcome {
+	status := e.status()
 	switch {
-	case reply != nil || e.Failure != nil:
-		return endingOf(reply, e.Failure).Outcome()
-	case e.Response != nil && e.Response.Status >= 400:
+	case status != 0 && RefusesCredentials(status, e.Response.Header.Get("WWW-Authenticate"), e.Response.Body):
+		return NotAuthorized
+	case status == http.StatusForbidden || status == http.StatusMisdirectedRequest,
+		status == http.StatusNotFound && e.Request.Header.Get(SessionHeader) != "":
+		// These refuse the Host, the Origin or the session, even if the body has the form of a JSON-RPC error.
 		return HTTPError
-	case e.Transport == Stdio && e.FromServer && e.Sent() == nil:
+	case replied != "":
+		return replied
+	case e.Failure != nil:
+		return e.Failure.outcome()
+	case status >= http.StatusBadRequest:
+		return HTTPError
+	case e.Transport == Stdio && e.FromServer && sent == nil:
 		return Stray
+	case !e.awaitsReply(sent) || status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect:
+		return OK
+	case status >= http.StatusMultipleChoices:
+		return HTTPError // any other redirect loses the message
 	}
-	return OK
+	return NoReply
+}
+
+// awaitsReply reports whether the client sent something that has not ended well without a reply. sent is Sent.
+func (e *Entry) awaitsReply(sent *jsonrpc.Message) bool {
+	if sent == nil {
+		return e.Purpose == Raw && len(e.Request.Body) > 0
+	}
+	return !e.FromServer && sent.IsRequest() && sent.Method != MethodListen && e.IsMCP()
+}
+
+// RefusesCredentials reports whether a response asks for authorization. A 403 can also be about the Host or
+// the Origin. challenge is its WWW-Authenticate.
+func RefusesCredentials(status int, challenge string, body []byte) bool {
+	if status != http.StatusForbidden || challenge != "" {
+		return status == http.StatusUnauthorized || status == http.StatusForbidden
+	}
+	words := strings.FieldsFunc(strings.ToLower(Excerpt(body)), func(r rune) bool { return r < 'a' || r > 'z' })
+	return !slices.Contains(words, "host") && !slices.Contains(words, "origin") && !slices.Contains(words, "rebinding")
 }
 
 // ExcerptBytes is how much of a server's text a message quotes.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
@@ -27,6 +28,8 @@ type Exchange struct {
 	Reply      *jsonrpc.Message // nil if the entries have none
 	Status     int              // HTTP's
 	Failure    *Failure
+	Outcome    Outcome           // as the request's entry has it
+	Findings   []finding.Finding // the same
 
 	Started, Ended time.Time
 

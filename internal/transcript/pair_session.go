@@ -79,7 +79,7 @@ func (s *session) add(e *Entry) []*Exchange {
 
 func newExchange(e *Entry, server string, request *jsonrpc.Message) *Exchange {
 	x := &Exchange{Entry: e.ID, Server: server, Session: e.Request.Header.Get(SessionHeader), Revision: e.Revision, Request: request,
-		Failure: e.Failure, Started: e.Started, Ended: e.Started.Add(e.Timings.Total())}
+		Failure: e.Failure, Outcome: e.Outcome, Findings: e.Findings, Started: e.Started, Ended: e.Started.Add(e.Timings.Total())}
 	if e.Response != nil {
 		x.Status = e.Response.Status
 	}

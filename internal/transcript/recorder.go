@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,6 +16,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
 )
 
 // Inspector judges traffic as it is recorded. Its findings are stored on the entry. It must not
@@ -21,7 +24,8 @@ import (
 type Inspector interface {
 	// Sent is told of each message from the client, before anything that answers it.
 	Sent(e *Entry, sent *jsonrpc.Message)
-	// Message judges one JSON-RPC message from the server. sent is the request of the entry, or nil.
+	// Message judges one JSON-RPC message from the server. For a reply, e and sent are the entry and the request
+	// that it answers, whichever entry holds the reply. For any other message, sent is the request of e, or nil.
 	Message(e *Entry, sent, m *jsonrpc.Message) []finding.Finding
 	// Exchange judges a finished entry, whose Events is empty.
 	Exchange(e *Entry, sent *jsonrpc.Message) []finding.Finding
@@ -34,6 +38,9 @@ type RecorderOptions struct {
 	Connection string
 	Inspector  Inspector       // may be nil
 	Secrets    *redact.Secrets // those known at the start; may be nil
+	Limits     limit.Limits    // for checking a result against its outputSchema
+	// OnFinding is called with each fault that is new to Findings. It must not block or call the Recorder.
+	OnFinding func(finding.Finding)
 }
 
 // Recorder makes the entries of one connection. It is safe for concurrent use.
@@ -41,18 +48,61 @@ type Recorder struct {
 	sink    Sink
 	opts    RecorderOptions
 	secrets *redact.Secrets
+	changed func(*Draft) // set by a Review
+
+	sessions sessionTable
+	schemas  outputSchemas
+	findings findingSet
 
 	mu       sync.Mutex
 	revision string
 }
 
-// NewRecorder returns a Recorder that writes to sink. With a nil sink it only hands out ids.
+// NewRecorder returns a Recorder that writes to sink. With a nil sink it judges the entries, but keeps none.
 func NewRecorder(sink Sink, opts RecorderOptions) *Recorder {
 	opts.Source = cmp.Or(opts.Source, Live)
-	if sink == nil {
-		opts.Inspector = nil
+	r := &Recorder{sink: sink, opts: opts, secrets: cmp.Or(opts.Secrets, &redact.Secrets{})}
+	r.schemas.maxListBytes = int(min(cmp.Or(opts.Limits.MessageBytes, limit.Default().MessageBytes), math.MaxInt32))
+	return r
+}
+
+// Findings returns the warnings and failures so far, oldest first and masked, with each fault once. Those
+// about a list are from its latest reading. Past a bound, one is kept only if it breaks a further client.
+func (r *Recorder) Findings() []finding.Finding {
+	return finding.Masked(r.findings.all(), r.secrets.Text)
+}
+
+// Warn notes a fault that our client has got past, unless a rule has found one with its code. It belongs
+// to trail, which may be nil, and to the latest request there unless it names other entries.
+func (r *Recorder) Warn(trail *Trail, f finding.Finding) {
+	var d *Draft
+	if trail != nil {
+		d = trail.latestRequest()
 	}
-	return &Recorder{sink: sink, opts: opts, secrets: cmp.Or(opts.Secrets, &redact.Secrets{})}
+	if d != nil && (len(f.Entries) == 0 || slices.Contains(f.Entries, d.ID())) {
+		d.Warn(f)
+		return
+	}
+	r.note(trail, f, origin{warning: true})
+}
+
+func (r *Recorder) note(trail *Trail, f finding.Finding, from origin) {
+	if r.changed != nil {
+		return // nobody reads the findings of a whole file
+	}
+	for t := trail; t != nil; t = t.outer {
+		t.findings.add(f, from)
+	}
+	if f.Faulty() && r.findings.add(f, from) && r.opts.OnFinding != nil {
+		r.opts.OnFinding(f.Masked(r.secrets.Text))
+	}
+}
+
+// Close ends the entries that still wait for a reply on a stream.
+func (r *Recorder) Close() {
+	for _, s := range r.sessions.all() {
+		s.giveUpAll(notRecorded)
+	}
 }
 
 // SetRevision notes the revision in use on the entries that begin from now on.
@@ -83,6 +133,8 @@ func (r *Recorder) Scrub(text string) string { return r.secrets.Text(text) }
 // The purpose, the call and the trails come from ctx.
 func (r *Recorder) Begin(ctx context.Context, e Entry) *Draft {
 	d := r.prepare(ctx, e)
+	d.mu.Lock()
+	defer d.unlock()
 	d.put()
 	return d
 }
@@ -101,20 +153,26 @@ func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft {
 	r.mu.Lock()
 	e.Revision = r.revision
 	r.mu.Unlock()
-	addToTrails(ctx, e.ID)
-
 	if r.sink == nil {
 		e.teachHeaders(r.secrets) // for Scrub; with a sink, masking the entry does it
 	}
+	var sent []*jsonrpc.Message
+	if len(e.Request.Body) > 0 {
+		sent, _ = jsonrpc.Parse(e.Request.Body, 0)
+	}
+	if len(sent) > 0 {
+		e.Method, e.Name = sent[0].Method, sent[0].Subject()
+	}
+	d := r.newDraft(e, trailOf(ctx), sent)
+	d.start(sent)
+	d.trail.add(d)
+	return d
+}
 
-	d := &Draft{recorder: r, entry: e, sent: e.Sent()}
-	if d.sent != nil {
-		d.entry.Method, d.entry.Name = d.sent.Method, d.sent.Subject()
-		if e.FromServer {
-			d.inspect(d.sent)
-		} else if r.opts.Inspector != nil {
-			r.opts.Inspector.Sent(&d.entry, d.sent)
-		}
+func (r *Recorder) newDraft(e Entry, trail *Trail, sent []*jsonrpc.Message) *Draft {
+	d := &Draft{recorder: r, trail: trail, entry: e, session: r.sessions.of(&e)}
+	if len(sent) > 0 {
+		d.sent = sent[0]
 	}
 	return d
 }

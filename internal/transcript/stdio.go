@@ -57,7 +57,10 @@ func (s *StdioRecorder) Record(ctx context.Context, l Line) (Recorded, *limit.Er
 	}
 	if err != nil && !l.FromServer {
 		s.Client.AddNotification(nil, l.At)
-		s.Single(ctx, l, End{})
+		// A blank line is no exchange. The server may still answer it with an error.
+		if len(bytes.TrimSpace(l.Text)) > 0 {
+			s.Single(ctx, l, End{})
+		}
 		return result, nil
 	}
 	if err != nil {
@@ -105,11 +108,20 @@ func (s *StdioRecorder) recordMessages(ctx context.Context, l Line, messages []*
 		sender, receiver = receiver, sender
 	}
 	answered = make([]*OpenRequest, len(messages))
-	isReply := false
+	var others []*jsonrpc.Message
 	for i, m := range messages {
 		answered[i] = receiver.TakeAnswered(m, nil, l.At)
-		answered[i].finish(l.At, End{Body: l.Text, Messages: messages})
-		isReply = isReply || answered[i] != nil
+		if answered[i] == nil {
+			others = append(others, m)
+		}
+	}
+	isReply := len(others) < len(messages)
+	for i, r := range answered {
+		if r != nil {
+			// Each message of a batch is judged once: the rest goes with its first reply.
+			r.finish(l.At, End{Body: l.Text, Messages: append([]*jsonrpc.Message{messages[i]}, others...)})
+			others = nil
+		}
 	}
 	first := messages[0]
 	owner = receiver.Owner(first)
@@ -148,8 +160,7 @@ func (s *StdioRecorder) open(ctx context.Context, l Line, request *jsonrpc.Messa
 	sender.TakeID(request.ID).finish(l.At, End{Failure: &Failure{Kind: UnreadableKind, Message: "its id was used again before a reply came"}})
 	draft := s.Recorder.Begin(ctx, e)
 	sender.Add(&OpenRequest{Message: request, Draft: draft})
-	sender.takeExcess().finish(l.At, End{Failure: &Failure{Kind: GapKind,
-		Message: fmt.Sprintf("its reply was not recorded: %d later requests were open", maxOpen)}})
+	sender.takeExcess().finish(l.At, End{Failure: tooManyOpen})
 	return draft.ID()
 }
 

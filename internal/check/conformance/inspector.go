@@ -6,9 +6,7 @@ import (
 	"slices"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/revision"
 )
@@ -38,9 +36,6 @@ func (*Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []findi
 	if sent != nil && (!sent.IsRequest() || !m.IsResponse() || jsonrpc.Key(sent.ID) != jsonrpc.Key(m.ID)) {
 		sent = nil
 	}
-	if sent == nil && e.Request.Method == http.MethodGet {
-		sent = likelyRequest(m)
-	}
 	switch {
 	case e.Method == transcript.MethodDiscover:
 		// An older server may say anything to server/discover.
@@ -56,28 +51,6 @@ func (*Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []findi
 	s := ruleState{rev: rev, over: e.Transport, live: true}
 	judgeMessage(&s, sent, m)
 	return s.found
-}
-
-// likelyRequest guesses the request from the shape of a result. Over HTTP+SSE, and on a resumed stream,
-// the request is in another entry.
-func likelyRequest(m *jsonrpc.Message) *jsonrpc.Message {
-	for key := range m.Result.Members() {
-		if method := methodByResultKey[key]; method != "" {
-			return &jsonrpc.Message{ID: m.ID, Method: method}
-		}
-	}
-	return nil
-}
-
-var methodByResultKey = map[string]string{
-	"protocolVersion":   transcript.MethodInitialize,
-	"content":           transcript.MethodCallTool,
-	"contents":          "resources/read",
-	"messages":          "prompts/get",
-	mcp.Tools.Field:     mcp.Tools.Method,
-	mcp.Resources.Field: mcp.Resources.Method,
-	mcp.Templates.Field: mcp.Templates.Method,
-	mcp.Prompts.Field:   mcp.Prompts.Method,
 }
 
 func (*Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
@@ -110,22 +83,4 @@ func revisionOf(e *transcript.Entry, sent *jsonrpc.Message) revision.Revision {
 	}
 	rev, _ := revision.Lookup(cmp.Or(name, e.Request.Header.Get(transcript.VersionHeader)))
 	return rev
-}
-
-// Inspect applies the passive rules to a whole entry, such as an imported one, and adds the
-// findings that it does not have yet. A response that the file holds only in part is not judged.
-func Inspect(e *transcript.Entry) {
-	if har.Partial(e) {
-		return
-	}
-	var inspector Inspector
-	sent := e.Sent()
-	if e.FromServer && sent != nil {
-		e.AddFindings(inspector.Message(e, sent, sent))
-	} else if !e.FromServer && judged(e, sent) {
-		for m := range e.Received() {
-			e.AddFindings(inspector.Message(e, sent, m))
-		}
-		e.AddFindings(inspector.Exchange(e, sent))
-	}
 }

@@ -3,6 +3,7 @@ package conformance_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/demo"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
@@ -87,12 +89,20 @@ func (x exchange) entry() *transcript.Entry {
 	return e
 }
 
+// inspect judges an entry as an import does.
+func inspect(e *transcript.Entry) {
+	review := transcript.NewReview(transcript.RecorderOptions{Inspector: conformance.NewInspector()})
+	for _, v := range append(review.Add(e), review.End()...) {
+		v.Apply(e)
+	}
+}
+
 func TestInspectFindsWhatAnEntryShowsOnce(t *testing.T) {
 	for _, x := range traffic() {
 		e := x.entry()
-		conformance.Inspect(e)
+		inspect(e)
 		once := len(e.Findings)
-		conformance.Inspect(e)
+		inspect(e)
 		if got := faults(e.Findings); got != x.want || len(e.Findings) != once {
 			t.Errorf("%s → %s: got %q, want %q: %+v", e.Request.Body, x.reply, got, x.want, e.Findings)
 		}
@@ -108,7 +118,7 @@ func TestAPageThatIsNotJudgedInFullSaysSo(t *testing.T) {
 	}
 	for length, want := range map[int]string{limit: "", limit + 1: "warn list-not-judged"} {
 		e := exchange{method: "prompts/list", reply: result(`"prompts":[` + strings.Join(items[:length], ",") + `]`)}.entry()
-		conformance.Inspect(e)
+		inspect(e)
 		if got := faults(e.Findings); got != want || want != "" && !strings.Contains(e.Findings[0].Detail, "250,000") {
 			t.Errorf("%d items: got %+v, want %q", length, e.Findings, want)
 		}
@@ -128,7 +138,7 @@ func session(t *testing.T, server target.Target, pin string, do func(*mcp.Client
 	client.Close()
 	var lines []string
 	for _, e := range memory.Entries() {
-		if len(e.Findings) > 0 {
+		if slices.ContainsFunc(e.Findings, finding.Finding.Faulty) {
 			lines = append(lines, e.Method+" "+e.Name+": "+faults(e.Findings))
 		}
 	}
@@ -138,15 +148,11 @@ func session(t *testing.T, server target.Target, pin string, do func(*mcp.Client
 func TestALiveFaultShowsOnItsLine(t *testing.T) {
 	server := replies("tools/call", `"result":{"content":[{"type":"txt"}]}`)
 	server.Revision = november
-	for _, over := range []transcript.Transport{transcript.HTTP, stdio} {
+	for _, over := range []transcript.Transport{transcript.HTTP, stdio, sse} {
 		got := session(t, server.start(t, over), "", func(c *mcp.Client) { _, _ = c.Do(t.Context(), mcp.CallTool("echo", nil)) })
 		if got != "tools/call echo: fail tool-result-malformed" {
 			t.Errorf("over %s: %q", over, got)
 		}
-	}
-	got := session(t, server.start(t, sse), "", func(c *mcp.Client) { _, _ = c.Do(t.Context(), mcp.CallTool("echo", nil)) })
-	if got != " : fail tool-result-malformed" {
-		t.Errorf("on the line of the stream: %q", got)
 	}
 }
 
@@ -171,7 +177,7 @@ func TestASessionWithTheDemoRaisesNothing(t *testing.T) {
 					}
 				}
 			}
-			_, _ = c.Do(t.Context(), mcp.CallTool("tide_table", nil))
+			_, _ = c.Do(t.Context(), mcp.CallTool("postcard", nil))
 		})
 		if got != "" {
 			t.Errorf("%s: %s", rev, got)
@@ -186,7 +192,7 @@ func FuzzInspectSurvivesAnyReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, method, reply string) {
 		for _, rev := range []string{"", oldest, stateless} {
 			e := exchange{method: method, reply: reply, change: in(rev)}.entry()
-			conformance.Inspect(e)
+			inspect(e)
 			for _, found := range e.Findings {
 				if found.Title == "" || len(found.Detail) > 4000 {
 					t.Errorf("%+v", found)

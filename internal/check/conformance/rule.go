@@ -1,5 +1,5 @@
-// Package conformance grades a server. Check probes one over connections of its own; Inspector and
-// Inspect judge traffic that happens anyway. All three read one table of rules.
+// Package conformance grades a server. Check probes one over connections of its own; Inspector judges
+// traffic that happens anyway. Both read one table of rules.
 package conformance
 
 import (

@@ -26,6 +26,16 @@ func clientRules() []Rule {
 		Code: "session-reopened", Over: overStreamable, Page: "basic/transports#session-management", StatelessPage: streamablePage,
 		Broken: "The session expired, and a new one was opened.", Fix: "Behind a load balancer, route each session to one instance.",
 	}, {
+		Code: "stream-resumed", Over: overStreamable, Before: revision.V20260728, Page: "basic/transports#resumability-and-redelivery",
+		Remark: "The specification allows this, but not every client resumes a stream.",
+		Broken: "The reply came on a resumed stream.", Fix: "If that is not intended, keep the stream open until the reply.",
+	}, {
+		Code: "request-repeated", Since: revision.V20260728, Page: "basic/versioning",
+		Broken: "A request was refused before it ran, and was sent once more.", Fix: "Make all instances of the server agree on their revisions and tools.",
+	}, {
+		Code: "message-has-bom", Page: "basic/transports",
+		Broken: "A message begins with a byte order mark.", Fix: "Write UTF-8 without a byte order mark.",
+	}, {
 		Code: "get-stream-lost", Over: overStreamable, Page: "basic/transports#listening-for-messages-from-the-server", StatelessPage: streamablePage,
 		Broken: "The standalone GET stream is not open.", Fix: "Keep the stream open, or answer GET with 405.",
 	}, {

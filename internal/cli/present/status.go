@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/schema"
@@ -28,7 +27,8 @@ type Status struct {
 	terminal bool
 
 	lineOpen atomic.Bool
-	written  sync.Map // the code, title and detail of each finding since Forget
+	// The findings that were written since Forget, and since ForgetAll.
+	written, everWritten sync.Map
 
 	mu       sync.Mutex
 	progress string // the text on the last line
@@ -143,39 +143,6 @@ func NotRepeated(result mcp.Result, err error) error {
 	}
 	return fmt.Errorf("%w\nThe call may have run, so it was not repeated. To send again, run the command again.", err) //nolint:staticcheck // it ends a text in sentences
 }
-
-// Findings writes the warnings and failures that it has not written since Forget, and reports
-// whether any is a failure.
-func (s *Status) Findings(findings ...finding.Finding) (failed bool) {
-	var shown []finding.Finding
-	for _, f := range findings {
-		failed = failed || f.Status == finding.Fail
-		if !f.Faulty() && f.Code != schema.CodeNotChecked {
-			continue
-		}
-		if _, repeated := s.written.LoadOrStore([3]string{f.Code, f.Title, f.Detail}, true); repeated {
-			continue
-		}
-		// The faults of one result share a title and a fix, which are written once.
-		if last := len(shown) - 1; last >= 0 && shown[last].Title == f.Title && shown[last].Fix == f.Fix {
-			shown[last].Detail += "\n" + f.Detail
-		} else {
-			shown = append(shown, f)
-		}
-	}
-	for _, f := range shown {
-		label := s.style.Yellow("warning:")
-		if f.Status == finding.Fail {
-			label = s.style.Red("error:")
-		}
-		text := joinNonEmpty("\n", f.Title, f.Detail, f.Fix)
-		s.write(label + " " + strings.ReplaceAll(s.masked(text), "\n", "\n  "))
-	}
-	return failed
-}
-
-// Forget lets findings be written again.
-func (s *Status) Forget() { s.written.Clear() }
 
 // Arguments warns of arguments that break a tool's inputSchema.
 func (s *Status) Arguments(tool mcp.Item, arguments rawjson.Value, limits limit.Limits) {

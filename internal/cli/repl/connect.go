@@ -82,9 +82,11 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 		return err
 	}
 	s.disconnect()
+	s.Status.ForgetAll()
 	s.destination, s.profile, s.conn = &d, p, conn
 	client, err := conn.Open(ctx, connect.ClientOptions{Listen: true, RequestTimeout: s.Timeout, OnEvent: s.onEvent})
 	if err != nil {
+		s.Status.Findings(conn.Findings()...)
 		s.disconnect()
 		return err
 	}
@@ -101,9 +103,8 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 func (s *shell) onEvent(e mcp.Event) {
 	switch {
 	case e.Kind == mcp.ListChanged: // the notification itself is logged
+	case e.Kind == mcp.Warned || e.Kind == mcp.Reopened: // the findings follow the command
 	case e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged": // it has no news for the user
-	case e.Kind == mcp.Warned:
-		s.Status.Findings(e.Finding)
 	case e.Kind == mcp.Lost:
 		s.noteLoss(e.Err)
 	default:

@@ -178,6 +178,8 @@ func (s *shell) interruptible(ctx context.Context, run func(context.Context) err
 	s.running.Store(true)
 	err := run(ctx)
 	if s.conn != nil {
+		// These are of the handshake, of a list that was read for a call, or of what came between two commands.
+		s.Status.NewFindings(s.conn.Findings())
 		err = s.Explain(ctx, s.conn, err)
 	}
 	s.running.Store(false)

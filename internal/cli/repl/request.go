@@ -111,13 +111,17 @@ func (s *shell) do(ctx context.Context, r mcp.Request) (mcp.Result, error) {
 			}
 		}
 	}
-	defer s.Status.EndProgress()
-	return s.client.Do(transcript.WithCall(ctx, transcript.NewID()), r)
+	result, err := s.client.Do(transcript.WithCall(ctx, transcript.NewID()), r)
+	s.Status.EndProgress()
+	if err != nil {
+		s.Status.Findings(result.Findings...)
+	}
+	return result, err
 }
 
 // show writes a result so that whatever follows starts on a line of its own.
 func (s *shell) show(result mcp.Result, split func(rawjson.Value) present.Parts) error {
-	defer s.Status.Findings(result.Findings...)
+	defer s.Status.FindingsAbout(result.Sent.Subject(), result.Findings)
 	if s.JSON {
 		return s.Out.JSON(result.Value)
 	}

@@ -32,8 +32,6 @@ type Status struct {
 
 	Result mcp.Result
 	Err    error
-	// Outcome stands in for both in a list of calls, where they were too large to read.
-	Outcome transcript.Outcome
 }
 
 // Subject returns the name or URI that the call is about.

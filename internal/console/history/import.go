@@ -9,7 +9,6 @@ import (
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/console/feed"
-	"mcpscope/internal/finding"
 	"mcpscope/internal/system/memory"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
@@ -38,12 +37,8 @@ func (h *History) Import(ctx context.Context, name string, in io.Reader, limits 
 	defer memory.Release()
 	reader := har.NewReader(in, limits)
 	reader.Secrets().AddAll(h.Secrets())
-	inspected := func(yield func(*transcript.Entry, error) bool) {
+	entries := func(yield func(*transcript.Entry, error) bool) {
 		for e, err := range reader.Entries() {
-			if err == nil {
-				conformance.Inspect(e)
-				e.Findings = finding.Masked(e.Findings, reader.Secrets().Text)
-			}
 			if !yield(e, err) || err != nil {
 				return
 			}
@@ -52,7 +47,8 @@ func (h *History) Import(ctx context.Context, name string, in io.Reader, limits 
 			yield(nil, errors.New("the file has no entries. A browser records only while its network panel is open"))
 		}
 	}
-	record, _, err := h.store.Import(ctx, store.Connection{Owner: h.scope.Owner, Label: limit.Text(name, MaxLabel)}, inspected)
+	review := transcript.NewReview(transcript.RecorderOptions{Inspector: conformance.NewInspector(), Limits: limits, Secrets: reader.Secrets()})
+	record, _, err := h.store.Import(ctx, store.Connection{Owner: h.scope.Owner, Label: limit.Text(name, MaxLabel)}, entries, review)
 	if err != nil {
 		return "", err
 	}

@@ -61,6 +61,8 @@ type list struct {
 	wanted  chan struct{} // signalled to have it read
 	reading chan struct{} // closed when the wanted reading has ended; nil if none is wanted
 	since   time.Time     // when it was wanted
+
+	forSession bool // the reading was wanted by RefreshForSession
 }
 
 // New returns empty lists, which are read from Start until ctx ends. previous is the Set from before a
@@ -153,7 +155,7 @@ func (l *list) update(items *mcp.List, err error) {
 	l.items, l.err = items, err
 	if len(l.wanted) == 0 && l.reading != nil {
 		close(l.reading)
-		l.reading = nil
+		l.reading, l.forSession = nil, false
 	}
 }
 
@@ -187,6 +189,24 @@ func (s *Set) Refresh(kinds ...mcp.Kind) {
 	defer s.mu.Unlock()
 	for _, kind := range kinds {
 		s.lists[kind].want()
+	}
+}
+
+// RefreshForSession has the lists that were read, read again in a new session. It does nothing if such a
+// reading is under way: with a server that loses every session, each would cause the next.
+func (s *Set) RefreshForSession() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.lists {
+		if l.forSession && l.reading != nil {
+			return
+		}
+	}
+	for _, l := range s.lists {
+		l.forSession = l.items != nil && l.reading == nil
+		if l.forSession {
+			l.want()
+		}
 	}
 }
 

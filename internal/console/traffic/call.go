@@ -8,13 +8,9 @@ import (
 	"time"
 
 	"mcpscope/internal/console/calls"
-	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/schema"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
-	"mcpscope/internal/wire/limit"
-	"mcpscope/internal/wire/revision"
 )
 
 // IsCall reports whether a method is one that a user calls from a form.
@@ -33,8 +29,7 @@ func CallMethod(capability string) string {
 }
 
 // Call returns the call with an id. That may also be the id of the entry with which it begins, as in a tap.
-// tools returns the list that a tool's result is validated against, or nil for the recorded one.
-func (r Reader) Call(ctx context.Context, id string, tools func() *mcp.List, limits limit.Limits) (calls.Status, error) {
+func (r Reader) Call(ctx context.Context, id string) (calls.Status, error) {
 	s := calls.Status{ID: id}
 	r.leftOut = map[string]int{}
 	call, entries, err := r.storedCall(ctx, id)
@@ -50,22 +45,7 @@ func (r Reader) Call(ctx context.Context, id string, tools func() *mcp.List, lim
 	if len(entries) > len(s.Result.Entries) {
 		s.Result.Entries = entries
 	}
-	if s.Err == nil && call.Method == transcript.MethodCallTool {
-		list := tools()
-		if list == nil {
-			list, err = r.toolsAt(ctx, first.Server, limits)
-		}
-		if list != nil {
-			tool, _ := list.Find(s.Subject())
-			s.Result.Findings = validate(tool, call, limits)
-		}
-	}
-	return s, err
-}
-
-func validate(tool mcp.Item, call *transcript.Call, limits limit.Limits) []finding.Finding {
-	rev, _ := revision.Lookup(call.Last().Revision)
-	return schema.Output(tool.Raw.Get("outputSchema"), call.Result, rev.AnyStructured, limits)
+	return s, nil
 }
 
 // storedCall returns a call, and the ids of the entries that were recorded under its id.

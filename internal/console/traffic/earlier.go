@@ -13,7 +13,6 @@ import (
 	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/jsonrpc"
-	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -32,8 +31,7 @@ type Earlier struct {
 }
 
 // EarlierCalls returns the newest calls that match. Of a large one, only the subject and the outcome are read.
-// tools is as for Call.
-func (r Reader) EarlierCalls(ctx context.Context, q Earlier, tools func() *mcp.List, limits limit.Limits) (found []calls.Status, err error) {
+func (r Reader) EarlierCalls(ctx context.Context, q Earlier) (found []calls.Status, err error) {
 	lines, err := r.linesOf(ctx, store.Filter{Limit: earlierLinesRead}, q.Method)
 	r = r.sharingStreams(ctx)
 	seen := slices.Clone(q.Except)
@@ -46,12 +44,12 @@ func (r Reader) EarlierCalls(ctx context.Context, q Earlier, tools func() *mcp.L
 		}
 		seen = append(seen, l.Call)
 		if l.Size+l.RequestSize > earlierCallBytes {
-			s := calls.Status{ID: l.Call, Outcome: l.Outcome, Request: mcp.Request{Method: l.Method, Params: rawjson.Object(rawjson.M("name", rawjson.String(l.Name)))}}
-			s.Started = l.Started
+			s := calls.Status{ID: l.Call, Request: mcp.Request{Method: l.Method, Params: rawjson.Object(rawjson.M("name", rawjson.String(l.Name)))}}
+			s.Started, s.Result.Outcome = l.Started, l.Outcome
 			found = append(found, s)
 			continue
 		}
-		s, err := r.Call(ctx, l.Call, tools, limits)
+		s, err := r.Call(ctx, l.Call)
 		if err == nil {
 			found = append(found, s)
 		} else if !errors.Is(err, store.ErrNotFound) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
-	"mcpscope/internal/wire/limit"
 )
 
 func TestEarlierCallsFindTheirRepliesOnALongStreamWithoutHoldingIt(t *testing.T) {
@@ -39,23 +37,16 @@ func TestEarlierCallsFindTheirRepliesOnALongStreamWithoutHoldingIt(t *testing.T)
 	if err := s.Flush(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	liveHeap := func() uint64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return stats.HeapAlloc
-	}
-	before, during := liveHeap(), uint64(0)
-	tools := func() *mcp.List {
-		during = liveHeap() // while the streams are held for the next call
-		return nil
-	}
 	reader := traffic.NewReader(s, store.Scope{Owner: "owner"}, "c")
-	found := must(reader.EarlierCalls(t.Context(), traffic.Earlier{Method: "tools/call", Key: "echo", Limit: 8}, tools, limit.Default()))
+	found := must(reader.EarlierCalls(t.Context(), traffic.Earlier{Method: "tools/call", Key: "echo", Limit: 8}))
 	if len(found) != 2 || mcp.EndingOf(found[0].Result, found[0].Err).Outcome() != transcript.RPCError || !found[1].Result.Value.Exists() {
 		t.Fatalf("got %+v", found)
 	}
-	if during == 0 || during > before+3<<20 {
-		t.Errorf("a stream of 13 MB took the heap from %d to %d bytes", before, during)
+	held := 0
+	for _, e := range must(reader.SharedStreams(t.Context())) {
+		held += len(e.ResponseBytes())
+	}
+	if held == 0 || held > 1<<20 {
+		t.Errorf("of a stream of 13 MB, %d bytes are held", held)
 	}
 }

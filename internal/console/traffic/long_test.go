@@ -8,7 +8,6 @@ import (
 	"mcpscope/internal/console/traffic"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
-	"mcpscope/internal/wire/limit"
 )
 
 func TestAStoredCallWithAFloodHasItsReplyAndCountsAllNotifications(t *testing.T) {
@@ -25,7 +24,7 @@ func TestAStoredCallWithAFloodHasItsReplyAndCountsAllNotifications(t *testing.T)
 	if err := s.Flush(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	result := must(traffic.NewReader(s, store.Scope{Owner: "owner"}, "c").Call(t.Context(), "call", noTools, limit.Default())).Result
+	result := must(traffic.NewReader(s, store.Scope{Owner: "owner"}, "c").Call(t.Context(), "call")).Result
 	if result.Value.String() != `{"contents":[]}` || result.ExtraCount != 20 || len(result.Extra) != 3 {
 		t.Errorf("the result is %s, with %d of %d notifications", result.Value, len(result.Extra), result.ExtraCount)
 	}

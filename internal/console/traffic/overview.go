@@ -5,15 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/transcript/store"
-	"mcpscope/internal/wire/limit"
 )
 
 // Overview is the summary of a tap's run or an imported file.
@@ -32,19 +29,20 @@ type Overview struct {
 const (
 	callsPerPage    = 50
 	problemsRead    = 200
+	findingsKept    = 1000
 	brokenShown     = 5
 	handshakeEvents = 50
 )
 
 // Overview returns the overview, with the calls before a cursor if that is not zero.
-func (r Reader) Overview(ctx context.Context, before int, limits limit.Limits) (o Overview, err error) {
+func (r Reader) Overview(ctx context.Context, before int) (o Overview, err error) {
 	o.Entries, err = r.store.Count(ctx, r.filter(store.Filter{}))
 	if err != nil {
 		return o, err
 	}
 	o.Calls, err = r.linesOf(ctx, store.Filter{Before: store.Cursor(before), Limit: callsPerPage + 1}, callMethods...)
 	o.Calls, o.MoreCalls = o.Calls[:min(len(o.Calls), callsPerPage)], len(o.Calls) > callsPerPage
-	err = errors.Join(err, r.mergeRounds(ctx, &o), r.readHandshake(ctx, &o), r.readProblems(ctx, &o), r.readOutputs(ctx, &o, limits), r.readRefusals(ctx, &o))
+	err = errors.Join(err, r.mergeRounds(ctx, &o), r.readHandshake(ctx, &o), r.readProblems(ctx, &o), r.readRefusals(ctx, &o))
 	o.Findings = finding.FailuresFirst(o.Findings)
 	return o, err
 }
@@ -70,7 +68,7 @@ func (r Reader) mergeRounds(ctx context.Context, o *Overview) error {
 		for _, x := range call.Exchanges[1:] {
 			later[x.Entry] = true
 			if call.Outcome() != transcript.Pending {
-				o.Calls[i].Outcome, o.Calls[i].Status = call.Outcome(), x.Status
+				o.Calls[i].Outcome, o.Calls[i].Status = call.Deciding().Outcome, x.Status
 				o.Calls[i].Timings = transcript.Timings{Wait: x.Ended.Sub(l.Started)}
 			}
 		}
@@ -128,54 +126,13 @@ func (r Reader) readProblems(ctx context.Context, o *Overview) (err error) {
 	return nil
 }
 
-// readOutputs checks the listed calls against the recorded outputSchemas, which no single exchange
-// can be judged by. It stops when it has had the time of one validation.
-func (r Reader) readOutputs(ctx context.Context, o *Overview, limits limit.Limits) error {
-	began, lists := time.Now(), map[string]*mcp.List{}
-	for i, l := range o.Calls {
-		tools, read := lists[addressOf(l)]
-		if !read {
-			var err error
-			tools, err = r.toolsAt(ctx, addressOf(l), limits)
-			if err != nil {
-				return err
-			}
-			lists[addressOf(l)] = tools
-		}
-		if tools == nil {
-			continue
-		}
-		tool, _ := tools.Find(l.Name)
-		if l.Method != transcript.MethodCallTool || !tool.Raw.Get("outputSchema").Exists() || time.Since(began) > limits.Validation {
-			continue
-		}
-		call, err := r.callFrom(ctx, l.ID)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		if err != nil || !call.Result.Exists() {
-			continue
-		}
-		faults := slices.DeleteFunc(validate(tool, call, limits), func(f finding.Finding) bool { return f.Status != finding.Fail })
-		if len(faults) == 0 {
-			continue
-		}
-		f := faults[0]
-		for _, next := range faults[1:min(len(faults), brokenShown)] {
-			f.Detail += "\n" + next.Detail
-		}
-		f.Subject, f.Title, f.Entries, f.Expected, f.Found = l.Name, l.Name+": "+f.Title, []string{l.ID}, "", ""
-		o.note([]finding.Finding{f})
-		o.Calls[i].Findings, o.Calls[i].Worst = l.Findings+1, finding.Fail
-	}
-	return nil
-}
-
 func (o *Overview) note(found []finding.Finding) {
 	for _, f := range found {
-		if i := slices.IndexFunc(o.Findings, func(old finding.Finding) bool { return old.Code == f.Code && old.Subject == f.Subject }); i >= 0 {
+		if i := slices.IndexFunc(o.Findings, func(old finding.Finding) bool {
+			return old.Code == f.Code && old.Subject == f.Subject && old.Pointer == f.Pointer
+		}); i >= 0 {
 			o.Findings[i].Entries = append(o.Findings[i].Entries, f.Entries...)
-		} else if f.Faulty() {
+		} else if f.Faulty() && len(o.Findings) < findingsKept {
 			o.Findings = append(o.Findings, f)
 		}
 	}
@@ -185,7 +142,7 @@ func (o *Overview) note(found []finding.Finding) {
 const diagnosisEntries = 2000
 
 func (r Reader) readRefusals(ctx context.Context, o *Overview) error {
-	for _, outcome := range []transcript.Outcome{transcript.HTTPError, transcript.RPCError} {
+	for _, outcome := range []transcript.Outcome{transcript.NotAuthorized, transcript.HTTPError} {
 		lines, err := r.store.Lines(ctx, r.filter(store.Filter{Outcome: outcome, Limit: diagnosisEntries}))
 		if err != nil {
 			return err

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"sync"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -98,7 +100,37 @@ func (r Reader) pair(ctx context.Context, ids []string, events int) ([]*transcri
 		streams, err = r.loadStreams(ctx, events)
 	}
 	exchanges, _, pairErr := transcript.Pair(transcript.All(slices.Concat(entries, streams)))
+	for _, e := range entries {
+		i := slices.IndexFunc(exchanges, func(x *transcript.Exchange) bool { return x.Entry == e.ID })
+		if e.ReplyAt != nil && i >= 0 && exchanges[i].Reply == nil && err == nil {
+			exchanges[i].Reply, err = r.replyAt(ctx, *e.ReplyAt, exchanges[i].Request)
+		}
+	}
 	return entries, exchanges, cmp.Or(err, pairErr)
+}
+
+// replyAt returns the reply to a request from where its entry says that it is, or nil if that is gone. It finds
+// one that pairing a few entries does not: on an older stream, or without an id in a file that has no times.
+func (r Reader) replyAt(ctx context.Context, at transcript.Place, request *jsonrpc.Message) (*jsonrpc.Message, error) {
+	stream, _, err := r.store.EntryWindow(ctx, r.scope, at.Entry, at.Event, 1)
+	if err == nil && stream.TrimmedEvents > at.Event {
+		return nil, nil
+	}
+	if err == nil && stream.TrimmedEvents > 0 {
+		stream, _, err = r.store.EntryWindow(ctx, r.scope, at.Entry, at.Event-stream.TrimmedEvents, 1)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for m := range stream.Received() {
+		if transcript.Answers(m, request) {
+			return m, nil
+		}
+	}
+	return nil, nil
 }
 
 // sharingStreams returns a Reader that reads the streams once at most.
@@ -133,26 +165,14 @@ func (r Reader) loadStreams(ctx context.Context, events int) (streams []*transcr
 // List returns a list as the recorded client last read it, or nil. Past a limit it returns the list's start
 // with the error.
 func (r Reader) List(ctx context.Context, kind mcp.Kind, limits limit.Limits) (*mcp.List, error) {
-	return r.listAt(ctx, kind, "", limits)
-}
-
-// toolsAt returns what can be read of the tools of the server at an address, or nil.
-func (r Reader) toolsAt(ctx context.Context, address string, limits limit.Limits) (*mcp.List, error) {
-	list, err := r.listAt(ctx, mcp.Tools, address, limits)
-	if list != nil {
-		return list, nil // the page of the tools names a limit
-	}
-	return nil, err
-}
-
-// listAt is List for the server at an address, or with "" for the one that was asked last.
-func (r Reader) listAt(ctx context.Context, kind mcp.Kind, address string, limits limit.Limits) (*mcp.List, error) {
 	lines, err := r.linesOf(ctx, store.Filter{Limit: listPagesRead}, kind.Method)
 	if err != nil {
 		return nil, err
 	}
 	r = r.sharingStreams(ctx)
 	var pages []rawjson.Value
+	var findings [][]finding.Finding
+	address := "" // of the server that was asked last
 	for _, l := range lines {
 		if l.Purpose == transcript.Check || l.Purpose == transcript.Raw {
 			continue
@@ -165,7 +185,7 @@ func (r Reader) listAt(ctx context.Context, kind mcp.Kind, address string, limit
 			continue
 		}
 		address = calls[0].Exchanges[0].Server
-		pages = slices.Insert(pages, 0, calls[0].Result)
+		pages, findings = slices.Insert(pages, 0, calls[0].Result), slices.Insert(findings, 0, calls[0].Findings())
 		if !calls[0].Params.Get("cursor").IsString() {
 			break
 		}
@@ -173,5 +193,7 @@ func (r Reader) listAt(ctx context.Context, kind mcp.Kind, address string, limit
 	if pages == nil {
 		return nil, nil
 	}
-	return mcp.RecordedList(kind, pages, limits)
+	list, err := mcp.RecordedList(kind, pages, limits)
+	list.Findings = transcript.MergeFindings(findings...)
+	return list, err
 }

@@ -49,8 +49,6 @@ func record(t *testing.T, handler http.Handler, rev string, use func(*mcp.Client
 	return traffic.NewReader(s, store.Scope{Owner: "owner"}, "c"), s
 }
 
-func noTools() *mcp.List { return nil }
-
 func TestAStoredCallIsTheLiveOneByItsIDAndByItsFirstEntry(t *testing.T) {
 	for _, rev := range []string{revision.V20251125, revision.Latest().Name} {
 		var live mcp.Result
@@ -58,21 +56,21 @@ func TestAStoredCallIsTheLiveOneByItsIDAndByItsFirstEntry(t *testing.T) {
 			live = must(c.Do(transcript.WithCall(t.Context(), "call"), mcp.CallTool("sign_guestbook", nil)))
 		})
 		for _, id := range []string{"call", live.Entries[0]} {
-			call, err := reader.Call(t.Context(), id, noTools, limit.Default())
+			call, err := reader.Call(t.Context(), id)
 			if err != nil || call.Err != nil || !call.Result.Value.Equal(live.Value) || call.Subject() != "sign_guestbook" || call.Request.Params.Get("_meta").Exists() {
 				t.Errorf("%s, %s: %+v, %v", rev, id, call, err)
 			}
 			for _, other := range []traffic.Reader{traffic.NewReader(s, store.Scope{Owner: "other"}, "c"), traffic.NewReader(s, store.Scope{Owner: "owner"}, "other")} {
-				if _, err := other.Call(t.Context(), id, noTools, limit.Default()); !errors.Is(err, store.ErrNotFound) {
+				if _, err := other.Call(t.Context(), id); !errors.Is(err, store.ErrNotFound) {
 					t.Errorf("through another owner or connection: %v", err)
 				}
 			}
 		}
-		overview := must(reader.Overview(t.Context(), 0, limit.Default()))
+		overview := must(reader.Overview(t.Context(), 0))
 		if len(overview.Calls) != 1 || overview.Handshake.Revision != rev || overview.Diagnosis != nil || len(overview.Findings) > 0 {
 			t.Fatalf("%s: the rounds of one call give %+v", rev, overview)
 		}
-		call := must(reader.Call(t.Context(), live.Entries[0], noTools, limit.Default()))
+		call := must(reader.Call(t.Context(), live.Entries[0]))
 		if took := overview.Calls[0].Timings.Total(); len(live.Entries) > 1 && rev == revision.Latest().Name && took != call.Result.Took {
 			t.Errorf("%s: the overview says %s, and the call's page %s", rev, took, call.Result.Took)
 		}
@@ -86,7 +84,7 @@ func TestEvidenceIsTheHandshakeAndTheCallAlone(t *testing.T) {
 		}
 	})
 	var got []string
-	for _, e := range must(reader.Evidence(t.Context(), must(reader.Call(t.Context(), "wanted", noTools, limit.Default())))) {
+	for _, e := range must(reader.Evidence(t.Context(), must(reader.Call(t.Context(), "wanted")))) {
 		got = append(got, e.Method+" "+e.Call)
 	}
 	if !slices.Equal(got, []string{"initialize ", "tools/call wanted"}) {
@@ -124,25 +122,23 @@ func TestAnOverviewPagesItsCallsAndJudgesThemByTheRecordedList(t *testing.T) {
 	if fmt.Sprint(tools.Keys()) != "[first typed]" || must(reader.List(t.Context(), mcp.Prompts, limit.Default())) != nil {
 		t.Errorf("the tools are %q", tools.Keys())
 	}
-	newest := must(reader.Overview(t.Context(), 0, limit.Default()))
-	if len(newest.Calls) != 50 || !newest.MoreCalls || len(newest.Findings) > 0 {
+	newest := must(reader.Overview(t.Context(), 0))
+	if len(newest.Calls) != 50 || !newest.MoreCalls || len(newest.Findings) != 1 || len(newest.Findings[0].Entries) != 2 {
 		t.Fatalf("%d calls, %+v", len(newest.Calls), newest.Findings)
 	}
-	oldest := must(reader.Overview(t.Context(), int(newest.Calls[49].Cursor), limit.Default()))
-	if len(oldest.Calls) != 2 || oldest.MoreCalls || oldest.Calls[0].Worst != finding.Fail || len(oldest.Findings) != 1 || len(oldest.Findings[0].Entries) != 2 {
+	oldest := must(reader.Overview(t.Context(), int(newest.Calls[49].Cursor)))
+	if len(oldest.Calls) != 2 || oldest.MoreCalls || oldest.Calls[0].Worst != finding.Fail || oldest.Calls[0].Outcome != transcript.InvalidResult {
 		t.Errorf("%+v", oldest)
 	}
-	for _, list := range []func() *mcp.List{func() *mcp.List { return tools }, noTools} {
-		call := must(reader.Call(t.Context(), oldest.Calls[0].ID, list, limit.Default()))
-		if len(call.Result.Findings) == 0 || call.Result.Findings[0].Code != oldest.Findings[0].Code {
-			t.Errorf("the call's own findings are %+v", call.Result.Findings)
-		}
+	call := must(reader.Call(t.Context(), oldest.Calls[0].ID))
+	if call.Result.Outcome != transcript.InvalidResult || call.Result.Findings[0].Code != oldest.Findings[0].Code {
+		t.Errorf("the call is %s, with %+v", call.Result.Outcome, call.Result.Findings)
 	}
 }
 
 func TestARefusalInARecordingIsDiagnosed(t *testing.T) {
 	reader, _ := record(t, must(demoauth.Handler(demoauth.Options{})), revision.V20251125, func(*mcp.Client) {})
-	overview := must(reader.Overview(t.Context(), 0, limit.Default()))
+	overview := must(reader.Overview(t.Context(), 0))
 	if overview.Diagnosis == nil || overview.Problems == 0 || overview.Handshake.Exchange != nil {
 		t.Errorf("%+v", overview)
 	}
@@ -165,7 +161,7 @@ func TestATappedTaskFindsItsPollsAmongThoseOfSimilarIDs(t *testing.T) {
 	if err := s.Flush(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	call, err := traffic.NewReader(s, store.Scope{Owner: "owner"}, "c").Call(t.Context(), first, noTools, limit.Default())
+	call, err := traffic.NewReader(s, store.Scope{Owner: "owner"}, "c").Call(t.Context(), first)
 	if err != nil || call.Err != nil || call.Result.Value.Get("of").Text() != "t1" {
 		t.Errorf("%s, %v, %v", call.Result.Value, call.Err, err)
 	}

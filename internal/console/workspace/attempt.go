@@ -165,6 +165,8 @@ func (c *Connection) onEvent(a attempt, e mcp.Event) {
 		c.ws.Feed.Changed(feed.Connections)
 	case mcp.ListChanged:
 		c.Status().Lists.Refresh(e.List)
+	case mcp.Reopened:
+		c.Status().Lists.RefreshForSession()
 	case mcp.Lost:
 		c.update(func(s *Status) {
 			if c.attempt.conn == a.conn && s.State.Alive() {

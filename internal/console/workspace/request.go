@@ -70,11 +70,7 @@ func (c *Connection) Call(ctx context.Context, id string) (calls.Status, error) 
 	if call := c.Calls.Get(id); call != nil {
 		return call.Status(), nil
 	}
-	tools := func() *mcp.List {
-		list, _ := c.Status().Lists.Get(ctx, mcp.Tools) // nil for a recording, and after a restart
-		return list
-	}
-	return c.Traffic.Call(ctx, id, tools, c.ws.limits())
+	return c.Traffic.Call(ctx, id)
 }
 
 // List returns a list as lists.Set.Get does, or from the transcript: for a recording, and after a restart.

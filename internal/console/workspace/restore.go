@@ -3,14 +3,12 @@ package workspace
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"mcpscope/internal/console/auth"
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/feed"
 	"mcpscope/internal/console/traffic"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 )
 
@@ -63,11 +61,7 @@ func (c *Connection) EarlierCalls(ctx context.Context, q traffic.Earlier, inMemo
 	if q.Limit == 0 || c.Source != transcript.Live {
 		return found
 	}
-	tools := sync.OnceValue(func() *mcp.List {
-		list, _ := c.List(ctx, mcp.Tools)
-		return list
-	})
-	stored, _ := c.Traffic.EarlierCalls(ctx, q, tools, c.ws.limits()) // the page says why the store cannot be read
+	stored, _ := c.Traffic.EarlierCalls(ctx, q) // the page says why the store cannot be read
 	found = append(found, stored...)
 	slices.SortStableFunc(found, func(a, b calls.Status) int { return b.Started.Compare(a.Started) })
 	return found

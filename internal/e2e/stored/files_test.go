@@ -57,7 +57,7 @@ func TestOldHARImportsWithEveryMessage(t *testing.T) {
 	c := newFolder(t).openConsole()
 	connection := strings.TrimPrefix(c.post("/recordings", c.read("transcript.har")), "/c/")
 	var old, today struct{ Entries []map[string]any }
-	c.decode(c.read("transcript.json"), &old)
+	c.decode(corrected(c.read("transcript.json")), &old)
 	c.decode(c.get("/transcript.json?connection="+connection), &today)
 	if len(today.Entries) != len(old.Entries) {
 		t.Fatalf("%d entries were imported, want %d", len(today.Entries), len(old.Entries))

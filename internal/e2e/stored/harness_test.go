@@ -188,6 +188,14 @@ func (c *console) links(path, pattern string, count int) []string {
 	return found
 }
 
+var wrongOutcome = regexp.MustCompile(`("name":\s*"tide_table",\s*"outcome":\s*)"ok"`)
+
+// corrected returns an old export with the one outcome that its release had wrong: the result of tide_table
+// breaks its outputSchema.
+func corrected(export string) string {
+	return wrongOutcome.ReplaceAllString(export, `$1"invalid-result"`)
+}
+
 // keeps checks that today's JSON has every value of the old one in the same place. Objects may have new members.
 func (f *folder) keeps(pointer string, old, today any) {
 	f.Helper()

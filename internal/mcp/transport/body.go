@@ -182,6 +182,9 @@ func (b *body) next() (streamed, error) {
 	if len(bytes.TrimSpace(event.Data)) > 0 {
 		s.messages, s.parseErr = jsonrpc.Parse(event.Data, b.maxDepth)
 	}
+	for _, m := range s.messages {
+		m.EventType = event.Type
+	}
 	if b.draft.Event(time.Now(), event.Raw, s.messages) {
 		b.finish(nil)
 	}
@@ -190,7 +193,6 @@ func (b *body) next() (streamed, error) {
 
 func (b *body) finish(err error) {
 	end := transcript.End{Body: b.content, Messages: b.messages, Timings: b.trace.timings()}
-	sent := b.draft.Sent()
 	if err != nil {
 		e := explain(b.ctx, b.resp.Request.URL, err)
 		b.err = e
@@ -198,8 +200,6 @@ func (b *body) finish(err error) {
 		if e.Kind != Closed {
 			end.Failure = e.Failure()
 		}
-	} else if b.complete && b.events != nil && sent != nil && sent.IsRequest() {
-		end.Failure = errStreamEnded.Failure()
 	}
 	b.draft.Finish(end)
 }

@@ -178,11 +178,9 @@ func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *E
 			reject(e.requests.TakeNewest(), LimitError(tooDeep))
 		case event.parseErr != nil && !event.Partial && (event.Type == "" || event.Type == "message"):
 			at.unreadable = event.Data
-			e.handler.warn(finding.Finding{
-				Code: "event-not-json-rpc", Title: "An event on the stream is not a JSON-RPC message.",
-				Detail: fmt.Sprintf("%v. It begins: %s", event.parseErr, transcript.Excerpt(event.Data)), Entries: []string{b.draft.ID()},
-				Fix: `Send one whole message in each event, and use comments (": ping") to keep a stream alive.`,
-			}, stream.tag())
+			f := transcript.UnreadableEvent(event.Data, event.parseErr)
+			f.Entries = []string{b.draft.ID()}
+			e.handler.warn(f, stream.tag())
 			reject(e.requests.TakeUnreadable(event.Data), unreadableReply(event.Data, event.parseErr))
 		}
 		e.route(b, event.messages, stream)

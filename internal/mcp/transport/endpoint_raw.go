@@ -53,6 +53,8 @@ func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Head
 	}
 	if w.finished() || repliesElsewhere && resp.StatusCode < 300 && reply.Reply == nil && !r.HeadOnly {
 		reply.Reply, _ = e.wait(ctx, w, trail)
+	} else if repliesElsewhere {
+		trail.GiveUp(&transcript.Failure{Kind: transcript.NoReplyKind, Message: "No reply was awaited."})
 	}
 	return reply, nil
 }

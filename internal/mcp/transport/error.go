@@ -19,12 +19,12 @@ const (
 	TLS            Kind = "tls"
 	Blocked        Kind = "blocked" // by the address policy
 	Unreachable    Kind = "unreachable"
-	Timeout        Kind = "timeout"
+	Timeout        Kind = transcript.TimeoutKind
 	Cancelled      Kind = transcript.CancelledKind
-	Dropped        Kind = "dropped" // the connection closed before the reply
+	Dropped        Kind = transcript.DroppedKind // the connection closed before the reply
 	Limit          Kind = "limit"
 	Status         Kind = "http-status"
-	Unauthorized   Kind = "unauthorized"
+	Unauthorized   Kind = transcript.UnauthorizedKind
 	SessionExpired Kind = "session-expired"
 	Redirect       Kind = "redirect"
 	Unreadable     Kind = transcript.UnreadableKind // something came, but no JSON-RPC reply
@@ -48,6 +48,8 @@ type Error struct {
 	Entries []string    // the exchanges that show it
 
 	Err error
+
+	connecting bool // the time ran out before there was a connection, so no reply was due
 }
 
 // Error returns the message, the excerpt and the fix, a paragraph each.
@@ -77,7 +79,7 @@ func (e *Error) Masked(mask func(string) string) *Error {
 // MayHaveRun reports whether the server may have run the request in spite of the failure.
 func (e *Error) MayHaveRun() bool {
 	switch e.Kind {
-	case Timeout, Cancelled, Dropped, Limit, Unreadable, Exited:
+	case Timeout, Cancelled, Dropped, Limit, Unreadable, Exited, transcript.NoReplyKind:
 		return true
 	}
 	return e.Status >= 500
@@ -93,6 +95,9 @@ func KindOf(err error) Kind {
 
 // Failure returns the error as a transcript keeps it.
 func (e *Error) Failure() *transcript.Failure {
+	if e.connecting {
+		return &transcript.Failure{Kind: string(Unreachable), Message: e.Message}
+	}
 	return &transcript.Failure{Kind: string(e.Kind), Message: e.Message}
 }
 

@@ -67,7 +67,7 @@ func explainNetwork(u *url.URL, err error) *Error {
 		return &Error{Kind: Refused, Message: fmt.Sprintf("Connection refused: nothing is listening at %s.", peer),
 			Fix: "Start the server, or check the port. A server in a container must listen on 0.0.0.0 and publish its port."}
 	case netErr != nil && netErr.Timeout():
-		return &Error{Kind: Timeout, Message: fmt.Sprintf("The connection to %s timed out.", peer),
+		return &Error{Kind: Timeout, connecting: true, Message: fmt.Sprintf("The connection to %s timed out.", peer),
 			Fix: "A firewall may be dropping the packets."}
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) ||
 		errors.Is(err, syscall.EPIPE) || errors.Is(err, wsaConnectionReset) ||

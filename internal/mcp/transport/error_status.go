@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"mcpscope/internal/target"
@@ -25,19 +24,12 @@ func newStatusError(kind Kind, resp *http.Response, body []byte) *Error {
 		Message: strings.TrimSpace(fmt.Sprintf("The server answered HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))}
 }
 
-// needsAuthorization reports whether the credentials were refused. A 403 can also be about the Host or Origin.
 func needsAuthorization(resp *http.Response, body []byte) bool {
-	aboutHost := resp.StatusCode == http.StatusForbidden && resp.Header.Get("WWW-Authenticate") == "" && mentionsHost(body)
-	return isAccessRefused(resp) && !aboutHost
+	return transcript.RefusesCredentials(resp.StatusCode, resp.Header.Get("WWW-Authenticate"), body)
 }
 
 func isAccessRefused(resp *http.Response) bool {
 	return resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden
-}
-
-func mentionsHost(body []byte) bool {
-	words := strings.FieldsFunc(strings.ToLower(transcript.Excerpt(body)), func(r rune) bool { return r < 'a' || r > 'z' })
-	return slices.Contains(words, "host") || slices.Contains(words, "origin") || slices.Contains(words, "rebinding")
 }
 
 // explainStatus gives the likely cause of a response that holds no JSON-RPC reply.

@@ -111,6 +111,7 @@ func (p *pending) wait(ctx context.Context, w *waiter, trail *transcript.Trail) 
 		<-w.done
 	}
 	if w.err != nil {
+		trail.GiveUp(w.err.Failure())
 		return nil, w.err.with(trail.IDs())
 	}
 	return w.reply, nil

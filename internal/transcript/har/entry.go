@@ -247,10 +247,7 @@ func readExtension(v rawjson.Value) (x extension, ok bool) {
 	}
 	ok = x.Version == Version && x.ID != "" &&
 		slices.Contains([]transcript.Transport{transcript.HTTP, transcript.SSE, transcript.Stdio}, x.Transport) &&
-		slices.Contains([]transcript.Outcome{
-			transcript.Pending, transcript.OK, transcript.ToolError, transcript.RPCError, transcript.HTTPError,
-			transcript.Failed, transcript.Cancelled, transcript.Stray,
-		}, x.Outcome) &&
+		slices.Contains(transcript.Outcomes(), x.Outcome) &&
 		!slices.ContainsFunc(x.Findings, func(f finding.Finding) bool {
 			return !slices.Contains([]finding.Status{finding.Pass, finding.Warn, finding.Fail, finding.Skip}, f.Status)
 		})
@@ -262,7 +259,7 @@ func (r *Reader) completeOwn(e *transcript.Entry, s *entryParts, x *extension, e
 	e.ID, e.Source, e.Connection, e.Call = x.ID, x.Source, x.Connection, x.Call
 	e.Transport, e.Revision, e.Purpose, e.FromServer = x.Transport, x.Revision, x.Purpose, x.FromServer
 	e.Method, e.Name, e.Outcome, e.Timings, e.Failure, e.Findings = x.Method, x.Name, x.Outcome, x.Timings, x.Failure, x.Findings
-	e.TrimmedEvents = max(x.Trimmed, 0)
+	e.TrimmedEvents, e.ReplyAt = max(x.Trimmed, 0), x.ReplyAt
 	e.Extra = without(split(x.Extra.Compact()), "har", "log").value()
 	if x.URL != nil {
 		e.Request.URL = *x.URL

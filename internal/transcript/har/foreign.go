@@ -85,12 +85,17 @@ func (s *entryParts) failure(status int) *transcript.Failure {
 	lower := strings.ToLower(message)
 	for _, sign := range [...]struct{ word, kind string }{
 		{"err_aborted", transcript.CancelledKind}, {"binding_aborted", transcript.CancelledKind}, {"client disconnected", transcript.CancelledKind},
-		{"refused", "refused"}, {"timed", "timeout"}, {"cert", "tls"}, {"ssl", "tls"}, {"tls", "tls"},
+		{"refused", "refused"}, {"connection_timed", "unreachable"}, {"timed", transcript.TimeoutKind},
+		{"cert", "tls"}, {"ssl", "tls"}, {"tls", "tls"},
 	} {
 		if strings.Contains(lower, sign.word) {
 			failure.Kind = sign.kind
 			break
 		}
+	}
+	if failure.Kind == transcript.CancelledKind && (status == http.StatusAccepted || status == http.StatusNoContent) {
+		// A client does not read the body of such a response, and a browser notes that as an abort.
+		return nil
 	}
 	return failure
 }

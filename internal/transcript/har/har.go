@@ -41,6 +41,7 @@ type extension struct {
 	Method     string               `json:"method,omitempty"`
 	Name       string               `json:"name,omitempty"`
 	Outcome    transcript.Outcome   `json:"outcome"`
+	ReplyAt    *transcript.Place    `json:"replyAt,omitempty"`
 	URL        *string              `json:"url,omitempty"` // where it is no valid URI
 	NoResponse bool                 `json:"noResponse,omitempty"`
 	Address    string               `json:"address,omitempty"`
@@ -64,10 +65,6 @@ func byteStrings(e *transcript.Entry) map[string]*string {
 	}
 	return texts
 }
-
-// Partial reports whether the file that an entry came from lacked some or all of its response's
-// body, so that nothing can be concluded from the body.
-func Partial(e *transcript.Entry) bool { return e.Extra.Get("partial").IsTrue() }
 
 func formatError(cause string) error { return errors.New("not a usable HAR file: " + cause) }
 

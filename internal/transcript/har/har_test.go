@@ -149,7 +149,7 @@ func TestQuirksOfEachProgramAreUndone(t *testing.T) {
 		{chrome[0].Response.Address, "2001:db8::1"},
 		{chrome[1].Response == nil && chrome[1].Failure.Kind == "refused", true},
 		{chrome[2].Events[0], transcript.Event{At: 250e6, Raw: []byte("event: endpoint\ndata: /messages?s=7\n\n")}},
-		{Partial(chrome[3]) && !Partial(chrome[2]), true},
+		{chrome[3].Partial() && !chrome[2].Partial(), true},
 		{chrome[4].Response.Body, []byte("\x89PNG")},
 		{summary, Summary{"WebInspector 537.36", 5, 4, 0, []string{"Entry 4: the file lacks the response's body, or a part of it."}}},
 		{string(firefox[1].Request.Body), "grant_type=authorization_code&code=***&redirect_uri=https%3A%2F%2Fapp.example%2Fcb"},

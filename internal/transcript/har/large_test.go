@@ -150,7 +150,7 @@ func TestStreamPastTheLimitKeepsItsStartWithAWarning(t *testing.T) {
 			t.Errorf("%s: %s", name, warnings)
 		}
 		whole := !slices.ContainsFunc(e.Events, func(event transcript.Event) bool { return !bytes.HasSuffix(e.Fields(event).Data, []byte("}")) })
-		if len(e.Events) < 4000 || len(e.Events) > 7000 || !whole || !Partial(e) || (e.Reply() != nil) != c.hasReply {
+		if len(e.Events) < 4000 || len(e.Events) > 7000 || !whole || !e.Partial() || (e.Reply() != nil) != c.hasReply {
 			t.Errorf("%s: %d events, whole: %t, reply: %v", name, len(e.Events), whole, e.Reply())
 		}
 	}

@@ -97,7 +97,7 @@ func (o *output) entry(e *transcript.Entry, extra object) {
 		Version: Version, ID: e.ID, Source: e.Source, Connection: e.Connection, Call: e.Call, Transport: e.Transport,
 		Revision: e.Revision, Purpose: e.Purpose, FromServer: e.FromServer, Method: e.Method, Name: e.Name, Outcome: e.Outcome,
 		NoResponse: e.Response == nil, Timings: e.Timings, Failure: e.Failure, Findings: e.Findings, Foreign: kept != nil,
-		Trimmed: e.TrimmedEvents, Bytes: map[string][]byte{}, Extra: without(extra, "har", "log").value(),
+		ReplyAt: e.ReplyAt, Trimmed: e.TrimmedEvents, Bytes: map[string][]byte{}, Extra: without(extra, "har", "log").value(),
 	}
 	if address != e.Request.URL {
 		x.URL = &e.Request.URL
@@ -162,7 +162,7 @@ func (o *output) response(e *transcript.Entry, streamed bool, kept object) {
 	}
 	size, isText := measure(pieces)
 	content := []field{number("size", size), text("mimeType", mimeType)}
-	if size > 0 || e.Response != nil && !Partial(e) {
+	if size > 0 || e.Response != nil && !e.Partial() {
 		content = append(content, o.joined("text", "encoding", pieces, isText)...)
 	}
 	if r.Header.Get("Content-Encoding") != "" {

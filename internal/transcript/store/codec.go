@@ -107,13 +107,17 @@ func (p *packer) entry(e *transcript.Entry) {
 	}
 	p.string(string(findings))
 	p.string(string(e.Extra))
+	if e.ReplyAt != nil {
+		p.string(e.ReplyAt.Entry)
+		p.int(int64(e.ReplyAt.Event))
+	}
 }
 
 // line packs what a Line shows, so that listing reads no bodies.
 func (p *packer) line(e *transcript.Entry) {
 	response, failure := cmp.Or(e.Response, &transcript.Response{}), cmp.Or(e.Failure, &transcript.Failure{})
 	for _, s := range [...]string{
-		string(e.Transport), string(e.Purpose), e.Name, e.Request.Method, e.Request.URL, failure.Message, string(worst(e.Findings)),
+		string(e.Transport), string(e.Purpose), e.Name, e.Request.Method, e.Request.URL, failure.Message, string(Worst(e.Findings)),
 	} {
 		p.string(truncate(s))
 	}
@@ -123,14 +127,21 @@ func (p *packer) line(e *transcript.Entry) {
 	p.int(int64(response.Status))
 	p.int(int64(len(e.Request.Body)))
 	p.int(int64(len(response.Body)))
-	p.int(int64(len(e.Findings)))
+	faults := 0
+	for _, f := range e.Findings {
+		if f.Faulty() {
+			faults++
+		}
+	}
+	p.int(int64(faults))
 }
 
 // truncate bounds a text from a server, for a line or an index.
 func truncate(s string) string { return limit.Text(s, 1024) }
 
-func worst(findings []finding.Finding) finding.Status {
-	for _, status := range [...]finding.Status{finding.Fail, finding.Warn, finding.Pass, finding.Skip} {
+// Worst returns Fail or Warn, whichever is the worst among the findings, or "".
+func Worst(findings []finding.Finding) finding.Status {
+	for _, status := range [...]finding.Status{finding.Fail, finding.Warn} {
 		for i := range findings {
 			if findings[i].Status == status {
 				return status
@@ -240,6 +251,9 @@ func (u *unpacker) entry(e *transcript.Entry) (requestSize, responseSize int64) 
 		u.bad = true
 	}
 	e.Extra = u.bytes()
+	if len(u.layout) > 0 {
+		e.ReplyAt = &transcript.Place{Entry: u.string(), Event: int(u.int())}
+	}
 	return requestSize, responseSize
 }
 

@@ -20,13 +20,15 @@ const importBatchBytes = 4 << 20
 //
 // Entries and calls get new ids, so that a file can be opened twice. An entry that names its
 // connection keeps its old identity under "origin" in Extra. Import changes the entries.
-func (s *Store) Import(ctx context.Context, record Connection, entries iter.Seq2[*transcript.Entry, error]) (Connection, int, error) {
+//
+// review, which may be nil, judges them as they pass.
+func (s *Store) Import(ctx context.Context, record Connection, entries iter.Seq2[*transcript.Entry, error], review *transcript.Review) (Connection, int, error) {
 	record.ID, record.Source, record.Started = transcript.NewID(), transcript.Import, time.Now()
 	record.Ended = record.Started
 	if err := s.change(ctx, "INSERT INTO imports VALUES (?, ?)", record.ID, s.self.name); err != nil {
 		return Connection{}, 0, err
 	}
-	job := importJob{record: record, ids: map[string]string{}, taken: map[string]bool{}}
+	job := importJob{record: record, review: review, ids: map[string]string{}, taken: map[string]bool{}}
 	err := s.writeImport(ctx, &job, entries)
 	if err == nil {
 		err = s.write(ctx, func(c *conn) {
@@ -46,44 +48,72 @@ func (s *Store) Import(ctx context.Context, record Connection, entries iter.Seq2
 func (s *Store) writeImport(ctx context.Context, job *importJob, entries iter.Seq2[*transcript.Entry, error]) error {
 	written := make(chan error, 1)
 	written <- nil
-	var batch []*transcript.Entry
-	size := 0
+	var batch importBatch
 	for e, err := range entries {
 		if err != nil {
 			return cmp.Or(err, <-written)
 		}
 		job.relabel(e)
-		batch, size = append(batch, e), size+wholeCost(e)
-		if size >= importBatchBytes {
+		batch.add(e)
+		if job.review != nil {
+			batch.amend(job.review.Add(e))
+		}
+		if batch.bytes >= importBatchBytes {
 			if err := <-written; err != nil {
 				return err
 			}
-			go func(batch []*transcript.Entry) {
+			go func(batch importBatch) {
 				err := s.insertAll(ctx, batch)
 				time.Sleep(transactionLength / 8) // for other processes to get the lock
 				written <- err
 			}(batch)
-			batch, size = nil, 0
+			batch = importBatch{}
 		}
 	}
 	if err := <-written; err != nil {
 		return err
 	}
+	if job.review != nil {
+		batch.amend(job.review.End())
+	}
 	return s.insertAll(ctx, batch)
 }
 
-func (s *Store) insertAll(ctx context.Context, entries []*transcript.Entry) error {
-	size := 0
-	for _, e := range entries {
-		size += wholeCost(e)
+// importBatch is one transaction's worth of an import.
+type importBatch struct {
+	entries  []*transcript.Entry
+	byID     map[string]*transcript.Entry
+	verdicts []transcript.Verdict // on the entries of earlier batches
+	bytes    int
+}
+
+func (b *importBatch) add(e *transcript.Entry) {
+	if b.byID == nil {
+		b.byID = map[string]*transcript.Entry{}
 	}
-	if err := s.makeRoom(ctx, size); err != nil {
+	b.entries, b.byID[e.ID], b.bytes = append(b.entries, e), e, b.bytes+wholeCost(e)
+}
+
+func (b *importBatch) amend(verdicts []transcript.Verdict) {
+	for _, v := range verdicts {
+		if e := b.byID[v.Entry]; e != nil {
+			v.Apply(e)
+		} else {
+			b.verdicts = append(b.verdicts, v)
+		}
+		b.bytes += findingCost * len(v.Findings)
+	}
+}
+
+func (s *Store) insertAll(ctx context.Context, batch importBatch) error {
+	if err := s.makeRoom(ctx, batch.bytes); err != nil {
 		return err
 	}
 	return s.withWriter(ctx, func(c *conn) {
 		c.transact("BEGIN IMMEDIATE", func(c *conn) {
 			w := entryWriter{c: c}
-			for _, e := range entries {
+			w.amend(batch.verdicts)
+			for _, e := range batch.entries {
 				trimmed := min(e.TrimmedEvents, math.MaxInt32)
 				w.write(row{events: trimmed, trimmed: trimmed}, e, e.Events)
 			}
@@ -93,6 +123,7 @@ func (s *Store) insertAll(ctx context.Context, entries []*transcript.Entry) erro
 
 type importJob struct {
 	record Connection
+	review *transcript.Review
 	count  int
 	ids    map[string]string // from the file's to ours
 	taken  map[string]bool   // the file's entry ids so far
@@ -123,6 +154,9 @@ func (j *importJob) relabel(e *transcript.Entry) {
 		id, j.taken[e.ID] = j.rename(e.ID), true
 	}
 	e.ID, e.Call = id, j.rename(e.Call)
+	if e.ReplyAt != nil {
+		e.ReplyAt = &transcript.Place{Entry: j.rename(e.ReplyAt.Entry), Event: e.ReplyAt.Event}
+	}
 	e.Owner, e.Source, e.Connection = j.record.Owner, transcript.Import, j.record.ID
 	e.Findings = slices.Clone(e.Findings)
 	for i := range e.Findings {

@@ -71,11 +71,15 @@ func notify(signal chan struct{}) {
 	}
 }
 
-const eventOverhead = 64
+// About what an event, beside its text, and a finding take in memory.
+const (
+	eventOverhead = 64
+	findingCost   = 512
+)
 
 // cost estimates the memory that an entry holds, without its events.
 func cost(e *transcript.Entry) int {
-	n := 640 + len(e.Request.URL) + len(e.Request.Body) + headerCost(e.Request.Header) + len(e.Extra) + 512*len(e.Findings)
+	n := 640 + len(e.Request.URL) + len(e.Request.Body) + headerCost(e.Request.Header) + len(e.Extra) + findingCost*len(e.Findings)
 	if e.Response != nil {
 		n += len(e.Response.Body) + headerCost(e.Response.Header)
 	}

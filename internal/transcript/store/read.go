@@ -38,8 +38,8 @@ type Line struct {
 	RequestSize int64
 	Size        int64 // of the response's body and events
 	Events      int
-	Findings    int
-	Worst       finding.Status // of the findings
+	Findings    int            // the warnings and failures
+	Worst       finding.Status // of those, or ""
 	Failure     string
 }
 

@@ -104,7 +104,7 @@ func TestAFileCanBeImportedTwiceBesideItsOriginal(t *testing.T) {
 	s, ctx := openAt(t, tempPath(t), Options{}), t.Context()
 	record(t, s, rich())
 	for range 2 {
-		c, n, err := s.Import(ctx, Connection{Owner: "bob", Label: "bug.har"}, file(rich(), call("open", pending), call("open")))
+		c, n, err := s.Import(ctx, Connection{Owner: "bob", Label: "bug.har"}, file(rich(), call("open", pending), call("open")), nil)
 		check(t, err)
 		if n != 3 || must(s.Connection(ctx, Scope{Owner: "bob"}, c.ID)).Endpoint != rich().Request.URL {
 			t.Fatalf("imported %d as %+v", n, c)
@@ -133,7 +133,7 @@ func TestFailedImportIsHiddenAndLeavesNothing(t *testing.T) {
 		}
 		wantIDs(t, s, allOfAnn, "")
 		yield(nil, broken)
-	})
+	}, nil)
 	if !errors.Is(err, broken) || rowCount(t, s) != 0 {
 		t.Errorf("got %v and %d rows", err, rowCount(t, s))
 	}

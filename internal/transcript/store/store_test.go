@@ -147,7 +147,7 @@ func TestEntrySurvivesReopening(t *testing.T) {
 		ID: "rich", Cursor: 1, Source: "live", Connection: "c1", Call: "call-rich", Transport: "http", Purpose: "raw", FromServer: true,
 		Started: e.Started, Method: "tools/call", Name: "echo", HTTPMethod: "POST", URL: e.Request.URL, Status: 200, Outcome: "failed",
 		Problem: true, Timings: e.Timings, RequestSize: 18000, Size: int64(len(e.ResponseBytes()) + len(e.Response.Body)),
-		Events: 500, Findings: 2, Worst: finding.Warn, Failure: "no answer",
+		Events: 500, Findings: 1, Worst: finding.Warn, Failure: "no answer",
 	}
 	if lines := must(s.Lines(t.Context(), allOfAnn)); len(lines) != 2 || lines[1] != want {
 		t.Errorf("got %+v\nwant %+v", lines, want)

@@ -194,7 +194,7 @@ func TestExportIsWholeThoughItsStreamIsTrimmedMeanwhile(t *testing.T) {
 
 	in, out := io.Pipe()
 	go func() { out.CloseWithError(har.Write(out, s.Export(ctx, Filter{Owner: "ann", ID: "stream"}))) }()
-	_, _, err := s.Import(ctx, Connection{Owner: "bob"}, har.NewReader(in, limit.Default()).Entries())
+	_, _, err := s.Import(ctx, Connection{Owner: "bob"}, har.NewReader(in, limit.Default()).Entries(), nil)
 	check(t, err)
 	imported := must(s.Entry(ctx, Scope{Owner: "bob"}, must(s.Lines(ctx, Filter{Owner: "bob"}))[0].ID))
 	if imported.TrimmedEvents != trimmed || len(imported.Events) != 300-trimmed {

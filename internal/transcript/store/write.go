@@ -103,6 +103,20 @@ func (w *entryWriter) put(e *transcript.Entry, events []transcript.Event) {
 	w.write(r, e, events)
 }
 
+// amend gives stored entries their verdicts.
+func (w *entryWriter) amend(verdicts []transcript.Verdict) {
+	for _, v := range verdicts {
+		var seq int64
+		if !w.c.get("SELECT seq FROM entries WHERE id = ?", []any{v.Entry}, &seq) {
+			continue
+		}
+		e, _ := loadBare(w.c, seq)
+		if e != nil && v.Apply(e) {
+			w.put(e, nil)
+		}
+	}
+}
+
 func (w *entryWriter) write(old row, e *transcript.Entry, events []transcript.Event) {
 	r := old
 	sealed := r.tail.extend(r.events, events)
@@ -173,6 +187,10 @@ func isProblem(e *transcript.Entry) bool {
 	case transcript.OK, transcript.Pending, transcript.Cancelled:
 		return false
 	}
-	// For probes and checks, an error reply is an expected answer.
-	return e.Purpose != transcript.Probe && e.Purpose != transcript.Check || e.Outcome == transcript.Failed
+	if e.Outcome == transcript.NoReply && e.Partial() {
+		return false // the file lacks the reply, which the server may well have sent
+	}
+	// For probes and checks, a refusal or silence is an expected answer.
+	timedOut := e.Failure != nil && e.Failure.Kind == transcript.TimeoutKind
+	return e.Purpose != transcript.Probe && e.Purpose != transcript.Check || e.Outcome == transcript.Failed || timedOut
 }
