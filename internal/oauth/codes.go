@@ -110,6 +110,11 @@ func Codes() []Code {
 			"List the issuer of one tenant in authorization_servers, not a shared one.", specServer},
 		{"as-endpoint-missing", StepServer, fail, "The authorization server's metadata lacks an endpoint that sign-in needs.",
 			"Publish authorization_endpoint and token_endpoint.", "https://www.rfc-editor.org/rfc/rfc8414#section-2"},
+		{"as-response-types", StepServer, fail, "The authorization server's metadata does not list the response type code.",
+			`Add "response_types_supported": ["code"] to the metadata.`, "https://www.rfc-editor.org/rfc/rfc8414#section-2"},
+		{"as-openid-incomplete", StepServer, warn, "The OpenID metadata lacks a required field, so clients on the TypeScript SDK reject it.",
+			"Add the field, or also publish RFC 8414 metadata, which clients ask for first and which does not need it.",
+			"https://openid.net/specs/openid-connect-discovery-1_0.html#ProviderMetadata"},
 		{"as-endpoint-unsafe", StepServer, fail, "A URL of the authorization server is neither https nor loopback http.", "Publish absolute https URLs.", specTLS},
 
 		{"pkce-ok", StepPKCE, pass, "PKCE with S256 is advertised.", "", specPKCE},

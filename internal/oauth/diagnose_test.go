@@ -51,6 +51,8 @@ func TestEachSetupGetsItsVerdict(t *testing.T) {
 		setup{Name: "refusal in plain text", Patch: v(`{"/mcp":{"status":200,"headers":null,"body":"Access denied"}}`), Fail: "wrong-status", Mentions: "Access denied"},
 		setup{Name: "307 to a login page", Patch: v(`{"/mcp":{"status":307,"headers":{"Location":"/sso"}},"/sso":{"status":405}}`), Fail: "wrong-status", Mentions: "/sso"},
 		setup{Name: "Entra's template", Patch: v(`{` + as + `:{"json":{"issuer":"{base}/{tenantid}/v2.0"}}}`), Fail: "as-issuer-template", Mentions: "Entra"},
+		setup{Name: "no response types", Patch: v(`{` + as + `:{"json":{"response_types_supported":null}}}`), Fail: "as-response-types", Mentions: "RFC 8414"},
+		setup{Name: "implicit flow only", Patch: v(`{` + as + `:{"json":{"response_types_supported":["token","code id_token"]}}}`), Fail: "as-response-types", Mentions: "lacks code"},
 		setup{Name: "registration works", Patch: v(`{"/auth/register":{"status":201,"json":{"client_id":"c"}}}`), Flags: []string{"--register"}},
 		setup{Name: "token from the future", Patch: v(`{}`), Claims: v(`{` + valid + `,"nbf":4102444800}`), Fail: "token-not-yet-valid"},
 		setup{Name: "token with sound claims", Patch: v(`{}`), Claims: v(`{` + valid + `,"exp":1e300}`), Fail: "token-refused", Mentions: "No fault was found in the token"},
@@ -184,6 +186,14 @@ func TestDiscoveryStopsAtAFaultUnlessItIsOverridden(t *testing.T) {
 		if chain, err := oauth.Discover(t.Context(), conn, refusal, c.cure); err != nil || chain.Resource != conn.Target.URL || chain.Passed[0].Code != c.code {
 			t.Errorf("%s with the override: %+v, %v", c.code, chain, err)
 		}
+	}
+}
+
+func TestASignInGoesOnWithoutResponseTypesAndSaysSo(t *testing.T) {
+	conn, _ := connection(t, serve(t, `{`+as+`:{"json":{"response_types_supported":null}}}`).URL+"/mcp")
+	chain, err := oauth.Discover(t.Context(), conn, oauth.Probe(t.Context(), conn, ""), oauth.Overrides{})
+	if err != nil || len(chain.Passed) != 1 || chain.Passed[0].Code != "as-response-types" {
+		t.Errorf("%+v, %v", chain, err)
 	}
 }
 

@@ -151,6 +151,8 @@ func (w *walk) judgeServer(mark int, s *Server) {
 			w.unsafe(a, e.name, e.value).Pointer = "/" + e.name
 		}
 	}
+	w.judgeResponseTypes(a, machineOnly)
+	w.judgeOpenID(a)
 	ok := w.passIfClean(mark, "as-ok", a.Entries)
 	ok.Notes = documentNotes(a)
 	if !s.PromisesIss {
@@ -159,6 +161,37 @@ func (w *walk) judgeServer(mark int, s *Server) {
 	if !machineOnly {
 		w.judgePKCE(a, a.JSON().Get("code_challenge_methods_supported"))
 		w.judgeRegistration(s)
+	}
+}
+
+func (w *walk) judgeResponseTypes(a *Answer, machineOnly bool) {
+	const name = "response_types_supported"
+	types := a.JSON().Get(name)
+	if slices.Contains(types.Texts(), "code") || machineOnly && types.Kind() == rawjson.ArrayKind {
+		return
+	}
+	detail := "In %s, %s lacks code, the only response type that MCP clients use."
+	if types.Kind() != rawjson.ArrayKind {
+		detail = "%s has no array %s, which RFC 8414 requires."
+	}
+	f := w.add("as-response-types", a.Entries, detail+" Clients on the TypeScript SDK refuse to sign in.", a.URL, name)
+	f.Pointer, f.Expected, f.Found = "/"+name, `["code"]`, Quote(types.Compact().String())
+	if machineOnly {
+		f.Status, f.Expected, f.Fix = finding.Warn, "[]", `Add "response_types_supported": [] to the metadata.`
+		f.Title = "The authorization server's metadata lacks response_types_supported."
+	}
+}
+
+// judgeOpenID checks the fields that only OpenID Connect Discovery requires.
+func (w *walk) judgeOpenID(a *Answer) {
+	if !strings.Contains(a.URL, openIDSuffix) {
+		return
+	}
+	missing := slices.DeleteFunc([]string{"jwks_uri", "subject_types_supported", "id_token_signing_alg_values_supported"}, func(name string) bool {
+		return a.JSON().Get(name).Exists() && !a.JSON().Get(name).IsNull()
+	})
+	if len(missing) > 0 {
+		w.add("as-openid-incomplete", a.Entries, "%s has no %s.", a.URL, strings.Join(missing, " and no ")).Pointer = "/" + missing[0]
 	}
 }
 
