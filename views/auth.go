@@ -30,12 +30,23 @@ func (a Auth) has(code string) bool {
 	return slices.ContainsFunc(a.Diagnosis.Report.Findings, func(f finding.Finding) bool { return f.Code == code })
 }
 
+// tokenNotRecorded returns the finding that says what a file without tokens cannot show, or nil.
+func tokenNotRecorded(report *finding.Report) *finding.Finding {
+	i := slices.IndexFunc(report.Findings, func(f finding.Finding) bool { return f.Code == "token-not-recorded" })
+	if i < 0 {
+		return nil
+	}
+	return &report.Findings[i]
+}
+
 // headline returns the verdict on the whole chain: a label, and one sentence.
 func (a Auth) headline() (label, text string) {
 	report := a.Diagnosis.Report
 	switch {
 	case report.Cause() != nil:
 		return "Root cause", report.Cause().Title
+	case tokenNotRecorded(report) != nil:
+		return "Not known", tokenNotRecorded(report).Title
 	case report.Overall == finding.Warn:
 		return "Works, with " + count(report.Summary.Warnings, "warning"), finding.FailuresFirst(report.Findings)[0].Title
 	case a.has("auth-not-required"):

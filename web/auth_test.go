@@ -23,6 +23,22 @@ func TestRecordingIsDiagnosedWithItsServerGone(t *testing.T) {
 	b.get(b.do(upload).path+"/auth").has(`data-cause="pkce-no-s256"`, "nothing was sent").lacks(`id="sign-in"`, "Run again")
 }
 
+func TestAFileWithoutTokensIsNotAllClear(t *testing.T) {
+	handler, err := demoauth.Handler(demoauth.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(handler)
+	defer server.Close()
+	b := start(t, "").browser()
+	b.post("/connect", "target", server.URL+"/mcp")
+
+	upload, _ := http.NewRequest(http.MethodPost, b.URL+"/recordings", strings.NewReader(b.get("/transcript.har").html))
+	recording := b.do(upload)
+	recording.has("cannot be judged from this file").lacks("no broken link")
+	b.get(recording.path+"/auth").has("cannot be judged from this file", "sensitive data").lacks("diagnosis good")
+}
+
 func TestServersWordsStayTextOnTheAuthPage(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/mcp" {

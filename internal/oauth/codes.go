@@ -138,6 +138,8 @@ func Codes() []Code {
 			"Send iss in every authorization response, or drop authorization_response_iss_parameter_supported.", specResponse},
 		{"token-request-refused", StepToken, fail, "The token endpoint did not return a token.",
 			"Check the client's id, secret and authentication method at the authorization server.", "https://www.rfc-editor.org/rfc/rfc6749#section-5.2"},
+		{"token-not-recorded", StepToken, skip, "The token cannot be judged from this file, which has no Authorization header.",
+			`Export it again with the headers. In Chrome, turn on "Allow to generate HAR with sensitive data" in the settings of DevTools, and choose "Export HAR (with sensitive data)".`, specTokens},
 		{"token-ok", StepToken, pass, "The server accepts the token.", "", specTokens},
 		{"token-expired", StepToken, fail, "The token has expired.", "Refresh it, or sign in again. If it is new, compare the servers' clocks.", specTokens},
 		{"token-not-yet-valid", StepToken, fail, "The token is not valid yet.", "Compare the servers' clocks.", specTokens},

@@ -210,6 +210,36 @@ func TestWhatWasNotRecordedIsSkipped(t *testing.T) {
 	}
 }
 
+func TestAFileWithoutAuthorizationHeadersSaysWhatItCannotShow(t *testing.T) {
+	const pointer = `Bearer resource_metadata="{base}/.well-known/oauth-protected-resource/mcp"`
+	for _, c := range []struct {
+		name      string
+		status    int // of the request after a token was issued
+		challenge string
+		overall   finding.Status
+		cause     string
+	}{
+		{"accepted", http.StatusOK, "", finding.Skip, ""},
+		{"refused", http.StatusUnauthorized, pointer, finding.Warn, ""},
+		{"lacks a scope", http.StatusForbidden, pointer + `, error="insufficient_scope", scope="write"`, finding.Fail, "insufficient-scope"},
+	} {
+		_, memory := setup{Patch: rawjson.Value(`{}`)}.diagnose(t)
+		entries := memory.Entries()
+		later, base := *entries[0], strings.TrimSuffix(entries[0].Request.URL, "/mcp")
+		later.Response = &transcript.Response{Status: c.status, Header: transcript.Header{{Name: "WWW-Authenticate", Value: strings.ReplaceAll(c.challenge, "{base}", base)}}}
+		entries = append(entries, &transcript.Entry{Request: transcript.Request{Method: http.MethodPost, URL: base + "/auth/token"},
+			Response: &transcript.Response{Status: http.StatusOK}}, &later)
+		for _, e := range entries {
+			e.Source = transcript.Import
+		}
+		report := oauth.DiagnoseRecorded(entries)
+		told := slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Code == "token-not-recorded" })
+		if report.Overall != c.overall || report.RootCause != c.cause || !told {
+			t.Errorf("%s: %s, %+v", c.name, report.Overall, report.Findings)
+		}
+	}
+}
+
 func TestARefusedConformanceProbeIsNoOAuthFault(t *testing.T) {
 	_, memory := setup{Patch: rawjson.Value(`{"/mcp":{"status":403}}`)}.diagnose(t)
 	entries := memory.Entries()

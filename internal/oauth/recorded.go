@@ -29,6 +29,11 @@ func DiagnoseRecorded(entries []*transcript.Entry) *finding.Report {
 	r := &recording{entries: entries, endpoint: entries[i].Request.URL}
 	w := newWalk(r, webURL(r.endpoint), true)
 	withoutToken, withToken := r.probe(""), r.probe(redact.Masked)
+	stripped := r.mayLackTokens()
+	if stripped && withoutToken.Status == http.StatusForbidden {
+		// That is the usual answer to a token which is not enough, so it is no wrong answer to a request without one.
+		withoutToken = &Answer{URL: r.endpoint, unknown: true}
+	}
 	w.judgeRequest(withoutToken)
 	if withoutToken.unknown {
 		w.refusal = answerIn(entries[i])
@@ -47,7 +52,45 @@ func DiagnoseRecorded(entries []*transcript.Entry) *finding.Report {
 	if !withToken.unknown {
 		w.judgeToken("", nil, withToken)
 	}
-	return w.conclude(r.endpoint, cors, redact.Text).Report
+	if stripped {
+		r.judgeWithoutTokens(w)
+	}
+	report := w.conclude(r.endpoint, cors, redact.Text).Report
+	if stripped && report.Overall == finding.Pass {
+		report.Overall = finding.Skip
+	}
+	return report
+}
+
+// mayLackTokens reports whether the entries come from a file that has no Authorization header at all. By
+// default, Chrome removes it from every request that it exports.
+func (r *recording) mayLackTokens() bool {
+	return !slices.ContainsFunc(r.entries, func(e *transcript.Entry) bool {
+		return e.Source != transcript.Import || e.Request.Header.Get("Authorization") != ""
+	})
+}
+
+// judgeWithoutTokens says what such a file cannot show, and what its last answer suggests.
+func (r *recording) judgeWithoutTokens(w *walk) {
+	var last *Answer
+	issued, afterIssue := false, false
+	for _, e := range r.entries {
+		a := answerIn(e)
+		if e.Request.URL == r.endpoint && isAnsweredMCP(e) && (a.Refused() || a.OK()) {
+			last, afterIssue = a, issued
+		}
+		isTokenEndpoint := slices.ContainsFunc(w.servers, func(s *Server) bool { return s.Token == e.Request.URL })
+		issued = issued || e.Request.Method == http.MethodPost && a.OK() && (isTokenEndpoint || a.JSON().Get("access_token").Exists())
+	}
+	f := w.add("token-not-recorded", last.Entries, "Browsers leave that header out of a sanitized export. "+
+		"So the file shows neither which requests had a token, nor its expiry, issuer, audience and scopes.")
+	switch {
+	case ReadDemand(last.Header).InsufficientScope():
+		w.judgeToken("", nil, last)
+	case last.Refused() && afterIssue:
+		f.Status, f.Title = finding.Warn, "The server refused a request after a token was issued, and this file cannot show why."
+		f.Notes = []string{"Either the client did not send the token, or the server does not accept it."}
+	}
 }
 
 // isAnsweredMCP reports whether an entry is an MCP request over HTTP that got a response. A conformance

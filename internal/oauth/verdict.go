@@ -62,7 +62,7 @@ func (w *walk) stopped(f *finding.Finding) []string {
 // verdicts adds to each finding which clients it stops, and returns a verdict for each kind of client.
 func (w *walk) verdicts(cors *browserView) []Verdict {
 	verdicts := []Verdict{w.oldest(), w.withoutFallbacks(), {revision.V20251125, finding.Pass, ""}, {revision.V20260728, finding.Pass, ""}}
-	if w.has("not-recorded") {
+	if w.has("not-recorded", "token-not-recorded") {
 		for i := range verdicts {
 			verdicts[i].Status, verdicts[i].Reason = finding.Skip, "The recording does not show the whole chain."
 		}
