@@ -11,7 +11,7 @@ const drawn = new WeakMap();
  * @param {(region: HTMLElement) => boolean} [skip] says which of them to leave as they are
  */
 export async function swap(address, ids, signal, skip) {
-  const response = await fetch(address, { signal });
+  const response = await fetch(address, { signal, headers: { "X-Live-Update": "1" } });
   if (!response.ok) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const id of ids) {

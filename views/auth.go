@@ -30,6 +30,12 @@ func (a Auth) has(code string) bool {
 	return slices.ContainsFunc(a.Diagnosis.Report.Findings, func(f finding.Finding) bool { return f.Code == code })
 }
 
+// grantRefused reports whether the server refuses the stored token, although its stated time is not over.
+func (a Auth) grantRefused() bool {
+	refusals := []string{"token-refused", "token-expired", "token-not-yet-valid", "token-issuer-mismatch", "token-audience-mismatch"}
+	return !a.OwnHeader && !a.Grant.Expired() && slices.ContainsFunc(refusals, a.has)
+}
+
 // tokenNotRecorded returns the finding that says what a file without tokens cannot show, or nil.
 func tokenNotRecorded(report *finding.Report) *finding.Finding {
 	i := slices.IndexFunc(report.Findings, func(f finding.Finding) bool { return f.Code == "token-not-recorded" })
@@ -45,6 +51,8 @@ func (a Auth) headline() (label, text string) {
 	switch {
 	case report.Cause() != nil:
 		return "Root cause", report.Cause().Title
+	case a.has("token-expired"):
+		return "Expired", "The token has expired. The next request will try to renew it."
 	case tokenNotRecorded(report) != nil:
 		return "Not known", tokenNotRecorded(report).Title
 	case report.Overall == finding.Warn:

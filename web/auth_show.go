@@ -17,6 +17,10 @@ import (
 
 func (r *request) diagnosis() (*auth.Diagnosis, error) {
 	if r.conn.Source == transcript.Live {
+		// The requests of a recheck update the page, so an update must not start one.
+		if r.req.Header.Get("X-Live-Update") == "" {
+			r.conn.Auth.Recheck(r.ctx)
+		}
 		return r.conn.Auth.Diagnosis(r.ctx)
 	}
 	report, err := r.conn.Traffic.Diagnose(r.ctx)

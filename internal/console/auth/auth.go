@@ -208,9 +208,13 @@ func (s *State) Diagnosis(ctx context.Context) (*Diagnosis, error) {
 	last, stale := s.diagnosis, s.stale
 	s.mu.Unlock()
 	if last != nil && !stale && last.conn == conn && last.refusal == refusal {
-		return last, nil
+		return s.withExpiry(last), nil
 	}
-	return s.diagnose(ctx, "", false)
+	d, err := s.diagnose(ctx, "", false)
+	if err != nil {
+		return nil, err
+	}
+	return s.withExpiry(d), nil
 }
 
 // Diagnose walks the chain again. With a redirect URI, it also tries to register a client for that.

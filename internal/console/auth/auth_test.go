@@ -83,6 +83,23 @@ func (c *console) signIn() error {
 	return err
 }
 
+func TestARevokedTokenIsNoticedAtTheNextLook(t *testing.T) {
+	c := start(t, "")
+	if err := c.signIn(); err != nil {
+		t.Fatal(err)
+	}
+	before, grant := must(c.Diagnosis(t.Context())), must(c.Grant())
+	c.Recheck(t.Context())
+	if must(c.Diagnosis(t.Context())) != before || before.Report.RootCause != "" {
+		t.Fatalf("a good token was diagnosed again, or has the fault %q", before.Report.RootCause)
+	}
+	must(http.PostForm(grant.Server.Revocation, url.Values{"token": {grant.Access}, "client_id": {grant.Client.ID}})).Body.Close()
+	c.Recheck(t.Context())
+	if cause := must(c.Diagnosis(t.Context())).Report.RootCause; cause != "token-refused" {
+		t.Errorf("the root cause is %q", cause)
+	}
+}
+
 func TestACallbackWorksOnceAndOnlyTheBrowserThatBeganFinishes(t *testing.T) {
 	c := start(t, "")
 	query := c.authorize("owner")

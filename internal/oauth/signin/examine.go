@@ -5,8 +5,21 @@ import (
 	"errors"
 	"strings"
 
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 )
+
+// TokenRefused sends the token that Examine judges, and reports whether the server refuses it.
+func (a *Account) TokenRefused(ctx context.Context) bool {
+	authorization := a.conn.Target.Header.Get("Authorization")
+	if authorization == "" {
+		authorization = a.Authorization(ctx)
+	}
+	ctx, cancel := oauth.WithTimeout(ctx, oauth.DefaultTimeout)
+	defer cancel()
+	answer := oauth.Probe(ctx, a.conn, authorization)
+	return answer.Refused() || answer.Err != nil && answer.Err.Kind == transport.Unauthorized
+}
 
 // Examine diagnoses the account's server. The stored token is judged with the chain, unless the
 // user gave an Authorization header, and the report names the choices that were used to get it.
