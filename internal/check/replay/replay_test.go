@@ -143,8 +143,16 @@ func TestWhatIsNotReadOnlyOnTheLiveServerIsNotSentUnconfirmed(t *testing.T) {
 		asked = names
 		return false, nil
 	}}))
-	if verdicts(report) != "skip, pass, skip" || !slices.Equal(asked, []string{"wipe", "vendor/reset"}) || len(ran) != 1 || <-ran != "look" {
+	if verdicts(report) != "warn, pass, warn" || !slices.Equal(asked, []string{"wipe", "vendor/reset"}) || len(ran) != 1 || <-ran != "look" {
 		t.Errorf("asked about %v: %+v", asked, report.Findings)
+	}
+}
+
+func TestAReplayThatSkipsItsOnlyCallFails(t *testing.T) {
+	recorded := script(`"method":"tools/list"`, `"result":{"tools":[]}`, `"method":"tools/call","params":{"name":"wipe"}`, `"result":{"content":[]}`)
+	report := must(replay.Run(t.Context(), recorded, connecttest.To(t, serve(t, mockOf(recorded).Handler())), replay.Options{}))
+	if verdicts(report) != "pass, warn, fail" || report.Findings[2].Code != replay.CodeNothingSent {
+		t.Errorf("%+v", report.Findings)
 	}
 }
 

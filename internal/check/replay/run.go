@@ -34,6 +34,9 @@ type Options struct {
 // CodeUnconfirmed is the code of the finding for a call that was skipped for lack of confirmation.
 const CodeUnconfirmed = "replay-unconfirmed"
 
+// CodeNothingSent is the code of the finding for a replay in which every call was skipped.
+const CodeNothingSent = "replay-nothing-sent"
+
 // ErrNoCalls is the error for a recording that holds nothing to send.
 var ErrNoCalls = errors.New("the recording holds no request to send again: it has only handshakes, or requests that were refused")
 
@@ -70,7 +73,7 @@ func Run(ctx context.Context, r *recording.Recording, conn *connect.Connection, 
 			return nil, transport.Interrupted(ctx)
 		}
 	}
-	report.Add(found...)
+	report.Add(append(found, run.judgeCoverage()...)...)
 	report.Mask(conn.Scrub)
 	report.Mask(r.Secrets.Text)
 	return report, nil
@@ -140,6 +143,8 @@ type run struct {
 	unconfirmed []string
 	cursors     map[string]rawjson.Value // from the recording's to the server's, which is absent where its list ended
 	renames     []string                 // recorded and live ids, in turn
+
+	sent, skipped []string // the methods of the requests so far
 }
 
 func (r *run) confirm(ctx context.Context, calls []*transcript.Call) error {
@@ -179,9 +184,12 @@ func consentName(c *transcript.Call) string {
 	return c.Method
 }
 
+func isList(method string) bool {
+	return slices.ContainsFunc(mcp.Kinds(), func(kind mcp.Kind) bool { return kind.Method == method })
+}
+
 func onlyReads(method string) bool {
-	return slices.ContainsFunc(mcp.Kinds(), func(kind mcp.Kind) bool { return kind.Method == method }) || needsSession(method) ||
-		slices.Contains([]string{"resources/read", "prompts/get", "completion/complete"}, method)
+	return isList(method) || needsSession(method) || slices.Contains([]string{"resources/read", "prompts/get", "completion/complete"}, method)
 }
 
 // needsSession reports whether the stateless revisions lack a method.
@@ -221,12 +229,18 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 		f.Status, f.Code, f.Title, f.Detail = status, code, fmt.Sprintf("Request %d, %s, %s.", number, c.Label(), what), detail
 		return f
 	}
-	if why := r.skipReason(c); why != "" {
+	why := r.skipReason(c)
+	switch {
+	case c.Method == transcript.MethodListen:
 		return []finding.Finding{verdict(finding.Skip, "replay-skipped", "was not sent", why)}
+	case why != "":
+		r.skipped = append(r.skipped, c.Method)
+		return []finding.Finding{verdict(finding.Warn, "replay-skipped", "was not sent", why)}
+	case !onlyReads(c.Method) && slices.Contains(r.unconfirmed, consentName(c)):
+		r.skipped, base.Fix = append(r.skipped, c.Method), "Confirm it, or add --yes."
+		return []finding.Finding{verdict(finding.Warn, CodeUnconfirmed, "was not sent", "It is not marked read-only, and was not confirmed.")}
 	}
-	if !onlyReads(c.Method) && slices.Contains(r.unconfirmed, consentName(c)) {
-		return []finding.Finding{verdict(finding.Skip, CodeUnconfirmed, "was not sent", "It is not marked read-only, and was not confirmed.")}
-	}
+	r.sent = append(r.sent, c.Method)
 	result, err := r.client.Do(transcript.WithCall(ctx, transcript.NewID()), r.request(c))
 	base.Entries = result.Entries
 	live := mcp.EndingOf(result, err)
@@ -262,6 +276,16 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 		found[len(found)-1].Notes = []string{fmt.Sprintf("This reply differs in %d more places.", more)}
 	}
 	return found
+}
+
+// judgeCoverage fails a replay that sent none of its calls. The lists that a client reads before a call do not count.
+func (r *run) judgeCoverage() []finding.Finding {
+	isCall := func(method string) bool { return !isList(method) && !needsSession(method) }
+	if slices.ContainsFunc(r.sent, isCall) || len(r.sent) > 0 && !slices.ContainsFunc(r.skipped, isCall) {
+		return nil
+	}
+	return []finding.Finding{{Code: CodeNothingSent, Status: finding.Fail, Title: "No call was sent.",
+		Detail: "Every call of the recording was skipped, so the replay does not show whether the server still answers them in the same way."}}
 }
 
 // request keeps only the recording's custom members of _meta. The client adds MCP's own.

@@ -107,7 +107,7 @@ func TestAReplaySendsWhatMayChangeSomethingOnlyAfterAYes(t *testing.T) {
 		}
 		r.Job().Wait(t.Context(), time.Hour)
 		s = r.Status()
-		if s.Running || s.Of != "recording" || s.Report.Summary.Skipped != skipped {
+		if s.Running || s.Of != "recording" || s.Report.Summary.Warnings != skipped {
 			t.Errorf("after %t: %+v", yes, s)
 		}
 	}
