@@ -62,6 +62,7 @@ type Editor struct {
 	SendAnyway bool // the arguments were held back, and can be sent all the same
 	Findings   []finding.Finding
 	Subscribed bool
+	Refusal    error // of the subscription
 }
 
 // hasForm reports whether the page has the form that it will keep, which no update may replace.

@@ -168,7 +168,7 @@ func (r *request) editor(item views.Row, arguments rawjson.Value, typed url.Valu
 		e.Warnings = []string{fmt.Sprintf("this form shows at most %d fields, and leaves out %d. The Raw page can send any request", maxInputs, omitted)}
 	}
 	if client := r.conn.Status().Client; client != nil {
-		e.Subscribed = slices.Contains(client.Subscriptions(), item.Key)
+		e.Subscribed, e.Refusal = slices.Contains(client.Subscriptions(), item.Key), client.SubscriptionRefusal(item.Key)
 	}
 	return e
 }

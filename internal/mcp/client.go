@@ -116,6 +116,7 @@ type Client struct {
 	calls          []*call
 	questions      map[string]*openRequest // from the server, by id key
 	subscriptions  []string
+	refusals       map[string]error // of subscriptions, by URI
 	stopListening  context.CancelCauseFunc
 	warnings       []finding.Finding
 	handshakeTrail *transcript.Trail // nil once connected

@@ -31,16 +31,18 @@ func (c *Client) openSession(ctx context.Context) error {
 	level, subscriptions := c.opts.LogLevel, slices.Clone(c.subscriptions)
 	c.mu.Unlock()
 	if level != "" && info.Offers("logging") {
-		c.restore(ctx, "logging/setLevel", objectWith("level", level))
+		_ = c.restore(ctx, "logging/setLevel", objectWith("level", level))
 	}
 	for _, uri := range subscriptions {
-		c.restore(ctx, "resources/subscribe", objectWith("uri", uri))
+		if err := c.restore(ctx, "resources/subscribe", objectWith("uri", uri)); err != nil {
+			c.dropSubscriptions(err, uri)
+		}
 	}
 	return nil
 }
 
-// restore sends a request on which the connection does not depend.
-func (c *Client) restore(ctx context.Context, method string, params rawjson.Value) {
+// restore sends a request on which the connection does not depend, and warns if it fails.
+func (c *Client) restore(ctx context.Context, method string, params rawjson.Value) error {
 	ctx, cancel := context.WithTimeout(ctx, min(c.opts.Limits.RequestTimeout, httpProbeTimeout))
 	defer cancel()
 	info := c.Info()
@@ -48,6 +50,7 @@ func (c *Client) restore(ctx context.Context, method string, params rawjson.Valu
 	if answer.err != nil {
 		c.warn(finding.Finding{Code: "setup-refused", Title: method + " failed, although the server declares it.", Detail: answer.err.Error()}, nil)
 	}
+	return answer.err
 }
 
 // reopen replaces an expired session, unless another request already has.

@@ -10,6 +10,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -20,10 +21,20 @@ func (c *Client) Subscriptions() []string {
 	return c.subscriptions
 }
 
+// SubscriptionRefusal returns why the server refused or ended the subscription to a resource, or nil.
+func (c *Client) SubscriptionRefusal(uri string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refusals[uri]
+}
+
 // Subscribe starts or ends the notifications about a resource's updates.
 func (c *Client) Subscribe(ctx context.Context, uri string, on bool) error {
 	c.listening.Lock()
 	defer c.listening.Unlock()
+	c.mu.Lock()
+	delete(c.refusals, uri)
+	c.mu.Unlock()
 	uris := slices.DeleteFunc(slices.Clone(c.Subscriptions()), func(other string) bool { return other == uri })
 	method := "resources/unsubscribe"
 	if on {
@@ -35,13 +46,35 @@ func (c *Client) Subscribe(ctx context.Context, uri string, on bool) error {
 	} else {
 		_, err = c.do(ctx, Request{Method: method, Params: objectWith("uri", uri)})
 	}
-	if err == nil {
-		c.mu.Lock()
-		c.subscriptions = uris
-		c.mu.Unlock()
+	if err != nil {
+		_, refused := errors.AsType[*jsonrpc.Error](err)
+		if on && refused && !slices.Contains(c.Subscriptions(), uri) {
+			c.dropSubscriptions(err, uri)
+		}
+		return err
 	}
-	return err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// Those that the server has left out or ended in the meantime are among the refusals.
+	c.subscriptions = slices.DeleteFunc(uris, func(other string) bool { return c.refusals[other] != nil })
+	return c.refusals[uri]
 }
+
+// dropSubscriptions notes that no updates will come for these resources, and why.
+func (c *Client) dropSubscriptions(why error, uris ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.refusals == nil {
+		c.refusals = map[string]error{}
+	}
+	for _, uri := range uris {
+		c.refusals[uri] = why
+	}
+	c.subscriptions = slices.DeleteFunc(slices.Clone(c.subscriptions), func(uri string) bool { return slices.Contains(uris, uri) })
+}
+
+// ErrNotAcknowledged is the refusal of a resource that the acknowledgement of subscriptions/listen leaves out.
+var ErrNotAcknowledged = errors.New("the server refused the subscription: its acknowledgement of subscriptions/listen leaves the resource out")
 
 // acknowledgeTimeout is how long a connection's start waits for subscriptions/listen.
 const acknowledgeTimeout = time.Second
@@ -92,6 +125,7 @@ func (c *Client) listen(ctx context.Context, uris []string, timeout time.Duratio
 // keepListening reports the first acknowledgement or failure to opened, and reopens a dropped stream.
 func (c *Client) keepListening(ctx context.Context, filter rawjson.Value, opened chan<- error) {
 	var once sync.Once
+	uris := filter.Get("resourceSubscriptions").Texts()
 	report := func(err error) (first bool) {
 		once.Do(func() { first = true; opened <- err })
 		return first
@@ -101,6 +135,8 @@ func (c *Client) keepListening(ctx context.Context, filter rawjson.Value, opened
 		r := c.prepare(info, "subscriptions/listen", rawjson.Object(rawjson.M("notifications", filter)), nil)
 		r.Tag = &call{observer: func(e Event) {
 			if e.Kind == Notified && e.Message.Method == "notifications/subscriptions/acknowledged" {
+				agreed := e.Message.Params.Get("notifications").Get("resourceSubscriptions").Texts()
+				c.dropSubscriptions(ErrNotAcknowledged, slices.DeleteFunc(slices.Clone(uris), func(uri string) bool { return slices.Contains(agreed, uri) })...)
 				report(nil)
 			}
 		}}
@@ -122,6 +158,7 @@ func (c *Client) keepListening(ctx context.Context, filter rawjson.Value, opened
 			return
 		}
 		if kind != transport.Dropped || drops >= c.opts.Limits.Resumptions {
+			c.dropSubscriptions(err, uris...)
 			c.warnNotListening(err)
 			return
 		}
