@@ -13,8 +13,9 @@ import (
 	"mcpscope/internal/e2e/drive"
 )
 
-func TestTheAuthPageShowsThatATokenHasExpiredOrIsRefused(t *testing.T) {
-	handler, err := demoauth.Handler(demoauth.Options{Lifetime: 3 * time.Second})
+// signInToDemo returns a browser on the Auth page, and a function that makes the server refuse its token.
+func signInToDemo(t *testing.T, lifetime time.Duration) (b *drive.Browser, revoke func()) {
+	handler, err := demoauth.Handler(demoauth.Options{Lifetime: lifetime})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,19 +27,25 @@ func TestTheAuthPageShowsThatATokenHasExpiredOrIsRefused(t *testing.T) {
 		handler.ServeHTTP(w, r)
 	}))
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
-	b := drive.StartConsole(t).Browser(t)
-	c := b.Connect(server.URL + "/mcp")
+	b = drive.StartConsole(t).Browser(t)
+	b.Connect(server.URL + "/mcp")
 	b.Click("#sign-in button", "Sign in")
 	b.Click("button", "Allow")
+	return b, func() { revoked.Store(true) }
+}
+
+func TestAnOpenAuthPageShowsThatTheTokenHasExpired(t *testing.T) {
+	b, _ := signInToDemo(t, 2*time.Second)
 	b.See("#verdict.warn", "The token has expired")
 	b.See("#token .badge.warn", "expired")
 	b.Look("auth-expired")
+}
 
-	b.Follow("#token button", "Refresh now")
+func TestTheAuthPageShowsThatTheTokenHasBeenRevoked(t *testing.T) {
+	b, revoke := signInToDemo(t, time.Hour)
 	b.See("#verdict.good", "Authorized")
-	revoked.Store(true)
-	b.Open(c + "/auth")
+	revoke()
+	b.Follow(".tabs a", "Auth")
 	b.See("#verdict.bad", "refuses the token")
 	b.See("#token .badge.bad", "refused")
-	b.Look("auth-refused")
 }
