@@ -99,14 +99,14 @@ func openData(settings *config.Config, options *web.Options, log *slog.Logger) (
 	if err != nil {
 		options.CookieKey = rand.Text()
 	}
-	limits := store.Options{Limits: settings.Limits}
-	kept, err := store.Open(filepath.Join(settings.DataDir, store.FileName), limits)
+	storing := store.Options{Limits: settings.Limits, NewInspector: conformance.NewInspector}
+	kept, err := store.Open(filepath.Join(settings.DataDir, store.FileName), storing)
 	if err == nil {
 		return kept, nil
 	}
 	options.StoreProblem = fmt.Errorf("%w. Calls work, but what is recorded now is lost when mcpscope stops", err)
 	log.Warn("the transcript is not being kept", "error", err)
-	return store.OpenMemory(limits)
+	return store.OpenMemory(storing)
 }
 
 // withBoundPort returns the host that was asked for, with the port that the listener got.

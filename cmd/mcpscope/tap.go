@@ -95,7 +95,8 @@ func (a *app) tap(cmd *cobra.Command, f *tapFlags, command []string) error {
 			if err := settings.EnsureDataDir(); err != nil {
 				return nil, err
 			}
-			return store.Open(filepath.Join(settings.DataDir, store.FileName), store.Options{Limits: settings.Limits, QueueBytes: 2 << 20})
+			return store.Open(filepath.Join(settings.DataDir, store.FileName),
+				store.Options{Limits: settings.Limits, QueueBytes: 2 << 20, NewInspector: conformance.NewInspector})
 		},
 	})
 	defer t.Close()

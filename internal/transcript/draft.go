@@ -163,7 +163,7 @@ func (d *Draft) Finish(end End) {
 // replyIn returns the reply among the messages of the response's body, or nil. Bytes that are no
 // message have no id, so any response is theirs.
 func (d *Draft) replyIn(body []*jsonrpc.Message) *jsonrpc.Message {
-	if d.sent == nil && len(body) == 1 && body[0].IsResponse() {
+	if d.sent == nil && len(d.requests) > 0 && len(body) == 1 && body[0].IsResponse() {
 		return body[0]
 	}
 	return ReplyIn(body, d.sent)

@@ -138,6 +138,15 @@ func (e *Entry) Summarize() {
 	}
 }
 
+// DropHarmlessAbort removes the failure that a browser notes when a page does not read a response. A 202 or
+// a 204 has nothing to read, so it was accepted all the same.
+func (e *Entry) DropHarmlessAbort() {
+	bodiless := e.status() == http.StatusAccepted || e.status() == http.StatusNoContent
+	if bodiless && e.Failure != nil && strings.HasSuffix(e.Failure.Message, "_ABORTED") {
+		e.Failure = nil
+	}
+}
+
 // outcome is that of a finished entry. replied is the outcome of its reply, or "" if it has none.
 func (e *Entry) outcome(sent *jsonrpc.Message, replied Outcome) Outcome {
 	status := e.status()

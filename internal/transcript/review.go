@@ -53,6 +53,7 @@ func (r *Review) Add(e *Entry) []Verdict {
 	d := r.recorder.newDraft(*e, nil, sent)
 	d.entry.Events, d.entry.LongStream = nil, nil
 	d.events = e.TrimmedEvents
+	d.entry.DropHarmlessAbort()
 	// These took other entries to decide, and a file need not have them.
 	d.decided = e.ReplyAt != nil || e.Outcome == InvalidResult || e.Outcome == Pending
 	if e.Failure != nil && e.Failure.outcome() == e.Outcome && e.Reply() != nil {

@@ -64,6 +64,7 @@ type entry struct {
 	Connection, Transport, Method, Name, Outcome string
 	FromServer                                   bool
 	Request                                      struct{ Method string }
+	Findings                                     []struct{ Code, Status string }
 }
 
 func (b browser) entries(query string) []entry {
@@ -88,6 +89,21 @@ func (b browser) entryLines(connection string) string {
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "")
+}
+
+// problemLines describes the calls that the Problems filter selects.
+func (b browser) problemLines(connection string) string {
+	var text strings.Builder
+	for _, e := range b.entries("outcome=problems&method=tools/call&connection=" + connection) {
+		text.WriteString(e.Method + " " + e.Name + ":")
+		for _, f := range e.Findings {
+			if f.Status == "warn" || f.Status == "fail" {
+				text.WriteString(" " + f.Code)
+			}
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
 }
 
 var (

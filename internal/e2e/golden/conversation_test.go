@@ -8,8 +8,12 @@
 //	on response        the lines that it writes when the client has answered a request
 //	calls              each call with its verdict, and the result or error that its page offers
 //	raw calls          what a recording lists beside those, since it cannot tell a raw request from a call
+//	problems           the calls under the Problems filter, with the codes of their faults; it may be left out
 //	replay             what a replay of the export says of each call, against the same server
 //	entries TRANSPORT  the entries, sorted
+//
+// Over Streamable HTTP, the line "HTTP STATUS" is a response without a body. After the line "RESUME" the
+// server closes the stream, and keeps the other lines for the GET that resumes it.
 //
 // Another program's HAR file does not say when each event of HTTP+SSE arrived. Where that changes a
 // section, "SECTION without event times" has what is expected of such a file.
@@ -18,13 +22,16 @@ package golden
 import (
 	"bufio"
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -53,6 +60,7 @@ type conversation struct {
 	protocol   string
 	transports []string
 	steps      []step
+	held       sync.Map // the lines for a resumed stream, by the id of the last event
 }
 
 type step struct{ verb, argument string }
@@ -158,6 +166,7 @@ func (c *conversation) serveHTTP(t *testing.T, transport string) string {
 		c.routeSSE(mux)
 	} else {
 		mux.HandleFunc("POST /mcp", c.serveStreamable)
+		mux.HandleFunc("GET /mcp", c.resume)
 	}
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
@@ -167,10 +176,18 @@ func (c *conversation) serveHTTP(t *testing.T, transport string) string {
 func (c *conversation) serveStreamable(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	lines := c.answer(body)
-	switch len(lines) {
-	case 0:
+	switch {
+	case len(lines) == 0:
 		w.WriteHeader(http.StatusAccepted)
-	case 1:
+	case strings.HasPrefix(lines[0], "HTTP "):
+		status, _ := strconv.Atoi(strings.TrimPrefix(lines[0], "HTTP "))
+		w.WriteHeader(status)
+	case lines[0] == "RESUME":
+		id := rand.Text()
+		c.held.Store(id, lines[1:])
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "id: %s\nretry: 1\ndata:\n\n", id)
+	case len(lines) == 1:
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprint(w, lines[0])
 	default:
@@ -178,6 +195,18 @@ func (c *conversation) serveStreamable(w http.ResponseWriter, r *http.Request) {
 		for _, line := range lines {
 			writeEvent(w, "message", line)
 		}
+	}
+}
+
+func (c *conversation) resume(w http.ResponseWriter, r *http.Request) {
+	lines, ok := c.held.Load(r.Header.Get("Last-Event-ID"))
+	if !ok {
+		w.WriteHeader(http.StatusMethodNotAllowed)
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, line := range lines.([]string) {
+		writeEvent(w, "message", line)
 	}
 }
 

@@ -57,6 +57,9 @@ func (r *run) compareSources() {
 	}
 	for source, connection := range sources {
 		r.expect(source, "entries "+r.transport, r.entryLines(connection))
+		if r.sections["problems"] != "" {
+			r.expect(source, "problems", r.problemLines(connection))
+		}
 		r.expect(source, "replay", r.replay(r.export(connection)))
 		if source != "live" {
 			r.expect(source, "calls", r.callLines(r.recordedCalls(connection)))

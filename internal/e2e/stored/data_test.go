@@ -9,7 +9,7 @@ import (
 
 // entry is the part of an exported entry that leads to its pages.
 type entry struct {
-	ID, Source, Connection, Call, Transport, Method string
+	ID, Source, Connection, Call, Transport, Method, Name, Outcome string
 }
 
 func (f *folder) entriesOf(export string) []entry {
@@ -38,7 +38,7 @@ func (f *folder) keepsEntries(name, old, today string) {
 func TestOldSessionExportsEveryEntryAsBefore(t *testing.T) {
 	c := newFolder(t).openOldSession()
 	for _, name := range []string{"transcript.har", "transcript.json", "saved.har"} {
-		c.keepsEntries(name, c.read(name), c.get("/"+name))
+		c.keepsEntries(name, corrected(c.read(name)), c.get("/"+name))
 	}
 }
 

@@ -28,10 +28,16 @@ type folder struct {
 	env []string
 }
 
+// newFolder has the files of the first release.
 func newFolder(t *testing.T) *folder {
 	t.Helper()
+	return newFolderOf(t, "279c191")
+}
+
+func newFolderOf(t *testing.T, release string) *folder {
+	t.Helper()
 	f := &folder{T: t, dir: t.TempDir()}
-	f.must(os.CopyFS(f.dir, os.DirFS("testdata/279c191")))
+	f.must(os.CopyFS(f.dir, os.DirFS("testdata/"+release)))
 	for _, name := range []string{"transcript.har", "transcript.json"} {
 		packed, err := gzip.NewReader(strings.NewReader(f.read(name + ".gz")))
 		f.must(err)

@@ -26,6 +26,7 @@ func (r *Reader) completeForeign(e *transcript.Entry, s *entryParts) {
 		r.readStream(e, s)
 	}
 	e.Failure = s.failure(response.Status)
+	e.DropHarmlessAbort()
 	if response.Status == 0 && bodySize == 0 && len(response.Header)+len(e.Events) == 0 {
 		e.Response = nil
 	}
@@ -92,10 +93,6 @@ func (s *entryParts) failure(status int) *transcript.Failure {
 			failure.Kind = sign.kind
 			break
 		}
-	}
-	if failure.Kind == transcript.CancelledKind && (status == http.StatusAccepted || status == http.StatusNoContent) {
-		// A client does not read the body of such a response, and a browser notes that as an abort.
-		return nil
 	}
 	return failure
 }

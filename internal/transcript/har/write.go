@@ -169,7 +169,8 @@ func (o *output) response(e *transcript.Entry, streamed bool, kept object) {
 		size = -1 // the compressed size is not known
 	}
 	var failure field
-	if e.Failure != nil {
+	// To other programs _error means that the HTTP exchange failed, which one without a reply need not have.
+	if e.Failure != nil && (e.Failure.Kind != transcript.NoReplyKind || r.Status == 0) {
 		failure = text("_error", e.Failure.Message)
 	}
 	o.object(kept, number("status", r.Status), text("statusText", r.StatusText), text("httpVersion", r.Proto),

@@ -90,7 +90,7 @@ func TestSearchFindsEscapedTextThatVersion1Stored(t *testing.T) {
 	s := openAt(t, tempPath(t), Options{})
 	record(t, s, call("old", body([]byte(`"Z\u00fcrich"`))))
 	pragma(t, s, `user_version = 1; DROP TRIGGER last_entry_removed; DROP TRIGGER connection_removed; DROP TRIGGER saved_call_removed;
-		DROP TABLE results; DROP TABLE sign_outs; ALTER TABLE entries DROP trimmed_events; ALTER TABLE trims DROP events`)
+		DROP TABLE results; DROP TABLE unreviewed; DROP TABLE sign_outs; ALTER TABLE entries DROP trimmed_events; ALTER TABLE trims DROP events`)
 	check(t, s.Close())
 	wantIDs(t, openAt(t, s.path, Options{}), Filter{Owner: "ann", Query: "zürich"}, "old")
 }

@@ -243,18 +243,26 @@ func TestReadOnlyPlacesAreNamed(t *testing.T) {
 
 // Each version's database stays in testdata unchanged. A missing one is written, to be committed.
 func TestDatabasesOfAllVersionsOpenWhole(t *testing.T) {
+	answeredElsewhere := call("post", bobs, func(e *transcript.Entry) { e.ReplyAt = &transcript.Place{Entry: "stream", Event: 7} })
 	for version := 1; version <= len(migrations); version++ {
 		kept, path := fmt.Sprintf("testdata/version%d.sqlite", version), filepath.Join(t.TempDir(), FileName)
 		data, err := os.ReadFile(kept)
 		if err != nil && version == len(migrations) {
 			s := openAt(t, path, Options{})
 			populate(t, s)
+			record(t, s, answeredElsewhere)
 			check(t, errors.Join(s.Close(), os.WriteFile(kept, must(os.ReadFile(path)), 0o644)))
 		}
 		check(t, errors.Join(err, os.WriteFile(path, data, 0o600)))
 		s, ctx := openAt(t, path, Options{}), t.Context()
 		wantIDs(t, s, Filter{Owner: "ann", Taps: true, Query: "ECHO"}, "t rich")
-		if !reflect.DeepEqual(must(s.Entry(ctx, ann, "rich")), rich()) || session(t, s, "ann").Label != "Firefox" ||
+		want := rich()
+		if version < 3 {
+			want.Outcome = transcript.NoReply // a time-out was stored as a failure of the transport
+		} else if got := must(s.Entry(ctx, Scope{Owner: "bob"}, "post")); !reflect.DeepEqual(got, answeredElsewhere) {
+			t.Errorf("%s has %+v", kept, got)
+		}
+		if !reflect.DeepEqual(must(s.Entry(ctx, ann, "rich")), want) || session(t, s, "ann").Label != "Firefox" ||
 			string(must(s.Connection(ctx, ann, "c1")).Spec) != `{"version":1}` || must(s.SavedCall(ctx, "ann", "s1")).Name != "greet" {
 			t.Errorf("%s reads differently", kept)
 		}

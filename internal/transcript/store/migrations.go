@@ -129,6 +129,10 @@ END;
 CREATE TRIGGER saved_call_removed AFTER DELETE ON saved_calls BEGIN
 	DELETE FROM results WHERE subject = old.id;
 END;
+`, `
+-- An entry's layout may end with ReplyAt, and its outcome may depend on other entries. See review.go.
+CREATE TABLE unreviewed (connection TEXT PRIMARY KEY) WITHOUT ROWID;
+INSERT INTO unreviewed SELECT DISTINCT connection FROM entries WHERE connection != '';
 `}
 
 // prepare brings the database up to this version.

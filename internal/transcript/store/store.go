@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/limit"
 )
@@ -27,6 +28,8 @@ type Options struct {
 	// QueueBytes bounds what waits to be written; one entry may exceed it. When it is full, Put and Append
 	// wait for room. The default is 8 MiB.
 	QueueBytes int
+	// NewInspector makes the Inspector for each connection that an older version has stored. It may be nil.
+	NewInspector func() transcript.Inspector
 }
 
 type Store struct {
@@ -130,6 +133,15 @@ func open(path string, options Options) (*Store, error) {
 	workers.Go(s.writeQueue)
 	workers.Go(func() { s.maintain(ctx) })
 	workers.Go(func() { s.poll(ctx) })
+	reviewed := make(chan struct{})
+	workers.Go(func() {
+		defer close(reviewed)
+		s.reviewOld(ctx, options.NewInspector)
+	})
+	select {
+	case <-reviewed:
+	case <-time.After(reviewWait):
+	}
 	return s, nil
 }
 

@@ -1,0 +1,3 @@
+version: 1
+limits:
+  store_age: 36500d
