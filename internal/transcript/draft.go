@@ -116,7 +116,7 @@ func (d *Draft) receiveOther(raw []byte) bool {
 	if r := d.session.open.TakeUnreadable(data); r != nil {
 		d.later = append(d.later, func() { r.Draft.giveUp(UnreadableReply(cause)) })
 	}
-	return d.note(origin{}, UnreadableEvent(d.recorder.secrets.Body(KeepStart(data), false), cause))
+	return d.entry.isOrdinary() && d.note(origin{}, UnreadableEvent(d.recorder.secrets.Body(KeepStart(data), false), cause))
 }
 
 // End is how an exchange ended.
