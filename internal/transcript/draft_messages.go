@@ -54,6 +54,9 @@ func (d *Draft) start(messages []*jsonrpc.Message) {
 }
 
 func (d *Draft) tellSent(m *jsonrpc.Message) {
+	if observer := d.recorder.observer.Load(); observer != nil {
+		(*observer).Sent(&d.entry, m)
+	}
 	if inspector := d.recorder.opts.Inspector; inspector != nil {
 		inspector.Sent(&d.entry, m)
 	}
@@ -182,6 +185,9 @@ func (d *Draft) inspect(sent, m *jsonrpc.Message) bool {
 }
 
 func (d *Draft) judge(sent, m *jsonrpc.Message) []finding.Finding {
+	if observer := d.recorder.observer.Load(); observer != nil {
+		(*observer).Message(&d.entry, sent, m)
+	}
 	if d.recorder.opts.Inspector == nil || d.entry.Partial() {
 		return nil
 	}

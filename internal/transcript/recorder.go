@@ -31,6 +31,15 @@ type Inspector interface {
 	Exchange(e *Entry, sent *jsonrpc.Message) []finding.Finding
 }
 
+// Observer is told of the same messages as the Inspector, and adds nothing to the entries.
+type Observer interface {
+	Sent(e *Entry, sent *jsonrpc.Message)
+	Message(e *Entry, sent, m *jsonrpc.Message)
+}
+
+// Observe sets the one Observer, in place of any earlier one.
+func (r *Recorder) Observe(o Observer) { r.observer.Store(&o) }
+
 // RecorderOptions are what all entries of one Recorder share.
 type RecorderOptions struct {
 	Source     Source // Live if empty
@@ -50,6 +59,7 @@ type Recorder struct {
 	secrets *redact.Secrets
 	changed func(*Draft) // set by a Review
 
+	observer atomic.Pointer[Observer]
 	sessions sessionTable
 	schemas  outputSchemas
 	findings findingSet
