@@ -60,7 +60,8 @@ type run struct {
 	findings  map[string][]finding.Finding // by code
 	seen      map[[3]string]bool
 	answers   map[string][]string // what each probe got, as fingerprints
-	diagnosis *finding.Report     // nil unless the server refused authorization
+	order     *orderObserver
+	diagnosis *finding.Report // nil unless the server refused authorization
 	progress  Progress
 
 	mu      sync.Mutex
@@ -77,6 +78,8 @@ func Check(ctx context.Context, conn *connect.Connection, opts Options) *finding
 	if r.target.Limits.RequestTimeout == limit.Default().RequestTimeout {
 		r.target.Limits.RequestTimeout = DefaultTimeout
 	}
+	r.order = &orderObserver{tracker: newTracker(), scrub: r.target.Recorder.Scrub}
+	r.target.Recorder.Observe(r.order)
 	r.runSteps()
 	return r.report()
 }
@@ -109,6 +112,7 @@ func (r *run) runSteps() {
 	}
 	r.disconnect()
 	r.judgeEvents()
+	r.collect(&ruleState{found: r.order.findings()})
 	r.dropEffectsOfLostSession()
 	r.attributeToSDK()
 }

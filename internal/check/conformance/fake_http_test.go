@@ -86,6 +86,7 @@ func (f *fake) serveStateless(w http.ResponseWriter, r *http.Request, body strin
 			"Mcp-Protocol-Version": m.Params.Get("_meta").Get(revision.MetaProtocolVersion).Text()} {
 			got := r.Header.Get(name)
 			excused := name != "Mcp-Protocol-Version" && (got == "" && f.Fault == "needs no headers" || got != "" && f.Fault == "any headers")
+			excused = excused || name == "Mcp-Protocol-Version" && got == "" && f.Fault == "needs no version header"
 			if got != want && !excused {
 				f.write(w, http.StatusBadRequest, `{"jsonrpc":"2.0","id":`+m.ID.String()+`,`+failure(jsonrpc.CodeHeaderMismatch)+`}`)
 				return

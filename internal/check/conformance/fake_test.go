@@ -26,6 +26,8 @@ type fake struct {
 	Results map[string]string
 	// Replies holds whole "result" or "error" members, by method.
 	Replies map[string]string
+	// Sends holds a message that comes before the reply to a method, on stdio.
+	Sends map[string]string
 
 	mu                sync.Mutex
 	hung              bool
@@ -59,6 +61,9 @@ func (f *fake) serveStdio() {
 			fmt.Fprintln(os.Stderr, "panic: unexpected input")
 			os.Exit(3)
 		}
+		if sent := f.Sends[trigger(line)]; sent != "" {
+			fmt.Println(sent)
+		}
 		if reply := f.answer(line); reply != "" {
 			fmt.Println(reply)
 		}
@@ -84,6 +89,13 @@ func failure(code int) string { return fmt.Sprintf(`"error":{"code":%d,"message"
 
 // answer returns the reply to a line, or "".
 func (f *fake) answer(line string) string {
+	if batch := rawjson.Value(line); batch.IsArray() && f.Fault != "reads no batches" {
+		var replies []string
+		for request := range batch.Elements() {
+			replies = append(replies, f.answer(request.String()))
+		}
+		return "[" + strings.Join(replies, ",") + "]"
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.hung = f.hung || f.Fault == "hangs on "+trigger(line)

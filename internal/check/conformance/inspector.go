@@ -11,13 +11,13 @@ import (
 	"mcpscope/internal/wire/revision"
 )
 
-// Inspector applies the passive rules to traffic as it is recorded.
-type Inspector struct{}
+// Inspector applies the passive rules to traffic as it is recorded. It is safe for concurrent use.
+type Inspector struct{ order *tracker }
 
 // NewInspector returns the Inspector for one connection, tap or file.
-func NewInspector() transcript.Inspector { return &Inspector{} }
+func NewInspector() transcript.Inspector { return &Inspector{order: newTracker()} }
 
-func (*Inspector) Sent(*transcript.Entry, *jsonrpc.Message) {}
+func (i *Inspector) Sent(e *transcript.Entry, sent *jsonrpc.Message) { i.order.noteSent(e, sent) }
 
 // findingsPerMessage bounds the work on a message that repeats one fault in thousands of places.
 const findingsPerMessage = 20
@@ -25,10 +25,26 @@ const findingsPerMessage = 20
 // itemsPerMessage is how many items of a page are judged.
 const itemsPerMessage = 250_000
 
-func (*Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
+func (i *Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
 	if e.FromServer {
 		sent = nil
 	}
+	return append(inspectMessage(e, sent, m), i.inspectOrder(e, sent, m)...)
+}
+
+// inspectOrder notes every message, since later ones depend also on those that are not judged.
+func (i *Inspector) inspectOrder(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
+	if !judged(e, sent) || !m.Version.Exists() || e.Method == transcript.MethodDiscover {
+		i.order.receive(nil, e, sent, m)
+		return nil
+	}
+	s := ruleState{rev: revisionOf(e, sent), over: e.Transport, live: true}
+	i.order.receive(&s, e, sent, m)
+	return s.found
+}
+
+// inspectMessage applies the rules that need no earlier message.
+func inspectMessage(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
 	if !judged(e, sent) || !m.Version.Exists() && (e.Response != nil && e.Response.Status >= 400 || sent == nil && e.Source == transcript.Import) {
 		return nil
 	}
@@ -53,7 +69,10 @@ func (*Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []findi
 	return s.found
 }
 
-func (*Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
+func (i *Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
+	if e.Purpose == transcript.Gap || e.Failure != nil && e.Failure.Kind == transcript.GapKind {
+		i.order.noteGap()
+	}
 	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil || e.Purpose != "" ||
 		e.Method == transcript.MethodDiscover || !judged(e, sent) {
 		return nil

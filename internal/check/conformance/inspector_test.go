@@ -67,6 +67,10 @@ func traffic() []exchange {
 			e.Request.Header = transcript.Header{{Name: "mcp-protocol-version", Value: june}}
 		}},
 
+		{"fail batch-refused", "", `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"no"}}`, func(e *transcript.Entry) {
+			e.Revision, e.Request.Body = revision.V20250326, []byte(`[{"jsonrpc":"2.0","id":1,"method":"ping"}]`)
+		}},
+
 		// No alarm for an older server's answer to discovery, for faults on purpose, or for what is not MCP.
 		{"", "", result(""), sending(`{"jsonrpc":"2.0","id":1,"method":"server/discover",` + statelessParams + `}`)},
 		{"", "tools/call", result(""), func(e *transcript.Entry) { e.Purpose = transcript.Raw }},

@@ -56,6 +56,8 @@ func (r *run) runProbe(rule *Rule) {
 	if !r.canContinue() || rule.stage != ownConnection && !r.ready() {
 		return
 	}
+	r.order.paused.Store(rule.malformed)
+	defer r.order.paused.Store(false)
 	p := &probe{ruleState: r.newState(rule.Code, nil), run: r}
 	switch feature, l := rule.needs.Capability, r.lists[rule.needs]; {
 	case l != nil && l.err != nil:

@@ -58,6 +58,7 @@ type Rule struct {
 	item      func(*ruleState, *item)
 	message   func(*ruleState, *message)
 	exchange  func(*ruleState, *exchange)
+	order     func(*ruleState, *arrival) // a message, given those before it
 	probe     func(*probe)
 
 	stage     stage
@@ -129,10 +130,10 @@ func buildTable() {
 		toolRules(), schemaRules())
 	add(Resources, "Resources", "", resourceRules())
 	add(Prompts, "Prompts", "", promptRules())
-	add(Probes, "Probes", "", capabilityRules(), errorRules())
+	add(Probes, "Probes", "", capabilityRules(), errorRules(), orderProbes())
 	add(Transport, "Transport", "", transportRules(), sessionIDRules(), headerRules())
 	add(Messages, "Messages", "A check applies these to the replies that it gets.", messageRules())
-	add(Session, "Results and notifications", "A check calls no tool, so it reports these only if it happens to see the fault.", contentRules())
+	add(Session, "Results and notifications", "A check calls no tool, so it reports these only if it happens to see the fault.", contentRules(), orderRules())
 	add(Connection, "Connection", "The client continues after these faults, and warns about them. A check reports the ones that it meets.",
 		clientRules())
 }

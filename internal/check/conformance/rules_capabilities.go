@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -117,6 +118,9 @@ func probeOptionalCapabilities(p *probe) {
 	}
 }
 
+// listenGrace is how long a subscription stays open, so that what follows its acknowledgement at once is judged too.
+const listenGrace = 10 * time.Millisecond
+
 func probeListen(p *probe, subscribes bool) {
 	const method = transcript.MethodListen
 	filter := rawjson.Object()
@@ -132,9 +136,8 @@ func probeListen(p *probe, subscribes bool) {
 	defer cancel()
 	var acknowledged atomic.Bool
 	result, err := p.run.client.Do(ctx, mcp.Request{Method: method, Params: rawjson.Object(rawjson.M("notifications", filter)), Observe: func(e mcp.Event) {
-		if e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged" {
-			acknowledged.Store(true)
-			cancel()
+		if e.Kind == mcp.Notified && e.Message.Method == methodAcknowledged && !acknowledged.Swap(true) {
+			time.AfterFunc(listenGrace, cancel)
 		}
 	}})
 	p.subject, p.entries = method, append(slices.Clip(p.entries), result.Entries...)

@@ -41,7 +41,8 @@ func replies(method, member string) *fake {
 func returns(method, members string) *fake {
 	return &fake{Results: map[string]string{method: members}}
 }
-func tools(list string) *fake { return returns("tools/list", `{"tools":[`+list+`]}`) }
+func sends(method, message string) *fake { return &fake{Sends: map[string]string{method: message}} }
+func tools(list string) *fake            { return returns("tools/list", `{"tools":[`+list+`]}`) }
 func tool(members string) *fake {
 	return tools(strings.TrimSuffix(goodTool, "}") + "," + members + "}")
 }
@@ -166,6 +167,15 @@ func ruleCases() []ruleCase {
 		{want: "fail response-id-type", server: does("numeric ids")},
 		{want: "fail response-id-type", server: does("ignores id 0"), over: stdio},
 
+		{want: "fail batch-refused", server: does("reads no batches"), rev: revision.V20250326},
+		{want: "fail batch-refused", server: does("reads no batches"), rev: revision.V20250326, over: stdio},
+		{want: "fail version-header-not-required", server: does("needs no version header"), rev: stateless},
+		{want: "fail ping-not-empty", server: returns("ping", `{"pong":true}`)},
+		{want: "fail log-undeclared", server: sends("tools/list", notice("message", `"level":"info","data":1`)), over: stdio},
+		{server: sends("malformed JSON", notice("message", `"level":"error","data":1`)), over: stdio},
+		{want: "fail progress-token-unknown", server: sends("tools/call", notice("progress", `"progressToken":"mine","progress":1`)), over: stdio},
+		{want: "fail subscription-not-requested", server: sends("tools/list", notice("tools/list_changed", "")), rev: stateless, over: stdio},
+
 		{want: "fail stdout-not-json-rpc", server: does("banner"), over: stdio},
 		{want: "warn stdin-end-ignored", server: does("outlives stdin"), rev: stateless, over: stdio},
 		{want: "fail notification-answered", server: does("answers notifications"), over: stdio},
@@ -274,7 +284,8 @@ func TestEveryRuleHasAServerThatBreaksIt(t *testing.T) {
 	for _, rule := range conformance.Rules() {
 		broken := func(want string) bool { return strings.HasSuffix(want, " "+rule.Code) }
 		tested := slices.ContainsFunc(ruleCases(), func(b ruleCase) bool { return broken(b.want) }) ||
-			slices.ContainsFunc(traffic(), func(e exchange) bool { return broken(e.want) })
+			slices.ContainsFunc(traffic(), func(e exchange) bool { return broken(e.want) }) ||
+			slices.ContainsFunc(conversations(), func(c conversation) bool { return broken(c.want) })
 		// TestACheckWithoutAuthorizationNeverPasses covers locked-out, and the client's own tests its warnings.
 		if !tested && rule.Code != "locked-out" && rule.Group != conformance.Connection {
 			t.Errorf("%s has no test", rule.Code)

@@ -92,6 +92,8 @@ func (r *run) askForSDKError() {
 	}
 	ctx, cancel := r.probeContext()
 	defer cancel()
+	r.order.paused.Store(true)
+	defer r.order.paused.Store(false)
 	m, _ := r.client.Prepare(r.harmlessMethod, rawjson.Object(rawjson.M("cursor", rawjson.Int(42))))
 	a := r.raw(ctx, transport.RawRequest{Body: m.Raw})
 	r.answers[numericCursor] = []string{a.fingerprint()}
