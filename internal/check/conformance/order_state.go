@@ -41,6 +41,11 @@ type tracker struct {
 	lastSession *session
 	reported    []*Rule // in lastEntry
 	current     arrival // saves an allocation for each message
+
+	// The rules that applied to the last message, and for what.
+	rules         []*Rule
+	rulesRevision string
+	rulesOver     transcript.Transport
 }
 
 func newTracker() *tracker {
@@ -236,7 +241,6 @@ func (a *arrival) sawAllRequests() bool {
 }
 
 // receive takes a message from the server. With a state, it first applies the rules about order.
-// Each gives one finding for an entry, so a flood of faulty messages is cheap.
 func (t *tracker) receive(s *ruleState, e *transcript.Entry, sent, m *jsonrpc.Message) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -250,25 +254,34 @@ func (t *tracker) receive(s *ruleState, e *transcript.Entry, sent, m *jsonrpc.Me
 	if m.Method == transcript.MethodProgress {
 		a.progressOf = t.requestWithToken(a)
 	}
-	// To search for the word is far quicker than to read a large result.
-	if a.answers && s != nil && s.rev.Stateless && bytes.Contains(m.Result, []byte(transcript.InputRequired)) {
-		a.requiresInput = transcript.ResultType(sent, m.Result) == transcript.InputRequired
+	if s != nil {
+		t.judge(s, a)
 	}
-	for _, rule := range rulesAboutOrder() {
-		if s == nil || !s.setRule(rule) || slices.Contains(t.reported, rule) {
+	t.note(a)
+}
+
+// judge gives one finding for each rule and entry, so a flood of faulty messages is cheap.
+func (t *tracker) judge(s *ruleState, a *arrival) {
+	if t.rules == nil || s.rev.Name != t.rulesRevision || s.over != t.rulesOver {
+		t.rules = rulesWhere(func(r *Rule) bool { return r.order != nil && r.appliesTo(s.rev, s.over) })
+		t.rulesRevision, t.rulesOver = s.rev.Name, s.over
+	}
+	// To search for the word is far quicker than to read a large result.
+	if a.answers && s.rev.Stateless && bytes.Contains(a.Result, []byte(transcript.InputRequired)) {
+		a.requiresInput = transcript.ResultType(a.sent, a.Result) == transcript.InputRequired
+	}
+	for _, rule := range t.rules {
+		if slices.Contains(t.reported, rule) {
 			continue
 		}
 		before := len(s.found)
-		s.subject = m.Method
+		s.rule, s.subject = rule, a.Method
 		rule.order(s, a)
 		if len(s.found) > before {
 			t.reported = append(t.reported, rule)
 		}
 	}
-	t.note(a)
 }
-
-var rulesAboutOrder = sync.OnceValue(func() []*Rule { return rulesWhere(func(r *Rule) bool { return r.order != nil }) })
 
 func (t *tracker) requestWithToken(a *arrival) *request {
 	token := t.scoped(a.session, a.Params.Get("progressToken"))

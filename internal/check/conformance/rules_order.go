@@ -176,8 +176,11 @@ func orderProbes() []Rule {
 }
 
 func probeBatch(p *probe) {
-	a := p.sendOptional(transport.RawRequest{Body: slices.Concat([]byte("["), p.harmlessRequest().Raw, []byte("]"))}, longGrace)
-	if a.Reply == nil || jsonrpc.Key(a.Reply.ID) == "" || a.is(jsonrpc.CodeInvalidRequest, jsonrpc.CodeParseError) {
+	// To a server that cannot read it, a batch is as good as malformed.
+	p.run.order.paused.Store(true)
+	m := p.harmlessRequest()
+	a := p.sendOptional(transport.RawRequest{Body: slices.Concat([]byte("["), m.Raw, []byte("]"))}, longGrace)
+	if a.Reply == nil || jsonrpc.Key(a.Reply.ID) != jsonrpc.Key(m.ID) || a.is(jsonrpc.CodeInvalidRequest, jsonrpc.CodeParseError) {
 		p.unexpected("A batch with one request", a, "the reply to that request")
 	}
 }

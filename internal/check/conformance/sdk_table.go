@@ -30,6 +30,7 @@ func sdks() []sdk {
 			"parse-error":          {noAnswer, "HTTP 400 Invalid message: {…"},
 			"invalid-request":      {noAnswer, "HTTP 400 Invalid message: {…", "error -32700 Parse error: Invalid JSON-RPC message"},
 			"revision-not-refused": {"result"},
+			"batch-refused":        {noAnswer, "HTTP 400 Invalid message: [{…"},
 		},
 	}, {
 		name: "TypeScript SDK 1.x",
@@ -47,6 +48,7 @@ func sdks() []sdk {
 			"unknown-method":  {pydanticError},
 			"parse-error":     {noAnswer, "HTTP 400 Could not parse message"},
 			"invalid-request": {noAnswer, "HTTP 400 Could not parse message", "error -32602 Validation error: … for JSONRPCMessage …"},
+			"batch-refused":   {noAnswer, "error -32602 Validation error: … for JSONRPCMessage …"},
 		},
 	}, {
 		// Handlers that are written by hand often have one of these texts, but hardly all three.

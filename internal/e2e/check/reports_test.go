@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	november, stateless = revision.V20251125, revision.V20260728
+	march, november, stateless = revision.V20250326, revision.V20251125, revision.V20260728
 
 	// Every revision's page on transports has a MUST for validating Origin. These servers answer 200 to a foreign one.
 	origin = "origin-accepted"
@@ -52,6 +52,7 @@ func TestRealServersGetTheirExpectedReports(t *testing.T) {
 		{"server-filesystem", npm("mcp-server-filesystem", "."), "", november, "", typeScript, v1, ""},
 		{"server-memory", npm("mcp-server-memory"), "", november, "", typeScript, v1, ""},
 		{"TypeScript SDK 1", node("typescript_v1.cjs"), "", november, "", typeScript, v1, ""},
+		{"TypeScript SDK 1 with batches", node("typescript_v1.cjs"), march, march, "batch-refused", typeScript, v1, ""},
 		{"TypeScript SDK 1 with the author's handlers", node("typescript_v1.cjs", "low-level"), "", november, "", typeScript, "TypeScript SDK", "invalid-cursor"},
 		{"TypeScript SDK 2 over stdio", node("typescript_v2.cjs"), "", stateless, notRefused, typeScript, v2, ""},
 		{"TypeScript SDK 2 over HTTP", nodeOverHTTP("typescript_v2.cjs"), "", stateless, origin, "invalid-cursor", v2, origin},
