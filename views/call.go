@@ -27,10 +27,17 @@ func callVerdict(k calls.Status) verdict {
 	if k.Running {
 		return verdict{Busy, "Running"}
 	}
-	switch k.Result.Outcome {
+	v := outcomeVerdict(k.Result.Outcome)
+	if v.tone == Good && slices.ContainsFunc(k.Result.Findings, func(f finding.Finding) bool { return f.Status == finding.Fail || len(f.Breaks) > 0 }) {
+		v.tone = Warn // the findings follow it
+	}
+	return v
+}
+
+func outcomeVerdict(outcome transcript.Outcome) verdict {
+	switch outcome {
 	case transcript.OK:
-		breaks := slices.ContainsFunc(k.Result.Findings, func(f finding.Finding) bool { return f.Status == finding.Fail || len(f.Breaks) > 0 })
-		return verdict{pick(breaks, Warn, Good), "Result"}
+		return verdict{Good, "Result"}
 	case transcript.ToolError:
 		return verdict{Warn, "Tool error (isError)"}
 	case transcript.InvalidResult:

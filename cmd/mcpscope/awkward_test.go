@@ -22,7 +22,8 @@ const awkwardTools = `{` + cacheable + `"tools":[
 {"name":"structured",` + anyInput + `},{"name":"pictures",` + anyInput + `},{"name":"mirror",` + anyInput + `},
 {"name":"bad_header","inputSchema":{"type":"object","properties":{"a":{"type":"string","x-mcp-header":"no spaces"}}}}]}`
 
-// startAwkward serves what no SDK would. At /locked it wants a token.
+// startAwkward serves what no SDK would. At /locked it wants a token, and with ?careless its handshake and
+// its lists lack their cache hints.
 func startAwkward(t testing.TB) *httptest.Server {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/locked" && r.Header.Get("Authorization") != "Bearer open-sesame" {
@@ -54,6 +55,9 @@ func startAwkward(t testing.TB) *httptest.Server {
 			member += strings.TrimSuffix(awkwardResult(params), "}") + `,"resultType":"complete"}`
 		default:
 			member = `"error":{"code":-32603,"message":"the disk is on fire"}`
+		}
+		if r.URL.Query().Has("careless") {
+			member = strings.Replace(member, `"ttlMs":0,`, "", 1)
 		}
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,%s}`, request.Get("id"), strings.ReplaceAll(member, "\n", ""))

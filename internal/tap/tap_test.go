@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/tap"
 	"mcpscope/internal/target"
@@ -219,5 +220,38 @@ func TestARedirectKeepsTheClientOnTheTapAndABreakShowsAsOne(t *testing.T) {
 	_, err := io.ReadAll(send(to, request, http.Header{}).Body)
 	if entries := recorded(); err == nil || entries[1].Failure.Kind != "dropped" {
 		t.Errorf("the client's error is %v; recorded %s", err, summary(entries))
+	}
+}
+
+func TestABlankLineFromTheClientIsForwardedButIsNoExchange(t *testing.T) {
+	tp, recorded := newTap(t, 1<<20, nil)
+	const client = `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n\n \t\r\n"
+	// The error is about the blank line, and must not be taken for the reply to ping.
+	const server = `{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}
+{"jsonrpc":"2.0","id":1,"result":{}}`
+	var errs strings.Builder
+	must(tp.Run(target.Target{Command: append(shell(t, `cat >&2; printf %s "$0"`), server)}, strings.NewReader(client), io.Discard, &errs))
+	entries := recorded()
+	if errs.String() != client || len(entries) != 2 || entries[0].Outcome != transcript.OK || !entries[1].FromServer {
+		t.Errorf("the server got %q, and the entries are %s", &errs, summary(entries))
+	}
+}
+
+func TestEachKindOfFaultIsReportedOnce(t *testing.T) {
+	var found []string
+	tp := tap.New(tap.Options{Limits: limit.Default(), Inspector: conformance.NewInspector(),
+		Open:  func() (*store.Store, error) { return store.OpenMemory(store.Options{}) },
+		Found: func(f finding.Finding) { found = append(found, f.Code) }})
+	const client = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a"}}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"b"}}
+`
+	const server = `banner
+{"jsonrpc":"2.0","id":1,"result":{"content":[],"structuredContent":{"n":1},"isError":"no"}}
+banner
+{"jsonrpc":"2.0","id":2,"result":{"content":7}}`
+	must(tp.Run(target.Target{Command: append(shell(t, `cat >/dev/null; printf %s "$0"`), server)}, strings.NewReader(client), io.Discard, io.Discard))
+	tp.Close()
+	if !slices.Equal(found, []string{"stdout-not-json-rpc", "tool-result-malformed"}) {
+		t.Errorf("got %q", found)
 	}
 }

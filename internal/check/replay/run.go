@@ -216,6 +216,9 @@ func (r *run) skipReason(c *transcript.Call) string {
 	return ""
 }
 
+// CodeInvalidResult is the warning for a call whose outcome is transcript.InvalidResult.
+const CodeInvalidResult = "replay-invalid-result"
+
 const (
 	maxDifferences = 20 // shown for one call
 	shownValue     = 200
@@ -259,20 +262,31 @@ func (r *run) send(ctx context.Context, number int, c *transcript.Call) []findin
 		} else if err != nil {
 			detail = err.Error()
 		}
-		return []finding.Finding{verdict(finding.Fail, "replay-failed", "got no reply", detail)}
+		what := "got no reply"
+		if result.Outcome == transcript.NotAuthorized {
+			what = "was not authorized"
+		}
+		return []finding.Finding{verdict(finding.Fail, "replay-failed", what, detail)}
+	}
+	var found []finding.Finding
+	// The recording may have had the same result, so this is no difference.
+	if i := slices.IndexFunc(result.Findings, func(f finding.Finding) bool { return f.InvalidResult }); i >= 0 && result.Outcome == transcript.InvalidResult {
+		cause := result.Findings[i]
+		f := verdict(finding.Warn, CodeInvalidResult, "got an invalid result", cause.Title+"\n"+cause.Detail)
+		f.Fix, f.Spec, f.Breaks = cause.Fix, cause.Spec, cause.Breaks
+		found = append(found, f)
 	}
 	differences := r.compare(c, result, live)
 	if len(differences) == 0 {
-		return []finding.Finding{verdict(finding.Pass, "replay-same", "got the recorded reply", "")}
+		return append(found, verdict(finding.Pass, "replay-same", "got the recorded reply", ""))
 	}
-	var found []finding.Finding
 	for _, d := range differences[:min(len(differences), maxDifferences)] {
 		f := verdict(finding.Fail, "replay-differs", "differs at "+d.Pointer, "")
 		f.Pointer = d.Pointer
 		f.Expected, f.Found = finding.Contrast(d.Recorded, d.Live, shownValue)
 		found = append(found, f)
 	}
-	if more := len(differences) - len(found); more > 0 {
+	if more := len(differences) - maxDifferences; more > 0 {
 		found[len(found)-1].Notes = []string{fmt.Sprintf("This reply differs in %d more places.", more)}
 	}
 	return found

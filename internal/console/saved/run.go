@@ -11,6 +11,7 @@ import (
 	"mcpscope/internal/console/job"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
@@ -52,6 +53,8 @@ type Run struct {
 	Waiting    bool   `json:"-"`
 	Running    bool   `json:"-"`
 	OldProcess bool   `json:"oldProcess,omitempty"` // see Started
+
+	Outcome transcript.Outcome `json:"outcome,omitempty"` // of its call; "" if none was made, or an older version ran it
 
 	Compared    bool     `json:"compared,omitempty"`
 	Differences []string `json:"differences,omitempty"` // the pointers at which the reply is not the saved one
@@ -155,7 +158,7 @@ func (l *Library) compare(saved store.SavedCall, started Started, running *Run) 
 	<-started.Call.Done()
 	s := started.Call.Status()
 	run := *running
-	run.Running = false
+	run.Running, run.Outcome = false, s.Result.Outcome
 	before, now := rawjson.Value(saved.Reply), mcp.EndingOf(s.Result, s.Err).JSON()
 	if !now.Exists() && s.Err != nil {
 		run.Failure = started.failure(s.Err)

@@ -353,3 +353,15 @@ func BenchmarkRead(b *testing.B) {
 		read(file)
 	}
 }
+
+func TestABrowsersAbortOfA202IsNoCancellation(t *testing.T) {
+	for status, want := range map[string]transcript.Outcome{"202": transcript.OK, "200": transcript.Cancelled} {
+		file := `{"log":{"entries":[{"startedDateTime":"2026-01-02T03:04:05Z","request":{"method":"POST","url":"http://server.test/mcp",
+			"postData":{"text":"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}"}},
+			"response":{"status":` + status + `,"content":{"size":0},"_error":"net::ERR_ABORTED"}}]}}`
+		entries, _, err := ReadAll(strings.NewReader(file), limit.Default())
+		if err != nil || entries[0].Outcome != want || (entries[0].Failure == nil) != (want == transcript.OK) {
+			t.Errorf("%s: got %+v, %v", status, entries, err)
+		}
+	}
+}
