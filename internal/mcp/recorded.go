@@ -14,7 +14,7 @@ import (
 // EndingOf returns what Do returned in the terms of a transcript. An error of our own, such as a
 // question that has no answer, leaves the call without an end.
 func EndingOf(result Result, err error) transcript.Ending {
-	ending := transcript.Ending{Result: result.Value}
+	ending := transcript.Ending{Result: result.Value, Invalid: transcript.MakesInvalid(result.Findings)}
 	ending.Error, _ = errors.AsType[*jsonrpc.Error](err)
 	if failure, ok := errors.AsType[*transport.Error](err); ok {
 		ending.Failure = failure.Failure()

@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"mcpscope/internal/finding"
@@ -28,7 +27,7 @@ func (d *Draft) answer(a *awaited, m *jsonrpc.Message, place *Place) bool {
 		ending, more, call = d.follow(a, ending)
 		findings = append(findings, more...)
 	}
-	ending.Invalid = slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.InvalidResult })
+	ending.Invalid = MakesInvalid(findings)
 	outcome := ending.Outcome()
 	if a == d.requests[0] {
 		d.replied = outcome

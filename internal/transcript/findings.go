@@ -38,6 +38,11 @@ func (e *Entry) AddFindings(findings []finding.Finding) (added bool) {
 	return added
 }
 
+// MakesInvalid reports whether the findings about a result make its outcome InvalidResult.
+func MakesInvalid(findings []finding.Finding) bool {
+	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.InvalidResult })
+}
+
 // effect is what a finding does to a client. With no client, it makes a result invalid.
 type effect struct {
 	client string

@@ -26,10 +26,11 @@ type mark struct {
 
 // The bounds on the streams that a Review holds.
 const (
-	maxHeldStreams  = 256
-	maxHeldBytes    = 128 << 20
-	heldEventBytes  = 64 // what an event takes beside its text
-	maxWaitingBytes = 32 << 20
+	maxHeldStreams    = 256
+	maxHeldBytes      = 128 << 20
+	maxListeningBytes = 16 << 20 // past it, only those of HTTP+SSE are held
+	heldEventBytes    = 64       // what an event takes beside its text
+	maxWaitingBytes   = 32 << 20
 	// maxWaiting is how many requests may wait behind a reply whose own request has not been seen.
 	maxWaiting = 64
 )
@@ -51,15 +52,31 @@ func (r *Review) hold(d *Draft, e *Entry) {
 	}
 	r.advance(s, r.due(s, nil, nil))
 	r.streams = append(r.streams, s)
-	total := 0
-	for _, held := range r.streams {
-		total += held.bytes
+	for i := r.excessStream(); i >= 0; i = r.excessStream() {
+		r.release(r.streams[i])
+		r.streams = slices.Delete(r.streams, i, i+1)
 	}
-	for len(r.streams) > maxHeldStreams || total > maxHeldBytes && len(r.streams) > 1 {
-		total -= r.streams[0].bytes
-		r.release(r.streams[0])
-		r.streams = slices.Delete(r.streams, 0, 1)
+}
+
+// excessStream returns the index of a stream that cannot be held any longer, or -1. Those of HTTP+SSE are held
+// longest, since every later request of their session needs them.
+func (r *Review) excessStream() int {
+	total, other := 0, -1
+	for i, s := range slices.Backward(r.streams) {
+		total += s.bytes
+		if !s.draft.carrier || len(s.events) == 0 && other < 0 {
+			other = i
+		}
 	}
+	switch {
+	case len(r.streams) > maxHeldStreams:
+		return max(other, 0)
+	case other >= 0 && !r.streams[other].draft.carrier && total > maxListeningBytes:
+		return other
+	case total > maxHeldBytes && len(r.streams) > 1:
+		return 0
+	}
+	return -1
 }
 
 func (s *heldStream) add(e *Entry, event Event) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpscope/internal/console/calls"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
@@ -32,7 +33,7 @@ func CallMethod(capability string) string {
 func (r Reader) Call(ctx context.Context, id string) (calls.Status, error) {
 	s := calls.Status{ID: id}
 	r.leftOut = map[string]int{}
-	call, entries, err := r.storedCall(ctx, id)
+	call, all, err := r.storedCall(ctx, id)
 	if err != nil {
 		return s, err
 	}
@@ -42,34 +43,45 @@ func (r Reader) Call(ctx context.Context, id string) (calls.Status, error) {
 	for _, entry := range s.Result.Entries {
 		s.Result.ExtraCount += r.leftOut[entry]
 	}
-	if len(entries) > len(s.Result.Entries) {
-		s.Result.Entries = entries
+	if len(all.entries) > len(s.Result.Entries) {
+		s.Result.Entries, s.Result.Findings = all.entries, all.findings
 	}
 	return s, nil
 }
 
-// storedCall returns a call, and the ids of the entries that were recorded under its id.
-func (r Reader) storedCall(ctx context.Context, id string) (*transcript.Call, []string, error) {
+// underID is all that was recorded under a call's id. Beside the call, that may be a refusal and a new handshake.
+type underID struct {
+	entries  []string
+	findings []finding.Finding
+}
+
+func (r Reader) storedCall(ctx context.Context, id string) (*transcript.Call, underID, error) {
 	lines, err := r.store.Lines(ctx, r.filter(store.Filter{Call: id}))
 	if err != nil {
-		return nil, nil, err
+		return nil, underID{}, err
 	}
-	ids := idsOf(lines)
-	if len(ids) == 0 {
+	all := underID{entries: idsOf(lines)}
+	if len(all.entries) == 0 {
 		call, err := r.callFrom(ctx, id)
-		return call, nil, err
+		return call, all, err
 	}
-	found, err := r.callsIn(ctx, ids)
+	entries, exchanges, err := r.pair(ctx, all.entries, allEvents)
 	if err != nil {
-		return nil, nil, err
+		return nil, all, err
 	}
+	var findings [][]finding.Finding
+	for _, e := range entries {
+		findings = append(findings, e.Findings)
+	}
+	all.findings = transcript.MergeFindings(findings...)
+	found := transcript.Calls(exchanges)
 	// A request that was refused is sent again after a sign-in or a new handshake.
 	for _, call := range slices.Backward(found) {
 		if call.Method == found[0].Method {
-			return call, ids, nil
+			return call, all, nil
 		}
 	}
-	return nil, nil, store.ErrNotFound
+	return nil, all, store.ErrNotFound
 }
 
 // The bounds on the search for the later rounds of a call.
@@ -150,7 +162,7 @@ func (r Reader) Evidence(ctx context.Context, s calls.Status) ([]*transcript.Ent
 	for _, e := range entries {
 		for _, x := range exchanges {
 			if x.Entry == e.ID && x.Reply != nil && e.Reply() == nil {
-				e.Response, e.Events = &transcript.Response{Status: http.StatusOK, Body: x.Reply.Raw}, nil
+				e.Response, e.Events, e.ReplyAt = &transcript.Response{Status: http.StatusOK, Body: x.Reply.Raw}, nil, nil
 			}
 		}
 	}

@@ -24,7 +24,6 @@ import (
 	"mcpscope/internal/console/runs"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/demo"
-	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
@@ -83,7 +82,7 @@ func TestOneCheckRunsAtATimeAndEndsWithItsConnection(t *testing.T) {
 		t.Errorf("a second check: %v", err)
 	}
 	first.Disconnect()
-	if check := first.Check.Status(t.Context()); check.Running || check.Report.Overall != finding.Fail {
+	if check := first.Check.Status(t.Context()); check.Running || !check.Report.Stopped {
 		t.Errorf("after the disconnect: %+v", check)
 	}
 	if err := first.StartCheck(nil); !errors.Is(err, workspace.ErrNotOpen) {
