@@ -91,6 +91,15 @@ func MergeFindings(findings []finding.Finding, subject string) []finding.Finding
 	return merged
 }
 
+// brokenBy names the clients that any of the findings breaks.
+func brokenBy(findings []finding.Finding) string {
+	var all finding.Finding
+	for _, f := range findings {
+		all.Breaks = append(all.Breaks, f.Breaks...)
+	}
+	return all.BrokenClients()
+}
+
 // block is a content.Block, ready to show.
 type block struct {
 	content.Block

@@ -44,7 +44,7 @@ func TestBadArgumentsAreKeptAndSentOnlyOnRequest(t *testing.T) {
 	}
 	sent := b.finished(b.post(connection+"/tools/call", "name", "t", "arguments", `{"n":"x"}`, "anyway", "true", "meta", `{"mine":1}`))
 	sent.has("9007199254740993", `"mine": 1`, "mcpscope call --url")
-	b.get(sent.find(`href="(/transcript/\w+)"`) + "?exact=true").has(`{"content":[], "big" :9007199254740993}`)
+	b.get(sent.find(`(?s)id="verdict".*?href="(/transcript/\w+)"`) + "?exact=true").has(`{"content":[], "big" :9007199254740993}`)
 	b.call(connection, "bad", "").has("schema is not valid JSON Schema", "tool-schema-invalid", "/inputSchema/", "The result is empty")
 	if calls.Load() != 2 {
 		t.Errorf("%d calls", calls.Load())

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/config"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/transcript/store"
@@ -55,7 +56,7 @@ func startIn(t *testing.T, dir, settings, token string) *console {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &console{t: t, dir: dir, manager: workspace.NewManager(workspace.Options{Settings: loaded, Store: kept, Log: slog.New(slog.DiscardHandler)})}
+	c := &console{t: t, dir: dir, manager: workspace.NewManager(workspace.Options{Settings: loaded, Store: kept, NewInspector: conformance.NewInspector, Log: slog.New(slog.DiscardHandler)})}
 	c.Server = httptest.NewServer(web.New(web.Options{Manager: c.manager, Token: token, CookieKey: "key"}))
 	c.stop = func() {
 		c.CloseClientConnections()

@@ -21,7 +21,7 @@ func TestFindingsShowWithTheHandshakeTheListAndTheResult(t *testing.T) {
 	connection := b.connect("target", scripted(t, map[string]string{
 		"tools/list": `{"tools":[{"name":"t","inputSchema":{"type":"object"}}]}`, "tools/call": `{"content":[]}`,
 	}, nil))
-	call := b.call(connection, "t", "")
+	call := b.call(connection, "t", "").has("This list has")
 	for path, method := range map[string]string{connection: "server/discover", connection + "/tools": "tools/list", call.path: "tools/call"} {
 		if detail := b.get(path).find(`(?s)data-code="result-type-missing".*?class="lines">([^<]*)`); !strings.HasPrefix(detail, method) || strings.Contains(detail, "\n") {
 			t.Errorf("%s says %q", path, detail)

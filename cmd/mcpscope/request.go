@@ -66,7 +66,7 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 		switch {
 		case err != nil && !present.IsClosedPipe(err):
 			return present.NotRepeated(result, err)
-		case result.IsError():
+		case result.Outcome == transcript.ToolError:
 			return &exitError{code: exitFailed, err: errors.New("the tool reported an error (isError)")}
 		case result.Outcome == transcript.InvalidResult:
 			return &exitError{code: exitFailed, err: errPrinted}

@@ -102,21 +102,59 @@ func (d *Draft) follow(a *awaited, reply Ending) (ending Ending, findings []find
 		}
 		reply, call = state, started
 	case MethodCallTool:
-		if task, ok := TaskIn(request, reply.Result); ok {
-			a.session.addTask(task.ID, a)
-			if task.Ending().Outcome() == Pending {
-				return reply, nil, nil
-			}
-			reply = task.Ending()
-		} else if ResultType(request, reply.Result) == InputRequired {
-			return reply, nil, nil
-		}
-		return reply, d.checkOutput(a, reply.Result), nil
+		ending, findings = d.followCall(a, reply)
+		return ending, findings, nil
 	}
 	if call == nil {
 		return reply, nil, nil
 	}
 	return reply, d.checkOutput(call, reply.Result), call
+}
+
+// followCall is follow for the reply to tools/call itself.
+func (d *Draft) followCall(a *awaited, reply Ending) (Ending, []finding.Finding) {
+	request, result := a.Message, reply.Result
+	reply.Result = outline(result)
+	kind := ResultType(request, reply.Result)
+	if kind == InputRequired {
+		return reply, nil
+	}
+	if kind == "task" || request.Params.Get("task").Exists() {
+		if task, ok := TaskIn(request, result); ok {
+			return d.followTask(a, task, reply)
+		}
+	}
+	if !reply.Result.Get("structuredContent").Exists() {
+		result = reply.Result // nothing else in it can break a schema
+	}
+	return reply, d.checkOutput(a, result)
+}
+
+// outline returns what decides a result's outcome. A result may be megabytes, and each Get would scan all of it.
+func outline(result rawjson.Value) rawjson.Value {
+	if !result.IsObject() {
+		return result
+	}
+	var members []rawjson.Member
+	for key, value := range result.Members() {
+		switch key {
+		case "isError", "resultType":
+			members = append(members, rawjson.M(key, value))
+		case "structuredContent":
+			members = append(members, rawjson.M(key, rawjson.Bool(true)))
+		}
+	}
+	return rawjson.Object(members...)
+}
+
+// followTask notes a task that a call has started. It may have ended already.
+func (d *Draft) followTask(a *awaited, task Task, reply Ending) (Ending, []finding.Finding) {
+	a.session.addTask(task.ID, a)
+	end := task.Ending()
+	if end.Outcome() == Pending {
+		return reply, nil
+	}
+	return end, d.checkOutput(a, end.Result)
 }
 
 func (d *Draft) checkOutput(call *awaited, result rawjson.Value) []finding.Finding {

@@ -142,6 +142,9 @@ func (r Reader) Summary(ctx context.Context) (o Overview, err error) {
 		_, exchanges, err = r.pair(ctx, []string{id}, handshakeEvents)
 		o.Handshake = recording.HandshakeOf(exchanges)
 		if err != nil || o.Handshake.Revision != "" {
+			for _, x := range exchanges {
+				o.note(x.Findings)
+			}
 			return o, errors.Join(err, entriesErr, problemsErr)
 		}
 	}
