@@ -33,7 +33,10 @@ func TestAFileWithoutTokensIsNotAllClear(t *testing.T) {
 	b := start(t, "").browser()
 	b.post("/connect", "target", server.URL+"/mcp")
 
-	upload, _ := http.NewRequest(http.MethodPost, b.URL+"/recordings", strings.NewReader(b.get("/transcript.har").html))
+	ours := b.get("/transcript.har").html
+	upload, _ := http.NewRequest(http.MethodPost, b.URL+"/recordings", strings.NewReader(ours))
+	b.do(upload).has("no broken link")
+	upload, _ = http.NewRequest(http.MethodPost, b.URL+"/recordings", strings.NewReader(strings.ReplaceAll(ours, `"_mcpscope"`, `"_other"`)))
 	recording := b.do(upload)
 	recording.has("cannot be judged from this file").lacks("no broken link")
 	b.get(recording.path+"/auth").has("cannot be judged from this file", "sensitive data").lacks("diagnosis good")

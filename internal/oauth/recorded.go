@@ -65,9 +65,21 @@ func DiagnoseRecorded(entries []*transcript.Entry) *finding.Report {
 // mayLackTokens reports whether the entries come from a file that has no Authorization header at all. By
 // default, Chrome removes it from every request that it exports.
 func (r *recording) mayLackTokens() bool {
-	return !slices.ContainsFunc(r.entries, func(e *transcript.Entry) bool {
-		return e.Source != transcript.Import || e.Request.Header.Get("Authorization") != ""
-	})
+	ours, gotToken := true, false
+	for _, e := range r.entries {
+		if e.Source != transcript.Import || e.Request.Header.Get("Authorization") != "" {
+			return false
+		}
+		source := transcript.Source(e.Extra.Get("origin").Get("source").Text())
+		ours, gotToken = ours && (source == transcript.Live || source == transcript.Tap), gotToken || givesToken(e)
+	}
+	// Our own export keeps the header and masks its value, but the file may have been sanitized since.
+	return !ours || gotToken
+}
+
+func givesToken(e *transcript.Entry) bool {
+	a := answerIn(e)
+	return e.Request.Method == http.MethodPost && a.OK() && a.JSON().Get("access_token").Exists()
 }
 
 // judgeWithoutTokens says what such a file cannot show, and what its last answer suggests.
@@ -80,7 +92,7 @@ func (r *recording) judgeWithoutTokens(w *walk) {
 			last, afterIssue = a, issued
 		}
 		isTokenEndpoint := slices.ContainsFunc(w.servers, func(s *Server) bool { return s.Token == e.Request.URL })
-		issued = issued || e.Request.Method == http.MethodPost && a.OK() && (isTokenEndpoint || a.JSON().Get("access_token").Exists())
+		issued = issued || givesToken(e) || isTokenEndpoint && e.Request.Method == http.MethodPost && a.OK()
 	}
 	f := w.add("token-not-recorded", last.Entries, "Browsers leave that header out of a sanitized export. "+
 		"So the file shows neither which requests had a token, nor its expiry, issuer, audience and scopes.")
