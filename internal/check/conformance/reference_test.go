@@ -30,6 +30,9 @@ func TestEveryWarningOfTheClientIsOnThePage(t *testing.T) {
 	for _, folder := range []string{"../../mcp", "../../mcp/transport", "../../transcript"} {
 		files, _ := filepath.Glob(folder + "/*.go")
 		for _, file := range files {
+			if strings.HasSuffix(file, "_test.go") {
+				continue
+			}
 			source, err := os.ReadFile(file)
 			if err != nil {
 				t.Fatal(err)

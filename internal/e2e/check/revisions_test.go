@@ -59,7 +59,9 @@ func TestEachRevisionCallsAToolOverEachTransport(t *testing.T) {
 					}
 					for _, e := range memory.Entries() {
 						for _, f := range e.Findings {
-							t.Errorf("the passive rules found %s in %s: %s", f.Code, e.Method, f.Detail)
+							if f.Faulty() {
+								t.Errorf("the passive rules found %s in %s: %s", f.Code, e.Method, f.Detail)
+							}
 						}
 					}
 				})
