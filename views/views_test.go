@@ -236,3 +236,10 @@ func TestAnErrorBecomesASentenceUnlessItStartsWithAName(t *testing.T) {
 		expect(t, matches(render(t, views.Problem(views.Page{}, problem)), `<p class="lines">(.*?)</p>`), want)
 	}
 }
+
+func TestAFindingShowsItsPointerAndTheClientsThatItBreaks(t *testing.T) {
+	markup := render(t, views.Finding(finding.Finding{Status: finding.Fail, Detail: "It is null.", Pointer: "/result/isError",
+		Breaks: []finding.Break{{Client: "typescript-sdk", Stage: finding.Call}, {Client: "cursor", Stage: finding.Call}}}))
+	expect(t, matches(markup, `finding-pointer">At <code>(.*?)<`), "/result/isError")
+	expect(t, matches(markup, `Breaks:</strong> (.*?)<`), "typescript-sdk, cursor (at call)")
+}

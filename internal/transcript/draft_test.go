@@ -9,6 +9,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 func TestTheInspectorHearsAnSSESessionInItsOrder(t *testing.T) {
@@ -196,5 +197,35 @@ func TestPastTheBoundAFindingIsKeptIfItBreaksAFurtherClient(t *testing.T) {
 	}
 	if e.Outcome != transcript.InvalidResult {
 		t.Errorf("the outcome is %s", e.Outcome)
+	}
+}
+
+func TestAChecksProcessDoesNotReplaceTheSchemasOfTheSession(t *testing.T) {
+	memory := &transcript.Memory{}
+	recorder := transcript.NewRecorder(memory, transcript.RecorderOptions{})
+	exchange := func(purpose transcript.Purpose, method, reply string) {
+		messages, _ := jsonrpc.Parse([]byte(reply), 0)
+		request := transcript.Request{Body: []byte(rpc(`"id":1,"method":"` + method + `","params":{"name":"t"}`))}
+		recorder.Add(t.Context(), transcript.Entry{Transport: transcript.Stdio, Purpose: purpose, Request: request}, transcript.End{Body: []byte(reply), Messages: messages})
+	}
+	exchange("", "tools/list", listOf("old", ""))
+	exchange(transcript.Check, "tools/list", listOf("new", ""))
+	exchange("", "tools/call", resultOf(`{"structuredContent":{"old":1}}`))
+	if call := memory.Entries()[2]; call.Outcome != transcript.OK || codes(call.Findings) != "output-conforms" {
+		t.Errorf("got %s with %+v", call.Outcome, call.Findings)
+	}
+}
+
+func TestSSESessionsThatDifferOnlyInTheirQueryAreKeptApart(t *testing.T) {
+	for _, name := range []string{"sessionId", "session_id"} {
+		w := newWire()
+		a, b := "?"+name+"=0c9a3f6e6d1c4be0a1d73f2b8f7f51aa", "?"+name+"=1d8b4e7f7e2d4cf1b2e84a3c9a8a62bb"
+		first, second := w.openSSE(a), w.openSSE(b)
+		w.postSSE(a, `"id":1,"method":"ping"`)
+		w.postSSE(b, `"id":1,"method":"ping"`)
+		w.event(first, "message", `"id":1,"error":{"code":1,"message":"no"}`)
+		first.Finish(transcript.End{})
+		w.event(second, "message", `"id":1,"result":{}`)
+		w.expect(t, "ping: rpc-error at 0.1", "ping: ok at 1.1")
 	}
 }

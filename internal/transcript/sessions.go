@@ -81,6 +81,9 @@ type sessionTable struct {
 // was redirected, or a file has its stream later or not at all.
 func (t *sessionTable) of(e *Entry) *sessionState {
 	key := sessionOf(e)
+	if e.Transport == Stdio && e.Purpose == Check {
+		key.session = string(Check) // a check starts a process of its own, which may be a newer build
+	}
 	t.mu.Lock()
 	known := t.byKey[key] != nil
 	t.mu.Unlock()
