@@ -33,3 +33,9 @@ func TestFindingsShowWithTheHandshakeTheListAndTheResult(t *testing.T) {
 		}
 	}
 }
+
+func TestASavedCallWithTheSameInvalidResultIsNotGreen(t *testing.T) {
+	b := start(t, "").browser()
+	b.post(b.call(b.connect("demo", "plain"), "tide_table", "").path + "/save")
+	b.finished(b.post("/saved/run")).has("invalid result").lacks("same reply")
+}

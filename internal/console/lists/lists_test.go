@@ -176,3 +176,20 @@ func TestCostsPutTheCostliestToolFirst(t *testing.T) {
 		t.Errorf("%+v", costs)
 	}
 }
+
+func TestANewSessionHasTheListsReadAgainButNotWithoutEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{tools: `{"name":"old"}`, delay: time.Second}
+		set := start(t, s, nil)
+		set.Refresh(mcp.Prompts)
+		time.Sleep(time.Minute)
+		s.set(`{"name":"new"}`, nil)
+		set.RefreshForSession()
+		synctest.Wait()
+		set.RefreshForSession() // as when that reading loses its session too
+		time.Sleep(time.Minute)
+		if got := tools(t, set); got != "new" || s.asked != 4 {
+			t.Errorf("the tools are %q after %d requests", got, s.asked)
+		}
+	})
+}
