@@ -38,6 +38,7 @@ type Message struct {
 	Params  rawjson.Value
 	Result  rawjson.Value
 	Error   *Error
+	Members int // how many Raw has, if it was read
 	// Entry is the id of the transcript entry that holds a message which a transport has received, or "".
 	Entry string
 	// EventType is the name of the SSE event that held the message, or "" if there was none or it had no name.
@@ -157,6 +158,7 @@ func First(text []byte) *Message {
 func read(v rawjson.Value) *Message {
 	m := &Message{Raw: v}
 	for key, member := range v.Members() {
+		m.Members++
 		switch key {
 		case "jsonrpc":
 			m.Version = member

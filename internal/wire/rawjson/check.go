@@ -14,7 +14,10 @@ import (
 // SyntaxError locates a fault in JSON text. Line and Column count from 1, Column in characters.
 type SyntaxError struct {
 	Line, Column int
+	Offset       int
 	Cause        string
+	// NotFinite says that the fault is NaN or Infinity, which some encoders write and some decoders read.
+	NotFinite bool
 }
 
 func (e *SyntaxError) Error() string {
@@ -62,7 +65,10 @@ func (c *checker) fail(i int, expected string) int {
 	i = min(i, len(c.text))
 	r, _ := utf8.DecodeRune(c.text[i:])
 	found := fmt.Sprintf("found %q", r)
+	notFinite := bytes.HasPrefix(c.text[i:], []byte("NaN")) || bytes.HasPrefix(c.text[i:], []byte("Infinity"))
 	switch {
+	case notFinite:
+		found = "found NaN or Infinity, which JSON does not have"
 	case i == len(c.text):
 		found = "the text ends"
 	case pasted.IsOddSpace(r):
@@ -74,9 +80,11 @@ func (c *checker) fail(i int, expected string) int {
 	}
 	before := c.text[:i]
 	c.err = &SyntaxError{
-		Line:   bytes.Count(before, []byte{'\n'}) + 1,
-		Column: utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1,
-		Cause:  "expected " + expected + ", but " + found,
+		Line:      bytes.Count(before, []byte{'\n'}) + 1,
+		Column:    utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1,
+		Offset:    i,
+		NotFinite: notFinite,
+		Cause:     "expected " + expected + ", but " + found,
 	}
 	return len(c.text)
 }
