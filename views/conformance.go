@@ -14,10 +14,10 @@ const (
 	placesKept  = 200
 )
 
-// faultsOf returns the findings with a status, grouped. The warnings that the SDK causes have a section of their own.
+// faultsOf returns the findings with a status, grouped. Those that break a client, and the warnings that the SDK causes, have sections of their own.
 func faultsOf(report *finding.Report, status finding.Status) [][]finding.Finding {
 	return groupFaults(slices.DeleteFunc(slices.Clone(report.Findings), func(f finding.Finding) bool {
-		return f.Status != status || f.Status == finding.Warn && f.SDK != ""
+		return f.Status != status || len(f.Breaks) > 0 || f.Status == finding.Warn && f.SDK != ""
 	}))
 }
 
@@ -37,7 +37,7 @@ func groupFaults(findings []finding.Finding) [][]finding.Finding {
 
 // verdictsOf returns the findings of a group that passed or were skipped, in that order.
 func verdictsOf(report *finding.Report, group string) []finding.Finding {
-	rest := slices.DeleteFunc(slices.Clone(report.Findings), func(f finding.Finding) bool { return f.Group != group || f.Faulty() })
+	rest := slices.DeleteFunc(slices.Clone(report.Findings), func(f finding.Finding) bool { return f.Group != group || f.Notable() })
 	return finding.FailuresFirst(rest)
 }
 

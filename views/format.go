@@ -38,6 +38,14 @@ func StatusTone(status finding.Status) Tone {
 	return cmp.Or(map[finding.Status]Tone{finding.Pass: Good, finding.Warn: Warn, finding.Fail: Bad}[status], Plain)
 }
 
+// findingTone gives a note no colour: the server is right, and yet it is not good news.
+func findingTone(f finding.Finding) Tone {
+	if f.Notable() && !f.Faulty() {
+		return Plain
+	}
+	return StatusTone(f.Status)
+}
+
 func stateTone(state workspace.State) Tone {
 	return cmp.Or(map[workspace.State]Tone{workspace.Open: Good, workspace.Connecting: Busy, workspace.Failed: Bad}[state], Plain)
 }

@@ -2,9 +2,11 @@ package web
 
 import (
 	"net/http"
+	"slices"
 
 	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
 	"mcpscope/internal/transcript"
@@ -36,7 +38,11 @@ func (r *request) renderOverview(status int, questions []views.Question) error {
 		o.Stderr = r.conn.Log.Read(eventlog.Filter{Kind: mcp.Stderr, Limit: startupLines}).Lines
 	}
 	if c.Client != nil {
-		o.Warnings = views.MergeFindings(c.Client.Findings(), "")
+		// Most lists come at once, and the verdicts should not change as the page is read.
+		_, _ = c.Lists.Get(r.ctx, mcp.Tools)
+		assessment := r.conn.Assess(r.ctx)
+		faults := slices.DeleteFunc(assessment.Findings, func(f finding.Finding) bool { return !f.Faulty() })
+		o.Clients, o.Warnings = assessment.Clients, views.MergeFindings(transcript.MergeFindings(c.Client.Findings(), faults), "")
 		o.HasIcon = c.Icons.Has(c.Client.Info().ServerInfo)
 	}
 	if c.State == workspace.Ended && c.Client == nil {

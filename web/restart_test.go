@@ -25,6 +25,10 @@ func logging(t *testing.T) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		m := jsonrpc.First(body)
+		if m == nil {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+			return
+		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		if m.Method == "tools/call" {
 			fmt.Fprintf(w, `data: {"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":["log of %s","Z\u00fcrich"]}}`+"\n\n", m.Subject())

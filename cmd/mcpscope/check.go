@@ -20,6 +20,7 @@ type checkFlags struct {
 	ignore         []string
 	baseline, wait string
 	saves          []string
+	clients        clientFlag
 }
 
 func (a *app) checkCommand(withTarget targetRunner) *cobra.Command {
@@ -32,11 +33,13 @@ func (a *app) checkCommand(withTarget targetRunner) *cobra.Command {
 		Use:   "check [SERVER]",
 		Short: "Grade a server against the specification",
 		Long: `Grade a server against the revision of the specification that it speaks. No real tool is called.
+The report opens with a verdict for each client. With --client, one that fails or loses a tool is exit 1.
 
 Health, handshake and probes always run. Tools, resources and prompts are all checked, unless
 --test-X selects some of them. --test-X=false leaves one out.`,
 		Example: `  mcpscope check --url localhost:3000/mcp
   mcpscope check --command 'node server.js' --fail-on warnings --output report.json
+  mcpscope check --url localhost:3000/mcp --client cursor --client vscode
   mcpscope check --command 'node server.js' --baseline report.json --ignore invalid-cursor`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -45,6 +48,10 @@ Health, handshake and probes always run. Tools, resources and prompts are all ch
 				return fmt.Errorf("a flag names the server, so %q is one argument too many (a value for --test-X needs =)", args[0])
 			}
 			opts, err := f.options(cmd.Flags(), &target)
+			if err != nil {
+				return err
+			}
+			named, err := f.clients.selection()
 			if err != nil {
 				return err
 			}
@@ -58,6 +65,7 @@ Health, handshake and probes always run. Tools, resources and prompts are all ch
 			return withTarget(cmd.Context(), &target, func(run *oneShot) error {
 				report := conformance.Check(run.ctx, run.conn, opts)
 				a.warnOfUnknownCodes(f.ignore, report)
+				report.Required = named.Required(report.Clients)
 				report.Ignore(f.ignore)
 				report.Baseline(baseline)
 				for _, path := range f.saves {
@@ -71,6 +79,7 @@ Health, handshake and probes always run. Tools, resources and prompts are all ch
 	}
 	target.register(cmd)
 	out.register(cmd)
+	f.clients.register(cmd)
 	flags := cmd.Flags()
 	for _, group := range conformance.Lists() {
 		flags.Bool("test-"+group, false, "check the "+group+", and only the other lists that are selected too; =false leaves them out")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/wire/revision"
@@ -21,6 +22,7 @@ func (a *app) addCompletion(root *cobra.Command) {
 		},
 		"transport": choices("auto", "http", "sse", "stdio"),
 		"protocol":  choices(append([]string{"auto"}, revision.Names()...)...),
+		"client":    choices(append(clients.Names(), clients.Everyone)...),
 		"log-level": choices(mcp.Levels()...),
 	}
 	for _, cmd := range root.Commands() {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpscope/internal/check/clients"
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/cli/callexpr"
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
@@ -24,10 +26,12 @@ import (
 type requestFlags struct {
 	targetFlags
 	meta, output, maxBytes string
+	clients                clientFlag
 }
 
 func (f *requestFlags) register(cmd *cobra.Command) {
 	f.targetFlags.register(cmd)
+	f.clients.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.meta, "meta", "", "add the members of this `JSON` object to the request's _meta")
 	flags.StringVarP(&f.output, "output", "o", "", "save the result's images and blobs, or else the result, as `FILE`")
@@ -39,7 +43,10 @@ type sender func(*oneShot, mcp.Request) (mcp.Result, error)
 // request connects, sends one request and writes its result.
 func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.Value) present.Parts, send sender, r mcp.Request) error {
 	out := output{path: f.output}
-	var err error
+	named, err := f.clients.selection()
+	if err != nil {
+		return err
+	}
 	if f.maxBytes != "" && f.maxBytes != "0" {
 		out.maxBytes, err = config.ParseSize(f.maxBytes)
 		if err != nil {
@@ -55,20 +62,24 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 		return err
 	}
 	r.Observe = a.notes().Progress
-	return a.withClient(ctx, &f.targetFlags, func(run *oneShot) error {
+	return a.withClientAs(ctx, &f.targetFlags, named, func(run *oneShot) error {
 		run.ctx = transcript.WithCall(run.ctx, transcript.NewID())
 		result, err := send(run, r)
 		a.notes().EndProgress()
+		attempt := conformance.Attempt{Request: r, Result: result, Err: err}
 		if err == nil {
 			err = a.writeResult(out, result.Value, split)
 		}
 		a.notes().FindingsAbout((&jsonrpc.Message{Params: r.Params}).Subject(), run.findings(result.Findings))
+		// A request that we did not send says nothing of any client.
+		refused := !named.Empty() && result.Sent != nil &&
+			a.reportClients(named, conformance.AssessAttempt(run.ctx, run.conn, run.client, attempt, named.Has(clients.Browser)))
 		switch {
 		case err != nil && !present.IsClosedPipe(err):
 			return present.NotRepeated(result, err)
 		case result.Outcome == transcript.ToolError:
 			return &exitError{code: exitFailed, err: errors.New("the tool reported an error (isError)")}
-		case result.Outcome == transcript.InvalidResult:
+		case result.Outcome == transcript.InvalidResult || refused:
 			return &exitError{code: exitFailed, err: errPrinted}
 		}
 		return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
@@ -126,6 +127,11 @@ func (a *app) prepare(settings *config.Config, f *targetFlags, p connect.Profile
 
 // withClient is withTarget with an open client, whose findings and server's log go to stderr.
 func (a *app) withClient(ctx context.Context, f *targetFlags, do func(*oneShot) error) error {
+	return a.withClientAs(ctx, f, clients.Selection{}, do)
+}
+
+// withClientAs is withClient in the kind of revision that the named clients would choose.
+func (a *app) withClientAs(ctx context.Context, f *targetFlags, named clients.Selection, do func(*oneShot) error) error {
 	onEvent := func(e mcp.Event) {
 		switch {
 		case e.Kind == mcp.Declined:
@@ -136,7 +142,7 @@ func (a *app) withClient(ctx context.Context, f *targetFlags, do func(*oneShot) 
 	}
 	return a.withTarget(ctx, f, func(run *oneShot) (err error) {
 		defer func() { a.notes().Findings(run.conn.Findings()...) }()
-		run.client, err = run.conn.Open(run.ctx, connect.ClientOptions{Decline: true, OnEvent: onEvent})
+		run.client, err = run.conn.Open(run.ctx, connect.ClientOptions{Decline: true, OnEvent: onEvent, HandshakeFirst: named.NeedsHandshake()})
 		if err != nil {
 			return err
 		}

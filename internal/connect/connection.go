@@ -49,6 +49,7 @@ type ClientOptions struct {
 	OnEvent                   func(mcp.Event)
 	Advertise                 rawjson.Value
 	Decline, Listen, NoStream bool
+	HandshakeFirst            bool
 }
 
 // ErrClosed is the error for opening a client after Close.
@@ -92,7 +93,7 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	if !opts.Minimal {
 		o.Roots, o.LogLevel, o.Without = c.profile.Roots, c.profile.LogLevel, slices.Concat(c.profile.Without, o.Without)
 	}
-	o.Ask, o.Advertise = opts.Ask, opts.Advertise
+	o.Ask, o.Advertise, o.HandshakeFirst = opts.Ask, opts.Advertise, opts.HandshakeFirst
 	o.Decline, o.Listen, o.NoStream = opts.Decline, opts.Listen, opts.NoStream
 	o.OnEvent = func(e mcp.Event) {
 		if e.Kind == mcp.Stderr && c.stderr != nil {

@@ -30,6 +30,10 @@ type Finding struct {
 
 	// Breaks lists the clients that refuse what the finding is about.
 	Breaks []Break `json:"breaks,omitempty"`
+	// ClientOnly marks a finding that only some clients mind. It fails a run only for a client that was named.
+	ClientOnly bool `json:"clientOnly,omitempty"`
+	// Case tells apart the forms of a fault that clients treat differently. It is not kept: it only decides Breaks.
+	Case string `json:"-"`
 	// InvalidResult says that the fault makes the outcome of its call "invalid result".
 	InvalidResult bool `json:"-"`
 
@@ -43,22 +47,5 @@ type Finding struct {
 // Faulty reports whether f is a warning or a failure, accepted or not.
 func (f Finding) Faulty() bool { return f.Status == Warn || f.Status == Fail }
 
-// Break says that a client refuses something, and how that is known.
-type Break struct {
-	Client string `json:"client"`
-	Stage  Stage  `json:"stage"`
-	Basis  string `json:"basis"`  // measured, source, documented or reported
-	Source string `json:"source"` // a URL, or the package that was measured
-}
-
-// Stage is a step of a client's work with a server.
-type Stage string
-
-// The stages, in the order in which a client passes them.
-const (
-	Start     Stage = "start"
-	Authorize Stage = "authorize"
-	Connect   Stage = "connect"
-	List      Stage = "list"
-	Call      Stage = "call"
-)
+// Notable reports whether f is a fault, or a note: it passes, and yet breaks a client.
+func (f Finding) Notable() bool { return f.Faulty() || len(f.Breaks) > 0 }

@@ -36,7 +36,8 @@ func foldGroup(group []Finding, lines int, subject string) Finding {
 		if i < lines {
 			details = append(details, f.line(all.Title, subject))
 		}
-		all.Entries, all.Breaks, all.Notes = union(all.Entries, f.Entries), union(all.Breaks, f.Breaks), union(all.Notes, f.Notes)
+		all.Entries, all.Notes = union(all.Entries, f.Entries), union(all.Notes, f.Notes)
+		all.AddBreaks(f.Breaks)
 	}
 	if len(group) > lines {
 		details = append(details, fmt.Sprintf("and %d more", len(group)-lines))

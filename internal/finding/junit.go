@@ -22,7 +22,7 @@ func (r *Report) junit(failOn FailOn) string {
 			name = fmt.Sprintf("%s (%d)", name, names[name])
 		}
 		var body textWriter
-		body.writeIndented("", "", f.Status.label()+": "+f.Title)
+		body.writeIndented("", "", f.Label()+": "+f.Title)
 		if rank(f) == warnedBySDK {
 			body.writeIndented("", "", SDKHeading+". "+SDKRemark(f.SDK))
 		}
@@ -33,7 +33,7 @@ func (r *Report) junit(failOn FailOn) string {
 		case f.Accepted != "":
 			skips++
 			fmt.Fprintf(&cases, `<skipped message="%s"/>`, xmlText("Accepted ("+f.Accepted+"): "+f.Title))
-		case f.Status == Fail || f.Status == Warn && failOn == FailOnWarnings:
+		case f.Status == Fail || f.countsAsWarning() && failOn == FailOnWarnings || r.failsNamedClient(f):
 			failures++
 			fmt.Fprintf(&cases, `<failure message="%s" type="%s">%s</failure>`, xmlText(f.Title), xmlText(f.Code), text)
 		case f.Status == Pass || f.Status == Warn:
@@ -50,11 +50,14 @@ func (r *Report) junit(failOn FailOn) string {
 	fmt.Fprintf(&b, "%s<testsuites name=\"%s\" %s>\n", xml.Header, xmlText(cmp.Or(r.Title, "mcpscope")), counts)
 	fmt.Fprintf(&b, "  <testsuite name=\"%s\" %s>\n    <properties>\n", xmlText(r.Target), counts)
 	properties := append(r.facts(), fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause})
+	for _, v := range r.Clients {
+		properties = append(properties, fact{"Client " + v.Name, v.Label()})
+	}
 	if r.Stopped {
 		properties = append(properties, fact{"Stopped", "true"})
 	}
 	for _, f := range nonEmpty(properties...) {
-		fmt.Fprintf(&b, "      <property name=\"%s\" value=\"%s\"/>\n", f.label, xmlText(f.value))
+		fmt.Fprintf(&b, "      <property name=\"%s\" value=\"%s\"/>\n", xmlText(f.label), xmlText(f.value))
 	}
 	return b.String() + "    </properties>\n" + cases.String() + "  </testsuite>\n</testsuites>\n"
 }

@@ -25,6 +25,12 @@ func (r *Report) markdown() string {
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "- **Note:** %s\n", inline(note))
 	}
+	if len(r.Clients) > 0 {
+		b.WriteString("\n## Clients\n\n| Client | Verdict | Why | Fix |\n|---|---|---|---|\n")
+		for _, v := range r.Clients {
+			fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", inline(v.Name+" "+v.Version), inline(v.Label()), inline(v.Why()), inline(v.Fix))
+		}
+	}
 	if len(r.Steps) > 0 {
 		b.WriteString("\n## Steps\n\n| Status | Step | Detail |\n|---|---|---|\n")
 		for _, step := range r.Steps {
@@ -35,7 +41,8 @@ func (r *Report) markdown() string {
 	for _, f := range r.Findings {
 		sections[rank(f)] = append(sections[rank(f)], f)
 	}
-	for i, heading := range []string{"Failures", "Warnings", SDKHeading, "Accepted", "Passed", "Skipped"} {
+	sections[warnedAndBreaks], sections[failedAndBreaks] = append(sections[failedAndBreaks], sections[warnedAndBreaks]...), nil
+	for i, heading := range []string{"", BreakingHeading, "Failures", "Warnings", NotesHeading, SDKHeading, "Accepted", "Passed", "Skipped"} {
 		markdownSection(&b, heading, sections[i], cmp.Or(r.FoldAfter, maxPerCode))
 	}
 	fmt.Fprintf(&b, "\nWritten by mcpscope %s.\n", buildinfo.Version)
@@ -81,7 +88,7 @@ func markdownSection(b *strings.Builder, heading string, findings []Finding, mos
 }
 
 func markdownFinding(b *strings.Builder, f Finding) {
-	fmt.Fprintf(b, "\n### %s: %s\n\n", f.Status.label(), inline(f.Title))
+	fmt.Fprintf(b, "\n### %s: %s\n\n", f.Label(), inline(f.Title))
 	if text := paragraph(f.Detail); text != "" {
 		b.WriteString(text + "\n\n")
 	}

@@ -19,11 +19,14 @@ type Report struct {
 	Counts    *Counts   `json:"counts,omitempty"`
 	Notes     []string  `json:"notes,omitempty"`
 	Steps     []Step    `json:"steps,omitempty"`
+	Clients   []Verdict `json:"clients,omitempty"`
 	Findings  []Finding `json:"findings"`
 
 	// RootCause is the code of the finding that breaks a chain of steps first. In JSON a report
 	// with steps always has it, as null if it is empty.
 	RootCause string `json:"-"`
+	// Required are the clients that must work. A finding that breaks one rejects the report, whatever the threshold.
+	Required []string `json:"-"`
 	// FoldAfter is how many findings with one code text and Markdown show in full. With 0, text shows all.
 	FoldAfter int `json:"-"`
 }
@@ -71,7 +74,8 @@ func (r *Report) Tally() {
 	for _, f := range r.Findings {
 		n[rank(f)]++
 	}
-	s := Summary{Failed: n[failed], Warnings: n[warned] + n[warnedBySDK], Accepted: n[accepted], Passed: n[passed], Skipped: n[skipped]}
+	s := Summary{Failed: n[failedAndBreaks] + n[failed], Warnings: n[warnedAndBreaks] + n[warned] + n[warnedBySDK],
+		Accepted: n[accepted], Passed: n[noted] + n[passed], Skipped: n[skipped]}
 	r.Summary = s
 	switch {
 	case s.Failed > 0:
@@ -94,8 +98,18 @@ func (r *Report) Verdict() string {
 }
 
 // SDKWarnings returns the warnings that count and that the server's SDK causes.
-func (r *Report) SDKWarnings() []Finding {
-	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return rank(f) != warnedBySDK })
+func (r *Report) SDKWarnings() []Finding { return r.ranked(warnedBySDK) }
+
+// Breaking returns the faults that count and that break a client, failures first.
+func (r *Report) Breaking() []Finding {
+	return append(r.ranked(failedAndBreaks), r.ranked(warnedAndBreaks)...)
+}
+
+// Noted returns the findings that pass, and yet break a client.
+func (r *Report) Noted() []Finding { return r.ranked(noted) }
+
+func (r *Report) ranked(of int) []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return rank(f) != of })
 }
 
 // Cause returns the finding that RootCause names, or nil.
@@ -110,18 +124,27 @@ func (r *Report) Cause() *Finding {
 	return cause
 }
 
-// FailuresFirst returns a copy of the findings in the order failed, warned, warned because of the SDK,
-// accepted, passed, skipped. Findings of equal rank keep their order.
+// FailuresFirst returns a copy of the findings in the order of a report: faults that break a client, other failures,
+// warnings, notes, warnings because of the SDK, accepted, passed, skipped. Findings of equal rank keep their order.
 func FailuresFirst(findings []Finding) []Finding {
 	sorted := slices.Clone(findings)
 	slices.SortStableFunc(sorted, func(a, b Finding) int { return cmp.Compare(rank(a), rank(b)) })
 	return sorted
 }
 
+// BreakingFirst moves the findings that break a client to the front, the worst first. The others keep their order.
+func BreakingFirst(findings []Finding) []Finding {
+	breaking := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return len(f.Breaks) == 0 })
+	return append(FailuresFirst(breaking), slices.DeleteFunc(findings, func(f Finding) bool { return len(f.Breaks) > 0 })...)
+}
+
 // The ranks of findings, in the order of a report.
 const (
-	failed = iota
+	failedAndBreaks = iota
+	warnedAndBreaks
+	failed
 	warned
+	noted
 	warnedBySDK
 	accepted
 	passed
@@ -133,6 +156,12 @@ func rank(f Finding) int {
 	switch {
 	case f.Accepted != "":
 		return accepted
+	case f.Status == Fail && len(f.Breaks) > 0:
+		return failedAndBreaks
+	case f.Status == Warn && len(f.Breaks) > 0:
+		return warnedAndBreaks
+	case len(f.Breaks) > 0:
+		return noted
 	case f.Status == Fail:
 		return failed
 	case f.Status == Warn && f.SDK != "":
@@ -169,14 +198,24 @@ func ParseFailOn(text string) (FailOn, error) {
 
 // Rejected reports whether the report reaches the threshold.
 func (r *Report) Rejected(failOn FailOn) bool {
+	if slices.ContainsFunc(r.Findings, r.failsNamedClient) {
+		return true
+	}
 	switch failOn {
 	case FailOnNone:
 		return false
 	case FailOnWarnings:
-		return r.Overall == Fail || r.Overall == Warn
+		return r.Overall == Fail || slices.ContainsFunc(r.Findings, Finding.countsAsWarning)
 	}
 	return r.Overall == Fail
 }
+
+func (r *Report) failsNamedClient(f Finding) bool {
+	return f.Accepted == "" && slices.ContainsFunc(f.Breaks, func(b Break) bool { return slices.Contains(r.Required, b.Client) })
+}
+
+// countsAsWarning is false for a warning that only some clients mind.
+func (f Finding) countsAsWarning() bool { return f.Status == Warn && f.Accepted == "" && !f.ClientOnly }
 
 // The reasons for which a finding is accepted.
 const (
@@ -198,19 +237,23 @@ func (r *Report) Baseline(old *Report) {
 	type identity struct{ code, subject, pointer string }
 	worst := map[identity]Status{}
 	for _, f := range old.Findings {
-		if id := (identity{f.Code, f.Subject, f.Pointer}); f.Faulty() && worst[id] != Fail {
+		if id := (identity{f.Code, f.Subject, f.Pointer}); f.Notable() && worst[id] != Fail {
 			worst[id] = f.Status
 		}
 	}
 	r.accept(ByBaseline, func(f Finding) bool {
 		was := worst[identity{f.Code, f.Subject, f.Pointer}]
+		if r.Clients != nil && old.Clients == nil {
+			// A check from before there were verdicts had no pointer for some faults.
+			was = cmp.Or(was, worst[identity{f.Code, f.Subject, ""}])
+		}
 		return was == Fail || was == f.Status
 	})
 }
 
 func (r *Report) accept(reason string, known func(Finding) bool) {
 	for i, f := range r.Findings {
-		if f.Faulty() && f.Accepted == "" && known(f) {
+		if f.Notable() && f.Accepted == "" && known(f) {
 			r.Findings[i].Accepted = reason
 		}
 	}

@@ -32,6 +32,11 @@ func (r *Report) text(style terminal.Style) string {
 		w.writeIndented("Note:      ", "           ", note)
 	}
 	w.blankLine()
+	if len(r.Clients) > 0 {
+		w.WriteString(style.Bold("Clients") + "\n")
+		w.verdicts(r.Clients)
+		w.blankLine()
+	}
 	if len(r.Steps) > 0 {
 		w.WriteString(style.Bold("Steps") + "\n")
 		for _, step := range r.Steps {
@@ -99,6 +104,9 @@ func (w *textWriter) writeIndented(first, rest, text string) {
 
 func (w *textWriter) finding(f Finding) {
 	status, headline := w.status(f.Status), f.Title
+	if rank(f) == noted {
+		status = f.Label()
+	}
 	if f.Code != "" {
 		headline += " [" + f.Code + "]"
 	}
@@ -106,7 +114,7 @@ func (w *textWriter) finding(f Finding) {
 		status, headline = w.style.Dim(f.Status.label()), headline+" (accepted: "+f.Accepted+")"
 	}
 	w.writeIndented(status+"  ", indent, terminal.Line(headline))
-	if f.Faulty() && f.Accepted == "" {
+	if f.Notable() && f.Accepted == "" {
 		w.details(f, indent)
 		w.blankLine()
 		return
@@ -207,7 +215,7 @@ func (r *Report) folded() []Finding {
 		default:
 			rest := group[r.FoldAfter:]
 			subjects := names(rest, foldedNames, func(f Finding) string { return f.Subject })
-			shown = append(append(shown, group[:r.FoldAfter]...), Finding{Code: f.Code, Status: f.Status, Accepted: f.Accepted, SDK: f.SDK,
+			shown = append(append(shown, group[:r.FoldAfter]...), Finding{Code: f.Code, Status: f.Status, Accepted: f.Accepted, SDK: f.SDK, Breaks: f.Breaks,
 				Title: fmt.Sprintf("And %d more like these, which the JSON report lists.", len(rest)), Detail: subjects})
 		}
 	}

@@ -112,6 +112,20 @@ func (r *Report) json() (string, error) {
 	return b.String() + "\n", nil
 }
 
+// The headings above the faults that break a client, and above the notes.
+const (
+	BreakingHeading = "Faults that break a client"
+	NotesHeading    = "Correct, but not for every client"
+)
+
+// Label returns the finding's status as reports spell it, or "NOTE" for one that passes and yet breaks a client.
+func (f Finding) Label() string {
+	if f.Notable() && !f.Faulty() {
+		return "NOTE"
+	}
+	return f.Status.label()
+}
+
 // SDKHeading stands above the warnings that the server's SDK causes.
 const SDKHeading = "From the SDK, not your code"
 
@@ -171,19 +185,19 @@ func (r *Report) facts() []fact {
 	return nonEmpty(fact{"Target", r.Target}, fact{"Revision", r.Revision}, fact{"Transport", r.Transport}, fact{"Found", offers})
 }
 
-// advice returns a finding's fix and notes.
+// advice returns the clients that a finding breaks, its fix and its notes.
 func (f Finding) advice() []fact {
-	facts := []fact{{"Fix", f.Fix}}
+	facts := []fact{{"Breaks", f.BrokenClients()}, {"Fix", f.Fix}}
 	for _, note := range f.Notes {
 		facts = append(facts, fact{"Note", note})
 	}
 	return nonEmpty(append(facts, fact{"Note", f.SDKNote()})...)
 }
 
-// SDKNote returns the remark on a failure that the SDK causes, or "". Such a failure stays among the others,
+// SDKNote returns the remark on a fault that the SDK causes, or "". A failure, and a fault that breaks a client, stays among the others,
 // where no heading says so.
 func (f Finding) SDKNote() string {
-	if f.SDK == "" || f.Status != Fail {
+	if f.SDK == "" || !f.Faulty() || rank(f) == warnedBySDK {
 		return ""
 	}
 	return SDKHeading + ". " + SDKRemark(f.SDK)

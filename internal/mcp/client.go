@@ -27,8 +27,10 @@ type Options struct {
 	Target   target.Target
 	Label    string // replaces the command line in the transcript, if set
 	Revision string // pins a revision; "" detects it
-	Limits   limit.Limits
-	Recorder *transcript.Recorder
+	// HandshakeFirst makes the detection begin with initialize, as most other clients do.
+	HandshakeFirst bool
+	Limits         limit.Limits
+	Recorder       *transcript.Recorder
 	// HTTP makes the requests to a URL, and must write to Recorder. The caller closes it.
 	HTTP *transport.Client
 	Auth transport.Authorizer
@@ -72,9 +74,11 @@ type Info struct {
 	Result          rawjson.Value // of initialize or server/discover
 	Advertised      rawjson.Value // our capabilities
 	Steps           []string      // how the transport and the revision were chosen, a sentence for each step
-	Entries         []string
-	Findings        []finding.Finding // of those entries
-	Took            time.Duration
+	// HandshakeRefusal is the answer to initialize, if that was tried first and the server speaks only without it.
+	HandshakeRefusal error
+	Entries          []string
+	Findings         []finding.Finding // of those entries
+	Took             time.Duration
 }
 
 // Offers reports whether the server declared a capability, such as "tools".

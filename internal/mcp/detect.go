@@ -36,6 +36,9 @@ func (c *Client) detectRevision(ctx context.Context, timeout time.Duration) (ans
 		}
 		return c.discoverPinned(ctx, c.pinned), false
 	}
+	if c.opts.HandshakeFirst {
+		return c.initializeFirst(ctx), false
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(&transport.Error{Kind: transport.Cancelled, Message: "The other kind of handshake was answered first."})
 	discovered, initialized := make(chan response, 1), make(chan response, 1)
@@ -73,6 +76,25 @@ func (c *Client) detectRevision(ctx context.Context, timeout time.Duration) (ans
 		}
 	}
 	return probe, !answer.refused()
+}
+
+// initializeFirst sends server/discover only if initialize is refused.
+func (c *Client) initializeFirst(ctx context.Context) response {
+	answer := c.initialize(ctx, revision.LatestWithHandshake())
+	if !answer.refused() && transport.KindOf(answer.err) != transport.Status {
+		return answer
+	}
+	probing, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Probe), httpProbeTimeout)
+	defer cancel()
+	probe := c.discover(probing, revision.Latest())
+	if probe.err != nil || !listsOurRevision(probe) {
+		return answer
+	}
+	c.step("initialize was refused, so server/discover was sent.")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.info.HandshakeRefusal = answer.err
+	return probe
 }
 
 // refused reports whether the server answered with a JSON-RPC error.

@@ -123,3 +123,7 @@ func TestFindingsReachTheCallerWhenNothingIsRecorded(t *testing.T) {
 		}
 	}
 }
+
+func (everyReply) Breaks(*transcript.Entry, finding.Finding) []finding.Break { return nil }
+
+func (everyReply) Begin(func(string) string) {}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
@@ -21,7 +22,7 @@ func (c *Client) openSession(ctx context.Context) error {
 			return err
 		}
 		c.warn(finding.Finding{Code: "initialized-refused", Title: "The server refused notifications/initialized.",
-			Detail: failure.Message, Fix: "Accept it with 202.", Entries: failure.Entries}, nil)
+			Detail: failure.Message, Fix: "Accept it with 202.", Case: strconv.Itoa(failure.Status), Entries: failure.Entries}, nil)
 	}
 	info := c.Info()
 	if streamable, ok := c.Conn().(*transport.Streamable); ok && !c.opts.NoStream {

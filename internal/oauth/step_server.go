@@ -235,5 +235,10 @@ func (w *walk) judgeRegistration(s *Server) {
 		return
 	}
 	w.details[StepRegistration] = cmp.Or(w.details[StepRegistration], "By "+strings.Join(ways, " or "))
-	w.add("registration-ok", s.answer.Entries, "")
+	if f := w.add("registration-ok", s.answer.Entries, ""); s.Registration == "" {
+		f.Case = DocumentsOnly
+	}
 }
+
+// DocumentsOnly is the Case of registration-ok for a server that takes client metadata documents, and nothing else.
+const DocumentsOnly = "documents only"

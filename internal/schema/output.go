@@ -23,6 +23,7 @@ const (
 	CodeTextDiffers   = "output-text-differs"
 	CodeSkipped       = "output-skipped"
 	CodeNotChecked    = "output-not-checked"
+	CodeErrorMismatch = "output-error-mismatch"
 	CodeSchemaInvalid = "output-schema-invalid"
 )
 
@@ -45,6 +46,8 @@ func OutputRules() []finding.Finding {
 			`Send the string in that format, or remove "format" from the schema.`),
 		row(CodeTextDiffers, finding.Warn, content, "The JSON in the text block differs from structuredContent",
 			"Serialize the same value into both, so that all clients see the same data."),
+		row(CodeErrorMismatch, finding.Warn, schema, "An error result has structuredContent that breaks the outputSchema, and some clients check it",
+			"Leave structuredContent out of a result with isError."),
 		row(CodeSkipped, finding.Skip, schema, "The outputSchema does not apply to this result", ""),
 		row(CodeNotChecked, finding.Skip, schema, "structuredContent was not checked", ""),
 		row(CodeSchemaInvalid, finding.Warn, schema, "The tool's outputSchema is not a valid JSON Schema",
@@ -71,15 +74,25 @@ func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.
 	hasSchema := outputSchema.Exists() && !outputSchema.IsNull()
 	members := maps.Collect(callResult.Members())
 	if members["isError"].IsTrue() {
-		if hasSchema {
-			add(CodeSkipped, "The tool reported an error (isError is true).")
+		if !hasSchema {
+			return nil
+		}
+		add(CodeSkipped, "The tool reported an error (isError is true).")
+		if structured := members["structuredContent"]; structured.IsObject() {
+			for _, fault := range Validate(outputSchema, structured, limits).Faults {
+				add(CodeErrorMismatch, fault.String()).ClientOnly = true
+				break
+			}
 		}
 		return findings
 	}
 	structured := members["structuredContent"]
 	if !structured.Exists() || structured.IsNull() && !anyValue {
 		if hasSchema {
-			add(CodeMissing, "A tool that declares an outputSchema must return structured results that conform to it.")
+			f := add(CodeMissing, "A tool that declares an outputSchema must return structured results that conform to it.")
+			if firstTextIsObject(members["content"]) {
+				f.Case = TextIsObject
+			}
 		}
 		return findings
 	}
@@ -113,6 +126,17 @@ func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.
 		f.Expected, f.Found = limit.Text(string(structured), shownBytes), limit.Text(string(text), shownBytes)
 	}
 	return findings
+}
+
+// TextIsObject is the Case of missing structuredContent if the first block has a JSON object as its text.
+const TextIsObject = "text is an object"
+
+func firstTextIsObject(content rawjson.Value) bool {
+	for block := range content.Elements() {
+		text, err := rawjson.Parse(block.Get("text").TextBytes(), 0)
+		return err == nil && text.IsObject()
+	}
+	return false
 }
 
 // differingText returns the first text block that holds a JSON object or array, unless some block

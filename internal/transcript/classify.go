@@ -50,8 +50,10 @@ func (e *Entry) IsMCP() bool {
 		(sent.IsResponse() || sent.Method == MethodInitialize || sent.Method == "ping" || strings.Contains(sent.Method, "/"))
 }
 
-// isOrdinary is IsMCP without what may be faulty on purpose. An HTTP+SSE stream that began as a probe carries a whole session.
-func (e *Entry) isOrdinary() bool { return (e.Purpose == "" || e.Purpose == Probe) && e.IsMCP() }
+// IsOrdinary is IsMCP without what may be faulty on purpose. An HTTP+SSE stream that began as a probe carries a whole session.
+func (e *Entry) IsOrdinary() bool {
+	return (e.Purpose == "" || e.Purpose == Probe || e.Ordinary) && e.IsMCP()
+}
 
 // IsHandshake reports whether a method opens a connection, in either era.
 func IsHandshake(method string) bool { return method == MethodInitialize || method == MethodDiscover }

@@ -9,9 +9,10 @@ import (
 )
 
 type (
-	purposeKey struct{}
-	callKey    struct{}
-	trailKey   struct{}
+	purposeKey  struct{}
+	ordinaryKey struct{}
+	callKey     struct{}
+	trailKey    struct{}
 )
 
 // WithPurpose labels the exchanges that begin under ctx.
@@ -24,6 +25,13 @@ func PurposeOf(ctx context.Context) Purpose {
 	p, _ := ctx.Value(purposeKey{}).(Purpose)
 	return p
 }
+
+// AsOrdinaryTraffic sets Entry.Ordinary on the exchanges that begin under ctx.
+func AsOrdinaryTraffic(ctx context.Context) context.Context {
+	return context.WithValue(ctx, ordinaryKey{}, true)
+}
+
+func isOrdinaryTraffic(ctx context.Context) bool { return ctx.Value(ordinaryKey{}) != nil }
 
 // WithCall ties the exchanges that begin under ctx to one of the user's calls.
 func WithCall(ctx context.Context, id string) context.Context {

@@ -116,7 +116,7 @@ func (d *Draft) receiveOther(raw []byte) bool {
 	if r := d.session.open.TakeUnreadable(data); r != nil {
 		d.later = append(d.later, func() { r.Draft.giveUp(UnreadableReply(cause)) })
 	}
-	return d.entry.isOrdinary() && d.note(origin{}, UnreadableEvent(d.recorder.secrets.Body(KeepStart(data), false), cause))
+	return d.entry.IsOrdinary() && d.note(origin{}, UnreadableEvent(d.recorder.secrets.Body(KeepStart(data), false), cause))
 }
 
 // End is how an exchange ended.
@@ -181,7 +181,10 @@ func (d *Draft) Warn(f finding.Finding) {
 
 // note adds findings to the entry, its trails and its connection. It reports whether the entry has gained one.
 func (d *Draft) note(from origin, findings ...finding.Finding) (added bool) {
-	for _, f := range findings {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		findings[i] = d.recorder.withBreaks(&d.entry, findings[i])
+		f := findings[i]
 		f.Entries = []string{d.entry.ID}
 		d.recorder.note(d.trail, f, from)
 	}

@@ -197,7 +197,7 @@ func (d *Draft) judge(sent, m *jsonrpc.Message) []finding.Finding {
 // noteMark notes a byte order mark in front of the server's JSON, which reading skips.
 func (d *Draft) noteMark(text []byte) {
 	fromServer := d.entry.FromServer != d.finished
-	if fromServer && d.sent != nil && bytes.HasPrefix(text, []byte("\xef\xbb\xbf")) && d.entry.isOrdinary() {
+	if fromServer && d.sent != nil && bytes.HasPrefix(text, []byte("\xef\xbb\xbf")) && d.entry.IsOrdinary() {
 		d.note(origin{}, byteOrderMark)
 	}
 }

@@ -229,3 +229,5 @@ func TestSSESessionsThatDifferOnlyInTheirQueryAreKeptApart(t *testing.T) {
 		w.expect(t, "ping: rpc-error at 0.1", "ping: ok at 1.1")
 	}
 }
+
+func (*spy) Begin(func(string) string) {}

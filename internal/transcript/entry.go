@@ -63,6 +63,8 @@ type Entry struct {
 	Transport  Transport `json:"transport"`
 	Revision   string    `json:"revision,omitempty"` // "" until it is known
 	Purpose    Purpose   `json:"purpose,omitempty"`
+	// Ordinary marks an exchange of a check that any client would make too, so that it is judged like theirs.
+	Ordinary bool `json:"-"`
 	// FromServer marks a stdio exchange that the server began: Request is the server's line.
 	FromServer bool      `json:"fromServer,omitempty"`
 	Started    time.Time `json:"started"`

@@ -109,6 +109,9 @@ func (s *findingSet) add(f finding.Finding, from origin) bool {
 	defer s.mu.Unlock()
 	_, known := s.origins[keyOf(f)]
 	if known && (from.warning || !s.origins[keyOf(f)].warning) {
+		if len(f.Breaks) > 0 {
+			s.findings[slices.IndexFunc(s.findings, func(old finding.Finding) bool { return keyOf(old) == keyOf(f) })].AddBreaks(f.Breaks)
+		}
 		return false
 	}
 	sameCode := func(old finding.Finding) bool { return old.Code == f.Code }

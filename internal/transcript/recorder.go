@@ -22,11 +22,15 @@ import (
 // Inspector judges traffic as it is recorded. Its findings are stored on the entry. It must not
 // keep or change what it is given.
 type Inspector interface {
+	// Begin is called once, first. A finding that quotes only the start of a text must scrub it before it is cut.
+	Begin(scrub func(string) string)
 	// Sent is told of each message from the client, before anything that answers it.
 	Sent(e *Entry, sent *jsonrpc.Message)
 	// Message judges one JSON-RPC message from the server. For a reply, e and sent are the entry and the request
 	// that it answers, whichever entry holds the reply. For any other message, sent is the request of e, or nil.
 	Message(e *Entry, sent, m *jsonrpc.Message) []finding.Finding
+	// Breaks returns the clients that refuse a fault in e which no rule of its own has found.
+	Breaks(e *Entry, f finding.Finding) []finding.Break
 	// Exchange judges a finished entry, whose Events is empty.
 	Exchange(e *Entry, sent *jsonrpc.Message) []finding.Finding
 }
@@ -72,11 +76,14 @@ type Recorder struct {
 func NewRecorder(sink Sink, opts RecorderOptions) *Recorder {
 	opts.Source = cmp.Or(opts.Source, Live)
 	r := &Recorder{sink: sink, opts: opts, secrets: cmp.Or(opts.Secrets, &redact.Secrets{})}
+	if opts.Inspector != nil {
+		opts.Inspector.Begin(r.Scrub)
+	}
 	r.schemas.maxListBytes = int(min(cmp.Or(opts.Limits.MessageBytes, limit.Default().MessageBytes), math.MaxInt32))
 	return r
 }
 
-// Findings returns the warnings and failures so far, oldest first and masked, with each fault once. Those
+// Findings returns the notable ones so far, oldest first and masked, with each fault once. Those
 // about a list are from its latest reading. Past a bound, one is kept only if it breaks a further client.
 func (r *Recorder) Findings() []finding.Finding {
 	return finding.Masked(r.findings.all(), r.secrets.Text)
@@ -93,7 +100,15 @@ func (r *Recorder) Warn(trail *Trail, f finding.Finding) {
 		d.Warn(f)
 		return
 	}
-	r.note(trail, f, origin{warning: true})
+	r.note(trail, r.withBreaks(&Entry{}, f), origin{warning: true})
+}
+
+// withBreaks completes a fault that the Inspector has not found itself. Those that it has found have a Group.
+func (r *Recorder) withBreaks(e *Entry, f finding.Finding) finding.Finding {
+	if r.opts.Inspector != nil && f.Group == "" && f.Breaks == nil && f.Faulty() {
+		f.Breaks = r.opts.Inspector.Breaks(e, f)
+	}
+	return f
 }
 
 func (r *Recorder) note(trail *Trail, f finding.Finding, from origin) {
@@ -103,7 +118,7 @@ func (r *Recorder) note(trail *Trail, f finding.Finding, from origin) {
 	for t := trail; t != nil; t = t.outer {
 		t.findings.add(f, from)
 	}
-	if f.Faulty() && r.findings.add(f, from) && r.opts.OnFinding != nil {
+	if f.Notable() && r.findings.add(f, from) && f.Faulty() && r.opts.OnFinding != nil {
 		r.opts.OnFinding(f.Masked(r.secrets.Text))
 	}
 }
@@ -160,6 +175,7 @@ func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft {
 	e.ID, e.Outcome = NewID(), Pending
 	e.Source, e.Owner, e.Connection = r.opts.Source, r.opts.Owner, r.opts.Connection
 	e.Call, e.Purpose, e.Started = CallOf(ctx), cmp.Or(e.Purpose, PurposeOf(ctx)), cmp.Or(e.Started, time.Now())
+	e.Ordinary = isOrdinaryTraffic(ctx)
 	r.mu.Lock()
 	e.Revision = r.revision
 	r.mu.Unlock()

@@ -1,9 +1,11 @@
 package transcript
 
 import (
+	"errors"
 	"fmt"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // The findings about what reading gets past before the Inspector sees a message.
@@ -19,6 +21,26 @@ var (
 // UnreadableEvent is the finding for an event whose data is not a message.
 func UnreadableEvent(data []byte, cause error) finding.Finding {
 	return finding.Finding{Code: "event-not-json-rpc", Status: finding.Warn, Title: "An event on the stream is not a JSON-RPC message.",
-		Detail: fmt.Sprintf("%v. It begins: %s", cause, Excerpt(data)),
-		Fix:    `Send one whole message in each event, and use comments (": ping") to keep a stream alive.`}
+		Detail: fmt.Sprintf("%v. It begins: %s", cause, Excerpt(data)), Case: CaseOfUnreadable(data, cause),
+		Fix: `Send one whole message in each event, and use comments (": ping") to keep a stream alive.`}
+}
+
+// The values of Case in the findings about text that is not a message.
+const (
+	NotFinite        = "NaN"            // it has NaN or Infinity
+	EmptyMethod      = "empty method"   // its method is null or ""
+	StrayBlank       = "blank"          // it is only white space
+	StrayBeforeReply = "before a reply" // a reply follows it on the same line
+)
+
+// CaseOfUnreadable returns the Case for a text that is not a message, or "".
+func CaseOfUnreadable(text []byte, cause error) string {
+	if syntax, ok := errors.AsType[*rawjson.SyntaxError](cause); ok && syntax.NotFinite {
+		return NotFinite
+	}
+	v, _ := rawjson.Parse(text, 0)
+	if method := v.Get("method"); v.Get("jsonrpc").Text() == "2.0" && (method.IsNull() || method.String() == `""`) {
+		return EmptyMethod
+	}
+	return ""
 }

@@ -152,3 +152,5 @@ func (w *wire) expect(t *testing.T, want ...string) {
 		}
 	}
 }
+
+func (*spy) Breaks(*transcript.Entry, finding.Finding) []finding.Break { return nil }

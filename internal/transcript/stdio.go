@@ -66,7 +66,7 @@ func (s *StdioRecorder) Record(ctx context.Context, l Line) (Recorded, *limit.Er
 	if err != nil {
 		stray := l
 		stray.Text, l.Text, messages = cutGluedMessage(l.Text, s.MaxDepth)
-		result = s.recordStray(ctx, stray, err)
+		result = s.recordStray(ctx, stray, err, len(messages) > 0 && messages[0].IsResponse())
 	}
 	if len(messages) > 0 {
 		result.Text, result.Messages = l.Text, messages
@@ -87,14 +87,21 @@ func cutGluedMessage(line []byte, maxDepth int) (stray, text []byte, messages []
 	return line[:at], line[at:], messages
 }
 
-func (s *StdioRecorder) recordStray(ctx context.Context, l Line, cause error) Recorded {
+func (s *StdioRecorder) recordStray(ctx context.Context, l Line, cause error, beforeReply bool) Recorded {
 	f := finding.Finding{
 		Code: "stdout-not-json-rpc", Status: finding.Warn, Title: "The server wrote something other than JSON-RPC to stdout.",
 		Detail: fmt.Sprintf("It wrote %q (%v). Many clients drop the connection at such a line.", Excerpt([]byte(s.Recorder.Scrub(string(KeepStart(l.Text))))), cause),
 		Fix:    "Write logs and banners to stderr.",
 	}
-	if string(bytes.TrimSpace(l.Text)) == "{" {
+	switch text := bytes.TrimSpace(l.Text); {
+	case len(text) == 0:
+		f.Case = StrayBlank
+	case beforeReply:
+		f.Case, f.Detail = StrayBeforeReply, f.Detail+" It has no line end, so other clients lose the reply that follows it."
+	case string(text) == "{":
 		f.Fix = "Write each message on one line, without indentation. " + f.Fix
+	default:
+		f.Case = CaseOfUnreadable(text, cause)
 	}
 	f.Entries = []string{s.Single(ctx, l, End{Findings: []finding.Finding{f}})}
 	unreadable := s.Client.TakeUnreadable(l.Text)

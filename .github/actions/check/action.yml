@@ -41,6 +41,9 @@ inputs:
   ignore:
     description: The codes of findings to accept, apart by commas or white space.
     default: ""
+  clients:
+    description: The clients that must work, such as cursor or all, apart by commas or white space.
+    default: ""
   baseline:
     description: An earlier JSON report, whose findings are accepted.
     default: ""
@@ -91,4 +94,5 @@ runs:
         INPUT_HEADERS: ${{ inputs.headers }}
         INPUT_PROTOCOL: ${{ inputs.protocol }}
         INPUT_IGNORE: ${{ inputs.ignore }}
+        INPUT_CLIENTS: ${{ inputs.clients }}
         INPUT_BASELINE: ${{ inputs.baseline }}

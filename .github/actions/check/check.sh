@@ -40,6 +40,8 @@ if [[ ${INPUT_HEADERS:-} == *[![:space:]]* ]]; then args+=("--header=$INPUT_HEAD
 if [[ -n ${INPUT_BASELINE:-} ]]; then args+=("--baseline=$INPUT_BASELINE"); fi
 read -r -d '' -a codes < <(tr ',' ' ' <<<"${INPUT_IGNORE:-}") || true
 for code in ${codes[@]+"${codes[@]}"}; do args+=("--ignore=$code"); done
+read -r -d '' -a names < <(tr ',' ' ' <<<"${INPUT_CLIENTS:-}") || true
+for name in ${names[@]+"${names[@]}"}; do args+=("--client=$name"); done
 
 work=$(mktemp -d "$RUNNER_TEMP/mcpscope.XXXXXXXX")
 report=${INPUT_OUTPUT_FILE:-$work/report.json}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -63,6 +64,7 @@ type run struct {
 	order     *orderObserver
 	diagnosis *finding.Report // nil unless the server refused authorization
 	progress  Progress
+	survey
 
 	mu      sync.Mutex
 	events  []mcp.Event
@@ -73,32 +75,40 @@ type run struct {
 // server lists, and always returns a report: for a dead server, or when ctx reaches its deadline, one that
 // fails. If ctx is cancelled, the report is Stopped and has what was found until then.
 func Check(ctx context.Context, conn *connect.Connection, opts Options) *finding.Report {
-	r := &run{Options: opts, conn: conn, target: conn.Options(), ctx: transcript.WithPurpose(transcript.WithCall(ctx, ""), transcript.Check),
-		lists: map[mcp.Kind]*listing{}, findings: map[string][]finding.Finding{}, seen: map[[3]string]bool{}, answers: map[string][]string{}}
-	if r.target.Limits.RequestTimeout == limit.Default().RequestTimeout {
-		r.target.Limits.RequestTimeout = DefaultTimeout
-	}
+	r := newRun(ctx, conn, opts)
 	r.order = &orderObserver{tracker: newTracker(), scrub: r.target.Recorder.Scrub}
 	r.target.Recorder.Observe(r.order)
 	r.runSteps()
 	return r.report()
 }
 
+func newRun(ctx context.Context, conn *connect.Connection, opts Options) *run {
+	r := &run{Options: opts, conn: conn, target: conn.Options(), ctx: transcript.WithPurpose(transcript.WithCall(ctx, ""), transcript.Check),
+		lists: map[mcp.Kind]*listing{}, findings: map[string][]finding.Finding{}, seen: map[[3]string]bool{}, answers: map[string][]string{}}
+	r.doubts = map[string]string{clients.Browser: doubtCORS}
+	if r.target.Limits.RequestTimeout == limit.Default().RequestTimeout {
+		r.target.Limits.RequestTimeout = DefaultTimeout
+	}
+	return r
+}
+
 func (r *run) runSteps() {
 	probes := rulesWhere(func(rule *Rule) bool { return rule.probe != nil })
 	slices.SortStableFunc(probes, func(a, b *Rule) int { return cmp.Compare(a.stage, b.stage) })
-	r.progress.Total = 1 + len(mcp.Kinds()) + len(probes)
+	r.progress.Total = 2 + len(mcp.Kinds()) + len(probes)
 
 	r.step("Connecting")
-	if !r.connect() {
+	if !r.connect(r.ctx, r.clientOptions()) {
 		return
 	}
+	r.reportReach(r.info.Transport)
 	for _, kind := range mcp.Kinds() {
 		r.step("Listing " + kind.Noun)
 		r.list(kind)
 	}
 	r.listed = !r.cancelledByUser()
 	r.checkSessionIsKept()
+	r.tryBrowser()
 	for i, rule := range probes {
 		if i > 0 && probes[i-1].stage == keepsConnection && rule.stage != keepsConnection {
 			r.askForSDKError()
@@ -115,6 +125,8 @@ func (r *run) runSteps() {
 	r.collect(&ruleState{found: r.order.findings()})
 	r.dropEffectsOfLostSession()
 	r.attributeToSDK()
+	r.step("Connecting as other clients do")
+	r.tryOtherClients()
 }
 
 func (r *run) step(doing string) {
@@ -134,15 +146,45 @@ func (r *run) newState(code string, entries []string) *ruleState {
 // collect moves the findings of s to the report, each once.
 func (r *run) collect(s *ruleState) {
 	for _, f := range s.found {
-		if identity := [3]string{f.Code, f.Subject, f.Pointer}; f.Faulty() {
-			if r.seen[identity] {
+		if f.Notable() {
+			if r.seen[identity(f)] {
+				r.addBreaks(f)
 				continue
 			}
-			r.seen[identity] = true
+			r.seen[identity(f)] = true
 		}
 		r.findings[f.Code] = append(r.findings[f.Code], f)
 	}
 	s.found = nil
+}
+
+func identity(f finding.Finding) [3]string { return [3]string{f.Code, f.Subject, f.Pointer} }
+
+// addTraffic takes what the Inspector has found in the handshake or a list: faults of the envelope and the delivery,
+// which a result does not show. The run has judged the items itself, one by one.
+func (r *run) addTraffic(found []finding.Finding) {
+	s := r.newState("", nil)
+	for _, f := range found {
+		switch {
+		case !f.Notable() || slices.Contains(Lists(), f.Group) || f.Code == codeListNotJudged:
+		case f.Group == "":
+			r.addClientWarning(f)
+		default:
+			s.found = append(s.found, f)
+		}
+	}
+	r.collect(s)
+}
+
+// addBreaks gives the clients that f breaks to the finding that has reported its fault.
+func (r *run) addBreaks(f finding.Finding) {
+	found := r.findings[f.Code]
+	for i := len(found) - 1; i >= 0 && f.Breaks != nil; i-- {
+		if identity(found[i]) == identity(f) {
+			found[i].AddBreaks(f.Breaks)
+			return
+		}
+	}
 }
 
 // found reports whether the rule with a code has a fault so far.
@@ -182,7 +224,11 @@ func (r *run) addClientWarning(w finding.Finding) {
 		w.Entries = r.info.Entries
 	}
 	s := r.newState(w.Code, w.Entries)
-	if s.rule == nil || !s.setRule(s.rule) || r.found(w.Code) {
+	if s.rule == nil || !s.setRule(s.rule) {
+		return
+	}
+	if r.found(w.Code) {
+		r.findings[w.Code][slices.IndexFunc(r.findings[w.Code], finding.Finding.Faulty)].AddBreaks(w.Breaks)
 		return
 	}
 	if w.Code == codeRevisionUnknown && r.seen[[3]string{codeVersionMissing, "", "/protocolVersion"}] {
@@ -191,7 +237,7 @@ func (r *run) addClientWarning(w finding.Finding) {
 	if w.Title == s.rule.Broken {
 		w.Title = ""
 	}
-	s.fault("%s", strings.TrimSpace(w.Title+" "+w.Detail))
+	s.fault("%s", strings.TrimSpace(w.Title+" "+w.Detail)).Breaks = w.Breaks
 	r.collect(s)
 }
 
@@ -207,6 +253,9 @@ func (r *run) report() *finding.Report {
 			report.Notes = []string{fmt.Sprintf("The server also speaks %s. Pin a revision to check it in that one.", strings.Join(older, ", "))}
 		}
 	}
+	if r.diagnosis != nil {
+		r.markDiagnosis()
+	}
 	for _, rule := range Rules() {
 		report.Findings = append(report.Findings, r.conclude(rule)...)
 	}
@@ -217,6 +266,8 @@ func (r *run) report() *finding.Report {
 			report.Findings = append(report.Findings, f)
 		}
 	}
+	report.Findings = finding.BreakingFirst(report.Findings)
+	report.Clients = r.verdicts(report.Findings, "")
 	report.Mask(r.conn.Scrub)
 	report.Tally()
 	return report
@@ -233,20 +284,20 @@ func (r *run) olderRevisions() []string {
 // conclude returns a rule's faults, or else the one finding that says that it passed or was skipped.
 func (r *run) conclude(rule *Rule) []finding.Finding {
 	found := r.findings[rule.Code]
-	if slices.ContainsFunc(found, finding.Finding.Faulty) {
-		return slices.DeleteFunc(found, func(f finding.Finding) bool { return !f.Faulty() })
+	if slices.ContainsFunc(found, finding.Finding.Notable) {
+		return slices.DeleteFunc(found, func(f finding.Finding) bool { return !f.Notable() })
 	}
 	if len(found) > 0 {
 		return found[:1]
 	}
 	s := r.newState(rule.Code, nil)
 	switch {
-	case rule.Group == Session || rule.Group == Connection:
+	case rule.Holds == "":
 	case !r.connected():
 		s.skip("%s", r.stopped)
 	case !rule.appliesTo(s.rev, s.over):
 		s.skip("%s", rule.skipReason(s.rev, s.over))
-	case rule.item != nil:
+	case slices.Contains(Lists(), rule.Group):
 		r.concludeItems(s)
 	case rule.probe != nil || r.stopped != "" && rule.Group != Handshake:
 		s.skip("%s", r.stopped)

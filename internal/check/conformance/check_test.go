@@ -25,7 +25,7 @@ import (
 
 func check(t testing.TB, server *fake, opts conformance.Options) *finding.Report {
 	server.Revision = november
-	return conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server.start(t, transcript.HTTP)}), opts)
+	return conformance.Check(t.Context(), connecttest.Inspected(t, connect.Profile{Target: server.start(t, transcript.HTTP)}, conformance.NewInspector()), opts)
 }
 
 func verdict(report *finding.Report, code string) finding.Finding {
@@ -64,7 +64,7 @@ func TestNoListedToolIsCalled(t *testing.T) {
 
 func TestAfterAKillTheRestRunsOnAFreshProcess(t *testing.T) {
 	server := &fake{Revision: november, Fault: "exits on malformed JSON"}
-	report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server.start(t, stdio)}), conformance.Options{})
+	report := conformance.Check(t.Context(), connecttest.Inspected(t, connect.Profile{Target: server.start(t, stdio)}, conformance.NewInspector()), conformance.Options{})
 	killed := verdict(report, "server-killed")
 	if killed.Subject != "parse-error" || !strings.Contains(killed.Detail, "unexpected input") ||
 		verdict(report, "parse-error").Status != finding.Skip || verdict(report, "unknown-prompt").Status != finding.Pass {
@@ -86,7 +86,7 @@ func TestACheckWithoutAuthorizationNeverPasses(t *testing.T) {
 		if c.token != "" {
 			server.Header = http.Header{"Authorization": {"Bearer " + c.token}}
 		}
-		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server}), conformance.Options{})
+		report := conformance.Check(t.Context(), connecttest.Inspected(t, connect.Profile{Target: server}, conformance.NewInspector()), conformance.Options{})
 		diagnosed := slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Group == conformance.Authorization })
 		locked := c.want != finding.Pass
 		if verdict(report, "locked-out").Status != c.want || verdict(report, "tool-name-missing").Status != c.tools ||
@@ -116,7 +116,7 @@ func TestReportsHoldNoSecret(t *testing.T) {
 		{URL: echo.URL + "/locked", Header: http.Header{"Authorization": {"Bearer " + secret}}},
 		process,
 	} {
-		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server}), conformance.Options{})
+		report := conformance.Check(t.Context(), connecttest.Inspected(t, connect.Profile{Target: server}, conformance.NewInspector()), conformance.Options{})
 		if all := text(report, finding.JSON) + text(report, finding.Markdown); strings.Contains(all, secret) || report.Overall == finding.Pass {
 			t.Errorf("%s:\n%.1500s", report.Target, text(report, finding.Text))
 		}
@@ -125,8 +125,8 @@ func TestReportsHoldNoSecret(t *testing.T) {
 
 func TestADeadServerGetsAFailingReport(t *testing.T) {
 	for _, server := range []target.Target{{URL: "http://" + peer.FreeAddress(t)}, {Command: []string{"no-such-program-anywhere"}}} {
-		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server}), conformance.Options{})
-		if faults(report.Findings) != "fail connection-failed" || report.Summary.Passed != 0 || strings.Count(text(report, finding.Text), "\n") > 20 {
+		report := conformance.Check(t.Context(), connecttest.Inspected(t, connect.Profile{Target: server}, conformance.NewInspector()), conformance.Options{})
+		if faults(report.Findings) != "fail connection-failed" || report.Summary.Passed != 0 || strings.Count(text(report, finding.Text), "\n") > 35 {
 			t.Error(text(report, finding.Text))
 		}
 	}
@@ -136,7 +136,7 @@ func TestAStatelessServerWithoutDiscoverIsToldSo(t *testing.T) {
 	for _, pin := range []string{"", stateless} {
 		server := replies("server/discover", failure(-32601))
 		server.Revision = stateless
-		report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server.start(t, transcript.HTTP), Revision: pin}), conformance.Options{})
+		report := conformance.Check(t.Context(), connecttest.Inspected(t, connect.Profile{Target: server.start(t, transcript.HTTP), Revision: pin}, conformance.NewInspector()), conformance.Options{})
 		if got := faults(report.Findings); got != "fail connection-failed, fail discover-broken" {
 			t.Errorf("pinned to %q: %s", pin, got)
 		}
@@ -163,7 +163,7 @@ func TestWaitRetriesAServerThatIsStillStarting(t *testing.T) {
 // checkUntil runs a check, and calls end when it reaches a step.
 func checkUntil(ctx context.Context, t *testing.T, server *fake, step string, end func()) *finding.Report {
 	server.Revision = november
-	conn := connecttest.To(t, connect.Profile{Target: server.start(t, transcript.HTTP)})
+	conn := connecttest.Inspected(t, connect.Profile{Target: server.start(t, transcript.HTTP)}, conformance.NewInspector())
 	return conformance.Check(ctx, conn, conformance.Options{Progress: func(p conformance.Progress) {
 		if strings.HasPrefix(p.Doing, step) {
 			end()

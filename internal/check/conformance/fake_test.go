@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"mcpscope/internal/e2e/faulty"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
@@ -40,6 +41,7 @@ type fake struct {
 const fakeVariable = "CONFORMANCE_FAKE"
 
 func TestMain(m *testing.M) {
+	faulty.Main()
 	if config := os.Getenv(fakeVariable); config != "" {
 		f := &fake{}
 		if err := json.Unmarshal([]byte(config), f); err != nil {

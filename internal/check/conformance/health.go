@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
@@ -68,11 +69,11 @@ func (r *run) clientOptions() connect.ClientOptions {
 	return connect.ClientOptions{Minimal: true, Decline: true, NoStream: true, RequestTimeout: r.target.Limits.RequestTimeout, OnEvent: r.onEvent}
 }
 
-func (r *run) connect() bool {
-	ctx, trail := transcript.WithTrail(r.ctx)
-	client, err := r.conn.Open(ctx, r.clientOptions())
+func (r *run) connect(ctx context.Context, options connect.ClientOptions) bool {
+	ctx, trail := transcript.WithTrail(transcript.AsOrdinaryTraffic(ctx))
+	client, err := r.conn.Open(ctx, options)
 	for deadline := time.Now().Add(r.Wait); stillStarting(err) && time.Now().Before(deadline) && transport.Sleep(r.ctx, retryEvery); {
-		client, err = r.conn.Open(ctx, r.clientOptions())
+		client, err = r.conn.Open(ctx, options)
 	}
 	if err != nil {
 		r.failToConnect(err, trail.Last())
@@ -84,11 +85,13 @@ func (r *run) connect() bool {
 	}
 	s := r.newState(codeConnection, r.info.Entries)
 	s.pass("The handshake took %s.", r.info.Took.Round(100*time.Microsecond))
-	judgeHandshake(s, r.info.Result)
+	method := transcript.MethodInitialize
 	if r.info.Revision.Stateless {
-		judgeResult(s, transcript.MethodDiscover, r.info.Result)
+		method = transcript.MethodDiscover
 	}
+	judgeResult(s, method, r.info.Result)
 	r.collect(s)
+	r.addTraffic(r.info.Findings)
 	return true
 }
 
@@ -115,7 +118,11 @@ func (r *run) failToConnect(err error, entries []string) {
 		entries = failure.Entries
 	}
 	s := r.newState(codeConnection, entries)
-	f := s.fault("%s", r.errorText(err))
+	s.method = transcript.MethodInitialize
+	if kind := transport.KindOf(err); kind == transport.NotStarted || kind == transport.Exited {
+		s.method = clients.Start
+	}
+	f := s.faultIn(failureCase(err, r.conn.Findings()), "%s", r.errorText(err))
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
 		f.Detail, f.Fix = "The handshake was refused: "+f.Detail, "Look at the server's log, or pin a revision that it speaks."
 	} else if failure != nil {

@@ -4,32 +4,62 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
+	"sync/atomic"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/revision"
 )
 
 // Inspector applies the passive rules to traffic as it is recorded. It is safe for concurrent use.
-type Inspector struct{ order *tracker }
+type Inspector struct {
+	order *tracker
+	scrub func(string) string
+	// latest is the method of the client's latest request, which a fault outside any exchange is likely to break.
+	latest atomic.Value
+}
 
 // NewInspector returns the Inspector for one connection, tap or file.
 func NewInspector() transcript.Inspector { return &Inspector{order: newTracker()} }
 
-func (i *Inspector) Sent(e *transcript.Entry, sent *jsonrpc.Message) { i.order.noteSent(e, sent) }
+func (i *Inspector) Begin(scrub func(string) string) { i.scrub = scrub }
 
-// findingsPerMessage bounds the work on a message that repeats one fault in thousands of places.
-const findingsPerMessage = 20
+func (i *Inspector) Sent(e *transcript.Entry, sent *jsonrpc.Message) {
+	i.order.noteSent(e, sent)
+	if sent.IsRequest() {
+		i.latest.Store(sent.Method)
+	}
+}
 
-// itemsPerMessage is how many items of a page are judged.
-const itemsPerMessage = 250_000
+// newState returns the state for judging something in an entry.
+func (i *Inspector) newState(e *transcript.Entry, rev revision.Revision) ruleState {
+	s := ruleState{rev: rev, over: e.Transport, scrub: i.scrub, live: true, method: e.Method}
+	if e.FromServer || e.Method == "" {
+		s.method, _ = i.latest.Load().(string)
+	} else if e.Method == transcript.MethodCallTool {
+		s.tool = limit.Text(e.Name, valueLength)
+	}
+	return s
+}
+
+func (i *Inspector) Breaks(e *transcript.Entry, f finding.Finding) []finding.Break {
+	s := i.newState(e, revisionOf(e, nil))
+	if e.Method == transcript.MethodDiscover {
+		s.rev = revision.Revision{} // the revision is not agreed yet, and initialize would meet the same
+	}
+	s.rule = &Rule{Code: f.Code}
+	return s.breaks(clients.Fault{Case: f.Case})
+}
 
 func (i *Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
 	if e.FromServer {
 		sent = nil
 	}
-	return append(inspectMessage(e, sent, m), i.inspectOrder(e, sent, m)...)
+	return append(i.inspectMessage(e, sent, m), i.inspectOrder(e, sent, m)...)
 }
 
 // inspectOrder notes every message, since later ones depend also on those that are not judged.
@@ -38,13 +68,13 @@ func (i *Inspector) inspectOrder(e *transcript.Entry, sent, m *jsonrpc.Message) 
 		i.order.receive(nil, e, sent, m)
 		return nil
 	}
-	s := ruleState{rev: revisionOf(e, sent), over: e.Transport, live: true}
+	s := i.newState(e, revisionOf(e, sent))
 	i.order.receive(&s, e, sent, m)
 	return s.found
 }
 
 // inspectMessage applies the rules that need no earlier message.
-func inspectMessage(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
+func (i *Inspector) inspectMessage(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
 	if !judged(e, sent) || !m.Version.Exists() && (e.Response != nil && e.Response.Status >= 400 || sent == nil && e.Source == transcript.Import) {
 		return nil
 	}
@@ -64,7 +94,11 @@ func inspectMessage(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Fin
 			rev = named
 		}
 	}
-	s := ruleState{rev: rev, over: e.Transport, live: true}
+	s := i.newState(e, rev)
+	s.streamed = e.Transport == transcript.SSE || e.Response != nil && e.Response.Body == nil && e.Transport == transcript.HTTP
+	if m.IsResponse() && sent == nil && !e.FromServer && e.Request.Method == http.MethodPost && strings.HasPrefix(e.Method, "notifications/") {
+		s.method = "" // clients do not read the answer to a notification
+	}
 	judgeMessage(&s, sent, m)
 	return s.found
 }
@@ -73,25 +107,22 @@ func (i *Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []findi
 	if e.Purpose == transcript.Gap || e.Failure != nil && e.Failure.Kind == transcript.GapKind {
 		i.order.noteGap()
 	}
-	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil || e.Purpose != "" ||
+	if sent == nil || e.FromServer || e.Response == nil || e.Failure != nil && e.Failure.Kind != transcript.UnreadableKind || e.Purpose == transcript.Probe ||
 		e.Method == transcript.MethodDiscover || !judged(e, sent) {
 		return nil
 	}
-	s := ruleState{rev: revisionOf(e, sent), over: e.Transport, live: true}
+	s := i.newState(e, revisionOf(e, sent))
 	if s.rev.Name == "" && e.Request.Header.Get(transcript.SessionHeader)+e.Response.Header.Get(transcript.SessionHeader) != "" {
 		s.rev, _ = revision.Lookup(revision.V20250326) // the first with sessions, and the only one with no header to name it
 	}
-	judgeExchange(&s, &exchange{sent: sent, batch: isBatch(e.Request.Body), status: e.Response.Status, header: e.Response.Header, body: e.Response.Body})
+	judgeExchange(&s, &exchange{sent: sent, batch: isBatch(e.Request.Body), status: e.Response.Status, header: e.Response.Header, body: e.Response.Body,
+		answered: e.Outcome == transcript.OK || e.Outcome == transcript.ToolError || e.Outcome == transcript.InvalidResult})
 	return s.found
 }
 
-// judged is false for what is faulty on purpose, and for what is not MCP. An HTTP+SSE stream that
-// began as a probe carries the whole session.
+// judged is false for what is faulty on purpose, and for what is not MCP.
 func judged(e *transcript.Entry, sent *jsonrpc.Message) bool {
-	if e.Purpose != "" && e.Purpose != transcript.Probe {
-		return false
-	}
-	return e.IsMCP() && (sent != nil || e.Transport == transcript.Stdio || e.Request.Method == http.MethodGet)
+	return e.IsOrdinary() && (sent != nil || e.Transport == transcript.Stdio || e.Request.Method == http.MethodGet)
 }
 
 // revisionOf returns the zero Revision if neither the entry nor its request names one.

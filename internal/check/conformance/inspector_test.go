@@ -39,6 +39,7 @@ func sending(body string) func(*transcript.Entry) {
 
 func traffic() []exchange {
 	const statelessParams = `"params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}`
+	const task = `"task":{"taskId":"t","status":"working","createdAt":"","lastUpdatedAt":"","ttl":null}`
 	audio := result(`"content":[{"type":"audio","mimeType":"audio/wav","data":"AA\/+AA=="}]`)
 	return []exchange{
 		{"fail tool-result-malformed", "tools/call", result(`"content":"hi"`), nil},
@@ -46,7 +47,20 @@ func traffic() []exchange {
 		{"fail tool-result-malformed", "tools/call", result(`"content":[{"type":"image","mimeType":"image/png","data":"data:image/png;base64,AA=="}]`), nil},
 		{"fail tool-result-malformed", "tools/call", audio, in(oldest)},
 		{"", "tools/call", audio, nil},
-		{"", "tools/call", result(`"task":{"taskId":"t"}`), in(november)},
+		{"fail tool-result-malformed", "tools/call", result(task), in(november)},
+		{"", "", result(task), func(e *transcript.Entry) {
+			e.Revision, e.Request.Body = november, []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"task":{}}}`)
+		}},
+		{"fail result-malformed", "completion/complete", result(`"completion":{"values":[1]}`), nil},
+		{"fail result-malformed", "tasks/get", result(`"taskId":"t"`), in(november)},
+		{"fail server-request-malformed", "tools/call", result(`"resultType":"input_required","inputRequests":{"a":{"method":"elicitation/create"}}`), in(stateless)},
+		{"fail server-request-malformed", "tools/call", `{"jsonrpc":"2.0","id":9,"method":"elicitation/create","params":{"message":"?",` +
+			`"requestedSchema":{"type":"object","properties":{"a":{"type":"object"}}}}}`, in(november)},
+		{"warn message-lone-surrogate", "tools/call", result(`"content":[{"type":"text","text":"cut \ud83d"}]`), nil},
+		{"", "tools/call", result(`"content":[{"type":"text","text":"\ud83d\ude00 \\ud83d"}]`), nil},
+		{"warn integer-notation", "resources/list", result(`"resources":[{"uri":"a://b","name":"b","size":5.0}]`), nil},
+		{"fail reply-not-json", "tools/call", result(`"content":[],"mean":NaN`), nil},
+		{"fail reply-status", "tools/call", result(`"content":[]`), func(e *transcript.Entry) { e.Response.Status = http.StatusInternalServerError }},
 		{"", "tools/call", result(`"resultType":"input_required","inputRequests":{}`), in(stateless)},
 		{"fail resource-contents-malformed", "resources/read", result(`"contents":[{"uri":"a://b"}]`), nil},
 		{"fail prompt-messages-malformed", "prompts/get", result(`"messages":[{"role":"system","content":{"type":"text","text":""}}]`), nil},
@@ -113,19 +127,25 @@ func TestInspectFindsWhatAnEntryShowsOnce(t *testing.T) {
 	}
 }
 
-func TestAPageThatIsNotJudgedInFullSaysSo(t *testing.T) {
-	t.Parallel()
-	const limit = 250_000
-	items := make([]string, limit+1)
-	for i := range items {
-		items[i] = `{"name":"p` + strconv.Itoa(i) + `"}`
+func TestAFaultInThousandsOfPlacesIsOneFindingThatCountsThem(t *testing.T) {
+	e := exchange{method: "prompts/list", reply: result(`"prompts":[` + strings.Repeat(`{"name":"p","title":null},`, 4999) + `{"name":"q","title":null}]`)}.entry()
+	inspect(e)
+	if faults(e.Findings) != "fail prompt-malformed" || !strings.Contains(e.Findings[0].Notes[0], "4,999 more places") {
+		t.Errorf("got %+v", e.Findings)
 	}
-	for length, want := range map[int]string{limit: "", limit + 1: "warn list-not-judged"} {
-		e := exchange{method: "prompts/list", reply: result(`"prompts":[` + strings.Join(items[:length], ",") + `]`)}.entry()
-		inspect(e)
-		if got := faults(e.Findings); got != want || want != "" && !strings.Contains(e.Findings[0].Detail, "250,000") {
-			t.Errorf("%d items: got %+v, want %q", length, e.Findings, want)
-		}
+}
+
+func TestAMessageWithMoreFaultsThanAreListedSaysSoAndKeepsThoseThatBreakAnotherClient(t *testing.T) {
+	var blocks []string
+	for i := range 30 {
+		// Each text is a kind of its own. Python converts them, and the other SDKs do not.
+		blocks = append(blocks, `{"type":"resource_link","uri":"a://b","name":"b","size":"`+strconv.Itoa(i)+`"}`)
+	}
+	e := exchange{method: "tools/call", reply: result(`"content":[` + strings.Join(blocks, ",") + `],"isError":null`)}.entry()
+	inspect(e)
+	breaksPython := slices.ContainsFunc(e.Findings, func(f finding.Finding) bool { _, ok := f.BreakFor("python-sdk"); return ok })
+	if faults(e.Findings) != "fail tool-result-malformed, warn list-not-judged" || !breaksPython || len(e.Findings) > 25 {
+		t.Errorf("got %+v", e.Findings)
 	}
 }
 

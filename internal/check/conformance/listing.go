@@ -8,11 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -56,7 +55,7 @@ func (r *run) list(kind mcp.Kind) {
 	}
 	began := time.Now()
 	l := &listing{}
-	l.List, l.err = r.client.List(ctx, kind)
+	l.List, l.err = r.client.List(transcript.AsOrdinaryTraffic(ctx), kind)
 	r.lists[kind] = l
 	if l.err == nil {
 		r.recordLatency(time.Since(began) / time.Duration(len(l.Pages)))
@@ -72,10 +71,13 @@ func (r *run) list(kind mcp.Kind) {
 		r.disconnect()
 	}
 	r.judgeList(kind, l)
+	r.reportUnlisted(kind, l)
+	r.addTraffic(l.Findings)
 }
 
 func (r *run) judgeList(kind mcp.Kind, l *listing) {
 	s, keys := r.newState("", nil), map[string]bool{}
+	s.method, s.without, s.server = kind.Method, r.Without, cmp.Or(r.target.Target.Name, r.info.ServerInfo.Get("name").Text())
 	pages := l.Pages
 	if i := slices.IndexFunc(l.Findings, func(f finding.Finding) bool { return f.Code == codeCursorRepeated }); i >= 0 && l.err == nil {
 		// The last page repeats an earlier one, whose items are no duplicates.
@@ -93,6 +95,7 @@ func (r *run) judgeList(kind mcp.Kind, l *listing) {
 		if len(l.Entries) >= l.PagesRead && len(l.Entries) <= l.PagesRead+1 {
 			s.entries = l.Entries[i : i+1 : i+1]
 		}
+		s.itemsBefore = len(keys)
 		judgeResult(s, kind.Method, page)
 		if scope := page.Get("cacheScope"); i > 0 && s.setRule(ruleOf(codeCacheHints)) && scope.Text() != pages[0].Get("cacheScope").Text() {
 			s.subject = kind.Method
@@ -103,29 +106,23 @@ func (r *run) judgeList(kind mcp.Kind, l *listing) {
 		}
 		r.collect(s)
 	}
+	if kind == mcp.Tools && !slices.Contains(r.Without, Tools) {
+		judgeToolList(s, l.List, r.only)
+	}
 	r.collect(s)
 }
 
 // judgeItems judges the items of one page. keys holds those of the pages before it.
 func judgeItems(s *ruleState, kind mcp.Kind, page rawjson.Value, keys map[string]bool) {
 	rules := rulesWhere(func(r *Rule) bool {
-		return r.item != nil && r.Group == kind.Capability && r.appliesTo(s.rev, s.over) && (!s.live || r.judgesLiveItems())
+		return r.item != nil && (r.Group == kind.Capability || r.Group == Limits && kind == mcp.Tools) && r.appliesTo(s.rev, s.over)
 	})
 	for raw := range page.Elements() {
-		if s.live && len(s.found) >= findingsPerMessage {
-			return
-		}
-		// A check has held the list to its limit, but a session or a file can have a page of any length.
-		if s.live && len(keys) >= itemsPerMessage {
-			s.rule, s.subject = ruleOf(codeListNotJudged), kind.Method
-			s.faultAt("/result/"+kind.Field, "Only its first %s items were judged, which is a fixed limit.", humanize.Comma(itemsPerMessage))
-			return
-		}
 		it := &item{kind: kind, members: membersOf(raw)}
 		it.key = it.members[kind.KeyField].Text()
 		s.subject = it.key
 		if it.key == "" {
-			s.subject = kind.Field + "[" + strconv.Itoa(len(keys)) + "]"
+			s.subject = unnamedItem(kind, len(keys))
 		}
 		it.repeated = it.key != "" && keys[it.key]
 		if it.repeated {
@@ -137,6 +134,10 @@ func judgeItems(s *ruleState, kind mcp.Kind, page rawjson.Value, keys map[string
 			s.rule.item(s, it)
 		}
 	}
+}
+
+func unnamedItem(kind mcp.Kind, index int) string {
+	return kind.Field + "[" + strconv.Itoa(index) + "]"
 }
 
 // concludeItems passes or skips a rule about items that found no fault.

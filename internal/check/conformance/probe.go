@@ -138,11 +138,11 @@ func (p *probe) send(r transport.RawRequest) answer { return p.transmit(nil, r, 
 
 // sendWithHeader sends a harmless request with other headers. An empty value leaves one out.
 func (p *probe) sendWithHeader(name, value string) answer {
-	return p.send(transport.RawRequest{Body: p.harmlessRequest().Raw, Header: http.Header{name: {value}}})
+	return p.send(transport.RawRequest{Body: p.run.harmlessRequest().Raw, Header: http.Header{name: {value}}})
 }
 
-func (p *probe) harmlessRequest() *jsonrpc.Message {
-	m, _ := p.run.client.Prepare(cmp.Or(p.run.harmlessMethod, p.run.livenessMethod, methodPing), nil)
+func (r *run) harmlessRequest() *jsonrpc.Message {
+	m, _ := r.client.Prepare(cmp.Or(r.harmlessMethod, r.livenessMethod, methodPing), nil)
 	return m
 }
 
@@ -186,11 +186,12 @@ func (p *probe) transmit(sent *jsonrpc.Message, r transport.RawRequest, grace ti
 		return a
 	}
 	s := p.run.newState("", a.Entries)
+	s.probing, s.streamed = true, p.over == transcript.SSE || mediaType(a.Header.Get("Content-Type")) == eventStream
 	if a.Reply != nil && (a.Status < http.StatusBadRequest || a.Reply.Version.Exists()) {
 		judgeMessage(s, sent, a.Reply)
 	}
 	if sent != nil {
-		judgeExchange(s, &exchange{sent: sent, status: a.Status, header: transport.Fields(a.Header), body: a.Body})
+		judgeExchange(s, &exchange{sent: sent, status: a.Status, header: transport.Fields(a.Header), body: a.Body, answered: a.Reply != nil})
 	}
 	p.run.collect(s)
 	return a

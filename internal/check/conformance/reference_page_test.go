@@ -41,7 +41,7 @@ A rule marked † is also applied to ordinary sessions, and its findings show in
 
 func (r *Rule) row() string {
 	mark, level, about := "", string(r.Level), strings.TrimSpace(r.Broken+" "+r.Remark)
-	if r.message != nil || r.exchange != nil || r.order != nil || r.handshake != nil || r.judgesLiveItems() {
+	if r.message != nil || r.exchange != nil || r.order != nil || r.handshake != nil || r.claims != nil {
 		mark = " †"
 	}
 	if r.MustFrom != "" {

@@ -26,8 +26,9 @@ const (
 	Probes     = "probes"
 	Transport  = "transport"
 	Messages   = "messages"
-	Session    = "session"    // what only a real call can show, so a check leaves it out
-	Connection = "connection" // what the client gets past; a check reports it only if it happens
+	Session    = "session"       // what only a real call can show, so a check leaves it out
+	Connection = "connection"    // what the client gets past; a check reports it only if it happens
+	Limits     = "client-limits" // what the specification allows and a client refuses; a check reports it only if it happens
 	// Authorization holds the findings of the OAuth diagnosis, and no rules.
 	Authorization = "authorization"
 )
@@ -42,7 +43,9 @@ type Rule struct {
 	Level finding.Status
 	// MustFrom is the first revision in which a Level of Fail holds. Before it the fault is a warning.
 	MustFrom string
-	Remark   string // on the cases that get another level, or pass unexpectedly
+	// ClientOnly marks a rule about what the specification allows. See finding.Finding.
+	ClientOnly bool
+	Remark     string // on the cases that get another level, or pass unexpectedly
 
 	Since, Before string                 // the revisions to which it applies; "" is no bound
 	Over          []transcript.Transport // nil is all
@@ -54,6 +57,7 @@ type Rule struct {
 	Source        string // the URL of the report, for what a client rejects although the specification allows it
 
 	// A rule has a function for each kind of thing that it checks. With none, the check or the client reports it.
+	claims    []claim                   // the departures from the revision's schema that are its faults
 	handshake func(*ruleState, members) // the result of initialize or server/discover
 	item      func(*ruleState, *item)
 	message   func(*ruleState, *message)
@@ -64,7 +68,6 @@ type Rule struct {
 	stage     stage
 	needs     mcp.Kind // a list that must be declared and work, or its probe is skipped
 	malformed bool     // its probe sends what a client must not
-	slow      bool     // too slow for live traffic
 }
 
 // stage orders the probes by what they do to the connection.
@@ -132,10 +135,12 @@ func buildTable() {
 	add(Prompts, "Prompts", "", promptRules())
 	add(Probes, "Probes", "", capabilityRules(), errorRules(), orderProbes())
 	add(Transport, "Transport", "", transportRules(), sessionIDRules(), headerRules())
-	add(Messages, "Messages", "A check applies these to the replies that it gets.", messageRules())
+	add(Messages, "Messages", "A check applies these to the replies that it gets.", messageRules(), deliveryRules())
 	add(Session, "Results and notifications", "A check calls no tool, so it reports these only if it happens to see the fault.", contentRules(), orderRules())
 	add(Connection, "Connection", "The client continues after these faults, and warns about them. A check reports the ones that it meets.",
 		clientRules())
+	add(Limits, "Limits of single clients", "The specification allows these, and [some clients](clients.md) refuse them. They change an exit code only with "+
+		"`--client`. One with the level pass is a normal use of the protocol, and shows as a note.", limitRules(), corsRules())
 }
 
 // ruleOf returns nil for a code that is no rule's.
@@ -156,9 +161,6 @@ func (r *Rule) appliesTo(rev revision.Revision, over transcript.Transport) bool 
 	}
 	return rev.AtLeast(r.Since) && (r.Before == "" || !rev.AtLeast(r.Before))
 }
-
-// judgesLiveItems is false for the rules about items that live traffic skips: those that are slow or only warn.
-func (r *Rule) judgesLiveItems() bool { return r.item != nil && !r.slow && r.Level == finding.Fail }
 
 // skipReason says why a rule does not apply.
 func (r *Rule) skipReason(rev revision.Revision, over transcript.Transport) string {

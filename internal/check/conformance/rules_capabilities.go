@@ -19,6 +19,8 @@ import (
 const (
 	codeCursorRepeated = "cursor-repeated"
 	codeEndless        = "paging-endless"
+	codeUnbacked       = "capability-unbacked"
+	codeUndeclared     = "capability-undeclared"
 )
 
 func capabilityRules() []Rule {
@@ -27,12 +29,12 @@ func capabilityRules() []Rule {
 		Code: "ping-unanswered", Level: finding.Fail, Before: revision.V20260728, Page: "basic/utilities/ping#behavior-requirements",
 		Holds: "ping is answered.", Broken: "ping does not get an empty result.", Fix: "Answer ping with {}.", probe: probePing,
 	}, {
-		Code: "capability-unbacked", Level: finding.Fail, Page: negotiation, StatelessPage: "server/tools#capabilities",
+		Code: codeUnbacked, Level: finding.Fail, Page: negotiation, StatelessPage: "server/tools#capabilities",
 		Remark: "A warning for templates, logging, completions, subscriptions and tasks, where the method is not a MUST. A server with no templates may answer their list with -32601.",
 		Holds:  "Every declared capability has a working method.", Broken: "A declared capability has no working method.",
 		Fix: "Implement the method, or stop declaring the capability.", probe: probeDeclared,
 	}, {
-		Code: "capability-undeclared", Level: finding.Fail, Page: "server/tools#capabilities",
+		Code: codeUndeclared, Level: finding.Fail, Page: "server/tools#capabilities",
 		Holds: "The server declares what it offers.", Broken: "The server has a feature that it does not declare, so clients never use it.",
 		Fix: "Add the feature to the server's capabilities.", probe: probeUndeclared,
 	}, {
@@ -57,30 +59,37 @@ func probePing(p *probe) {
 
 func probeDeclared(p *probe) {
 	for _, kind := range mcp.Kinds() {
-		l := p.run.lists[kind]
-		if l == nil || l.err == nil {
-			continue
-		}
-		s := p.run.newState(p.rule.Code, l.Entries[max(0, len(l.Entries)-1):])
-		s.subject = kind.Method
-		switch failure, _ := asFailure(l.err); {
-		case failure != nil && (failure.Kind == transport.Unauthorized || failure.Kind == transport.Exited):
+		if l := p.run.lists[kind]; l != nil && l.cutShort() {
 			p.skip("%s could not be tried in full.", kind.Method)
-		case kind == mcp.Templates && p.run.lists[mcp.Resources] != nil && p.run.lists[mcp.Resources].err != nil:
-		case kind == mcp.Templates && mcp.IsMethodNotFound(l.err):
-			// Templates have no capability of their own, so this is how a server says that it has none.
-		default:
-			f := s.fault("The server declares %s, but %s failed. %s", kind.Capability, kind.Method, p.run.errorText(l.err))
-			if kind == mcp.Templates || failure != nil && (failure.Kind == transport.Limit || failure.Status == http.StatusTooManyRequests) {
-				f.Status = finding.Warn
-			}
-			if p.rev.Stateless {
-				f.Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
-			}
 		}
-		p.run.collect(s)
 	}
 	probeOptionalCapabilities(p)
+}
+
+// cutShort reports whether the reading failed for a reason that another rule reports.
+func (l *listing) cutShort() bool {
+	kind := transport.KindOf(l.err)
+	return kind == transport.Unauthorized || kind == transport.Exited || kind == transport.Cancelled
+}
+
+// reportUnlisted reports a declared list that could not be read.
+func (r *run) reportUnlisted(kind mcp.Kind, l *listing) {
+	resources := r.lists[mcp.Resources]
+	// Templates have no capability of their own, so "method not found" is how a server says that it has none.
+	if l.err == nil || l.cutShort() || kind == mcp.Templates && (mcp.IsMethodNotFound(l.err) || resources != nil && resources.err != nil) {
+		return
+	}
+	s := r.newState(codeUnbacked, l.Entries[max(0, len(l.Entries)-1):])
+	s.subject, s.method = kind.Method, kind.Method
+	f := s.faultIn(failureCase(l.err, r.conn.Findings()), "The server declares %s, but %s failed. %s", kind.Capability, kind.Method, r.errorText(l.err))
+	failure, _ := asFailure(l.err)
+	if kind == mcp.Templates || failure != nil && (failure.Kind == transport.Limit || failure.Status == http.StatusTooManyRequests) {
+		f.Status = finding.Warn
+	}
+	if s.rev.Stateless {
+		f.Spec = s.rev.Spec("server/" + kind.Capability + "#capabilities")
+	}
+	r.collect(s)
 }
 
 // probeOptionalCapabilities asks about things that do not exist. Any answer but "method not found" shows a handler.
@@ -162,9 +171,13 @@ func probeUndeclared(p *probe) {
 		}
 		m, _ := p.run.client.Prepare(kind.Method, nil)
 		if n := p.sendOptional(transport.RawRequest{Body: m.Raw}, longGrace).result().Get(kind.Field).Len(); n > 0 {
-			p.subject = kind.Method
-			f := p.fault("%s returned a list of length %d, but the capabilities do not include %s.", kind.Method, n, kind.Capability)
-			f.Spec = p.rev.Spec("server/" + kind.Capability + "#capabilities")
+			reportUndeclared(p.ruleState, kind, n)
 		}
 	}
+}
+
+func reportUndeclared(s *ruleState, kind mcp.Kind, items int) {
+	s.subject, s.method = kind.Method, kind.Method
+	f := s.fault("%s returned a list of length %d, but the capabilities do not include %s.", kind.Method, items, kind.Capability)
+	f.Spec = s.rev.Spec("server/" + kind.Capability + "#capabilities")
 }

@@ -48,11 +48,14 @@ func clientRules() []Rule {
 		Code: "server-request-flood", Page: "basic/index#requests",
 		Broken: "The server has too many requests open.", Fix: "Wait for the client's answers before asking more.",
 	}, {
-		Code: codeListNotJudged, Page: "server/utilities/pagination#pagination-model",
-		Broken: "A page of a list is too long to be judged in full.", Fix: "Split the list into pages with nextCursor.",
+		Code: codeListNotJudged, Page: "schema",
+		Broken: "A message has more faults than are listed.", Fix: "Correct those that are listed, and look again.",
 	}}
 	for i := range rules {
 		rules[i].Level = finding.Warn
 	}
-	return rules
+	return append(rules, Rule{
+		Code: codeRequestFailed, Level: finding.Fail, Page: "basic/index#responses", Remark: "Only a command with --client gives it.",
+		Broken: "The request failed.", Fix: "Look at the error, and at the server's log.",
+	})
 }

@@ -79,7 +79,7 @@ func errorRules() []Rule {
 		Fix: "Answer with error -32602, over HTTP with status 400.",
 		probe: func(p *probe) {
 			// With no _meta at all, a server that also has the handshake could take it for an old request.
-			a := p.send(transport.RawRequest{Body: withMeta(p.harmlessRequest(), revision.MetaClientCapabilities, nil)})
+			a := p.send(transport.RawRequest{Body: withMeta(p.run.harmlessRequest(), revision.MetaClientCapabilities, nil)})
 			if !a.is(jsonrpc.CodeInvalidParams) || !a.has(http.StatusBadRequest) {
 				p.unexpected("A request without clientCapabilities in _meta", a, "error -32602, over HTTP with status 400")
 			}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/system/buildinfo"
@@ -13,6 +14,7 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
+	"mcpscope/internal/wire/shape"
 )
 
 const (
@@ -32,27 +34,43 @@ func handshakeRules() []Rule {
 	return []Rule{{
 		Code: codeVersionMissing, Level: finding.Fail, Before: revision.V20260728, Page: negotiation,
 		Holds: "The answer to initialize names a revision.", Broken: "The answer to initialize has no protocolVersion.",
-		Fix: "Return the revision that the client asked for, or the newest that the server supports.",
-		handshake: func(s *ruleState, result members) {
-			s.requireKind("/protocolVersion", result["protocolVersion"], rawjson.StringKind)
-		},
+		Fix:    "Return the revision that the client asked for, or the newest that the server supports.",
+		claims: at(transcript.MethodInitialize, "/result/protocolVersion"),
 	}, {
 		Code: codeRevisionUnknown, Level: finding.Warn, Before: revision.V20260728, Page: negotiation,
 		Holds: "The agreed revision is a published one.", Broken: "The server chose a revision that has no handshake, or does not exist.",
 		Fix: "Return the revision that the client asked for, or the newest that the server supports.",
+		handshake: func(s *ruleState, result members) {
+			named := result["protocolVersion"]
+			if rev, known := revision.Lookup(named.Text()); named.IsString() && (!known || rev.Stateless) {
+				s.faultWith(clients.Fault{Departure: shape.Departure{Found: named}}, "The server answered initialize with the revision %s. "+
+					"Most clients would disconnect.", s.show(named))
+			}
+		},
 	}, {
 		Code: codeDiscover, Level: finding.Fail, Since: revision.V20260728, Page: "server/discover",
 		Holds: "server/discover lists the supported revisions.", Broken: "server/discover is missing or malformed.",
-		Fix: "Answer server/discover with supportedVersions, an array of revisions.", handshake: judgeDiscover,
+		Fix: "Answer server/discover with supportedVersions, an array of revisions.", claims: at(transcript.MethodDiscover, "/result/supportedVersions"),
 	}, {
 		Code: "capabilities-malformed", Level: finding.Fail, Page: "basic/lifecycle#capability-negotiation", StatelessPage: "server/discover#discoverresult",
 		Holds: "The capabilities are well-formed.", Broken: "The capabilities are missing or malformed.",
-		Fix: `Send an object with an object for each feature, such as {"tools": {}}. Leave out the features that the server does not have.`, handshake: judgeCapabilities,
+		Fix: `Send an object with an object for each feature, such as {"tools": {}}. Leave out the features that the server does not have.`, claims: inHandshake("/result/capabilities"),
 	}, {
 		Code: "server-info-missing", Level: finding.Fail, Page: initialization, StatelessPage: "server/discover#discoverresult",
 		Remark: "A warning in 2026-07-28, where it is a SHOULD and belongs in _meta.",
 		Holds:  "The server gives its name and version.", Broken: "serverInfo lacks a name or a version.",
-		Fix: `Send {"name": …, "version": …} as serverInfo; from 2026-07-28, in _meta as "io.modelcontextprotocol/serverInfo".`, handshake: judgeServerInfo,
+		Fix: `Send {"name": …, "version": …} as serverInfo; from 2026-07-28, in _meta as "io.modelcontextprotocol/serverInfo".`,
+		claims: append(at(transcript.MethodInitialize, "/result/serverInfo", "/result/serverInfo/name", "/result/serverInfo/version"),
+			at(transcript.MethodDiscover, serverInfoInMeta, serverInfoInMeta+"/name", serverInfoInMeta+"/version")...),
+		handshake: func(s *ruleState, result members) {
+			if s.rev.Stateless && !result["_meta"].Get(revision.MetaServerInfo).Exists() {
+				s.warn("The result's _meta has no io.modelcontextprotocol/serverInfo.")
+			}
+		},
+	}, {
+		Code: "handshake-malformed", Level: finding.Fail, Page: initialization, StatelessPage: "server/discover#discoverresult",
+		Holds: "The other fields of the handshake have the right types.", Broken: "A field of the handshake has the wrong type.", Fix: wrongTypeFix,
+		claims: slices.Concat(inHandshake("/result/instructions", "/result/_meta"), serverInfoDetails("/result/serverInfo"), serverInfoDetails(serverInfoInMeta)),
 	}, {
 		Code: "revision-not-negotiated", Level: finding.Fail, Before: revision.V20260728, Page: negotiation,
 		Remark: "A warning if the server answers with an error, as an example in the specification does.",
@@ -61,9 +79,16 @@ func handshakeRules() []Rule {
 		probe: probeNegotiation, stage: ownConnection,
 	}, {
 		Code: "revision-not-refused", Level: finding.Fail, Since: revision.V20260728, Page: "basic/versioning#protocol-version-negotiation",
-		Holds: "An unknown revision is refused with -32022.", Broken: "An unknown revision is not refused with -32022.",
+		Remark: "A warning if the SDK causes it, by looking only at the first request of a process.",
+		Holds:  "An unknown revision is refused with -32022.", Broken: "An unknown revision is not refused with -32022.",
 		Fix: `Answer with error -32022, over HTTP with status 400, and list the server's revisions in data.supported.`, probe: probeUnsupportedRevision,
 	}}
+}
+
+const serverInfoInMeta = "/result/_meta/io.modelcontextprotocol~1serverInfo"
+
+func serverInfoDetails(path string) []claim {
+	return inHandshake(path+"/title", path+"/description", path+"/icons", path+"/websiteUrl")
 }
 
 func judgeHandshake(s *ruleState, result rawjson.Value) {
@@ -73,13 +98,6 @@ func judgeHandshake(s *ruleState, result rawjson.Value) {
 		if rule.handshake != nil && s.setRule(rule) {
 			rule.handshake(s, fields)
 		}
-	}
-}
-
-func judgeDiscover(s *ruleState, result members) {
-	versions := result["supportedVersions"]
-	if s.requireKind("/supportedVersions", versions, rawjson.ArrayKind) && len(versions.Texts()) < versions.Len() {
-		s.faultAt("/supportedVersions", "supportedVersions is %s; expected only strings.", s.show(versions))
 	}
 }
 
@@ -96,39 +114,6 @@ func (r *run) reportMissingDiscover(s *ruleState, err error) {
 		s.fault("The server does not know the method, which every server of %s must implement.", pinned.Name)
 	} else if pinned.Name == "" && offered.Stateless {
 		s.fault("The server says that it speaks %s, but server/discover did not work.", offered.Name)
-	}
-}
-
-func judgeCapabilities(s *ruleState, result members) {
-	capabilities := result["capabilities"]
-	if !s.requireKind("/capabilities", capabilities, rawjson.ObjectKind) {
-		return
-	}
-	for _, name := range []string{"tools", "resources", "prompts", "logging", "completions"} {
-		at, feature := "/capabilities/"+name, capabilities.Get(name)
-		if s.optionalKind(at, feature, rawjson.ObjectKind) {
-			s.optionalKind(at+"/listChanged", feature.Get("listChanged"), rawjson.BoolKind)
-			s.optionalKind(at+"/subscribe", feature.Get("subscribe"), rawjson.BoolKind)
-		}
-	}
-}
-
-func judgeServerInfo(s *ruleState, result members) {
-	at, info := "/serverInfo", result["serverInfo"]
-	if s.rev.Stateless {
-		at, info = "/_meta/io.modelcontextprotocol~1serverInfo", result["_meta"].Get(revision.MetaServerInfo)
-		if !info.Exists() {
-			s.warn("The result's _meta has no io.modelcontextprotocol/serverInfo.")
-			return
-		}
-	}
-	before := len(s.found)
-	if s.requireKind(at, info, rawjson.ObjectKind) {
-		s.requireKind(at+"/name", info.Get("name"), rawjson.StringKind)
-		s.requireKind(at+"/version", info.Get("version"), rawjson.StringKind)
-	}
-	for i := before; i < len(s.found) && s.rev.Stateless; i++ {
-		s.found[i].Status = finding.Warn
 	}
 }
 
@@ -213,7 +198,7 @@ func withMeta(m *jsonrpc.Message, key string, value rawjson.Value) []byte {
 
 func probeUnsupportedRevision(p *probe) {
 	a := p.send(transport.RawRequest{Header: http.Header{transcript.VersionHeader: {noSuchStatelessRevision}},
-		Body: withMeta(p.harmlessRequest(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
+		Body: withMeta(p.run.harmlessRequest(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
 	if !a.is(jsonrpc.CodeUnsupportedVersion) || !a.has(http.StatusBadRequest) {
 		p.unexpected("A request in revision "+noSuchStatelessRevision, a, "error -32022, over HTTP with status 400")
 	} else if supported := a.Reply.Error.Data.Get("supported"); len(supported.Texts()) == 0 {

@@ -90,7 +90,7 @@ func probeMismatches(p *probe) {
 		return
 	}
 	// The body's revision is also unsupported, and the server may notice that first.
-	a := p.send(transport.RawRequest{Body: withMeta(p.harmlessRequest(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
+	a := p.send(transport.RawRequest{Body: withMeta(p.run.harmlessRequest(), revision.MetaProtocolVersion, rawjson.String(noSuchStatelessRevision))})
 	p.subject = "MCP-Protocol-Version"
 	if a.Status != http.StatusBadRequest || !a.is(jsonrpc.CodeHeaderMismatch, jsonrpc.CodeUnsupportedVersion) {
 		p.unexpected("A request whose MCP-Protocol-Version differs from the body", a, "HTTP 400 with error -32020")

@@ -178,7 +178,7 @@ func orderProbes() []Rule {
 func probeBatch(p *probe) {
 	// To a server that cannot read it, a batch is as good as malformed.
 	p.run.order.paused.Store(true)
-	m := p.harmlessRequest()
+	m := p.run.harmlessRequest()
 	a := p.sendOptional(transport.RawRequest{Body: slices.Concat([]byte("["), m.Raw, []byte("]"))}, longGrace)
 	if a.Reply == nil || jsonrpc.Key(a.Reply.ID) != jsonrpc.Key(m.ID) || a.is(jsonrpc.CodeInvalidRequest, jsonrpc.CodeParseError) {
 		p.unexpected("A batch with one request", a, "the reply to that request")

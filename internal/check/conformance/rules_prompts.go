@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -11,18 +12,14 @@ func promptRules() []Rule {
 	const page = "server/prompts#prompt"
 	return []Rule{{
 		Code: "prompt-name-missing", Level: finding.Fail, Page: page,
-		Holds: "Every prompt has a name.", Broken: "A prompt has no name.", Fix: "Give the prompt a name.", item: judgeName,
+		Holds: "Every prompt has a name.", Broken: "A prompt has no name.", Fix: "Give the prompt a name.", claims: inItem(mcp.Prompts, "/name"),
 	}, {
 		Code: "prompt-name-duplicate", Level: finding.Warn, Page: page,
 		Holds: "Prompt names are unique.", Broken: "Two prompts have the same name.", Fix: "Rename one, since a client can get only one of them.", item: judgeUnique,
 	}, {
 		Code: "prompt-argument-name-missing", Level: finding.Fail, Page: page,
 		Holds: "Every argument of a prompt has a name.", Broken: "An argument of a prompt has no name.", Fix: "Give the argument a name.",
-		item: func(s *ruleState, it *item) {
-			eachElement("/arguments", it.members["arguments"], func(pointer string, argument rawjson.Value) {
-				requireName(s, pointer+"/name", argument.Get("name"))
-			})
-		},
+		claims: inItem(mcp.Prompts, "/arguments/*/name"),
 	}, {
 		Code: "prompt-argument-duplicate", Level: finding.Warn, Page: page,
 		Holds: "The arguments of each prompt have unique names.", Broken: "Two arguments of a prompt have the same name.",
@@ -40,14 +37,7 @@ func promptRules() []Rule {
 	}, {
 		Code: "prompt-malformed", Level: finding.Fail, Page: page,
 		Holds: "The fields of prompts have the right types.", Broken: "A field of a prompt has the wrong type.", Fix: wrongTypeFix,
-		item: func(s *ruleState, it *item) {
-			judgeLabels(s, it)
-			s.optionalKind("/arguments", it.members["arguments"], rawjson.ArrayKind)
-			eachElement("/arguments", it.members["arguments"], func(pointer string, argument rawjson.Value) {
-				s.optionalKind(pointer+"/description", argument.Get("description"), rawjson.StringKind)
-				s.optionalKind(pointer+"/required", argument.Get("required"), rawjson.BoolKind)
-			})
-		},
+		claims: inItem(mcp.Prompts, ""),
 	}}
 }
 

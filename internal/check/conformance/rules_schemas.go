@@ -4,41 +4,62 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
+	"mcpscope/internal/wire/shape"
 )
 
 func schemaRules() []Rule {
 	return []Rule{{
 		Code: "tool-input-schema", Level: finding.Fail, Page: toolPage,
-		Holds: "Every inputSchema has the type object.", Broken: "A tool's inputSchema is missing or not of type object.",
-		Fix:  `Give it "type": "object". For a tool with no parameters send {"type": "object", "properties": {}}.`,
-		item: func(s *ruleState, it *item) { judgeRootType(s, "/inputSchema", it.members["inputSchema"]) },
+		Holds: "Every inputSchema has the type object.", Broken: "A tool's inputSchema is missing, or is not an object schema as MCP defines it.",
+		Fix:    `Give it "type": "object". For a tool with no parameters send {"type": "object", "properties": {}}.`,
+		claims: inItem(mcp.Tools, "/inputSchema", "/inputSchema/properties/*"),
 	}, {
 		Code: "tool-output-schema", Level: finding.Fail, Since: revision.V20250618, Page: "server/tools#output-schema",
 		Remark: "From 2026-07-28 an outputSchema may describe any value.",
-		Holds:  "Every outputSchema has a type that the revision allows.", Broken: "A tool's outputSchema is not of type object.",
-		Fix: `Describe an object, with "type": "object", or leave outputSchema out.`,
-		item: func(s *ruleState, it *item) {
-			if output := it.members["outputSchema"]; s.rev.AnyStructured {
-				s.optionalKind("/outputSchema", output, rawjson.ObjectKind)
-			} else if output.Exists() {
-				judgeRootType(s, "/outputSchema", output)
-			}
-		},
+		Holds:  "Every outputSchema has a type that the revision allows.", Broken: "A tool's outputSchema is not an object schema as MCP defines it.",
+		Fix:    `Describe an object, with "type": "object", or leave outputSchema out.`,
+		claims: inItem(mcp.Tools, "/outputSchema", "/outputSchema/properties/*"),
 	}, {
-		Code: "tool-schema-invalid", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#schema-validation", slow: true,
+		Code: "tool-schema-invalid", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#schema-validation",
 		Remark: "A warning for an unknown dialect, for a pattern that is not ECMAScript, and before 2025-11-25 for a schema with no $schema that an older draft allows.",
 		Holds:  "The schemas of tools are valid.", Broken: "A tool's schema is not valid JSON Schema.",
 		Fix: "Correct the keyword, or name the schema's dialect in $schema.", item: judgeValidity,
+		claims: inItem(mcp.Tools, "/inputSchema/properties", "/inputSchema/required", "/inputSchema/$schema",
+			"/outputSchema/properties", "/outputSchema/required", "/outputSchema/$schema"),
 	}, {
-		Code: "tool-schema-ref", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#ref-resolution", slow: true,
+		Code: "tool-schema-ref", Level: finding.Fail, Page: toolPage, StatelessPage: "basic/index#ref-resolution",
 		Remark: "A warning for a reference to another document.",
 		Holds:  "The references in schemas resolve.", Broken: "A reference in a tool's schema does not resolve.",
 		Fix: "Put the definition in the schema's own $defs.", item: judgeReferences,
+	}, {
+		Code: "tool-schema-dialect", Level: finding.Warn, ClientOnly: true, Since: revision.V20250618, Page: toolPage, StatelessPage: "basic/index#schema-dialect",
+		Holds: "Every outputSchema is in a dialect that clients know.", Broken: "An outputSchema is in a dialect that some clients do not know.",
+		Fix: "Write it in JSON Schema 2020-12, and leave $schema out.",
+		item: func(s *ruleState, it *item) {
+			dialect := it.members["outputSchema"].Get("$schema")
+			known := func(draft string) bool { return strings.Contains(dialect.Text(), "json-schema.org/"+draft+"/schema") }
+			if dialect.IsString() && !slices.ContainsFunc([]string{"draft/2020-12", "draft/2019-09", "draft-07", "draft-06"}, known) {
+				s.faultAt("/outputSchema/$schema", "$schema is %s.", s.show(dialect))
+			}
+		},
+	}, {
+		Code: "tool-schema-empty-enum", Level: finding.Warn, ClientOnly: true, Page: toolPage,
+		Holds: "Every enum has a value.", Broken: "An enum has no values, so nothing is valid there.", Fix: "List the values, or leave enum out.",
+		item: func(s *ruleState, it *item) {
+			for _, t := range it.readSchemas() {
+				for _, n := range t.subschemas() {
+					if values := n.Get("enum"); values.IsArray() && values.Len() == 0 {
+						t.fault(s, n.Pointer()+"/enum", "enum is [].")
+					}
+				}
+			}
+		},
 	}, {
 		Code: "tool-required-unknown", Level: finding.Warn, Page: toolPage,
 		Holds: "required lists only properties that the schema describes.", Broken: "required lists a property that the schema does not describe.",
@@ -50,7 +71,7 @@ func schemaRules() []Rule {
 		item: func(s *ruleState, it *item) {
 			for keyword := range it.members["inputSchema"].Members() {
 				if keyword == "oneOf" || keyword == "anyOf" || keyword == "allOf" {
-					s.faultAt("/inputSchema/"+keyword, "The Anthropic and OpenAI APIs reject every request that offers this tool.")
+					s.faultAt("/inputSchema/"+keyword, "The Anthropic and OpenAI APIs reject such a schema, unless the client rewrites it.")
 				}
 			}
 		},
@@ -60,8 +81,9 @@ func schemaRules() []Rule {
 		Fix: `Describe the elements. "items": {} allows any.`,
 		item: func(s *ruleState, it *item) {
 			for _, n := range it.readSchemas()[0].subschemas() {
-				if n.Get("type").Text() == "array" && !n.Get("items").Exists() && !n.Get("prefixItems").Exists() && standsAlone(n) {
-					s.faultAt("/inputSchema"+n.Pointer(), `VS Code refuses such a tool with "array type must have items".`)
+				if n.Get("type").Text() == "array" && !n.Get("items").Exists() && standsAlone(n) {
+					f := s.faultAt("/inputSchema"+n.Pointer(), `VS Code refuses such a tool with "array type must have items".`)
+					f.ClientOnly = n.Get("prefixItems").Exists()
 				}
 			}
 		},
@@ -72,17 +94,11 @@ func schemaRules() []Rule {
 		item: func(s *ruleState, it *item) {
 			for name := range it.members["inputSchema"].Get("properties").Members() {
 				if _, invalid := invalidNameChar(name); invalid || name == "" || len(name) > 64 {
-					s.faultAt(schema.Child("/inputSchema/properties", name), "The Anthropic API rejects every request that offers this tool.")
+					s.faultAt(schema.Child("/inputSchema/properties", name), "The Anthropic API rejects a tool with this parameter.")
 				}
 			}
 		},
 	}}
-}
-
-func judgeRootType(s *ruleState, pointer string, root rawjson.Value) {
-	if kind := root.Get("type"); s.requireKind(pointer, root, rawjson.ObjectKind) && kind.Text() != "object" {
-		s.faultAt(pointer+"/type", `Its type is %s; expected "object".`, s.show(kind))
-	}
 }
 
 // toolSchema is a tool's inputSchema or outputSchema. Several rules share its walk and its check.
@@ -91,6 +107,15 @@ type toolSchema struct {
 	raw     rawjson.Value
 	walked  []*schema.Subschema
 	checked *schema.Result
+}
+
+// fault reports a fault at a pointer into the schema.
+func (t *toolSchema) fault(s *ruleState, pointer, detail string) *finding.Finding {
+	found := t.raw
+	for _, key := range schema.Keys(pointer) {
+		found = found.Get(key)
+	}
+	return s.faultWith(clients.Fault{Case: t.pointer[1:], Departure: shape.Departure{Pointer: t.pointer + pointer, Found: found}}, "%s", detail)
 }
 
 // standsAlone reports whether no other schema can supply what n lacks.
@@ -170,7 +195,7 @@ func judgeValidity(s *ruleState, it *item) {
 			if fault.Rule == "$ref" {
 				continue
 			}
-			f := s.faultAt(t.pointer+fault.Pointer, "%s.", sentence(fault.Message))
+			f := t.fault(s, fault.Pointer, sentence(fault.Message)+".")
 			if older {
 				f.Detail += " An older draft allows this, but clients assume 2020-12 where $schema is missing."
 			}
@@ -199,11 +224,12 @@ func judgeReferences(s *ruleState, it *item) {
 	for _, t := range it.readSchemas() {
 		result := t.check(s)
 		if result.Obstacle == schema.ExternalRef {
-			s.warn("%s. Clients do not fetch it either.", sentence(result.NotChecked)).Pointer = t.pointer
+			f := t.fault(s, "/$ref", sentence(result.NotChecked)+". Clients do not fetch it either.")
+			f.Status, f.Pointer = finding.Warn, t.pointer
 		}
 		for _, fault := range result.Faults {
 			if fault.Rule == "$ref" {
-				s.faultAt(t.pointer+fault.Pointer, "%s.", sentence(fault.Message))
+				t.fault(s, fault.Pointer, sentence(fault.Message)+".")
 			}
 		}
 	}
@@ -229,7 +255,7 @@ func judgeRequired(s *ruleState, it *item) {
 
 // JudgeSchemas returns what a check would report about the validity and the references of one tool's schemas.
 func JudgeSchemas(tool mcp.Item, rev revision.Revision) []finding.Finding {
-	s, it := &ruleState{rev: rev}, &item{kind: mcp.Tools, members: membersOf(tool.Raw)}
+	s, it := &ruleState{rev: rev, method: mcp.Tools.Method, subject: tool.Key}, &item{kind: mcp.Tools, members: membersOf(tool.Raw)}
 	for _, code := range []string{"tool-schema-invalid", "tool-schema-ref"} {
 		s.rule = ruleOf(code)
 		s.rule.item(s, it)

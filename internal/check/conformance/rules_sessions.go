@@ -104,7 +104,7 @@ func probeDelete(p *probe) {
 	case deleted.Status/100 != 2:
 		p.warn("DELETE got %s; expected a 2xx status or 405.", p.describe(deleted)).Title = "DELETE neither ends the session nor gets 405."
 	default:
-		a := p.send(transport.RawRequest{Body: p.harmlessRequest().Raw})
+		a := p.send(transport.RawRequest{Body: p.run.harmlessRequest().Raw})
 		p.expectStatus(fmt.Sprintf("DELETE got HTTP %d, and then a request in that session", deleted.Status), a, http.StatusNotFound)
 	}
 }

@@ -86,7 +86,13 @@ func ruleCases() []ruleCase {
 		{want: "fail tool-name-missing", server: tool(`"name":7`)},
 		{want: "warn tool-name-format", server: tool(`"name":"get weather"`)},
 		{want: "warn tool-name-format", server: tool(`"name":"` + strings.Repeat("a", 129) + `"`)},
-		{server: tool(`"name":"get weather"`), rev: june},
+		{want: "warn tool-name-characters", server: tool(`"name":"get weather"`), rev: june},
+		{want: "warn tool-name-characters", server: tool(`"name":"weather.get"`)},
+		{want: "warn tool-name-length", server: tool(`"name":"` + strings.Repeat("a", 64) + `"`)},
+		{want: "fail handshake-malformed", server: returns("initialize", `{"instructions":7}`)},
+		{want: "warn tool-malformed", server: tool(`"icons":7`), rev: june},
+		{want: "warn tool-schema-dialect", server: tool(`"outputSchema":{"type":"object","$schema":"http://json-schema.org/draft-04/schema#"}`)},
+		{want: "warn tool-schema-empty-enum", server: input(`"properties":{"a":{"enum":[]}}`)},
 		{want: "warn tool-name-duplicate", server: tools(goodTool + "," + goodTool)},
 		{want: "warn tool-description-missing", server: tool(`"description":" "`)},
 		{want: "fail tool-malformed", server: tool(`"annotations":{"readOnlyHint":"yes"}`)},
@@ -207,7 +213,7 @@ func ruleCases() []ruleCase {
 		{want: "fail message-not-utf8", server: tool("\"description\":\"Gr\xf6\xdfe\"")},
 		{want: "fail batch-not-allowed", server: does("batches")},
 		{want: "fail batch-not-allowed", server: does("batches"), over: stdio},
-		{server: does("batches"), rev: revision.V20250326},
+		{want: "warn batch-not-allowed", server: does("batches"), rev: revision.V20250326},
 		{want: "fail list-malformed", server: returns("prompts/list", `{"prompts":null}`)},
 		{want: "fail result-type-missing", server: returns("tools/list", `{"resultType":null}`), rev: stateless},
 		{want: "fail result-type-unknown", server: returns("tools/list", `{"resultType":"done"}`), rev: stateless},
@@ -246,7 +252,7 @@ func (b ruleCase) run(t *testing.T) {
 		opts.ProbeTimeout = time.Second
 	}
 	profile := connect.Profile{Target: b.server.start(t, cmp.Or(b.over, transcript.HTTP))}
-	report := conformance.Check(t.Context(), connecttest.Prepare(t, connect.ForCommandLine(settings), profile, connect.Output{Sink: memory}), opts)
+	report := conformance.Check(t.Context(), connecttest.Prepare(t, connect.ForCommandLine(settings), profile, connect.Output{Sink: memory, Inspector: conformance.NewInspector()}), opts)
 	if got := faults(report.Findings); got != b.want {
 		t.Fatalf("got %q, want %q\n%s", got, b.want, strings.Split(text(report, finding.Text), "PASS")[0])
 	}
@@ -286,8 +292,9 @@ func TestEveryRuleHasAServerThatBreaksIt(t *testing.T) {
 		tested := slices.ContainsFunc(ruleCases(), func(b ruleCase) bool { return broken(b.want) }) ||
 			slices.ContainsFunc(traffic(), func(e exchange) bool { return broken(e.want) }) ||
 			slices.ContainsFunc(conversations(), func(c conversation) bool { return broken(c.want) })
-		// TestACheckWithoutAuthorizationNeverPasses covers locked-out, and the client's own tests its warnings.
-		if !tested && rule.Code != "locked-out" && rule.Group != conformance.Connection {
+		tested = tested || slices.ContainsFunc(clientCases(), func(c clientCase) bool { return c.code == rule.Code })
+		// TestACheckWithoutAuthorizationNeverPasses covers locked-out, TestClientsAreStoppedByTheWayToRegister the other, and the client's own tests its warnings.
+		if !tested && rule.Code != "locked-out" && rule.Code != "registration-documents-only" && rule.Group != conformance.Connection {
 			t.Errorf("%s has no test", rule.Code)
 		}
 	}
@@ -301,12 +308,15 @@ func TestACorrectServerGetsNoWarningAndEveryRuleIsNamed(t *testing.T) {
 				continue
 			}
 			server := &fake{Revision: rev}
-			report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: server.start(t, over)}), conformance.Options{})
+			report := conformance.Check(t.Context(), connecttest.Inspected(t, connect.Profile{Target: server.start(t, over)}, conformance.NewInspector()), conformance.Options{})
 			if report.Overall != finding.Pass || report.Revision != rev || report.Transport != string(over) || *report.Counts != (finding.Counts{Tools: 1, Resources: 1, Prompts: 1}) {
 				t.Errorf("%s over %s:\n%s", rev, over, text(report, finding.Text))
 			}
 			for _, rule := range conformance.Rules() {
 				i := slices.IndexFunc(report.Findings, func(f finding.Finding) bool { return f.Code == rule.Code })
+				if rule.Group == conformance.Limits {
+					continue
+				}
 				if due := rule.Holds != ""; due != (i >= 0) || due && report.Findings[i].Status == finding.Skip && report.Findings[i].Detail == "" {
 					t.Errorf("%s over %s: %s is not reported, or skipped without a reason", rev, over, rule.Code)
 				}

@@ -7,11 +7,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/schema"
-	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
+	"mcpscope/internal/wire/shape"
 )
 
 const toolPage = "server/tools#tool"
@@ -19,7 +20,7 @@ const toolPage = "server/tools#tool"
 func toolRules() []Rule {
 	return []Rule{{
 		Code: "tool-name-missing", Level: finding.Fail, Page: toolPage,
-		Holds: "Every tool has a name.", Broken: "A tool has no name.", Fix: "Give the tool a name.", item: judgeName,
+		Holds: "Every tool has a name.", Broken: "A tool has no name.", Fix: "Give the tool a name.", claims: inItem(mcp.Tools, "/name"),
 	}, {
 		Code: "tool-name-format", Level: finding.Warn, Since: revision.V20251125, Page: "server/tools#tool-names",
 		Holds: "Tool names are well-formed.", Broken: "A tool's name is too long or has special characters.",
@@ -38,7 +39,7 @@ func toolRules() []Rule {
 		},
 	}, {
 		Code: "tool-malformed", Level: finding.Fail, Page: toolPage,
-		Holds: "The fields of tools have the right types.", Broken: "A field of a tool has the wrong type.", Fix: wrongTypeFix, item: judgeToolFields,
+		Holds: "The fields of tools have the right types.", Broken: "A field of a tool has the wrong type.", Fix: wrongTypeFix, claims: inItem(mcp.Tools, ""),
 	}, {
 		Code: "tool-hints-conflict", Level: finding.Warn, Since: revision.V20250326, Page: toolPage,
 		Holds: "The hints of tools agree with each other.", Broken: "A tool says that it is both read-only and destructive.",
@@ -49,7 +50,7 @@ func toolRules() []Rule {
 			}
 		},
 	}, {
-		Code: "tool-header-invalid", Level: finding.Fail, Since: revision.V20260728, Page: "server/tools#x-mcp-header", slow: true,
+		Code: "tool-header-invalid", Level: finding.Fail, Since: revision.V20260728, Page: "server/tools#x-mcp-header",
 		Holds: "The x-mcp-header annotations are valid.", Broken: "A tool has an invalid x-mcp-header, so HTTP clients drop it.",
 		Fix: "Use each header name once, on a string, integer or boolean property. Only \"properties\" may lead to it from the root.",
 		item: func(s *ruleState, it *item) {
@@ -58,7 +59,7 @@ func toolRules() []Rule {
 			}
 		},
 	}, {
-		Code: "tool-header-type", Level: finding.Warn, Since: revision.V20260728, Page: "server/tools#x-mcp-header", slow: true,
+		Code: "tool-header-type", Level: finding.Warn, Since: revision.V20260728, Page: "server/tools#x-mcp-header",
 		Holds:  "Each property with x-mcp-header has one plain type.",
 		Broken: "A property with x-mcp-header has no single name as its type, so some SDKs drop the tool.",
 		Fix:    `Write "type": "string", "integer" or "boolean" on the property. To make it optional, leave it out of required.`,
@@ -84,39 +85,9 @@ func toolRules() []Rule {
 
 const wrongTypeFix = "Correct the value. Leave an optional field out instead of sending null: strict clients reject the whole list."
 
-func judgeName(s *ruleState, it *item) { requireName(s, "/name", it.members["name"]) }
-
-func requireName(s *ruleState, pointer string, name rawjson.Value) {
-	if s.requireKind(pointer, name, rawjson.StringKind) && name.Text() == "" {
-		s.faultAt(pointer, "name is empty.")
-	}
-}
-
 func judgeUnique(s *ruleState, it *item) {
 	if it.repeated {
 		s.fault("It is listed more than once.")
-	}
-}
-
-// judgeLabels covers the fields that all items have.
-func judgeLabels(s *ruleState, it *item) {
-	s.optionalKind("/description", it.members["description"], rawjson.StringKind)
-	if s.rev.AtLeast(revision.V20250618) {
-		s.optionalKind("/title", it.members["title"], rawjson.StringKind)
-	}
-	if s.rev.AtLeast(revision.V20251125) {
-		s.optionalKind("/icons", it.members["icons"], rawjson.ArrayKind)
-	}
-}
-
-func judgeToolFields(s *ruleState, it *item) {
-	judgeLabels(s, it)
-	if hints := it.members["annotations"]; s.rev.AtLeast(revision.V20250326) && s.optionalKind("/annotations", hints, rawjson.ObjectKind) {
-		for name, value := range hints.Members() {
-			if slices.Contains([]string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"}, name) {
-				s.requireKind("/annotations/"+name, value, rawjson.BoolKind)
-			}
-		}
 	}
 }
 
@@ -130,12 +101,31 @@ func invalidNameChar(name string) (rune, bool) {
 	return 0, false
 }
 
+const longestToolName = 128
+
 func judgeToolName(s *ruleState, it *item) {
 	if r, found := invalidNameChar(it.key); found {
-		s.faultAt("/name", "The name has the character %q.", r)
-	} else if len(it.key) > 128 {
-		s.faultAt("/name", "The name has %d characters; expected at most 128.", len(it.key))
+		s.faultWith(s.nameFault(it, clients.NameCharacters), "The name has the character %q.", r)
+	} else if len(it.key) > longestToolName {
+		s.faultWith(s.nameFault(it, clients.NameLength), "The name has %d characters; expected at most %d.", len(it.key), longestToolName)
 	}
+}
+
+func (s *ruleState) nameFault(it *item, kind string) clients.Fault {
+	return clients.Fault{Case: kind, Size: len(it.key), Server: s.server, Departure: shape.Departure{Pointer: "/name"}}
+}
+
+// reportedName reports whether the specification's rule for names has found a fault of this kind in the current tool.
+func (s *ruleState) reportedName(kind string) bool {
+	for _, f := range slices.Backward(s.found) {
+		if f.Subject != s.truncate(s.subject, valueLength) {
+			break
+		}
+		if f.Code == "tool-name-format" && f.Case == kind {
+			return true
+		}
+	}
+	return false
 }
 
 func judgeInvisible(s *ruleState, it *item) {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"mime"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
@@ -65,8 +68,14 @@ func transportRules() []Rule {
 			if x.sent == nil || !x.sent.IsRequest() || x.status != http.StatusOK {
 				return
 			}
-			if kind := mediaType(x.header.Get("Content-Type")); kind != "application/json" && kind != eventStream {
-				s.fault("The Content-Type is %q; expected application/json or text/event-stream.", x.header.Get("Content-Type"))
+			const wrong = "The Content-Type is %q; expected application/json or text/event-stream."
+			written := x.header.Get("Content-Type")
+			switch kind := mediaType(written); {
+			case isReplyType(kind):
+			case strings.HasPrefix(kind, "application/json"):
+				s.faultIn(clients.LikeJSON, wrong, written)
+			default:
+				s.fault(wrong, written)
 			}
 		},
 	}, {
@@ -97,28 +106,38 @@ func mediaType(contentType string) string {
 	return name
 }
 
+func isReplyType(kind string) bool { return kind == "application/json" || kind == eventStream }
+
 func judgeAcknowledgement(s *ruleState, x *exchange) {
 	switch {
 	case x.sent == nil || x.sent.IsRequest() || x.batch || x.status/100 != 2:
 	case x.status != http.StatusAccepted:
-		s.fault("A notification or a response got HTTP %d; expected 202.", x.status)
+		s.faultIn(strconv.Itoa(x.status), "A notification or a response got HTTP %d; expected 202.", x.status)
 	case len(x.body) > 0:
-		s.fault("A notification or a response got HTTP 202 with the body %q; expected no body.", s.truncate(string(x.body), valueLength))
+		s.faultIn(clients.StatusAccepted, "A notification or a response got HTTP 202 with the body %q; expected no body.", s.truncate(string(x.body), valueLength))
 	}
 }
 
-func probeOrigin(p *probe) {
-	r := transport.RawRequest{Header: http.Header{"Origin": {foreignOrigin}}, HeadOnly: true}
-	if auth := p.run.target.Auth; auth != nil && p.run.target.Target.Header.Get("Authorization") == "" {
-		// With the header set here, the expected 403 does not make the Authorizer ask for a new token.
-		r.Header.Set("Authorization", auth.Authorization(p.run.ctx))
+// fromOrigin returns a harmless request as a web page at an origin would send it.
+func (r *run) fromOrigin(origin string) transport.RawRequest {
+	request := transport.RawRequest{Header: http.Header{"Origin": {origin}}, HeadOnly: true}
+	if auth := r.target.Auth; auth != nil && r.target.Target.Header.Get("Authorization") == "" {
+		// With the header set here, a 403 does not make the Authorizer ask for a new token.
+		request.Header.Set("Authorization", auth.Authorization(r.ctx))
 	}
+	if r.info.Transport == transcript.SSE {
+		request.Method = http.MethodGet
+	} else {
+		request.Body = r.harmlessRequest().Raw
+	}
+	return request
+}
+
+func probeOrigin(p *probe) {
+	r := p.run.fromOrigin(foreignOrigin)
 	if p.over == transcript.SSE {
-		r.Method = http.MethodGet
 		// Many such servers keep only one stream, and close ours when the new one opens.
 		defer p.run.disconnect()
-	} else {
-		r.Body = p.harmlessRequest().Raw
 	}
 	switch a := p.send(r); {
 	case a.Status/100 == 2 && a.Reply == nil || a.result().Exists():

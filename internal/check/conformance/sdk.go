@@ -113,6 +113,10 @@ func (r *run) attributeToSDK() {
 		for i, f := range found {
 			if slices.ContainsFunc(layers, func(s sdk) bool { return r.causedBy(s, f) }) {
 				found[i].SDK = layers[len(layers)-1].name
+				// The SDK keeps the revision of the first request, and no client changes it later.
+				if f.Code == "revision-not-refused" {
+					found[i].Status = finding.Warn
+				}
 			}
 		}
 	}

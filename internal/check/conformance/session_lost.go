@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
@@ -118,6 +119,7 @@ func (r *run) refusalIsByChance(request transport.RawRequest, a answer) bool {
 func (r *run) reportSessionLost(refused answer, answered *answer) {
 	r.stopped = "The server loses the session, so this rule could not be judged."
 	p := &probe{ruleState: r.newState(codeSessionLost, refused.Entries), run: r}
+	p.method = mcp.Tools.Method
 	got := "an error about the session"
 	if refused.Status != 0 {
 		got = p.describe(refused)

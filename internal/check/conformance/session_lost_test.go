@@ -58,7 +58,7 @@ func TestABalancerThatLosesTheSessionGetsThatFindingAlone(t *testing.T) {
 func TestOneStrayRequestAmongTheProbesBlamesNoRule(t *testing.T) {
 	t.Parallel()
 	// These are the first probes, and the harmless requests between them.
-	for stray := 11; stray < 30; stray++ {
+	for stray := 13; stray < 32; stray++ {
 		report := checkBehindBalancer(t, func(request, _ int) int {
 			if request == stray {
 				return 1

@@ -7,6 +7,7 @@ import (
 
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/transcript"
 )
 
 // Settings returns the default settings, with a data folder of the test's own.
@@ -37,4 +38,10 @@ func Prepare(t testing.TB, policy connect.Policy, profile connect.Profile, out c
 	}
 	t.Cleanup(c.Close)
 	return c
+}
+
+// Inspected is To with an Inspector, as the commands have.
+func Inspected(t testing.TB, profile connect.Profile, inspector transcript.Inspector) *connect.Connection {
+	t.Helper()
+	return Prepare(t, connect.ForCommandLine(Settings(t)), profile, connect.Output{Inspector: inspector})
 }

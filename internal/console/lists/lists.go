@@ -47,6 +47,7 @@ type Set struct {
 	readers sync.WaitGroup
 	drift   atomic.Pointer[Drift]
 	costs   atomic.Pointer[Costs]
+	survey  atomic.Pointer[survey]
 
 	mu     sync.Mutex
 	client Client // nil until Start

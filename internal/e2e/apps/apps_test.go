@@ -47,7 +47,7 @@ func serve(t *testing.T, broken string) string {
 	return server.URL
 }
 
-// To run it, copy ../testdata/apps to a folder, run "npm ci --ignore-scripts" there, and name it in E2E_APPS.
+// "make clients" runs it.
 func TestApplicationStopsWhereTheServerIsBroken(t *testing.T) {
 	dir := os.Getenv("E2E_APPS")
 	if dir == "" {

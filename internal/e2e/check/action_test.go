@@ -161,9 +161,10 @@ func TestActionWaitsForAServerAndKeepsItsTextAsText(t *testing.T) {
 		status           int
 		failed, warnings string
 	}{
-		{map[string]string{"headers": headers}, 0, "0", "2"},
-		{map[string]string{"headers": headers, "fail-on": "warnings", "transport": "http"}, 1, "0", "2"},
-		{map[string]string{"headers": headers, "fail-on": "warnings", "ignore": "tool-name-format,\ntool-description-missing"}, 0, "0", "0"},
+		{map[string]string{"headers": headers}, 0, "0", "3"},
+		{map[string]string{"headers": headers, "fail-on": "warnings", "transport": "http"}, 1, "0", "3"},
+		{map[string]string{"headers": headers, "fail-on": "warnings", "ignore": "tool-name-format,\ntool-description-missing"}, 0, "0", "1"},
+		{map[string]string{"headers": headers, "clients": "go-sdk,\ncursor"}, 1, "0", "3"},
 		{map[string]string{}, 1, "1", "0"},
 	} {
 		c.with["server-url"], c.with["output-file"] = hostile(t), "out dir/`touch ran`.xml"

@@ -32,7 +32,8 @@ const (
 	typeScript = "parse-error invalid-request invalid-cursor"
 	// Each request has a revision of its own, but serveStdio looks only at those that open the connection.
 	notRefused = "revision-not-refused"
-	union      = "tool-schema-root-union"
+	// The Go SDK's test server has a tool with allOf at its root, and names that are too long for Cursor.
+	goTools = "tool-schema-root-union tool-name-length"
 
 	v1, v2 = "TypeScript SDK 1.x", "TypeScript SDK 2.x"
 )
@@ -54,20 +55,20 @@ func TestRealServersGetTheirExpectedReports(t *testing.T) {
 		{"TypeScript SDK 1", node("typescript_v1.cjs"), "", november, "", typeScript, v1, ""},
 		{"TypeScript SDK 1 with batches", node("typescript_v1.cjs"), march, march, "batch-refused", typeScript, v1, ""},
 		{"TypeScript SDK 1 with the author's handlers", node("typescript_v1.cjs", "low-level"), "", november, "", typeScript, "TypeScript SDK", "invalid-cursor"},
-		{"TypeScript SDK 2 over stdio", node("typescript_v2.cjs"), "", stateless, notRefused, typeScript, v2, ""},
+		{"TypeScript SDK 2 over stdio", node("typescript_v2.cjs"), "", stateless, "", notRefused + " " + typeScript, v2, ""},
 		{"TypeScript SDK 2 over HTTP", nodeOverHTTP("typescript_v2.cjs"), "", stateless, origin, "invalid-cursor", v2, origin},
-		{"Go everything over stdio", goEverything, "", stateless, "", "server-killed " + union, "Go SDK", union},
-		{"Go everything over stdio with a handshake", goEverything, november, november, "", "server-killed " + union, "Go SDK", union},
-		{"Go everything over stateless HTTP", goEverythingOverHTTP(true), "", stateless, origin, union + " parse-error invalid-request", "Go SDK", union + " " + origin},
+		{"Go everything over stdio", goEverything, "", stateless, "", goTools + " server-killed", "Go SDK", goTools},
+		{"Go everything over stdio with a handshake", goEverything, november, november, "", goTools + " server-killed", "Go SDK", goTools},
+		{"Go everything over stateless HTTP", goEverythingOverHTTP(true), "", stateless, origin, goTools + " parse-error invalid-request", "Go SDK", goTools + " " + origin},
 		{"Go everything over HTTP with sessions", goEverythingOverHTTP(false), "", november, origin,
-			union + " unknown-method parse-error invalid-request session-missing", "Go SDK", union + " " + origin},
+			goTools + " unknown-method parse-error invalid-request session-missing", "Go SDK", goTools + " " + origin},
 		{"Python SDK", python("python_sdk.py"), "", november, "", "unknown-method parse-error invalid-request invalid-cursor unknown-resource unknown-prompt", "Python SDK", ""},
 		{"FastMCP over stdio", fastMCP, "", november, "", "unknown-method parse-error invalid-request invalid-cursor unknown-prompt", "FastMCP framework", ""},
 		{"FastMCP over HTTP", fastMCPOverHTTP, "", november, origin, "unknown-method invalid-request invalid-cursor unknown-prompt", "FastMCP framework", origin},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: c.start(t), Revision: c.pin}), conformance.Options{})
+			report := conformance.Check(t.Context(), connecttest.Inspected(t, connect.Profile{Target: c.start(t), Revision: c.pin}, conformance.NewInspector()), conformance.Options{})
 			if report.Revision != c.revision || codes(report, finding.Fail) != c.failed || codes(report, finding.Warn) != c.warned || report.Summary.Passed < 30 {
 				t.Errorf("revision: %q, failed: %q, warned: %q; %s", report.Revision, codes(report, finding.Fail), codes(report, finding.Warn), report.Summary)
 				for _, f := range report.Findings {
@@ -76,13 +77,18 @@ func TestRealServersGetTheirExpectedReports(t *testing.T) {
 					}
 				}
 			}
+			for _, v := range report.Clients[:4] {
+				if v.Verdict == finding.Fails {
+					t.Errorf("%s is said to fail: %s", v.Name, v.Reason)
+				}
+			}
 			var own []string
 			for _, f := range report.Findings {
 				if f.Faulty() && f.SDK != c.sdk {
 					own = append(own, f.Code+f.SDK)
 				}
 			}
-			if got := strings.Join(own, " "); got != c.notItsOwn {
+			if got := strings.Join(slices.Compact(own), " "); got != c.notItsOwn {
 				t.Errorf("not put down to the %s: %q", c.sdk, got)
 			}
 		})
@@ -101,7 +107,7 @@ func TestRealServersBehindABalancerGetOneFinding(t *testing.T) {
 			}})
 			defer front.Close()
 			report := conformance.Check(t.Context(), connecttest.To(t, connect.Profile{Target: target.Target{URL: front.URL}}), conformance.Options{})
-			if codes(report, finding.Fail) != "session-lost" || strings.TrimPrefix(codes(report, finding.Warn), union) != "" {
+			if codes(report, finding.Fail) != "session-lost" || strings.TrimPrefix(codes(report, finding.Warn), goTools) != "" {
 				t.Errorf("failed: %q, warned: %q", codes(report, finding.Fail), codes(report, finding.Warn))
 			}
 		})

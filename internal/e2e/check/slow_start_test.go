@@ -24,7 +24,7 @@ func TestASlowStartChangesNeitherTheRevisionNorTheFindings(t *testing.T) {
 			server.Command, server.Env["DELAY_MS"] = append(wrapper, server.Command...), "1200"
 			conn := connecttest.To(t, connect.Profile{Target: server})
 			report := conformance.Check(t.Context(), conn, conformance.Options{})
-			if report.Revision != stateless || codes(report, finding.Fail) != notRefused || codes(report, finding.Warn) != typeScript {
+			if report.Revision != stateless || codes(report, finding.Fail) != "" || codes(report, finding.Warn) != notRefused+" "+typeScript {
 				t.Errorf("revision: %q, failed: %q, warned: %q", report.Revision, codes(report, finding.Fail), codes(report, finding.Warn))
 			}
 			client, err := conn.Open(t.Context(), connect.ClientOptions{})

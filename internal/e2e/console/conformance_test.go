@@ -55,8 +55,9 @@ func TestConformancePageFollowsACheckAndShowsFailuresFirst(t *testing.T) {
 	b.See("#progress", "unknown method")
 	release()
 	b.See(`#verdict[data-overall="fail"]`, "1 failure", "13 tools")
-	if first := b.Text(".finding code"); first != "origin-accepted" {
-		t.Errorf("the first finding is %s", first)
+	order := drive.Eval[string](b, `[...document.querySelectorAll(".finding")].slice(0, 2).map((f) => f.dataset.code).join()`)
+	if order != "tool-name-format,origin-accepted" {
+		t.Errorf("the findings begin with %s; expected the one that breaks a client, and then the failure", order)
 	}
 	b.See(`.finding[data-code="tool-description-missing"]`, "tool_00", "7 more")
 	if !b.Has(".place", "<img src=x") || b.Has("#check img", "") {

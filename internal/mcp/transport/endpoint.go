@@ -230,7 +230,7 @@ func (e *endpoint) acknowledge(resp *http.Response, r Request) *Error {
 	if resp.StatusCode != http.StatusAccepted && e.kind == transcript.HTTP {
 		e.handler.warn(finding.Finding{
 			Code: "notification-status", Title: fmt.Sprintf("The server answered a notification with %d, not 202.", resp.StatusCode),
-			Detail: "Strict clients try to read a reply from it, and fail.", Expected: "202", Found: fmt.Sprint(resp.StatusCode),
+			Detail: "Some clients try to read a reply from it, and fail.", Case: fmt.Sprint(resp.StatusCode), Expected: "202", Found: fmt.Sprint(resp.StatusCode),
 			Fix: "Answer notifications and responses with 202 Accepted and no body.", Entries: []string{b.draft.ID()},
 		}, r.Tag)
 	}

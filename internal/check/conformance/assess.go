@@ -1,0 +1,131 @@
+package conformance
+
+import (
+	"context"
+	"slices"
+
+	"mcpscope/internal/check/clients"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/wire/jsonrpc"
+)
+
+// Assessment says how each client would get on with a server that is in use.
+type Assessment struct {
+	Clients []finding.Verdict
+	// Findings are those that break a client, the worst first.
+	Findings []finding.Finding
+}
+
+// Listed is a list as it was read, with the error that ended the reading, if any.
+type Listed struct {
+	List *mcp.List
+	Err  error
+}
+
+// Survey holds what a connection's handshake and lists say of each client. Judging thousands of tools takes a
+// moment, so it is done once. It is safe for concurrent use.
+type Survey struct{ run *run }
+
+// NewSurvey judges what a client has read. It sends nothing.
+func NewSurvey(conn *connect.Connection, info mcp.Info, lists map[mcp.Kind]Listed) *Survey {
+	r := newRun(context.Background(), conn, Options{})
+	r.take(info, lists)
+	// Of those that break no client, a verdict names one at most.
+	for code, found := range r.findings {
+		r.findings[code] = append(found[:1:1], slices.DeleteFunc(found[1:], func(f finding.Finding) bool { return len(f.Breaks) == 0 })...)
+	}
+	r.seen = nil
+	return &Survey{r}
+}
+
+// take judges what another client has read.
+func (r *run) take(info mcp.Info, lists map[mcp.Kind]Listed) {
+	r.info = info
+	r.reportReach(info.Transport)
+	if info.HandshakeRefusal != nil {
+		r.reportRefusedHandshake(info)
+	}
+	for _, kind := range mcp.Kinds() {
+		read, ok := lists[kind]
+		if !ok {
+			continue
+		}
+		l := &listing{List: read.List, err: read.Err}
+		r.lists[kind] = l
+		r.judgeList(kind, l)
+		if info.Offers(kind.Capability) {
+			r.reportUnlisted(kind, l)
+		} else if len(l.Items) > 0 && kind != mcp.Templates {
+			s := r.newState(codeUndeclared, l.Entries)
+			reportUndeclared(s, kind, len(l.Items))
+			r.collect(s)
+		}
+	}
+}
+
+// Assess adds the findings of the connection's traffic so far.
+func (s *Survey) Assess() Assessment { return s.run.assess(s.run.withTraffic(), "") }
+
+// withTraffic returns the run's findings that break a client, and those of its connection's traffic.
+func (r *run) withTraffic() (all []finding.Finding) {
+	at := map[[3]string]int{}
+	for _, f := range slices.Concat(r.notable(), r.conn.Findings()) {
+		i, known := at[identity(f)]
+		if known {
+			all[i].AddBreaks(f.Breaks)
+		} else {
+			at[identity(f)], all = len(all), append(all, f)
+		}
+	}
+	return all
+}
+
+func (r *run) assess(findings []finding.Finding, doubt string) Assessment {
+	findings = finding.FailuresFirst(findings)
+	a := Assessment{Clients: r.verdicts(findings, doubt)}
+	for i, v := range a.Clients {
+		a.Clients[i] = v.Masked(r.conn.Scrub)
+	}
+	a.Findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return len(f.Breaks) == 0 })
+	return a
+}
+
+// Attempt is one request that a command has made.
+type Attempt struct {
+	Request mcp.Request
+	Result  mcp.Result
+	Err     error
+}
+
+// listFor has the list from which a client would pick what a method asks for.
+var listFor = map[string]mcp.Kind{"tools/call": mcp.Tools, "resources/read": mcp.Resources, "prompts/get": mcp.Prompts}
+
+// AssessAttempt says which clients would have got the result of a request. A client fails or works: what else it
+// loses does not count. It reads the request's list, and with tryBrowser probes CORS.
+func AssessAttempt(ctx context.Context, conn *connect.Connection, client *mcp.Client, a Attempt, tryBrowser bool) Assessment {
+	r, method := newRun(ctx, conn, Options{}), a.Request.Method
+	r.client, r.only = client, (&jsonrpc.Message{Params: a.Request.Params}).Subject()
+	kind, lists := listFor[method], map[mcp.Kind]Listed{}
+	if kind == mcp.Tools || client.Info().Offers(kind.Capability) {
+		list, err := client.List(ctx, kind)
+		lists[kind] = Listed{list, err}
+	}
+	r.take(client.Info(), lists)
+	if tryBrowser {
+		r.tryBrowser()
+	}
+	doubt := ""
+	if a.Err != nil {
+		s := r.newState(codeRequestFailed, a.Result.Entries)
+		s.method, doubt = method, "mcpscope got no result."
+		s.faultIn(failureCase(a.Err, conn.Findings()), "%s", r.errorText(a.Err))
+		r.collect(s)
+	}
+	findings := r.withTraffic()
+	for i, f := range findings {
+		findings[i].Breaks = clients.Stopping(f.Breaks, kind.Method, method, r.only)
+	}
+	return r.assess(findings, doubt)
+}

@@ -1,0 +1,248 @@
+package conformance
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"mcpscope/internal/check/clients"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
+	"mcpscope/internal/wire/shape"
+)
+
+// A claim gives a rule the departures from the schema at a path and below it. The most exact claim wins.
+type claim struct {
+	method string // of the message, or of the request that it answers; "" is any
+	path   string // as in shape.Departure
+}
+
+// at returns claims on paths of one method's message.
+func at(method string, paths ...string) (claims []claim) {
+	for _, path := range paths {
+		claims = append(claims, claim{method, path})
+	}
+	return claims
+}
+
+// inHandshake returns claims on paths of the answers to initialize and server/discover.
+func inHandshake(paths ...string) []claim {
+	return append(at(transcript.MethodInitialize, paths...), at(transcript.MethodDiscover, paths...)...)
+}
+
+// inItem returns claims on paths inside each item of a list.
+func inItem(kind mcp.Kind, paths ...string) (claims []claim) {
+	for _, path := range paths {
+		claims = append(claims, claim{kind.Method, itemPath(kind) + path})
+	}
+	return claims
+}
+
+func itemPath(kind mcp.Kind) string { return "/result/" + kind.Field + "/*" }
+
+var claims struct {
+	sync.Once
+	rules map[claim]*Rule
+}
+
+// ruleFor returns the rule of a departure, and whether that claims exactly its path.
+func ruleFor(method, path string) (rule *Rule, exact bool) {
+	claims.Do(func() {
+		claims.rules = map[claim]*Rule{}
+		for _, r := range Rules() {
+			for _, c := range r.claims {
+				claims.rules[c] = r
+			}
+		}
+	})
+	// A rule claims the empty path, so this ends.
+	for part := path; ; part = part[:strings.LastIndexByte(part, '/')] {
+		if rule := cmp.Or(claims.rules[claim{method, part}], claims.rules[claim{"", part}]); rule != nil {
+			return rule, part == path
+		}
+	}
+}
+
+// departureKind is what the departures have in common that are shown as one finding.
+type departureKind struct {
+	subject, path, cause, value string
+	problem                     shape.Problem
+}
+
+// shapeJudge turns the departures of one message into findings.
+type shapeJudge struct {
+	*ruleState
+	m       *message
+	kinds   map[departureKind]int // the index in found, or -1 for one that is not listed
+	repeats map[int]int
+	omitted int
+}
+
+// judgeShape compares a message with its revision's schema.
+func judgeShape(s *ruleState, m *message) {
+	j := shapeJudge{ruleState: s, m: m}
+	shape.Of(s.rev).Message(m.Message, m.sent, j.add)
+	for i, n := range j.repeats {
+		s.found[i].Notes = append(s.found[i].Notes, "The message has the same fault in "+humanize.Comma(int64(n))+" more "+plural(n, "place")+".")
+	}
+	if j.omitted > 0 {
+		s.rule, s.subject = ruleOf(codeListNotJudged), m.answers+m.Method
+		s.fault("%s more are not listed. A check lists those of each item.", humanize.Comma(int64(j.omitted)))
+	}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return noun
+	}
+	return noun + "s"
+}
+
+// kindsPerMessage bounds the findings about one message in a session. One that breaks another client is still listed.
+const kindsPerMessage = 20
+
+// shortValue is the length up to which a wrong value is a kind of its own, since a client may convert it.
+const shortValue = 8
+
+func (j *shapeJudge) add(d shape.Departure) bool {
+	method := j.m.answers + j.m.Method
+	rule, exact := ruleFor(method, d.Path)
+	if slices.Contains(j.without, rule.Group) {
+		return true
+	}
+	j.rule = rule
+	pointer := j.locate(d)
+	if d.Problem == shape.Notation {
+		j.rule, exact = ruleOf(codeNotation), true
+	}
+	kind := departureKind{path: d.Path, cause: d.Cause, problem: d.Problem, value: string(d.Found.Kind())}
+	if d.Problem == shape.WrongType && len(d.Found) <= shortValue && d.Found.IsString() {
+		kind.value = d.Found.String()
+	}
+	if !j.live {
+		kind.subject = j.subject
+	}
+	if j.kinds == nil {
+		j.kinds, j.repeats = map[departureKind]int{}, map[int]int{}
+	}
+	i, known := j.kinds[kind]
+	switch {
+	case known && i >= 0:
+		j.repeats[i]++
+	case known:
+		j.omitted++
+	default:
+		j.kinds[kind] = j.report(d, pointer, exact)
+	}
+	return true
+}
+
+// locate sets the subject, and returns the pointer from it: an item of a list, a handshake's result, or the message.
+func (j *shapeJudge) locate(d shape.Departure) (pointer string) {
+	j.subject = j.m.answers + j.m.Method
+	kind, isList := listOf(j.m.answers)
+	switch {
+	case isList && strings.HasPrefix(d.Path, itemPath(kind)):
+		index, inside, _ := strings.Cut(d.Pointer[len(itemPath(kind))-1:], "/")
+		j.subject = d.Item.First(kind.KeyField).Text()
+		if j.subject == "" {
+			n, _ := strconv.Atoi(index)
+			j.subject = unnamedItem(kind, j.itemsBefore+n)
+		}
+		return strings.TrimSuffix("/"+inside, "/")
+	case j.rule.Group == Handshake:
+		j.subject = ""
+		return strings.TrimPrefix(d.Pointer, "/result")
+	case j.rule.Code == codeJSONRPCVersion || j.rule.Code == codeMalformed && j.m.IsResponse():
+		j.subject = "" // one cause is behind the same fault in all replies
+	}
+	return d.Pointer
+}
+
+// report returns the index of the new finding, or -1 if there are too many.
+func (j *shapeJudge) report(d shape.Departure, pointer string, exact bool) int {
+	name := j.truncate(cmp.Or(strings.TrimPrefix(pointer, "/"), "The item"), valueLength)
+	detail, fix := j.describe(d, name)
+	details := clients.Fault{Departure: d}
+	if d.Problem == shape.Missing && len(j.m.Result) <= len("{ }") {
+		details.Case = clients.EmptyResult
+	}
+	f := j.faultWith(details, "%s", detail)
+	f.Pointer = j.truncate(pointer, valueLength)
+	if !exact || d.Optional || d.Problem == shape.Unexpected {
+		f.Fix = fix
+	}
+	switch {
+	case d.Since != "":
+		f.Status, f.ClientOnly = finding.Warn, true
+		f.Detail += fmt.Sprintf(" The field is new in revision %s, but clients check it in every revision.", d.Since)
+	case d.Problem == shape.Unexpected && d.Pointer != "/error" && d.Pointer != "/result":
+		f.Status, f.ClientOnly = finding.Warn, true
+	case isAdvice(d):
+		f.Status = finding.Warn
+	}
+	f.InvalidResult = transcript.RunsServerCode(j.m.answers) && strings.HasPrefix(d.Path, "/result") && clients.Unreadable(j.rev.Stateless, f.Breaks)
+	last := len(j.found) - 1
+	if j.live && last >= kindsPerMessage && !breaksMore(*f, j.found[:last]) {
+		j.found, j.omitted = j.found[:last], j.omitted+1
+		return -1
+	}
+	return last
+}
+
+// isAdvice reports whether the specification only recommends what a value lacks.
+func isAdvice(d shape.Departure) bool {
+	if d.Cause != "" && d.Expected.Format != "" {
+		return d.Expected.Format == shape.DateTime || d.Expected.Format == shape.URI && d.Field != "Resource.uri" ||
+			d.Cause == shape.NoPadding || d.Cause == shape.WhiteSpace
+	}
+	return strings.HasPrefix(d.Path, "/result/_meta/") || strings.HasPrefix(d.Path, "/error/data")
+}
+
+// breaksMore reports whether a finding breaks a client that none of the others does.
+func breaksMore(f finding.Finding, others []finding.Finding) bool {
+	return slices.ContainsFunc(f.Breaks, func(b finding.Break) bool {
+		return !slices.ContainsFunc(others, func(other finding.Finding) bool {
+			known, ok := other.BreakFor(b.Client)
+			return ok && !b.Worse(known)
+		})
+	})
+}
+
+// describe says what came, and what to send.
+func (j *shapeJudge) describe(d shape.Departure, name string) (detail, fix string) {
+	switch {
+	case d.Problem == shape.TooNew && d.Found.Exists():
+		return fmt.Sprintf("%s has the type %s, which exists only from revision %s.", name, j.show(d.Found), d.Expected.Since), tooNewFix
+	case d.Problem == shape.TooNew:
+		return fmt.Sprintf("%s has a form that exists only from revision %s.", name, d.Expected.Since), tooNewFix
+	case d.Problem == shape.Notation:
+		return fmt.Sprintf("%s is %s.", name, j.show(d.Found)), j.rule.Fix
+	case d.Pointer == "/result" && d.Problem == shape.Unexpected:
+		return "The response has both a result and an error.", "Send one of the two."
+	case d.Problem == shape.Unexpected:
+		return fmt.Sprintf("The message has %s: %s beside its other members, which strict clients reject.", j.show(rawjson.String(name)), j.show(d.Found)),
+			fmt.Sprintf("Leave %s out. Data of your own belongs in _meta.", name)
+	}
+	detail = fmt.Sprintf("%s is %s; expected %s", name, j.show(d.Found), d.Expected)
+	if d.Cause != "" {
+		detail += ", but " + d.Cause
+	}
+	if d.Optional && d.Problem == shape.Null {
+		return detail + ".", fmt.Sprintf("Leave %s out when it has no value. Most serializers have an option to omit null.", name)
+	}
+	fix = fmt.Sprintf("Send %s as %s", name, d.Expected)
+	if d.Optional {
+		fix += ", or leave it out"
+	}
+	return detail + ".", fix + "."
+}
+
+const tooNewFix = "Send only what the agreed revision has, or support the newer revision."

@@ -1,0 +1,96 @@
+package conformance
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"strconv"
+	"unicode/utf16"
+
+	"mcpscope/internal/check/clients"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// deliveryRules are about how a message arrives, and not about its fields.
+func deliveryRules() []Rule {
+	return []Rule{{
+		Code: "message-lone-surrogate", Level: finding.Warn, Page: "basic/transports",
+		Holds: "Strings hold whole characters.", Broken: "A string holds half of a character.",
+		Fix: "Cut text between characters, and not between the two halves of an emoji. In JavaScript, toWellFormed() repairs a string.",
+		message: func(s *ruleState, m *message) {
+			if half := loneSurrogate(m.Raw); half != nil {
+				s.fault("It has the escape %s without the other half of its surrogate pair.", half)
+			}
+		},
+	}, {
+		Code: "event-name", Level: finding.Warn, Over: overAnyHTTP, Page: "basic/transports", StatelessPage: streamablePage + "#receiving-messages",
+		Holds: "Messages come in events named message.", Broken: "A message came in an SSE event that clients do not read.",
+		Fix: `Write "event: message", or no event line.`,
+		message: func(s *ruleState, m *message) {
+			if m.EventType != "" && m.EventType != "message" {
+				s.subject = ""
+				s.fault("The event's name is %q; expected message.", s.truncate(m.EventType, valueLength))
+			}
+		},
+	}, {
+		Code: "reply-status", Level: finding.Fail, Over: overStreamable, Page: sendingPage, StatelessPage: streamablePage + "#sending-messages",
+		Holds: "Results come with HTTP 200.", Broken: "A result came with a status for which clients do not read the body.", Fix: "Send a result with HTTP 200.",
+		exchange: func(s *ruleState, x *exchange) {
+			if x.sent == nil || !x.sent.IsRequest() || x.status != http.StatusAccepted && x.status < http.StatusBadRequest {
+				return
+			}
+			reply := jsonrpc.First(x.body)
+			switch {
+			case reply == nil || reply.Error != nil || !reply.Result.Exists() || !transcript.Answers(reply, x.sent):
+			case x.status == http.StatusAccepted:
+				s.faultIn(clients.StatusAccepted, "The status is 202, which is for notifications; expected 200.")
+			default:
+				s.fault("The status is %d; expected 200.", x.status)
+			}
+		},
+	}, {
+		Code: "reply-not-json", Level: finding.Fail, Over: overStreamable, Page: "basic/index#responses",
+		Holds: "Replies are valid JSON.", Broken: "A reply is not valid JSON.",
+		Fix: "Write it with a JSON encoder. JSON has no NaN or Infinity, and no line breaks in strings.",
+		exchange: func(s *ruleState, x *exchange) {
+			if x.sent == nil || !x.sent.IsRequest() || x.status != http.StatusOK || x.answered || !bytes.HasPrefix(bytes.TrimSpace(x.body), []byte("{")) {
+				return
+			}
+			_, err := rawjson.Parse(x.body, 0)
+			if syntax, ok := errors.AsType[*rawjson.SyntaxError](err); ok {
+				s.faultIn(transcript.CaseOfUnreadable(x.body, syntax), "%s.", sentence(syntax.Error()))
+			}
+		},
+	}}
+}
+
+// loneSurrogate returns the first escape in a JSON text that is half of a surrogate pair alone, or nil.
+func loneSurrogate(text []byte) []byte {
+	const size = len(`\ud83d`)
+	unit := func(at int) rune {
+		if at+size > len(text) || text[at] != '\\' || text[at+1] != 'u' {
+			return 0
+		}
+		n, _ := strconv.ParseUint(string(text[at+2:at+size]), 16, 16)
+		return rune(n)
+	}
+	for at := 0; ; {
+		next := bytes.Index(text[at:], []byte(`\u`))
+		if next < 0 {
+			return nil
+		}
+		at += next
+		escaped := (at-len(bytes.TrimRight(text[:at], `\`)))%2 == 1
+		switch {
+		case escaped || text[at+2]|0x20 != 'd' || !utf16.IsSurrogate(unit(at)):
+			at += 2
+		case utf16.DecodeRune(unit(at), unit(at+size)) == '\uFFFD':
+			return text[at : at+size]
+		default:
+			at += 2 * size
+		}
+	}
+}
