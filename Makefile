@@ -15,9 +15,10 @@ RACE ?= $(if $(or $(CI),$(shell command -v $$(go env CC))),-race)
 LINTER := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 TSC := $(TOOLS)/tsc-7.1.2/node_modules/.bin/tsc
 NPM := $(TOOLS)/npm/installed
+APPS := $(TOOLS)/apps/installed
 CONDA := $(TOOLS)/conda/bin/fastmcp
 
-.PHONY: build run test e2e bench schema-suite lint fmt vet generate generated install dist clean tools
+.PHONY: build run test e2e clients bench schema-suite lint fmt vet generate generated install dist clean tools
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -30,8 +31,12 @@ test:
 
 # The packages that are left out need no tools, so "make test" runs them.
 e2e: tools
-	go test $(RACE) -tags e2e -count=1 -timeout 12m $$(go list -tags e2e ./internal/e2e/... | grep -vE '/(compat|golden|secrets|stored)$$')
+	go test $(RACE) -tags e2e -count=1 -timeout 12m $$(go list -tags e2e ./internal/e2e/... | grep -vE '/(compat|golden|secrets|stored|verdicts)$$')
 	LOAD_FOR=$(LOAD_FOR) go test $(RACE) -count=1 -run FiftyBrowsers ./web
+
+# Every generated server against the four SDKs, and a part of them against Codex and Gemini CLI.
+clients: tools $(APPS)
+	E2E_ALL_SERVERS=1 E2E_APPS='$(dir $(APPS))' go test -tags e2e -count=1 -p 1 -timeout 60m -v ./internal/e2e/apps ./internal/e2e/clients | grep -v '^==='
 
 bench: build tools
 	E2E_BINARIES='$(CURDIR)/bin' go test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 20m ./internal/e2e/bench | grep -v -e '^Benchmark' -e 'ns/op$$'
@@ -88,16 +93,16 @@ $(LINTER):
 $(TSC):
 	npm install --silent --no-save --prefix '$(TOOLS)/tsc-7.1.2' typescript@7.1.2
 
-$(NPM): internal/e2e/testdata/npm/package-lock.json
+$(NPM) $(APPS): $(TOOLS)/%/installed: internal/e2e/testdata/%/package-lock.json
 	mkdir -p '$(@D)'
-	cp internal/e2e/testdata/npm/package*.json '$(@D)'
+	cp $(<D)/package*.json '$(@D)'
 	cd '$(@D)' && npm ci --silent --ignore-scripts
 	touch '$@'
 
-# Node 22 or later, FastMCP and actionlint. Without micromamba they are looked for on the PATH.
+# Node 22 or later, Python's mcp, FastMCP and actionlint. Without micromamba they are looked for on the PATH.
 $(CONDA):
 	@if command -v micromamba >/dev/null; then \
-		micromamba create -y -q -p '$(TOOLS)/conda' -c conda-forge 'nodejs>=22' fastmcp=3.1.0 actionlint; \
+		micromamba create -y -q -p '$(TOOLS)/conda' -c conda-forge 'nodejs>=22' mcp=1.28.1 fastmcp=3.1.0 actionlint; \
 	else \
 		echo 'micromamba is not installed: node, fastmcp and actionlint are taken from the PATH.'; \
 	fi
