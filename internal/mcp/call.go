@@ -176,7 +176,7 @@ func (k *call) observe(e Event) {
 	case Notified, Asked, Declined:
 		k.result.addExtra(e)
 	case TaskChanged:
-		k.result.Task = &e.Task
+		k.result.Task = new(e.Task)
 	}
 	observer := k.observer
 	k.mu.Unlock()

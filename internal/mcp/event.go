@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -157,7 +158,9 @@ func jsonStart(v rawjson.Value, n int) string {
 
 // emit tells the connection's listener, and the call's if there is one.
 func (c *Client) emit(e Event, during *call) {
-	e.At = time.Now()
+	if e.At.IsZero() {
+		e.At = time.Now()
+	}
 	if during != nil {
 		during.observe(e)
 	}
@@ -224,12 +227,16 @@ func (c *Client) receive(m *jsonrpc.Message, tag any) {
 			owner.extend()
 		}
 	}
-	c.emit(Event{Kind: Notified, Message: m}, during)
+	c.emit(Event{Kind: Notified, At: m.Arrived, Message: m}, during)
 	if m.Method == "notifications/cancelled" {
 		c.withdraw(m.Params.Get("requestId"))
 	}
+	changed, isChange := strings.CutSuffix(m.Method, "/list_changed")
+	if !isChange {
+		return
+	}
 	for _, kind := range Kinds() {
-		if m.Method == "notifications/"+kind.Capability+"/list_changed" {
+		if changed == "notifications/"+kind.Capability {
 			c.invalidate(kind)
 			c.emit(Event{Kind: ListChanged, List: kind}, nil)
 		}

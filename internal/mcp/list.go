@@ -79,10 +79,19 @@ func (l *List) Keys() []string {
 
 // CacheHint returns a result's ttlMs and cacheScope in words, or "" if it has neither.
 func CacheHint(result rawjson.Value) string {
-	ttl, hasTTL := result.Get("ttlMs").Int()
-	scope := cmp.Or(result.Get("cacheScope").Text(), "no scope")
+	var ttlValue, scopeValue rawjson.Value
+	for key, value := range result.Members() { // one pass, since a result may be megabytes
+		switch key {
+		case "ttlMs":
+			ttlValue = value
+		case "cacheScope":
+			scopeValue = value
+		}
+	}
+	ttl, hasTTL := ttlValue.Int()
+	scope := cmp.Or(scopeValue.Text(), "no scope")
 	switch {
-	case !hasTTL && !result.Get("cacheScope").Exists():
+	case !hasTTL && !scopeValue.Exists():
 		return ""
 	case ttl <= 0:
 		return "stale at once, " + scope

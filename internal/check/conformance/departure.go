@@ -87,8 +87,12 @@ type shapeJudge struct {
 
 // judgeShape compares a message with its revision's schema.
 func judgeShape(s *ruleState, m *message) {
+	shapes := s.plan().shapes
+	if shapes.Fits(m.Message, m.sent) {
+		return
+	}
 	j := shapeJudge{ruleState: s, m: m}
-	shape.Of(s.rev).Message(m.Message, m.sent, j.add)
+	shapes.Message(m.Message, m.sent, j.add)
 	for i, n := range j.repeats {
 		s.found[i].Notes = append(s.found[i].Notes, "The message has the same fault in "+humanize.Comma(int64(n))+" more "+plural(n, "place")+".")
 	}

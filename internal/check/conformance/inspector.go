@@ -1,10 +1,10 @@
 package conformance
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"mcpscope/internal/check/clients"
@@ -35,9 +35,13 @@ func (i *Inspector) Sent(e *transcript.Entry, sent *jsonrpc.Message) {
 	}
 }
 
-// newState returns the state for judging something in an entry.
-func (i *Inspector) newState(e *transcript.Entry, rev revision.Revision) ruleState {
-	s := ruleState{rev: rev, over: e.Transport, scrub: i.scrub, live: true, method: e.Method}
+// states spares a flood of messages an allocation for each.
+var states = sync.Pool{New: func() any { return new(ruleState) }}
+
+// newState returns the state for judging something in an entry. Call release when that is done.
+func (i *Inspector) newState(e *transcript.Entry, rev revision.Revision) *ruleState {
+	s := states.Get().(*ruleState)
+	s.rev, s.over, s.scrub, s.live, s.method = rev, e.Transport, i.scrub, true, e.Method
 	if e.FromServer || e.Method == "" {
 		s.method, _ = i.latest.Load().(string)
 	} else if e.Method == transcript.MethodCallTool {
@@ -46,11 +50,21 @@ func (i *Inspector) newState(e *transcript.Entry, rev revision.Revision) ruleSta
 	return s
 }
 
+// release ends the use of a state from newState, and returns its findings.
+func (s *ruleState) release() []finding.Finding {
+	found, plan := s.found, s.lastPlan
+	*s = ruleState{}
+	s.lastPlan = plan
+	states.Put(s)
+	return found
+}
+
 func (i *Inspector) Breaks(e *transcript.Entry, f finding.Finding) []finding.Break {
 	s := i.newState(e, revisionOf(e, nil))
 	if e.Method == transcript.MethodDiscover {
 		s.rev = revision.Revision{} // the revision is not agreed yet, and initialize would meet the same
 	}
+	defer s.release()
 	s.rule = &Rule{Code: f.Code}
 	return s.breaks(clients.Fault{Case: f.Case})
 }
@@ -59,48 +73,48 @@ func (i *Inspector) Message(e *transcript.Entry, sent, m *jsonrpc.Message) []fin
 	if e.FromServer {
 		sent = nil
 	}
-	return append(i.inspectMessage(e, sent, m), i.inspectOrder(e, sent, m)...)
-}
-
-// inspectOrder notes every message, since later ones depend also on those that are not judged.
-func (i *Inspector) inspectOrder(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
-	if !judged(e, sent) || !m.Version.Exists() || e.Method == transcript.MethodDiscover {
+	// Every message is noted, since later ones depend also on those that are not judged.
+	if !judged(e, sent) {
 		i.order.receive(nil, e, sent, m)
 		return nil
 	}
 	s := i.newState(e, revisionOf(e, sent))
-	i.order.receive(&s, e, sent, m)
-	return s.found
+	rev, method := s.rev, s.method
+	inspectMessage(s, e, sent, m)
+	if !m.Version.Exists() || e.Method == transcript.MethodDiscover {
+		i.order.receive(nil, e, sent, m)
+	} else {
+		s.rev, s.method, s.unasked = rev, method, false
+		i.order.receive(s, e, sent, m)
+	}
+	return s.release()
 }
 
 // inspectMessage applies the rules that need no earlier message.
-func (i *Inspector) inspectMessage(e *transcript.Entry, sent, m *jsonrpc.Message) []finding.Finding {
-	if !judged(e, sent) || !m.Version.Exists() && (e.Response != nil && e.Response.Status >= 400 || sent == nil && e.Source == transcript.Import) {
-		return nil
+func inspectMessage(s *ruleState, e *transcript.Entry, sent, m *jsonrpc.Message) {
+	if !m.Version.Exists() && (e.Response != nil && e.Response.Status >= 400 || sent == nil && e.Source == transcript.Import) {
+		return
 	}
-	rev := revisionOf(e, sent)
 	if sent != nil && (!sent.IsRequest() || !m.IsResponse() || jsonrpc.Key(sent.ID) != jsonrpc.Key(m.ID)) {
 		sent = nil
 	}
 	switch {
 	case e.Method == transcript.MethodDiscover:
 		// An older server may say anything to server/discover.
-		if sent == nil || !slices.Contains(m.Result.Get("supportedVersions").Texts(), rev.Name) {
-			return nil
+		if sent == nil || !slices.Contains(m.Result.Get("supportedVersions").Texts(), s.rev.Name) {
+			return
 		}
 	case sent != nil && sent.Method == transcript.MethodInitialize:
-		rev = revision.LatestWithHandshake()
+		s.rev = revision.LatestWithHandshake()
 		if named, known := revision.Lookup(m.Result.Get("protocolVersion").Text()); known && !named.Stateless {
-			rev = named
+			s.rev = named
 		}
 	}
-	s := i.newState(e, rev)
 	s.streamed = e.Transport == transcript.SSE || e.Response != nil && e.Response.Body == nil && e.Transport == transcript.HTTP
 	if m.IsResponse() && sent == nil && !e.FromServer && e.Request.Method == http.MethodPost && strings.HasPrefix(e.Method, "notifications/") {
 		s.method = "" // clients do not read the answer to a notification
 	}
-	judgeMessage(&s, sent, m)
-	return s.found
+	judgeMessage(s, sent, m)
 }
 
 func (i *Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []finding.Finding {
@@ -115,9 +129,9 @@ func (i *Inspector) Exchange(e *transcript.Entry, sent *jsonrpc.Message) []findi
 	if s.rev.Name == "" && e.Request.Header.Get(transcript.SessionHeader)+e.Response.Header.Get(transcript.SessionHeader) != "" {
 		s.rev, _ = revision.Lookup(revision.V20250326) // the first with sessions, and the only one with no header to name it
 	}
-	judgeExchange(&s, &exchange{sent: sent, batch: isBatch(e.Request.Body), status: e.Response.Status, header: e.Response.Header, body: e.Response.Body,
+	judgeExchange(s, &exchange{sent: sent, batch: isBatch(e.Request.Body), status: e.Response.Status, header: e.Response.Header, body: e.Response.Body,
 		answered: e.Outcome == transcript.OK || e.Outcome == transcript.ToolError || e.Outcome == transcript.InvalidResult})
-	return s.found
+	return s.release()
 }
 
 // judged is false for what is faulty on purpose, and for what is not MCP.
@@ -131,6 +145,9 @@ func revisionOf(e *transcript.Entry, sent *jsonrpc.Message) revision.Revision {
 	if sent != nil && (name == "" || sent.Method == transcript.MethodDiscover) {
 		name = transcript.RevisionOf(sent)
 	}
-	rev, _ := revision.Lookup(cmp.Or(name, e.Request.Header.Get(transcript.VersionHeader)))
+	if name == "" {
+		name = e.Request.Header.Get(transcript.VersionHeader)
+	}
+	rev, _ := revision.Lookup(name)
 	return rev
 }

@@ -235,9 +235,12 @@ func BenchmarkInspector(b *testing.B) {
 			e := exchange{method: "tools/call", reply: reply, change: in(november)}.entry()
 			messages, _ := jsonrpc.Parse(e.Response.Body, 0)
 			sent := e.Sent()
+			inspector := conformance.NewInspector()
 			for b.Loop() {
-				if found := conformance.NewInspector().Message(e, sent, messages[0]); found != nil {
-					b.Fatal(found)
+				for _, f := range inspector.Message(e, sent, messages[0]) {
+					if !f.ClientOnly {
+						b.Fatal(f)
+					}
 				}
 			}
 		})

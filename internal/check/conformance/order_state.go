@@ -36,16 +36,12 @@ type tracker struct {
 	owed      recent[scopedID, owedReplies]
 	serverIDs recent[scopedID, int] // of the server's requests, each with the session's handshakes at the time
 
-	// A flood comes in one entry, whose session is then looked up once.
+	// A flood comes in one entry, whose session and request are then looked up once.
 	lastEntry   string
 	lastSession *session
+	lastRequest *request
 	reported    []*Rule // in lastEntry
 	current     arrival // saves an allocation for each message
-
-	// The rules that applied to the last message, and for what.
-	rules         []*Rule
-	rulesRevision string
-	rulesOver     transcript.Transport
 }
 
 func newTracker() *tracker {
@@ -133,7 +129,7 @@ func (t *tracker) scoped(s *session, id rawjson.Value) scopedID {
 
 func (t *tracker) sessionOf(e *transcript.Entry) *session {
 	if e.ID != t.lastEntry || t.lastSession == nil {
-		t.lastEntry, t.lastSession, t.reported = e.ID, t.lookUp(e), t.reported[:0]
+		t.lastEntry, t.lastSession, t.lastRequest, t.reported = e.ID, t.lookUp(e), nil, t.reported[:0]
 	}
 	return t.lastSession
 }
@@ -189,6 +185,7 @@ func (t *tracker) noteSent(e *transcript.Entry, m *jsonrpc.Message) {
 	// The requests of a batch share an entry, which then says nothing about one of them.
 	if !isBatch(e.Request.Body) {
 		t.byEntry.put(e.ID, r)
+		t.lastRequest = r
 	}
 }
 
@@ -246,10 +243,12 @@ func (t *tracker) receive(s *ruleState, e *transcript.Entry, sent, m *jsonrpc.Me
 	defer t.mu.Unlock()
 	a := &t.current
 	*a = arrival{Message: m, tracker: t, session: t.sessionOf(e), entry: e}
-	defer func() { *a = arrival{} }()
 	if sent != nil && sent.IsRequest() && !e.FromServer {
 		a.sent, a.answers = sent, m.IsResponse() && jsonrpc.Key(m.ID) == jsonrpc.Key(sent.ID)
-		a.own, _ = t.byEntry.get(e.ID)
+		if t.lastRequest == nil {
+			t.lastRequest, _ = t.byEntry.get(e.ID)
+		}
+		a.own = t.lastRequest
 	}
 	if m.Method == transcript.MethodProgress {
 		a.progressOf = t.requestWithToken(a)
@@ -258,19 +257,16 @@ func (t *tracker) receive(s *ruleState, e *transcript.Entry, sent, m *jsonrpc.Me
 		t.judge(s, a)
 	}
 	t.note(a)
+	*a = arrival{}
 }
 
 // judge gives one finding for each rule and entry, so a flood of faulty messages is cheap.
 func (t *tracker) judge(s *ruleState, a *arrival) {
-	if t.rules == nil || s.rev.Name != t.rulesRevision || s.over != t.rulesOver {
-		t.rules = rulesWhere(func(r *Rule) bool { return r.order != nil && r.appliesTo(s.rev, s.over) })
-		t.rulesRevision, t.rulesOver = s.rev.Name, s.over
-	}
 	// To search for the word is far quicker than to read a large result.
 	if a.answers && s.rev.Stateless && bytes.Contains(a.Result, []byte(transcript.InputRequired)) {
 		a.requiresInput = transcript.ResultType(a.sent, a.Result) == transcript.InputRequired
 	}
-	for _, rule := range t.rules {
+	for _, rule := range s.plan().forMessage(a.Message).order {
 		if slices.Contains(t.reported, rule) {
 			continue
 		}

@@ -65,6 +65,7 @@ type Rule struct {
 	order     func(*ruleState, *arrival) // a message, given those before it
 	probe     func(*probe)
 
+	sees      messageKinds // those that message and order are given; 0 is all
 	stage     stage
 	needs     mcp.Kind // a list that must be declared and work, or its probe is skipped
 	malformed bool     // its probe sends what a client must not

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
-	"strconv"
-	"unicode/utf16"
 
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/finding"
@@ -21,8 +19,8 @@ func deliveryRules() []Rule {
 		Holds: "Strings hold whole characters.", Broken: "A string holds half of a character.",
 		Fix: "Cut text between characters, and not between the two halves of an emoji. In JavaScript, toWellFormed() repairs a string.",
 		message: func(s *ruleState, m *message) {
-			if half := loneSurrogate(m.Raw); half != nil {
-				s.fault("It has the escape %s without the other half of its surrogate pair.", half)
+			if m.HalfCharacter != nil {
+				s.fault("It has the escape %s without the other half of its surrogate pair.", m.HalfCharacter)
 			}
 		},
 	}, {
@@ -65,32 +63,4 @@ func deliveryRules() []Rule {
 			}
 		},
 	}}
-}
-
-// loneSurrogate returns the first escape in a JSON text that is half of a surrogate pair alone, or nil.
-func loneSurrogate(text []byte) []byte {
-	const size = len(`\ud83d`)
-	unit := func(at int) rune {
-		if at+size > len(text) || text[at] != '\\' || text[at+1] != 'u' {
-			return 0
-		}
-		n, _ := strconv.ParseUint(string(text[at+2:at+size]), 16, 16)
-		return rune(n)
-	}
-	for at := 0; ; {
-		next := bytes.Index(text[at:], []byte(`\u`))
-		if next < 0 {
-			return nil
-		}
-		at += next
-		escaped := (at-len(bytes.TrimRight(text[:at], `\`)))%2 == 1
-		switch {
-		case escaped || text[at+2]|0x20 != 'd' || !utf16.IsSurrogate(unit(at)):
-			at += 2
-		case utf16.DecodeRune(unit(at), unit(at+size)) == '\uFFFD':
-			return text[at : at+size]
-		default:
-			at += 2 * size
-		}
-	}
 }

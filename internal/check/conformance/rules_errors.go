@@ -88,6 +88,7 @@ func errorRules() []Rule {
 		Code: "response-id-type", Level: finding.Fail, Page: responses,
 		Holds: "Replies have the id of their request, with the same type.", Broken: "A reply does not have the id of its request.",
 		Fix: "Echo the id exactly as it came, whether it is a string or a number, and also if it is 0.", probe: probeIDs,
+		sees: replies,
 		message: func(s *ruleState, m *message) {
 			if m.sent != nil && m.ID.Exists() && !m.ID.IsNull() && m.sent.ID.Kind() != m.ID.Kind() {
 				s.subject = ""

@@ -73,10 +73,10 @@ func limitRules() []Rule {
 		Code: codeToolsPaged, Level: finding.Pass, Page: "server/utilities/pagination",
 		Broken: "The tools come in pages, and some clients read only the first.", Fix: "Send all tools in one page.",
 	}, {
-		Code: "result-large", Level: finding.Pass, Page: toolResult, message: judgeResultSize,
+		Code: "result-large", Level: finding.Pass, Page: toolResult, sees: replies, message: judgeResultSize,
 		Broken: "A result has more text than some clients give to their model.", Fix: "Return less at a time, with a way to ask for the rest.",
 	}, {
-		Code: "result-text-is-json", Level: finding.Pass, Page: toolResult, message: judgeFirstText,
+		Code: "result-text-is-json", Level: finding.Pass, Page: toolResult, sees: replies, message: judgeFirstText,
 		Broken: "A result's first text is JSON but no object, which some clients copy to structuredContent and then refuse.",
 		Fix:    "Add structuredContent, or wrap the value in an object or a sentence.",
 	}, {
@@ -123,17 +123,30 @@ func judgeToolList(s *ruleState, list *mcp.List, only string) {
 	}
 }
 
-// Of the text in a result, this much is counted. It is above every client's limit.
-const countedText = 640 << 10
+// Of the text in a result, this many characters are counted. It is above every client's limit.
+const countedText = 160 << 10
+
+// countText returns how many characters the string at the start of v has, and whether it has more than were counted.
+func countText(v rawjson.Value) (characters int, more bool) {
+	// A character takes one byte in most texts, and twelve at most.
+	for size := countedText + countedText/4; ; size *= 2 {
+		text, cut := v.LeadingText(size)
+		characters = utf8.RuneCount(text)
+		if !cut || characters >= countedText {
+			return characters, cut
+		}
+	}
+}
 
 func judgeResultSize(s *ruleState, m *message) {
 	if m.answers != transcript.MethodCallTool || len(m.Result) < clients.SmallestResultLimit {
 		return
 	}
 	characters, more := 0, ""
-	for block := range m.Result.First("content").Elements() {
-		text, cut := block.First("text").TextStart(countedText)
-		characters += utf8.RuneCount(text)
+	blocks := rawjson.NewCursor(contentOf(m.Result))
+	for ; blocks.Next(); blocks.Take() {
+		n, cut := countText(blocks.Rest().Seek("text"))
+		characters += n
 		if cut || characters > countedText {
 			more = "over "
 			break
@@ -150,14 +163,23 @@ func judgeFirstText(s *ruleState, m *message) {
 	if m.answers != transcript.MethodCallTool {
 		return
 	}
-	for block := range m.Result.First("content").Elements() {
-		start, cut := block.First("text").TextStart(jsonSample)
-		if isBareJSON(bytes.TrimSpace(start), cut) && !m.Result.First("structuredContent").Exists() && !m.Result.First("isError").IsTrue() {
-			s.subject = s.tool
-			s.faultAt("/result/content/0/text", "The text begins with %q.", s.truncate(string(start), 40))
-		}
+	blocks := rawjson.NewCursor(contentOf(m.Result))
+	if !blocks.Next() {
 		return
 	}
+	start, cut := blocks.Rest().Seek("text").LeadingText(jsonSample)
+	if isBareJSON(bytes.TrimSpace(start), cut) && !m.Result.First("structuredContent").Exists() && !m.Result.First("isError").IsTrue() {
+		s.subject = s.tool
+		s.faultAt("/result/content/0/text", "The text begins with %q.", s.truncate(string(start), 40))
+	}
+}
+
+// contentOf returns the text from the start of a result's content blocks, without reading them.
+func contentOf(result rawjson.Value) rawjson.Value {
+	if content := result.Seek("content"); content.IsArray() {
+		return content
+	}
+	return rawjson.Value("[]")
 }
 
 // isBareJSON reports whether a text, or with cut a text that begins so, is JSON and no object.

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"unicode/utf8"
 
@@ -93,6 +94,7 @@ func messageRules() []Rule {
 		Code: "result-type-unknown", Level: finding.Fail, Since: revision.V20260728, Page: "basic/index#resulttype",
 		Remark: "A warning in a session, whose client may have agreed on an extension that defines it.",
 		Holds:  "Each resultType is a known one.", Broken: "A result has an unknown resultType.", Fix: `Use "complete" or "input_required".`,
+		sees: replies,
 		message: func(s *ruleState, m *message) {
 			if kind := m.resultType(); kind.IsString() && !slices.Contains([]string{"complete", "input_required", "task"}, kind.Text()) {
 				if f := s.faultAt("/result/resultType", "resultType is %s, which clients must treat as invalid.", s.show(kind)); s.live {
@@ -107,7 +109,8 @@ func messageRules() []Rule {
 	}, {
 		Code: "error-code-reserved", Level: finding.Fail, Since: revision.V20260728, Page: "basic/index#error-codes",
 		Holds: "No error has a reserved code.", Broken: "An error has a code that the specification reserves.",
-		Fix: "Use a standard code, or one outside the range from -32768 to -32000.",
+		Fix:  "Use a standard code, or one outside the range from -32768 to -32000.",
+		sees: replies,
 		message: func(s *ruleState, m *message) {
 			if m.sent != nil && m.Error != nil && (m.Error.Code == jsonrpc.CodeResourceNotFound || m.Error.Code < jsonrpc.CodeUnsupportedVersion && m.Error.Code >= -32099) {
 				s.faultAt("/error/code", "A server of this revision must not send %d.", m.Error.Code)
@@ -116,17 +119,17 @@ func messageRules() []Rule {
 	}, {
 		Code: "server-request", Level: finding.Fail, Since: revision.V20260728, Page: "basic/patterns/mrtr",
 		Holds: "The server sends no requests.", Broken: "The server sent a request.", Fix: "Return an input_required result instead.",
-		message: func(s *ruleState, m *message) {
-			if m.IsRequest() {
-				s.fault("In this revision a server sends no requests, and a client no responses.")
-			}
+		sees: requests,
+		message: func(s *ruleState, _ *message) {
+			s.fault("In this revision a server sends no requests, and a client no responses.")
 		},
 	}}
 }
 
 // judgeMessage judges m, which answers sent unless that is nil.
 func judgeMessage(s *ruleState, sent, m *jsonrpc.Message) {
-	seen := &message{Message: m}
+	seen := &s.message
+	*seen = message{Message: m}
 	s.unasked = !m.IsResponse()
 	if sent != nil && m.IsResponse() {
 		seen.sent, seen.answers = sent, sent.Method
@@ -136,11 +139,9 @@ func judgeMessage(s *ruleState, sent, m *jsonrpc.Message) {
 		s.method = "" // the request has failed anyway, and one that succeeds may not have the fault
 	}
 	judgeShape(s, seen)
-	for _, rule := range Rules() {
-		if rule.message != nil && s.setRule(rule) {
-			s.subject = seen.answers + m.Method
-			rule.message(s, seen)
-		}
+	for _, rule := range s.plan().forMessage(m).message {
+		s.rule, s.subject = rule, cmp.Or(seen.answers, m.Method)
+		rule.message(s, seen)
 	}
 	if transcript.IsHandshake(seen.answers) && m.Result.IsObject() {
 		judgeHandshake(s, m.Result)

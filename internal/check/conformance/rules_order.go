@@ -25,12 +25,13 @@ func orderRules() []Rule {
 	)
 	return slices.Concat([]Rule{{
 		Code: "response-id-unknown", Level: finding.Fail, Page: "basic/index#responses",
-		Broken: "A reply has an id that no request had.", Fix: "Answer only the requests that came, each with its own id.", order: judgeUnknownID,
+		Broken: "A reply has an id that no request had.", Fix: "Answer only the requests that came, each with its own id.", sees: replies, order: judgeUnknownID,
 	}, {
 		Code: "response-repeated", Level: finding.Fail, Page: "basic/index#responses",
 		Broken: "A request was answered twice.", Fix: "Send one result or one error for each request.",
+		sees: replies,
 		order: func(s *ruleState, a *arrival) {
-			if !a.IsResponse() || a.mayRepeat() || a.tracker.gap || a.tracker.owed.forgot && a.answers {
+			if a.mayRepeat() || a.tracker.gap || a.tracker.owed.forgot && a.answers {
 				return
 			}
 			owed, known := a.tracker.owed.get(a.tracker.scoped(a.session, a.ID))
@@ -41,6 +42,7 @@ func orderRules() []Rule {
 	}, {
 		Code: "ping-not-empty", Level: finding.Fail, Before: revision.V20260728, Page: "basic/utilities/ping#behavior-requirements",
 		Broken: "The result of ping is not empty.", Fix: "Answer ping with {}.",
+		sees: replies,
 		order: func(s *ruleState, a *arrival) {
 			if a.answers && a.sent.Method == methodPing && a.Result.IsObject() && a.Result.With("_meta", nil).Len() > 0 {
 				s.faultAt("/result", "The result is %s; expected {}.", s.show(a.Result))
@@ -49,8 +51,9 @@ func orderRules() []Rule {
 	}, {
 		Code: "progress-token-unknown", Level: finding.Fail, Page: progress + "#behavior-requirements", StatelessPage: statelessProgress + "#behavior-requirements",
 		Broken: "Progress names a token that no request gave.", Fix: "Send progress only if the request's _meta has a progressToken, and copy that token.",
+		sees: progressNotices,
 		order: func(s *ruleState, a *arrival) {
-			if a.Method != transcript.MethodProgress || a.progressOf != nil {
+			if a.progressOf != nil {
 				return
 			}
 			if token := a.Params.Get("progressToken"); jsonrpc.Key(token) != "" && a.sawAllRequests() {
@@ -60,6 +63,7 @@ func orderRules() []Rule {
 	}, {
 		Code: "progress-not-increasing", Level: finding.Fail, Page: progress + "#progress-flow", StatelessPage: statelessProgress + "#progress-flow",
 		Broken: "Progress does not increase.", Fix: "Send a higher progress in each notification, also if the total is not known.",
+		sees: progressNotices,
 		order: func(s *ruleState, a *arrival) {
 			if !a.progressIsCertain() || a.progressOf.progressStream != a.stream() {
 				return
@@ -72,6 +76,7 @@ func orderRules() []Rule {
 	}, {
 		Code: "progress-after-reply", Level: finding.Fail, Page: progress + "#behavior-requirements", StatelessPage: statelessProgress + "#behavior-requirements",
 		Broken: "Progress came after the reply.", Fix: "Wait until the last progress is written, and then reply.",
+		sees: progressNotices,
 		order: func(s *ruleState, a *arrival) {
 			// Two HTTP streams can overtake each other.
 			if a.progressIsCertain() && a.progressOf.finished && (a.entry.Transport != transcript.HTTP || a.progressOf == a.own) {
@@ -81,8 +86,9 @@ func orderRules() []Rule {
 	}, {
 		Code: "log-undeclared", Level: finding.Fail, Page: "server/utilities/logging#capabilities",
 		Broken: "The server sends log messages, but does not declare logging.", Fix: `Add "logging": {} to the server's capabilities, or log to stderr.`,
+		sees: logNotices,
 		order: func(s *ruleState, a *arrival) {
-			if a.Method == methodLog && a.serverLacks(s.rev, "logging") {
+			if a.serverLacks(s.rev, "logging") {
 				s.fault("The capabilities in its handshake do not include logging.")
 			}
 		},
@@ -90,10 +96,11 @@ func orderRules() []Rule {
 		Code: "log-not-requested", Level: finding.Fail, Since: revision.V20260728, Page: "server/utilities/logging#per-request-log-level",
 		Remark: "A warning if the message is only below the level that was asked for.",
 		Broken: "The server sent a log message that was not asked for.",
-		Fix:    "Log only for a request whose _meta has io.modelcontextprotocol/logLevel, from that level up, and never on subscriptions/listen.", order: judgeLogRequest,
+		Fix:    "Log only for a request whose _meta has io.modelcontextprotocol/logLevel, from that level up, and never on subscriptions/listen.", sees: logNotices, order: judgeLogRequest,
 	}, {
 		Code: "notification-undeclared", Level: finding.Fail, MustFrom: revision.V20250618, Before: revision.V20260728, Page: operation,
 		Broken: "The server announces a change, but does not declare that it does.", Fix: "Set listChanged or subscribe to true in that capability.",
+		sees: otherNotices,
 		order: func(s *ruleState, a *arrival) {
 			if needed := changeCapabilities[a.Method]; needed != "" && a.serverLacks(s.rev, needed) {
 				s.fault("The capabilities in its handshake do not include %s, so clients may ignore the notification.", needed)
@@ -102,21 +109,23 @@ func orderRules() []Rule {
 	}, {
 		Code: "client-capability-missing", Level: finding.Fail, MustFrom: revision.V20250618, Page: operation, StatelessPage: inputRounds + "#server-requirements-basic-workflow",
 		Broken: "The server asks for something that the client did not declare.",
-		Fix:    "Look at the client's capabilities first. Without the one that is needed, do without it or return an error.", order: judgeQuestions,
+		Fix:    "Look at the client's capabilities first. Without the one that is needed, do without it or return an error.", sees: replies | requests, order: judgeQuestions,
 	}, {
 		Code: "request-before-initialized", Level: finding.Warn, Before: revision.V20260728, Page: "basic/lifecycle#initialization",
 		Broken: "The server sent a request before notifications/initialized.", Fix: "Until that notification comes, send only ping and log messages.",
+		sees: requests,
 		order: func(s *ruleState, a *arrival) {
 			early := a.session.uninitialized && !a.tracker.gap || a.onOwnStream() && a.sent.Method == transcript.MethodInitialize
-			if a.IsRequest() && a.Method != methodPing && early {
+			if a.Method != methodPing && early {
 				s.fault("The client had not yet said that it is ready.")
 			}
 		},
 	}, {
 		Code: "request-id-reused", Level: finding.Fail, Before: revision.V20260728, Page: "basic/index#requests",
 		Broken: "The server used the id of a request again.", Fix: "Give each request in a session a new id, such as the next number.",
+		sees: requests,
 		order: func(s *ruleState, a *arrival) {
-			if !a.IsRequest() || !a.session.opened || a.session.mixed || a.mayRepeat() {
+			if !a.session.opened || a.session.mixed || a.mayRepeat() {
 				return
 			}
 			handshakes, used := a.tracker.serverIDs.get(a.tracker.scoped(a.session, a.ID))
@@ -128,10 +137,11 @@ func orderRules() []Rule {
 		Code: "cancellation-not-allowed", Level: finding.Fail, Since: revision.V20260728, Page: "basic/patterns/cancellation#behavior-requirements",
 		Broken: "The server cancels a request that is no subscription.",
 		Fix:    "Cancel only subscriptions/listen. To give up on another request, answer it with an error.",
-		order:  judgeCancellation,
+		sees:   otherNotices, order: judgeCancellation,
 	}, {
 		Code: "input-required-empty", Level: finding.Fail, Since: revision.V20260728, Page: inputRounds + "#server-requirements-basic-workflow",
 		Broken: "An input_required result asks for nothing.", Fix: "Add inputRequests or requestState, or return the final result.",
+		sees: replies,
 		order: func(s *ruleState, a *arrival) {
 			if a.requiresInput && a.Result.Get("inputRequests").Len() == 0 && !a.Result.Get("requestState").IsString() {
 				s.faultAt("/result", "It has no inputRequests and no requestState, so a client can only send the same request again.")
@@ -140,6 +150,7 @@ func orderRules() []Rule {
 	}, {
 		Code: "input-required-not-allowed", Level: finding.Fail, Since: revision.V20260728, Page: inputRounds + "#supported-requests",
 		Broken: "A request that cannot ask for input got an input_required result.", Fix: "Ask for input only in tools/call, resources/read and prompts/get.",
+		sees: replies,
 		order: func(s *ruleState, a *arrival) {
 			if a.requiresInput && !transcript.RunsServerCode(a.sent.Method) {
 				s.faultAt("/result/resultType", "The request was %s.", s.truncate(a.sent.Method, valueLength))
@@ -154,6 +165,7 @@ func orderProbes() []Rule {
 		Code: "batch-refused", Level: finding.Fail, Since: revision.V20250326, Before: revision.V20250618, Page: "basic/index#batching",
 		Holds: "A batch is answered.", Broken: "A batch is refused, although this revision requires it.",
 		Fix: "Accept an array of messages, or move to a later revision, which has no batches.", probe: probeBatch,
+		sees: replies,
 		order: func(s *ruleState, a *arrival) {
 			// The error about a whole batch has no id. A batch must not hold initialize.
 			whole := a.Error != nil && jsonrpc.Key(a.ID) == "" && (a.Error.Code == jsonrpc.CodeInvalidRequest || a.Error.Code == jsonrpc.CodeParseError)
@@ -166,6 +178,7 @@ func orderProbes() []Rule {
 		Page: streamablePage + "#protocol-version-header", Remark: "A server that also speaks a revision before 2025-06-18 may accept it.",
 		Holds: "A request without MCP-Protocol-Version is refused.", Broken: "A request without MCP-Protocol-Version is served.",
 		Fix: "Answer with status 400 and error -32020.", probe: probeWithoutVersion,
+		sees: replies,
 		order: func(s *ruleState, a *arrival) {
 			header := a.entry.Request.Header
 			if a.answers && a.Error == nil && a.session.needsHeader && header.Get(methodHeader) != "" && header.Get(transcript.VersionHeader) == "" {
@@ -203,7 +216,7 @@ func probeWithoutVersion(p *probe) {
 }
 
 func judgeUnknownID(s *ruleState, a *arrival) {
-	if !a.IsResponse() || a.answers || jsonrpc.Key(a.ID) == "" {
+	if a.answers || jsonrpc.Key(a.ID) == "" {
 		return
 	}
 	// A server that could not read a request, or refused it whole, may make up an id.
@@ -235,9 +248,6 @@ func (a *arrival) serverLacks(rev revision.Revision, name string) bool {
 }
 
 func judgeLogRequest(s *ruleState, a *arrival) {
-	if a.Method != methodLog {
-		return
-	}
 	switch own := a.own; {
 	case own != nil && own.subscription != nil:
 		s.fault("It came on subscriptions/listen.")

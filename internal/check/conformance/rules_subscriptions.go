@@ -37,7 +37,7 @@ func subscriptionRules() []Rule {
 	}, {
 		Code: "subscription-not-requested", Level: finding.Fail, Since: revision.V20260728, Page: page + "#opening-a-stream",
 		Broken: "The server announces a change that the client did not subscribe to.",
-		Fix:    "Send each notification only on a subscriptions/listen whose filter asks for it.", order: judgeSubscribedKind,
+		Fix:    "Send each notification only on a subscriptions/listen whose filter asks for it.", sees: otherNotices, order: judgeSubscribedKind,
 	}}
 }
 

@@ -29,6 +29,10 @@ type ruleState struct {
 	found   []finding.Finding
 	live    bool // it judges a session, not a check
 
+	// These save a search and an allocation for each message.
+	lastPlan *plan
+	message  message
+
 	method   string // of the client's request in whose exchange it judges, if that is known
 	tool     string // the one that this request calls
 	probing  bool   // it judges the answer to a probe

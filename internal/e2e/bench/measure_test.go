@@ -84,6 +84,10 @@ func buildMeasure(b *testing.B) string {
 // runEach runs the commands in turn, round after round, so that a busy moment hits all alike. Each
 // must write at least the given number of bytes, which shows that it did the work.
 func runEach(b *testing.B, leastOutput int, commands ...[]string) []usage {
+	return runRounds(b, rounds, leastOutput, commands...)
+}
+
+func runRounds(b *testing.B, rounds, leastOutput int, commands ...[]string) []usage {
 	measure := buildMeasure(b)
 	times, peaks := make([][]float64, len(commands)), make([][]float64, len(commands))
 	env := append(append(os.Environ(), isolated(b)...), "MCPSCOPE_LIMITS_MESSAGE_BYTES=256MiB")

@@ -178,14 +178,14 @@ func (b *body) next() (streamed, error) {
 		b.finish(nil)
 		return streamed{}, io.EOF
 	}
-	s := streamed{Event: event}
+	s, arrived := streamed{Event: event}, time.Now()
 	if len(bytes.TrimSpace(event.Data)) > 0 {
 		s.messages, s.parseErr = jsonrpc.Parse(event.Data, b.maxDepth)
 	}
 	for _, m := range s.messages {
-		m.EventType = event.Type
+		m.EventType, m.Arrived = event.Type, arrived
 	}
-	if b.draft.Event(time.Now(), event.Raw, s.messages) {
+	if b.draft.Event(arrived, event.Raw, s.messages) {
 		b.finish(nil)
 	}
 	return s, nil

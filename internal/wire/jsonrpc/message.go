@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -39,10 +40,14 @@ type Message struct {
 	Result  rawjson.Value
 	Error   *Error
 	Members int // how many Raw has, if it was read
+	// HalfCharacter is the first escape in Raw that is half of a surrogate pair alone, or nil.
+	HalfCharacter []byte
 	// Entry is the id of the transcript entry that holds a message which a transport has received, or "".
 	Entry string
 	// EventType is the name of the SSE event that held the message, or "" if there was none or it had no name.
 	EventType string
+	// Arrived is when that event was read, or zero.
+	Arrived time.Time
 }
 
 // Error is the error member of a response.
@@ -121,16 +126,20 @@ const MaxBatch = 100000
 // Parse reads one message, or each message of a batch. A leading BOM is skipped. maxDepth is as
 // for rawjson.Parse.
 func Parse(text []byte, maxDepth int) ([]*Message, error) {
-	v, err := rawjson.Parse(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), maxDepth)
+	v, half, err := rawjson.ParseWithHalf(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), maxDepth)
 	if err != nil {
 		return nil, err
 	}
 	var messages []*Message
 	if single := read(v); single != nil {
+		single.HalfCharacter = half
 		messages = append(messages, single)
 	}
 	for element := range v.Elements() {
 		if m := read(element); m != nil {
+			if half != nil {
+				_, m.HalfCharacter, _ = rawjson.ParseWithHalf(element, maxDepth)
+			}
 			messages = append(messages, m)
 		}
 		if len(messages) > MaxBatch {
@@ -156,10 +165,13 @@ func First(text []byte) *Message {
 }
 
 func read(v rawjson.Value) *Message {
+	if !v.IsObject() {
+		return nil
+	}
 	m := &Message{Raw: v}
-	for key, member := range v.Members() {
-		m.Members++
-		switch key {
+	for c := rawjson.NewCursor(v); c.Next(); m.Members++ {
+		key := c.Key().TextBytes()
+		switch member := c.Take(); string(key) {
 		case "jsonrpc":
 			m.Version = member
 		case "id":

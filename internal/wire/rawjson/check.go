@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"mcpscope/internal/text/pasted"
@@ -28,6 +29,12 @@ func (e *SyntaxError) Error() string {
 // The result shares text's memory. The error is a *SyntaxError, or a *limit.Error past maxDepth;
 // a maxDepth of 0 means the default limit.
 func Parse(text []byte, maxDepth int) (Value, error) {
+	v, _, err := ParseWithHalf(text, maxDepth)
+	return v, err
+}
+
+// ParseWithHalf is Parse. It also returns the first escape that is half of a surrogate pair alone, or nil.
+func ParseWithHalf(text []byte, maxDepth int) (v Value, half []byte, err error) {
 	if maxDepth <= 0 {
 		maxDepth = limit.Default().JSONDepth
 	}
@@ -35,13 +42,13 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 	start := skipSpace(text, 0)
 	end := c.value(start, 0)
 	if c.err != nil {
-		return nil, c.err
+		return nil, nil, c.err
 	}
 	if rest := skipSpace(text, end); rest < len(text) {
 		c.fail(rest, "the end of the text")
-		return nil, c.err
+		return nil, nil, c.err
 	}
-	return Value(text[start:end:end]), nil
+	return Value(text[start:end:end]), c.half, nil
 }
 
 // checker is ours because jsontext is slower: with it, a call that returns 10 MB ran 46% more
@@ -51,6 +58,7 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 type checker struct {
 	text     []byte
 	maxDepth int
+	half     []byte
 	err      error
 }
 
@@ -202,9 +210,26 @@ func (c *checker) escape(i int) int {
 				return c.fail(i, `four hex digits after \u`)
 			}
 		}
-		return i
+		return c.surrogate(i)
 	}
 	return c.fail(i, `an escape after the backslash (write \\ for a backslash)`)
+}
+
+// surrogate takes the offset of the last byte of a \u escape. If that starts a pair, it returns the pair's.
+func (c *checker) surrogate(last int) int {
+	const size = len(`\ud83d`)
+	start := last + 1 - size
+	if c.half != nil || c.text[start+2]|0x20 != 'd' {
+		return last
+	}
+	switch first := codeUnit(c.text[start:]); {
+	case !utf16.IsSurrogate(first):
+	case utf16.DecodeRune(first, codeUnit(c.text[last+1:])) == utf8.RuneError:
+		c.half = c.text[start : start+size]
+	default:
+		return last + size
+	}
+	return last
 }
 
 func (c *checker) number(i int) int {

@@ -11,7 +11,7 @@ type Cursor struct {
 func NewCursor(v Value) Cursor { return Cursor{text: v} }
 
 // Rest returns the text from the value at which the cursor stands. It may go on after that value, so only
-// Kind, the Is methods and First apply to it.
+// Kind, the Is methods, First, Seek and LeadingText apply to it.
 func (c *Cursor) Rest() Value { return c.text[c.at:] }
 
 // Take returns the value at which the cursor stands, and moves past it.
@@ -44,12 +44,29 @@ func (c *Cursor) Key() Value {
 
 // First is Get for the first member with a key. It reads nothing after that member.
 func (v Value) First(key string) Value {
-	var found Value
-	v.each(func(k, member Value) bool {
-		if string(k.TextBytes()) == key {
-			found = member
+	rest := v.Seek(key)
+	end := skipValue(rest, 0)
+	return rest[:end:end]
+}
+
+// Seek is First without reading the member's value: the result is as that of Cursor.Rest.
+func (v Value) Seek(key string) Value {
+	if !v.IsObject() {
+		return nil
+	}
+	for c := NewCursor(v); c.Next(); c.Take() {
+		if string(c.Key().TextBytes()) == key {
+			return c.Rest()
 		}
-		return found == nil
-	})
-	return found
+	}
+	return nil
+}
+
+// LeadingText is TextStart for the result of Seek or Cursor.Rest. It reads no more than it returns.
+func (v Value) LeadingText(n int) (text []byte, cut bool) {
+	if !v.IsString() {
+		return nil, false
+	}
+	window := v[:min(len(v), n+longestEscape+len(`""`))]
+	return window[:skipString(window, 0)].TextStart(n)
 }

@@ -88,7 +88,8 @@ func (v Value) TextStart(n int) (text []byte, cut bool) {
 		return v.TextBytes(), false
 	}
 	// An escape that is cut in two decodes to a few wrong characters at the end, so the end is dropped.
-	const longestEscape = len(`\ud83d\ude00`)
 	text = unescape(v[1:min(len(v)-1, 1+n+longestEscape)])
 	return limit.Start(text, max(0, len(text)-longestEscape)), true
 }
+
+const longestEscape = len(`\ud83d\ude00`)

@@ -213,6 +213,11 @@ func (v Value) each(yield func(key, member Value) bool) {
 }
 
 func skipString(text []byte, i int) int {
+	// Most strings are short, and then a call of IndexByte costs more than the search.
+	const short = 32
+	if end := skipOrdinary(text[:min(len(text), i+1+short)], i+1); end < len(text) && text[end] == '"' {
+		return end + 1
+	}
 	for i++; ; i++ {
 		n := bytes.IndexByte(text[i:], '"')
 		if n < 0 {

@@ -56,11 +56,12 @@ func Names() []string {
 }
 
 func Lookup(name string) (Revision, bool) {
-	i := slices.IndexFunc(known, func(r Revision) bool { return r.Name == name })
-	if i < 0 {
-		return Revision{}, false
+	for i := len(known) - 1; i >= 0; i-- { // the newest are asked for most
+		if known[i].Name == name {
+			return known[i], true
+		}
 	}
-	return known[i], true
+	return Revision{}, false
 }
 
 // Pin reads a user's choice of revision. It returns "" for "" and "auto".

@@ -44,13 +44,15 @@ type Departure struct {
 // Check calls found for each departure of v from t, in the order of the text, until that returns false.
 // It reads v once.
 func Check(t *Type, v rawjson.Value, found func(Departure) bool) {
-	var path [12]step
-	w := walker{cursor: rawjson.NewCursor(v), path: path[:0], found: found}
-	if !v.Exists() {
-		w.report(Departure{Problem: Missing, Expected: t})
-		return
-	}
+	w := walker{cursor: rawjson.NewCursor(v), found: found}
 	w.value(t)
+}
+
+// fits reports whether Check would find nothing. It allocates nothing, since it keeps no path.
+func fits(t *Type, v rawjson.Value) bool {
+	w := walker{cursor: rawjson.NewCursor(v)}
+	w.value(t)
+	return !w.done
 }
 
 // step leads from a container to one of its values.
@@ -65,12 +67,16 @@ type step struct {
 type walker struct {
 	cursor rawjson.Cursor
 	path   []step
-	found  func(Departure) bool
+	found  func(Departure) bool // if it is nil, the walk ends at the first departure
 	done   bool
 }
 
 func (w *walker) value(t *Type) {
 	rest := w.cursor.Rest()
+	if !rest.Exists() {
+		w.report(Departure{Problem: Missing, Expected: t})
+		return
+	}
 	if t.pick != nil {
 		t = t.pick(rest)
 	}
@@ -79,8 +85,7 @@ func (w *walker) value(t *Type) {
 	}
 	switch kind := rest.Kind(); {
 	case w.done:
-		w.cursor.Take()
-	case !t.Allows(kind) && kind == rawjson.NullKind:
+	case kind == rawjson.NullKind && !t.Allows(kind):
 		w.report(Departure{Problem: Null, Found: w.cursor.Take(), Expected: t})
 	case !t.Allows(kind):
 		w.report(Departure{Problem: WrongType, Found: w.cursor.Take(), Expected: t})
@@ -97,22 +102,29 @@ func (w *walker) value(t *Type) {
 	}
 }
 
+// enter makes a step the last of the path, after depth others.
+func (w *walker) enter(depth int, s step) {
+	if w.found != nil {
+		w.path = append(w.path[:depth], s)
+	}
+}
+
 func (w *walker) object(t *Type) {
 	var seen uint64
 	depth := len(w.path)
-	for w.cursor.Next() {
+	for !w.done && w.cursor.Next() {
 		key := w.cursor.Key()
 		i := t.fieldIndex(key)
 		switch {
 		case i >= 0:
 			seen |= 1 << i
-			w.path = append(w.path[:depth], step{in: t, field: &t.Fields[i]})
+			w.enter(depth, step{in: t, field: &t.Fields[i]})
 			w.value(t.Fields[i].Type)
 		case t.Each != nil:
-			w.path = append(w.path[:depth], step{in: t, key: key})
+			w.enter(depth, step{in: t, key: key})
 			w.value(t.Each)
 		case t.Closed:
-			w.path = append(w.path[:depth], step{in: t, key: key})
+			w.enter(depth, step{in: t, key: key})
 			w.report(Departure{Problem: Unexpected, Found: w.cursor.Take()})
 		default:
 			w.cursor.Take()
@@ -120,7 +132,7 @@ func (w *walker) object(t *Type) {
 	}
 	for i := range t.Fields {
 		if t.Fields[i].Required && seen&(1<<i) == 0 {
-			w.path = append(w.path[:depth], step{in: t, field: &t.Fields[i]})
+			w.enter(depth, step{in: t, field: &t.Fields[i]})
 			w.report(Departure{Problem: Missing, Expected: t.Fields[i].Type})
 		}
 	}
@@ -149,8 +161,8 @@ func (t *Type) fieldIndex(key rawjson.Value) int {
 
 func (w *walker) array(t *Type, rest rawjson.Value) {
 	depth, n := len(w.path), 0
-	for ; w.cursor.Next(); n++ {
-		w.path = append(w.path[:depth], step{in: t, index: n, rest: w.cursor.Rest()})
+	for ; !w.done && w.cursor.Next(); n++ {
+		w.enter(depth, step{in: t, index: n, rest: w.cursor.Rest()})
 		w.value(t.Each)
 	}
 	w.path = w.path[:depth]
@@ -168,8 +180,7 @@ func (w *walker) text(t *Type, v rawjson.Value) {
 }
 
 func isOneOf(v rawjson.Value, values []string) bool {
-	text := v.TextBytes()
-	return slices.ContainsFunc(values, func(value string) bool { return value == string(text) })
+	return slices.Contains(values, string(v[1:len(v)-1])) || slices.Contains(values, v.Text())
 }
 
 func (w *walker) number(t *Type, v rawjson.Value) {
@@ -191,7 +202,8 @@ var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 
 // report adds to d where the walker is.
 func (w *walker) report(d Departure) {
-	if w.done {
+	if w.done || w.found == nil {
+		w.done = true
 		return
 	}
 	for _, s := range w.path {

@@ -1,6 +1,8 @@
 package shape
 
 import (
+	"cmp"
+
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -9,34 +11,50 @@ import (
 // message. sent is the request that it answers, or nil. A message without Raw is judged without its envelope.
 func (t *Tables) Message(m, sent *jsonrpc.Message, found func(Departure) bool) {
 	more := true
-	check := func(at, field string, expected *Type, v rawjson.Value) {
-		if !more {
+	check := func(p part) {
+		if !more || p.expected == nil {
 			return
 		}
-		Check(expected, v, func(d Departure) bool {
-			if d.Field == "" {
-				d.Field = field
-			}
-			d.Pointer, d.Path = at+d.Pointer, at+d.Path
+		Check(p.expected, p.value, func(d Departure) bool {
+			d.Field, d.Pointer, d.Path = cmp.Or(d.Field, p.field), p.pointer+d.Pointer, p.pointer+d.Path
 			more = found(d)
 			return more
 		})
 	}
 	if m.Raw != nil && !hasPlainEnvelope(m) {
-		check("", "", envelopeOf(m), m.Raw)
+		check(part{expected: envelopeOf(m), value: m.Raw})
 	}
+	check(t.bodyOf(m, sent))
+}
+
+// Fits reports whether Message would find nothing. It is much quicker.
+func (t *Tables) Fits(m, sent *jsonrpc.Message) bool {
+	if m.Raw != nil && !hasPlainEnvelope(m) && !fits(envelopeOf(m), m.Raw) {
+		return false
+	}
+	body := t.bodyOf(m, sent)
+	return body.expected == nil || fits(body.expected, body.value)
+}
+
+// part is a value in a message, with its place and type. The zero part has nothing to check.
+type part struct {
+	pointer, field string
+	expected       *Type
+	value          rawjson.Value
+}
+
+// bodyOf returns a message's params, result or error data.
+func (t *Tables) bodyOf(m, sent *jsonrpc.Message) part {
 	switch {
-	case !m.IsResponse():
+	case m.Method != "":
 		if expected := t.paramsOf(m); m.Params.Exists() || expected.requiresFields() {
-			check("/params", "Message.params", expected, m.Params)
+			return part{"/params", "Message.params", expected, m.Params}
 		}
+		return part{}
 	case m.Error != nil:
-		if expected := t.ErrorData[m.Error.Code]; expected != nil {
-			check("/error/data", "Error.data", expected, m.Error.Data)
-		}
-	default:
-		check("/result", "Message.result", t.resultOf(m.Result, sent), m.Result)
+		return part{"/error/data", "Error.data", t.ErrorData[m.Error.Code], m.Error.Data}
 	}
+	return part{"/result", "Message.result", t.resultOf(m.Result, sent), m.Result}
 }
 
 // hasPlainEnvelope spares most messages a second reading: it is true if m has exactly the members that it should.
@@ -48,8 +66,10 @@ func hasPlainEnvelope(m *jsonrpc.Message) bool {
 	if m.Params.Exists() && m.Method != "" {
 		members++
 	}
-	_, whole := m.ID.Int()
-	goodID := whole || m.ID.IsString() || m.IsNotification()
+	goodID := m.IsNotification() || m.ID.IsString()
+	if !goodID {
+		_, goodID = m.ID.Int()
+	}
 	return m.Members == members && m.Error == nil && goodID && string(m.Version) == `"2.0"`
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // departures checks a message, which answers method unless that is "".
-func departures(rev, method string, m *jsonrpc.Message) (all []shape.Departure) {
+func departures(t *testing.T, rev, method string, m *jsonrpc.Message) (all []shape.Departure) {
 	var sent *jsonrpc.Message
 	if method != "" {
 		sent = &jsonrpc.Message{Method: method}
@@ -23,6 +23,9 @@ func departures(rev, method string, m *jsonrpc.Message) (all []shape.Departure) 
 		all = append(all, d)
 		return true
 	})
+	if fits := shape.Of(known).Fits(m, sent); fits != (all == nil) {
+		t.Errorf("%.200s: Fits is %t with %d departures", m.Raw, fits, len(all))
+	}
 	return all
 }
 
@@ -86,7 +89,7 @@ func examples() []example {
 func TestEachDepartureIsFoundAtItsPlace(t *testing.T) {
 	for _, x := range examples() {
 		var got []string
-		for _, d := range departures(x.rev, x.method, jsonrpc.First([]byte(x.message))) {
+		for _, d := range departures(t, x.rev, x.method, jsonrpc.First([]byte(x.message))) {
 			got = append(got, strings.TrimSuffix(fmt.Sprint(d.Pointer, " ", d.Problem, " ", d.Field, " since ", d.Since), " since "))
 		}
 		if strings.Join(got, "; ") != x.want {
@@ -140,7 +143,7 @@ func FuzzADeparturesPointerLeadsToWhatWasFound(f *testing.F) {
 		if m == nil {
 			return
 		}
-		for _, d := range departures(rev, method, m) {
+		for _, d := range departures(t, rev, method, m) {
 			if there, sure := lookUp(m.Raw, d.Pointer); sure && d.Problem != shape.TooNew && there.String() != d.Found.String() {
 				t.Errorf("%s has %s, and the departure %s", d.Pointer, there, d.Found)
 			}

@@ -54,6 +54,11 @@ func (r *Reader) Next() (Event, error) {
 		}
 		chunk, _ := r.in.Peek(r.in.Buffered())
 		n, complete := r.scan(chunk, &lineEmpty)
+		if complete && block.Len() == 0 && int64(n) <= r.max {
+			event := Parse(bytes.Clone(chunk[:n])) // most events are whole in the buffer
+			_, _ = r.in.Discard(n)
+			return event, nil
+		}
 		block.Add(chunk[:n])
 		_, _ = r.in.Discard(n)
 		if block.Len() > r.max {
