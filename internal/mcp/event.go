@@ -158,9 +158,7 @@ func jsonStart(v rawjson.Value, n int) string {
 
 // emit tells the connection's listener, and the call's if there is one.
 func (c *Client) emit(e Event, during *call) {
-	if e.At.IsZero() {
-		e.At = time.Now()
-	}
+	e.At = time.Now()
 	if during != nil {
 		during.observe(e)
 	}
@@ -227,7 +225,7 @@ func (c *Client) receive(m *jsonrpc.Message, tag any) {
 			owner.extend()
 		}
 	}
-	c.emit(Event{Kind: Notified, At: m.Arrived, Message: m}, during)
+	c.emit(Event{Kind: Notified, Message: m}, during)
 	if m.Method == "notifications/cancelled" {
 		c.withdraw(m.Params.Get("requestId"))
 	}

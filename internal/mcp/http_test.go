@@ -59,7 +59,11 @@ func TestAwkwardFramingGivesTheSameResult(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := connect(t, script{"tools/call": handler})
-			equal(t, "findings", len(s.mustCall(t).Findings), 0)
+			var codes string
+			for _, f := range s.mustCall(t).Findings {
+				codes += f.Code
+			}
+			equal(t, "findings", codes, map[string]string{"no blank line": "event-not-ended"}[name])
 			entry := s.entries("tools/call")[0]
 			equal(t, "outcome", entry.Outcome, transcript.OK)
 			equal(t, "recorded result", entry.Reply().Result.String(), callResult)

@@ -154,6 +154,9 @@ func (c compiler) scalars(s *jsonschema.Schema, e *extension) {
 	}
 	s.MinLength, s.MaxLength = c.count("minLength", -1), c.count("maxLength", -1)
 	s.Minimum, s.Maximum, s.MultipleOf = c.number("minimum"), c.number("maximum"), c.number("multipleOf")
+	if s.MultipleOf != nil && !s.MultipleOf.IsInt() {
+		e.multipleOf, _ = s.MultipleOf.Float64()
+	}
 	s.ExclusiveMinimum, s.ExclusiveMaximum = c.number("exclusiveMinimum"), c.number("exclusiveMaximum")
 	if c.get("exclusiveMinimum") == true { // draft-04
 		s.Minimum, s.ExclusiveMinimum = nil, s.Minimum

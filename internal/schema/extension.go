@@ -22,6 +22,7 @@ type extension struct {
 	types           []string
 	enum            *enum
 	pattern, format string
+	multipleOf      float64 // for refusedByClients; the library checks it exactly
 	refs            []*reference
 
 	byPattern, declared map[string]*jsonschema.Schema
@@ -66,13 +67,17 @@ func (e *extension) brokenRule(v any) string {
 	if isString && e.pattern != "" && !e.run.matches(e.pattern, text) {
 		return "pattern"
 	}
-	if isString && e.format != "" && !hasFormat(text, e.format) {
-		e.run.formatMismatch = true
-		if e.run.assertFormats {
-			return "format"
-		}
+	rule := ""
+	if isString && e.format != "" && !e.run.hasFormat(text, e.format) {
+		rule = "format"
+	} else if e.run.likeClients {
+		rule = e.refusedByClients(v)
 	}
-	return ""
+	e.run.formatMismatch = e.run.formatMismatch || rule != ""
+	if !e.run.assertFormats {
+		return ""
+	}
+	return rule
 }
 
 func (e *extension) follow(ctx jsonschema.ValidationContext, ref *reference, v any) error {

@@ -69,6 +69,15 @@ func (r *Reader) Example(n *Node) string {
 	return example
 }
 
+func (r *run) hasFormat(s, format string) bool {
+	if r.likeClients {
+		if valid := clientFormats()[format]; valid != nil {
+			return valid(s)
+		}
+	}
+	return hasFormat(s, format)
+}
+
 func hasFormat(s, format string) bool {
 	if format == "regex" {
 		return len(s) > maxPatternBytes || checkPattern(s) == nil

@@ -25,6 +25,7 @@ const (
 	CodeNotChecked    = "output-not-checked"
 	CodeErrorMismatch = "output-error-mismatch"
 	CodeSchemaInvalid = "output-schema-invalid"
+	CodeValidator     = "output-validator-differs"
 )
 
 // OutputRules returns every finding that Output can give, without the details of a result.
@@ -42,8 +43,8 @@ func OutputRules() []finding.Finding {
 			"Return structuredContent, or remove the outputSchema."),
 		row(CodeNotObject, finding.Fail, content, "structuredContent must be an object before revision 2026-07-28",
 			`Wrap the value in an object, such as {"result": …}.`),
-		row(CodeFormat, finding.Warn, schema, "A string does not have its declared format; strict clients reject it",
-			`Send the string in that format, or remove "format" from the schema.`),
+		row(CodeFormat, finding.Warn, schema, "A value does not have its declared format; strict clients reject it",
+			`Send the value in that format, or remove "format" from the schema.`),
 		row(CodeTextDiffers, finding.Warn, content, "The JSON in the text block differs from structuredContent",
 			"Serialize the same value into both, so that all clients see the same data."),
 		row(CodeErrorMismatch, finding.Warn, schema, "An error result has structuredContent that breaks the outputSchema, and some clients check it",
@@ -51,7 +52,9 @@ func OutputRules() []finding.Finding {
 		row(CodeSkipped, finding.Skip, schema, "The outputSchema does not apply to this result", ""),
 		row(CodeNotChecked, finding.Skip, schema, "structuredContent was not checked", ""),
 		row(CodeSchemaInvalid, finding.Warn, schema, "The tool's outputSchema is not a valid JSON Schema",
-			"Correct the schema. Until then no client can check this tool's results."),
+			"Correct the schema. Some clients refuse every result of such a tool."),
+		row(CodeValidator, finding.Warn, schema, "structuredContent conforms, but some clients' validators refuse it",
+			"Leave that keyword out of the outputSchema."),
 	}
 }
 
@@ -100,21 +103,37 @@ func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.
 		add(CodeNotObject, fmt.Sprintf("Its type is %s.", structured.Kind())).Found = limit.Text(string(structured), shownBytes)
 	}
 	if hasSchema {
-		result := Validate(outputSchema, structured, limits)
+		r := newRun(limits)
+		r.likeClients = true
+		result, has := r.result(outputSchema, structured), featuresOf(outputSchema)
+		inDraft07 := result
+		if has.afterDraft07 && result.NotChecked == "" {
+			inDraft07 = Validate(outputSchema.With("$schema", rawjson.String("http://json-schema.org/draft-07/schema#")), structured, limits)
+		}
 		switch {
 		case result.Obstacle == InvalidSchema:
 			add(CodeSchemaInvalid, "Not checked: "+result.NotChecked+".")
 		case result.NotChecked != "":
 			add(CodeNotChecked, "Not checked: "+result.NotChecked+".")
+		case !result.Failed() && inDraft07.Failed():
+			fault := inDraft07.Faults[0]
+			f := add(CodeValidator, fmt.Sprintf("They read the schema as draft-07, in which items applies to every element: %s.", fault))
+			f.Pointer, f.Case, f.ClientOnly, f.Fix = fault.Pointer, AsDraft07, true, "Leave items out where there is prefixItems. maxItems can bound the length."
 		case len(result.Faults) == 0 && len(findings) == 0:
 			add(CodeConforms, "")
 		}
 		for i, fault := range result.Faults {
-			code := CodeMismatch
-			if fault.Warning {
-				code = CodeFormat
+			var f *finding.Finding
+			switch detail := fmt.Sprintf("%s (rule: %s)", fault, fault.Rule); {
+			case !fault.Warning:
+				f = add(CodeMismatch, detail)
+				f.Case = has.caseOf(fault, inDraft07)
+			case fault.Rule == "multipleOf":
+				f = add(CodeValidator, "They divide in floating point, which leaves a remainder: "+detail)
+				f.Case, f.ClientOnly = FloatDivision, true
+			default:
+				f = add(CodeFormat, detail)
 			}
-			f := add(code, fmt.Sprintf("%s (rule: %s)", fault, fault.Rule))
 			f.Pointer, f.Expected, f.Found = fault.Pointer, fault.Expected, fault.Found
 			if result.Omitted > 0 && i == len(result.Faults)-1 {
 				f.Notes = []string{fmt.Sprintf("%d more faults are not listed.", result.Omitted)}
@@ -128,8 +147,27 @@ func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.
 	return findings
 }
 
-// TextIsObject is the Case of missing structuredContent if the first block has a JSON object as its text.
-const TextIsObject = "text is an object"
+// The values of Case in Output's findings.
+const (
+	TextIsObject  = "text is an object" // structuredContent is missing, and the first block has a JSON object as its text
+	Nullable      = "nullable"          // the value is null, and the schema has OpenAPI's nullable
+	EmptyEnum     = "empty enum"        // the schema has one
+	AsDraft07     = "draft-07"          // the verdict is another if the schema is read in that dialect
+	FloatDivision = "floating point"    // the number is a multiple, but not when divided so
+)
+
+// caseOf returns the Case of a mismatch.
+func (has features) caseOf(fault Fault, inDraft07 Result) string {
+	switch {
+	case has.emptyEnum:
+		return EmptyEnum
+	case has.nullable && fault.Rule == "type" && fault.Found == "null":
+		return Nullable
+	case inDraft07.Valid():
+		return AsDraft07
+	}
+	return ""
+}
 
 func firstTextIsObject(content rawjson.Value) bool {
 	for block := range content.Elements() {

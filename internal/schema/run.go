@@ -24,6 +24,7 @@ type run struct {
 	patterns        map[string]*regexp2.Regexp
 	assertFormats   bool
 	formatMismatch  bool
+	likeClients     bool // it also warns of what only the validators of clients refuse
 }
 
 func newRun(limits limit.Limits) *run {

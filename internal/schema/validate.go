@@ -26,7 +26,7 @@ type Fault struct {
 	Expected   string // what the rule asks for: "a number"
 	Found      string // the value, shortened; "" for a missing one
 	Message    string // `expected a number, found "12.50"`
-	Warning    bool   // a format mismatch, which only strict validators reject
+	Warning    bool   // a format mismatch, or something else that only some validators reject
 	BadPattern bool   // the schema has a pattern that is not ECMAScript
 }
 
@@ -66,7 +66,11 @@ func (r Result) Valid() bool { return r.NotChecked == "" && !r.Failed() }
 
 // Validate checks instance against schema, in the dialect that $schema names or else in 2020-12.
 func Validate(schema, instance rawjson.Value, limits limit.Limits) Result {
-	faults, stop := guarded(func() ([]Fault, error) { return validate(schema, instance, newRun(limits)) })
+	return newRun(limits).result(schema, instance)
+}
+
+func (r *run) result(schema, instance rawjson.Value) Result {
+	faults, stop := guarded(func() ([]Fault, error) { return validate(schema, instance, r) })
 	switch {
 	case stop == nil:
 		return listed(faults)
@@ -105,7 +109,9 @@ func validate(schema, instance rawjson.Value, r *run) ([]Fault, error) {
 		faults = append(faults, Fault{Rule: "format", Warning: true,
 			Message: "a string may not match its format, but the check stopped before it was found: " + stopped.Error()})
 	}
+	exact := !slices.ContainsFunc(faults, func(f Fault) bool { return f.Rule == "multipleOf" })
 	for _, f := range strict {
+		f.Warning = f.Warning || f.Rule == "multipleOf" && exact
 		if f.Warning {
 			faults = append(faults, f)
 		}

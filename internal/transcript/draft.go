@@ -9,6 +9,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/sse"
 )
 
 // Draft is an entry that has begun and not yet ended. It is safe for concurrent use.
@@ -74,6 +75,8 @@ func (d *Draft) Event(arrived time.Time, raw []byte, messages []*jsonrpc.Message
 	before, changed := d.replied, false
 	if len(messages) == 0 {
 		changed = d.receiveOther(raw)
+	} else if !sse.Ended(raw) && messages[0].IsResponse() && d.entry.IsOrdinary() && !d.entry.Partial() {
+		changed = d.note(origin{}, eventNotEnded)
 	}
 	changed = d.receive(messages, nil, arrived) || changed
 	answered = before == "" && d.replied != ""

@@ -13,6 +13,9 @@ var (
 	byteOrderMark = finding.Finding{Code: "message-has-bom", Status: finding.Warn, Title: "A message begins with a byte order mark.",
 		Detail: "mcpscope skipped it. JSON must not have one, and many parsers refuse it.",
 		Fix:    "Write UTF-8 without a byte order mark."}
+	eventNotEnded = finding.Finding{Code: "event-not-ended", Status: finding.Warn, Title: "The stream ended in an event that has no blank line after it.",
+		Detail: "mcpscope read the event. The standard for event streams says to drop it, and a client that does so gets no reply.",
+		Fix:    `End each event with a blank line: write "\n\n" after the data.`}
 	streamResumed = finding.Finding{Code: "stream-resumed", Status: finding.Warn, Title: "The reply came on a resumed stream.",
 		Detail: "The request's own stream ended first, so the client asked for the rest with Last-Event-ID. A client that does not resume gets no reply.",
 		Fix:    "If that is not intended, keep the stream open until the reply, also in any proxy."}

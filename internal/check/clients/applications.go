@@ -122,7 +122,8 @@ func geminiCLI(ts *Profile) *Profile {
 			Rule{About: "Tools without the capability", Codes: list("capability-undeclared")},
 			Rule{About: "An error other than -32601 for the list of prompts or resources", Effect: Stops, Codes: list("capability-unbacked"), Cases: list(""),
 				When: func(f Fault) bool { return f.Method == "prompts/list" || f.Method == "resources/list" }},
-			Rule{About: "An outputSchema that cannot be compiled", Effect: Accepts, Codes: schemaCodes},
+			Rule{About: "An outputSchema that cannot be compiled", Effect: Accepts, Codes: schemaCodes, When: uncompilable},
+			Rule{About: "Any result, if the outputSchema has an empty enum", Effect: Accepts, Codes: list(schema.CodeMismatch), Cases: list(schema.EmptyEnum)},
 			Rule{About: "No structuredContent, if the first text is a JSON object", Effect: Accepts, Codes: list(schema.CodeMissing), Cases: list(schema.TextIsObject)},
 		)}
 }

@@ -11,7 +11,7 @@ import (
 // codex is built on the Rust SDK, which has no profile of its own.
 func codex() *Profile {
 	measured := Evidence{Measured, "@openai/codex 0.177.3"}
-	return &Profile{Name: "codex", Title: "Codex", Version: "0.177.3", Complete: true, Evidence: measured,
+	return &Profile{Name: "codex", Title: "Codex", Version: "0.177.3", Complete: true, OnlyTools: true, Evidence: measured,
 		Transports: list(transcript.Stdio, transcript.HTTP), Era: HandshakeOnly, Reach: measured,
 		Unsure: list("stdout-not-json-rpc", "event-not-json-rpc", "integer-notation"),
 		Remark: "Its tools were measured over Streamable HTTP, with a model that accepts every schema.",
@@ -22,7 +22,7 @@ func codex() *Profile {
 			Rule{About: "oneOf, anyOf or allOf at the root of an inputSchema, where the model gets the tools as functions", Codes: list("tool-schema-root-union"),
 				Evidence: Evidence{Reported, "https://github.com/dcc-mcp/dcc-mcp-blender/issues/64"}},
 		), []Rule{
-			{About: "A fault in the list of resources or prompts, which it does not need for tools", Effect: Accepts,
+			{About: "A fault in resources or prompts, which it does not need for tools", Effect: Accepts,
 				When: func(f Fault) bool {
 					return strings.HasPrefix(f.Method, "resources/") || strings.HasPrefix(f.Method, "prompts/")
 				}},

@@ -178,6 +178,9 @@ const (
 	LikeJSON       = "application/json" // the Content-Type only begins so
 	OutputSchema   = "outputSchema"     // which of a tool's schemas is faulty
 	InputSchema    = "inputSchema"
+	NotInAjv       = "Ajv" // which validator cannot read an outputSchema
+	NotInPython    = "Python"
+	NotInEither    = "Ajv and Python"
 	NameLength     = "length" // what is wrong with the name of a tool
 	NameCharacters = "characters"
 )

@@ -1,5 +1,5 @@
 // Package clients knows what real MCP clients refuse. A Profile is data. Breaks says which clients a fault
-// stops, and Verdict sums that up for one client.
+// stops, and Verdicts sums that up for each client.
 package clients
 
 import (
@@ -52,6 +52,8 @@ type Profile struct {
 	// Complete says that its rules, with the inherited ones, cover how it reads messages. Otherwise nothing is known
 	// of what they do not name.
 	Complete bool
+	// OnlyTools says that nothing is known of how it reads a resource or a prompt.
+	OnlyTools bool
 	// Unsure are the codes of findings about which nothing is known, unless a rule breaks the client.
 	Unsure []string
 	Remark string // for the manual

@@ -25,7 +25,7 @@ func goSDK() *Profile {
 				return f.Expected.Format == shape.Base64 && f.Found.IsArray() && f.Found.Len() == 0
 			}},
 		{About: "Any other value of the wrong type, and a fraction in an integer", Problems: list(shape.WrongType, shape.Fraction)},
-		{About: "An integer that is written like 5.0", Codes: list("integer-notation")},
+		{About: "An integer that is written like 5.0, other than an id", Codes: list("integer-notation"), When: func(f Fault) bool { return f.Pointer != "/id" }},
 		{About: "A reply whose id has another type than the request's", Codes: list("response-id-type")},
 		{About: "A blank line on stdout, and a notification with an empty method", Effect: Accepts, Cases: list(transcript.StrayBlank, transcript.EmptyMethod)},
 		{About: "Any other line or event that is not JSON-RPC", Codes: list("stdout-not-json-rpc", "event-not-json-rpc")},

@@ -59,14 +59,28 @@ func zod() []Rule {
 			When: func(f Fault) bool { return !f.Stateless }},
 		{About: "The revision 2024-10-07", Effect: Accepts, Codes: list("revision-unknown"), When: is("2024-10-07")},
 		{About: "Any other departure from the schema: a missing field, null, a wrong type or value, an unknown key beside result", Problems: anyProblem},
+		{About: "null where the outputSchema has nullable", Effect: Accepts, Codes: list(schema.CodeMismatch), Cases: list(schema.Nullable)},
+		floatDivision(),
+		eventNotEnded(),
 		{About: "structuredContent that is missing or breaks the outputSchema, also in a format",
 			Codes: list(schema.CodeMismatch, schema.CodeMissing, schema.CodeNotObject, schema.CodeFormat)},
 	}
 }
 
+func eventNotEnded() Rule {
+	return Rule{About: "A reply in an SSE event that has no blank line after it", Codes: list("event-not-ended")}
+}
+
+func floatDivision() Rule {
+	return Rule{About: "A multiple that leaves a remainder in floating point, such as 19.99 for multipleOf 0.01", Codes: list(schema.CodeValidator), Cases: list(schema.FloatDivision)}
+}
+
 // uncompilable reports whether Ajv cannot compile an outputSchema with a fault. It does not look at annotations,
 // nor at the range of a number.
 func uncompilable(f Fault) bool {
+	if f.Case == NotInAjv || f.Case == NotInEither {
+		return true
+	}
 	keys := schema.Keys(f.Pointer)
 	if f.Case != OutputSchema || len(keys) < 2 {
 		return false
@@ -85,7 +99,7 @@ func uncompilable(f Fault) bool {
 	return !slices.Contains(list("title", "description", "examples", "deprecated", "readOnly", "writeOnly", "$comment", "$schema"), keyword)
 }
 
-var schemaCodes = list("tool-schema-invalid", "tool-schema-ref", "tool-schema-empty-enum")
+var schemaCodes = list("tool-schema-invalid", "tool-schema-ref", "tool-schema-empty-enum", "tool-schema-not-portable")
 
 func typescriptSDK() *Profile {
 	return sdk("typescript-sdk", "TypeScript SDK", "@modelcontextprotocol/sdk", "1.32.3", HandshakeOnly, []Rule{
@@ -94,6 +108,8 @@ func typescriptSDK() *Profile {
 				"ServerCapabilities.experimental.*", "ServerCapabilities.extensions.*",
 				"ServerCapabilities.tasks.list", "ServerCapabilities.tasks.cancel", "ServerCapabilities.tasks.requests.tools.call")},
 		{About: "An outputSchema that cannot be compiled", Codes: schemaCodes, When: uncompilable},
+		{About: "A value that breaks only keywords which draft-07 does not have", Effect: Accepts, Codes: list(schema.CodeMismatch), Cases: list(schema.AsDraft07)},
+		{About: "A value that breaks the outputSchema when that is read as draft-07", Codes: list(schema.CodeValidator), Cases: list(schema.AsDraft07)},
 		{About: "A tool that must run as a task, when callTool calls it", Effect: LosesItem, Stage: finding.Call, Codes: list("tool-task-required")},
 		{About: "An error result whose structuredContent breaks the outputSchema", Codes: list(schema.CodeErrorMismatch)},
 	}, zod())

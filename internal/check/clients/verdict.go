@@ -23,6 +23,10 @@ type Seen struct {
 	Doubt string
 	// Doubts is like Doubt, for single clients by name.
 	Doubts map[string]string
+	// HandshakeDoubt is like Doubt, for the clients that begin with initialize.
+	HandshakeDoubt string
+	// BeyondTools says that the verdict is on a resource or a prompt.
+	BeyondTools bool
 }
 
 // Verdicts returns one for each of All.
@@ -55,6 +59,12 @@ func (p *Profile) verdict(seen Seen) finding.Verdict {
 	}
 	if causes == nil {
 		untried, unknown := cmp.Or(p.eraDoubt(seen), seen.Doubts[p.Name]), cmp.Or(p.unknownFault(seen.Findings), p.Doubt)
+		if seen.BeyondTools && p.OnlyTools {
+			unknown = "Only its use of tools is known."
+		}
+		if p.Era != StatelessFirst {
+			unknown = cmp.Or(seen.HandshakeDoubt, unknown)
+		}
 		v.Reason, v.Untried = cmp.Or(seen.Doubt, unknown, untried), seen.Doubt+unknown == "" && untried != ""
 		if v.Reason != "" {
 			v.Verdict = finding.Unknown
@@ -120,7 +130,7 @@ func (p *Profile) unknownFault(findings []finding.Finding) string {
 		f := &findings[i]
 		stopsAnSDK := slices.ContainsFunc(All()[:sdks], func(sdk *Profile) bool { _, ok := f.BreakFor(sdk.Name); return ok })
 		if f.Faulty() && (!p.Complete && stopsAnSDK || slices.Contains(p.Unsure, f.Code)) {
-			return fmt.Sprintf("What %s does about this is not known: %s", p.Title, reason(f))
+			return fmt.Sprintf("It is not known whether %s accepts this: %s", p.Title, reason(f))
 		}
 	}
 	return ""
@@ -145,6 +155,17 @@ func NeedHandshake() (breaks []finding.Break) {
 	for _, p := range All() {
 		if p.Era == HandshakeOnly {
 			breaks = append(breaks, p.reachBreak(finding.Connect))
+		}
+	}
+	return breaks
+}
+
+// NeedListing returns the clients that cannot call a tool which the server does not list: those in which a model chooses.
+func NeedListing() (breaks []finding.Break) {
+	for _, p := range All()[sdks:] {
+		if p.Name != Browser {
+			breaks = append(breaks, finding.Break{Client: p.Name, Stage: finding.List, Basis: string(Documented),
+				Source: "https://modelcontextprotocol.io/specification/2025-11-25/server/tools#user-interaction-model"})
 		}
 	}
 	return breaks

@@ -113,6 +113,13 @@ func AssessAttempt(ctx context.Context, conn *connect.Connection, client *mcp.Cl
 		lists[kind] = Listed{list, err}
 	}
 	r.take(client.Info(), lists)
+	r.beyondTools = kind != mcp.Tools
+	if l := r.lists[mcp.Tools]; l != nil && l.err == nil && !slices.Contains(l.Keys(), r.only) {
+		s := r.newState(codeNotListed, l.Entries)
+		s.subject = r.only
+		s.fault("tools/list does not have it.").Breaks = clients.NeedListing()
+		r.collect(s)
+	}
 	if tryBrowser {
 		r.tryBrowser()
 	}

@@ -64,7 +64,7 @@ type run struct {
 	order     *orderObserver
 	diagnosis *finding.Report // nil unless the server refused authorization
 	progress  Progress
-	survey
+	forVerdicts
 
 	mu      sync.Mutex
 	events  []mcp.Event

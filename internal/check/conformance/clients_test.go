@@ -19,6 +19,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // clientCase is a server, the finding that it must get, and the verdicts of the clients that this breaks.
@@ -72,6 +73,13 @@ func clientCases() []clientCase {
 		{code: "tool-name-characters", server: faulty.With(toolList, theTool+"/name", `"a.b"`), want: "claude-desktop fails at list"},
 		{code: "tool-task-required", server: faulty.With(toolList, theTool+"/execution/taskSupport", `"required"`),
 			want: "typescript-sdk loses report; claude-desktop loses report; cursor loses report; gemini-cli loses report"},
+		{code: "tool-schema-not-portable", server: faulty.With(toolList, theTool+"/outputSchema/properties/at/pattern", `"^\\p{L}"`), want: "python-sdk loses report"},
+		{code: "tool-schema-not-portable", server: faulty.With(toolList, theTool+"/outputSchema/properties/at/pattern", `"a\\-b"`),
+			want: "typescript-sdk fails at list; typescript-sdk-v2 loses report; claude-desktop fails at list; claude-code loses report; cursor fails at list"},
+		{server: faulty.With(toolList, theTool+"/inputSchema/properties/city/pattern", `"a\\-b"`)},
+		{server: faulty.With("initialize", "/result/serverInfo/name", `"Acme `+strings.Repeat("Sales ", 12)+`Server"`)},
+		{code: "tool-not-listed", server: faulty.With(toolList, theTool, ""), call: true,
+			want: strings.Join([]string{"claude-desktop", "claude-code", "vscode", "cursor", "codex", "gemini-cli", "chatgpt"}, " fails at list; ") + " fails at list"},
 		{server: faulty.With(toolList, "/result/tools", toolArray(512))},
 		{code: "tool-count", server: faulty.With(toolList, "/result/tools", toolArray(513)), want: "gemini-cli fails at list"},
 		{code: "tool-list-paged", server: faulty.Server{LaterTools: toolArray(2)}, want: "gemini-cli loses the tools after the first page"},
@@ -170,11 +178,41 @@ func TestWhatIsNotKnownIsNeverSaidToWork(t *testing.T) {
 		"CORS for other origins":           {host.Add(withCORS("Access-Control-Allow-Origin", "https://app.example", "Access-Control-Expose-Headers", "*")).Target(), conformance.Options{}, "browser"},
 		"a revision that is an option":     {host.Add(faulty.Server{Revision: stateless}).Target(), conformance.Options{}, "typescript-sdk-v2"},
 		"tools that were left out":         {host.Add(faulty.Server{}).Target(), conformance.Options{Without: []string{conformance.Tools}}, "go-sdk"},
+		"no list after initialize":         {host.Add(faulty.Server{Stateless: &faulty.Server{Revision: stateless}, Method: toolList, Status: 401}).Target(), conformance.Options{}, "cursor"},
 		"no token":                         {locked, conformance.Options{}, "go-sdk"},
 	} {
 		if v := verdictOf(conformance.Check(t.Context(), inspected(t, c.server), c.opts), c.client); v.Verdict != finding.Unknown || v.Reason == "" {
 			t.Errorf("%s: %+v", name, v)
 		}
+	}
+}
+
+func TestAClientThatIsKnownOnlyForToolsGetsNoVerdictOnAResource(t *testing.T) {
+	t.Parallel()
+	conn := inspected(t, faulty.NewHost(t).Add(faulty.With("resources/read", "/result/contents", `"nonsense"`)).Target())
+	client, err := conn.Open(t.Context(), connect.ClientOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := conformance.Attempt{Request: mcp.ReadResource(faulty.Resource)}
+	a.Result, a.Err = client.Do(t.Context(), a.Request)
+	got := &finding.Report{Clients: conformance.AssessAttempt(t.Context(), conn, client, a, false).Clients}
+	if codex, python := verdictOf(got, "codex"), verdictOf(got, "python-sdk"); codex.Verdict != finding.Unknown || python.Verdict != finding.Fails {
+		t.Errorf("%+v\n%+v", codex, python)
+	}
+}
+
+func TestTheWorkOnAMessageWithEndlessFaultsIsBounded(t *testing.T) {
+	t.Parallel()
+	var distinct strings.Builder
+	for i := range 300_000 {
+		fmt.Fprintf(&distinct, `"%d",`, i)
+	}
+	// The name is last, so each search for it reads the whole tool.
+	e := exchange{method: toolList, change: in(november), reply: result(`"tools":[{"inputSchema":{"type":"object"},"icons":[` + distinct.String() + `1],"name":"t"}]`)}.entry()
+	found := conformance.NewInspector().Message(e, e.Sent(), jsonrpc.First(e.Response.Body))
+	if last := found[len(found)-1]; len(found) > 30 || found[0].Subject != "t" || !strings.Contains(last.Detail, "not judged after 250,000 faults") {
+		t.Errorf("%d findings, from %+v to %+v", len(found), found[0], last)
 	}
 }
 

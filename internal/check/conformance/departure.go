@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -83,6 +84,11 @@ type shapeJudge struct {
 	kinds   map[departureKind]int // the index in found, or -1 for one that is not listed
 	repeats map[int]int
 	omitted int
+
+	walked      int           // departures so far
+	item        rawjson.Value // the last one that was named, and its name
+	itemSubject string
+	itemKinds   int
 }
 
 // judgeShape compares a message with its revision's schema.
@@ -96,8 +102,10 @@ func judgeShape(s *ruleState, m *message) {
 	for i, n := range j.repeats {
 		s.found[i].Notes = append(s.found[i].Notes, "The message has the same fault in "+humanize.Comma(int64(n))+" more "+plural(n, "place")+".")
 	}
-	if j.omitted > 0 {
-		s.rule, s.subject = ruleOf(codeListNotJudged), m.answers+m.Method
+	s.rule, s.subject = ruleOf(codeListNotJudged), m.answers+m.Method
+	if j.walked > mostDepartures {
+		s.fault("The rest of the message was not judged after %s faults.", humanize.Comma(mostDepartures))
+	} else if j.omitted > 0 {
 		s.fault("%s more are not listed. A check lists those of each item.", humanize.Comma(int64(j.omitted)))
 	}
 }
@@ -112,10 +120,20 @@ func plural(n int, noun string) string {
 // kindsPerMessage bounds the findings about one message in a session. One that breaks another client is still listed.
 const kindsPerMessage = 20
 
+// These bound the work on one message.
+const (
+	mostDepartures = 250_000
+	kindsPerItem   = 100 // in a session, for all of the message
+)
+
 // shortValue is the length up to which a wrong value is a kind of its own, since a client may convert it.
 const shortValue = 8
 
 func (j *shapeJudge) add(d shape.Departure) bool {
+	j.walked++
+	if j.walked > mostDepartures {
+		return false
+	}
 	method := j.m.answers + j.m.Method
 	rule, exact := ruleFor(method, d.Path)
 	if slices.Contains(j.without, rule.Group) {
@@ -140,9 +158,10 @@ func (j *shapeJudge) add(d shape.Departure) bool {
 	switch {
 	case known && i >= 0:
 		j.repeats[i]++
-	case known:
+	case known || j.itemKinds >= kindsPerItem:
 		j.omitted++
 	default:
+		j.itemKinds++
 		j.kinds[kind] = j.report(d, pointer, exact)
 	}
 	return true
@@ -155,11 +174,14 @@ func (j *shapeJudge) locate(d shape.Departure) (pointer string) {
 	switch {
 	case isList && strings.HasPrefix(d.Path, itemPath(kind)):
 		index, inside, _ := strings.Cut(d.Pointer[len(itemPath(kind))-1:], "/")
-		j.subject = d.Item.First(kind.KeyField).Text()
-		if j.subject == "" {
+		if len(d.Item) != len(j.item) { // each runs to the end of the list
 			n, _ := strconv.Atoi(index)
-			j.subject = unnamedItem(kind, j.itemsBefore+n)
+			j.item, j.itemSubject = d.Item, cmp.Or(j.truncate(d.Item.First(kind.KeyField).Text(), valueLength), unnamedItem(kind, j.itemsBefore+n))
+			if !j.live {
+				j.itemKinds = 0
+			}
 		}
+		j.subject = j.itemSubject
 		return strings.TrimSuffix("/"+inside, "/")
 	case j.rule.Group == Handshake:
 		j.subject = ""
@@ -173,6 +195,9 @@ func (j *shapeJudge) locate(d shape.Departure) (pointer string) {
 // report returns the index of the new finding, or -1 if there are too many.
 func (j *shapeJudge) report(d shape.Departure, pointer string, exact bool) int {
 	name := j.truncate(cmp.Or(strings.TrimPrefix(pointer, "/"), "The item"), valueLength)
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		name = strconv.Quote(name)
+	}
 	detail, fix := j.describe(d, name)
 	details := clients.Fault{Departure: d}
 	if d.Problem == shape.Missing && len(j.m.Result) <= len("{ }") {
@@ -190,9 +215,10 @@ func (j *shapeJudge) report(d shape.Departure, pointer string, exact bool) int {
 	case d.Problem == shape.Unexpected && d.Pointer != "/error" && d.Pointer != "/result":
 		f.Status, f.ClientOnly = finding.Warn, true
 	case isAdvice(d):
-		f.Status = finding.Warn
+		f.Status, f.ClientOnly = finding.Warn, f.ClientOnly || d.Expected.Format == shape.DateTime
 	}
-	f.InvalidResult = transcript.RunsServerCode(j.m.answers) && strings.HasPrefix(d.Path, "/result") && clients.Unreadable(j.rev.Stateless, f.Breaks)
+	f.InvalidResult = transcript.RunsServerCode(j.m.answers) && strings.HasPrefix(d.Path, "/result") &&
+		(d.Path == "/result" && d.Problem != shape.Unexpected || clients.Unreadable(j.rev.Stateless, f.Breaks))
 	last := len(j.found) - 1
 	if j.live && last >= kindsPerMessage && !breaksMore(*f, j.found[:last]) {
 		j.found, j.omitted = j.found[:last], j.omitted+1
@@ -231,6 +257,8 @@ func (j *shapeJudge) describe(d shape.Departure, name string) (detail, fix strin
 		return fmt.Sprintf("%s is %s.", name, j.show(d.Found)), j.rule.Fix
 	case d.Pointer == "/result" && d.Problem == shape.Unexpected:
 		return "The response has both a result and an error.", "Send one of the two."
+	case d.Pointer == "/error" && d.Problem == shape.Unexpected:
+		return fmt.Sprintf("The response has \"error\": %s beside its result, which strict clients reject.", j.show(d.Found)), "Leave error out of a response that has a result."
 	case d.Problem == shape.Unexpected:
 		return fmt.Sprintf("The message has %s: %s beside its other members, which strict clients reject.", j.show(rawjson.String(name)), j.show(d.Found)),
 			fmt.Sprintf("Leave %s out. Data of your own belongs in _meta.", name)
@@ -243,6 +271,9 @@ func (j *shapeJudge) describe(d shape.Departure, name string) (detail, fix strin
 		return detail + ".", fmt.Sprintf("Leave %s out when it has no value. Most serializers have an option to omit null.", name)
 	}
 	fix = fmt.Sprintf("Send %s as %s", name, d.Expected)
+	if names := d.Expected.RequiredNames(); names != "" {
+		fix += " with " + names
+	}
 	if d.Optional {
 		fix += ", or leave it out"
 	}

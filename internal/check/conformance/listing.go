@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -77,7 +78,8 @@ func (r *run) list(kind mcp.Kind) {
 
 func (r *run) judgeList(kind mcp.Kind, l *listing) {
 	s, keys := r.newState("", nil), map[string]bool{}
-	s.method, s.without, s.server = kind.Method, r.Without, cmp.Or(r.target.Target.Name, r.info.ServerInfo.Get("name").Text())
+	ownName, _, _ := strings.Cut(r.info.ServerInfo.Get("name").Text(), " ") // users do not take a whole title as the name
+	s.method, s.without, s.server = kind.Method, r.Without, cmp.Or(r.target.Target.Name, ownName)
 	pages := l.Pages
 	if i := slices.IndexFunc(l.Findings, func(f finding.Finding) bool { return f.Code == codeCursorRepeated }); i >= 0 && l.err == nil {
 		// The last page repeats an earlier one, whose items are no duplicates.

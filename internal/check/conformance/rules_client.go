@@ -36,6 +36,9 @@ func clientRules() []Rule {
 		Code: "message-has-bom", Page: "basic/transports",
 		Broken: "A message begins with a byte order mark.", Fix: "Write UTF-8 without a byte order mark.",
 	}, {
+		Code: "event-not-ended", Over: overAnyHTTP, Page: "basic/transports", StatelessPage: streamablePage + "#receiving-messages",
+		Broken: "The stream ended in an event that has no blank line after it.", Fix: "End each event with a blank line.",
+	}, {
 		Code: "get-stream-lost", Over: overStreamable, Page: "basic/transports#listening-for-messages-from-the-server", StatelessPage: streamablePage,
 		Broken: "The standalone GET stream is not open.", Fix: "Keep the stream open, or answer GET with 405.",
 	}, {

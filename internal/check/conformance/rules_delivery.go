@@ -15,7 +15,7 @@ import (
 // deliveryRules are about how a message arrives, and not about its fields.
 func deliveryRules() []Rule {
 	return []Rule{{
-		Code: "message-lone-surrogate", Level: finding.Warn, Page: "basic/transports",
+		Code: "message-lone-surrogate", Level: finding.Warn, ClientOnly: true, Page: "basic/transports",
 		Holds: "Strings hold whole characters.", Broken: "A string holds half of a character.",
 		Fix: "Cut text between characters, and not between the two halves of an emoji. In JavaScript, toWellFormed() repairs a string.",
 		message: func(s *ruleState, m *message) {
@@ -52,7 +52,7 @@ func deliveryRules() []Rule {
 	}, {
 		Code: "reply-not-json", Level: finding.Fail, Over: overStreamable, Page: "basic/index#responses",
 		Holds: "Replies are valid JSON.", Broken: "A reply is not valid JSON.",
-		Fix: "Write it with a JSON encoder. JSON has no NaN or Infinity, and no line breaks in strings.",
+		Fix: "Send one message as the body, and write it with a JSON encoder that refuses NaN and Infinity.",
 		exchange: func(s *ruleState, x *exchange) {
 			if x.sent == nil || !x.sent.IsRequest() || x.status != http.StatusOK || x.answered || !bytes.HasPrefix(bytes.TrimSpace(x.body), []byte("{")) {
 				return

@@ -21,6 +21,7 @@ const (
 	codeNotation         = "integer-notation"
 	codeToolCount        = "tool-count"
 	codeToolsPaged       = "tool-list-paged"
+	codeNotListed        = "tool-not-listed"
 	codeDocumentsOnly    = "registration-documents-only"
 )
 
@@ -41,12 +42,12 @@ func limitRules() []Rule {
 		Fix:    "Enable dynamic registration too, or give the users of these clients a client id.",
 	}, {
 		Code: "tool-name-length", Level: finding.Warn, Page: toolNames,
-		Remark: "Clients put the server's name in front. That is its name in your server list, or else the one that it gives itself.",
+		Remark: "Clients put the server's name in front. That is its name in your server list, or else the first word of the one that it gives itself.",
 		Broken: "A tool's name is too long for some clients.", Fix: "Shorten the tool's name, or the name under which users add the server.",
 		item: func(s *ruleState, it *item) {
 			details := s.nameFault(it, clients.NameLength)
 			if len(s.breaks(details)) > 0 && !s.reportedName(clients.NameLength) {
-				s.faultWith(details, "The name has %d characters, and %d with the server's name, if users add that as %q.", len(it.key), len(it.key)+len(s.server), s.server)
+				s.faultWith(details, "Its length is %d, or %d with the server's name, if users name the server %q.", len(it.key), len(it.key)+len(s.server), s.truncate(s.server, valueLength))
 			}
 		},
 	}, {
@@ -66,6 +67,9 @@ func limitRules() []Rule {
 				s.faultAt("/execution/taskSupport", `taskSupport is "required".`)
 			}
 		},
+	}, {
+		Code: codeNotListed, Level: finding.Pass, Page: "server/tools#listing-tools", Remark: "Only a command with --client gives it.",
+		Broken: "The tool is not listed, so an application does not offer it to its model.", Fix: "Add it to the result of tools/list.",
 	}, {
 		Code: codeToolCount, Level: finding.Pass, Page: "server/tools#listing-tools",
 		Broken: "The server has more tools than some clients take.", Fix: "Let users choose which groups of tools are on.",

@@ -88,7 +88,7 @@ func messageRules() []Rule {
 		claims: slices.Concat(at(mcp.Tools.Method, "/result"), at(mcp.Resources.Method, "/result"), at(mcp.Templates.Method, "/result"), at(mcp.Prompts.Method, "/result")),
 	}, {
 		Code: "result-type-missing", Level: finding.Fail, Since: revision.V20260728, Page: "basic/index#resulttype",
-		Holds: "Results have a resultType.", Broken: "A result has no resultType.", Fix: `Add "resultType": "complete" to every final result.`,
+		Holds: "Results have a resultType.", Broken: "A result's resultType is missing or not a string.", Fix: `Add "resultType": "complete" to every final result.`,
 		claims: at("", "/result/resultType"),
 	}, {
 		Code: "result-type-unknown", Level: finding.Fail, Since: revision.V20260728, Page: "basic/index#resulttype",

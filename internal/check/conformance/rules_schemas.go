@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 	"mcpscope/internal/wire/revision"
 	"mcpscope/internal/wire/shape"
 )
+
+const codeNotPortable = "tool-schema-not-portable"
 
 func schemaRules() []Rule {
 	return []Rule{{
@@ -48,6 +51,10 @@ func schemaRules() []Rule {
 				s.faultAt("/outputSchema/$schema", "$schema is %s.", s.show(dialect))
 			}
 		},
+	}, {
+		Code: codeNotPortable, Level: finding.Warn, ClientOnly: true, Since: revision.V20250618, Page: "server/tools#output-schema",
+		Holds: "The validators of clients can read every outputSchema.", Broken: "The validators of some clients cannot read an outputSchema.",
+		Fix: "Change that keyword, or leave it out. In a pattern, escape only ^$\\.*+?()[]{}|/ and put - last in a class.", item: judgePortability,
 	}, {
 		Code: "tool-schema-empty-enum", Level: finding.Warn, ClientOnly: true, Page: toolPage,
 		Holds: "Every enum has a value.", Broken: "An enum has no values, so nothing is valid there.", Fix: "List the values, or leave enum out.",
@@ -235,6 +242,37 @@ func judgeReferences(s *ruleState, it *item) {
 	}
 }
 
+func judgePortability(s *ruleState, it *item) {
+	t := it.readSchemas()[1]
+	for _, n := range t.subschemas() {
+		for _, refusal := range n.Refusals() {
+			var kind string
+			switch byAjv := refusal.ByAjv && mayBeUsed(n, t.raw); {
+			case byAjv && refusal.ByPython:
+				kind = clients.NotInEither
+			case byAjv:
+				kind = clients.NotInAjv
+			case refusal.ByPython:
+				kind = clients.NotInPython
+			default:
+				continue
+			}
+			place := shape.Departure{Pointer: t.pointer + n.Pointer() + "/" + refusal.Keyword}
+			s.faultWith(clients.Fault{Case: kind, Departure: place}, "%s.", sentence(refusal.Cause))
+		}
+	}
+}
+
+// mayBeUsed is false inside a definition that no reference names.
+func mayBeUsed(n *schema.Subschema, root rawjson.Value) bool {
+	for ; n.Parent != nil; n = n.Parent {
+		if (n.Keyword == "$defs" || n.Keyword == "definitions") && !bytes.Contains(root, []byte(n.Keyword+"/"+n.Key)) {
+			return false
+		}
+	}
+	return true
+}
+
 func judgeRequired(s *ruleState, it *item) {
 	for _, t := range it.readSchemas() {
 		for _, n := range t.subschemas() {
@@ -253,12 +291,13 @@ func judgeRequired(s *ruleState, it *item) {
 	}
 }
 
-// JudgeSchemas returns what a check would report about the validity and the references of one tool's schemas.
+// JudgeSchemas returns what a check would report about whether clients can read one tool's schemas.
 func JudgeSchemas(tool mcp.Item, rev revision.Revision) []finding.Finding {
 	s, it := &ruleState{rev: rev, method: mcp.Tools.Method, subject: tool.Key}, &item{kind: mcp.Tools, members: membersOf(tool.Raw)}
-	for _, code := range []string{"tool-schema-invalid", "tool-schema-ref"} {
-		s.rule = ruleOf(code)
-		s.rule.item(s, it)
+	for _, code := range []string{"tool-schema-invalid", "tool-schema-ref", "tool-schema-dialect", codeNotPortable, "tool-schema-empty-enum"} {
+		if s.setRule(ruleOf(code)) {
+			s.rule.item(s, it)
+		}
 	}
 	return s.found
 }

@@ -24,7 +24,7 @@ func toolRules() []Rule {
 	}, {
 		Code: "tool-name-format", Level: finding.Warn, Since: revision.V20251125, Page: "server/tools#tool-names",
 		Holds: "Tool names are well-formed.", Broken: "A tool's name is too long or has special characters.",
-		Fix: "Use at most 128 of the characters A-Z, a-z, 0-9, _, - and the dot.", item: judgeToolName,
+		Fix: "Use A-Z, a-z, 0-9, _ and -, and keep it short. The specification also allows the dot and 128 characters, but not every client does.", item: judgeToolName,
 	}, {
 		Code: "tool-name-duplicate", Level: finding.Warn, Page: toolPage,
 		Holds: "Tool names are unique.", Broken: "Two tools have the same name.", Fix: "Rename one, since only one of them can be called.", item: judgeUnique,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/finding"
@@ -11,13 +12,17 @@ import (
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/limit"
 )
 
-// survey is what a run knows for the verdicts, beside its findings.
-type survey struct {
+// forVerdicts is what a run knows for the verdicts, beside its findings.
+type forVerdicts struct {
 	only      string // the one tool that matters, or ""
 	handshake bool   // the server was also tried with initialize
 	doubts    map[string]string
+
+	handshakeDoubt string // what went wrong in that try
+	beyondTools    bool   // a resource or a prompt is what matters
 }
 
 // doubtCORS is the verdict on a web page until CORS has been probed.
@@ -39,6 +44,7 @@ func (r *run) tryOtherClients() {
 	defer other.disconnect()
 	if !connected {
 		// The cause may be a server that takes only one process or connection, which a user's client would not meet.
+		r.handshakeDoubt = "It begins with initialize, and a second connection with initialize failed." + other.firstFailure()
 		return
 	}
 	if other.info.Revision.Stateless {
@@ -53,7 +59,20 @@ func (r *run) tryOtherClients() {
 	other.disconnect()
 	other.judgeEvents()
 	r.handshake, r.doubts = other.canContinue(), other.doubts
+	if doubt := other.doubt(); doubt != "" {
+		r.handshakeDoubt = "It begins with initialize. " + doubt + other.firstFailure()
+	}
 	r.adopt(other)
+}
+
+// firstFailure returns a space and the detail of the first finding that fails, or "".
+func (r *run) firstFailure() string {
+	for _, f := range r.notable() {
+		if f.Status == finding.Fail {
+			return " " + limit.Text(strings.Join(strings.Fields(f.Detail), " "), valueLength)
+		}
+	}
+	return ""
 }
 
 // adopt takes the findings of a run in another revision that break a client, and leaves each client only those of the
@@ -169,7 +188,7 @@ func (r *run) doubt() string {
 func (r *run) verdicts(findings []finding.Finding, doubt string) []finding.Verdict {
 	stateless := r.info.Revision.Stateless
 	seen := clients.Seen{Findings: findings, Handshake: r.handshake || !stateless, HandshakeRefused: len(r.findings[codeHandshakeRefused]) > 0,
-		Doubt: cmp.Or(doubt, r.doubt()), Doubts: r.doubts}
+		Doubt: cmp.Or(doubt, r.doubt()), Doubts: r.doubts, HandshakeDoubt: r.handshakeDoubt, BeyondTools: r.beyondTools}
 	if l := r.lists[mcp.Tools]; l != nil {
 		seen.Tools = l.Keys()
 	}

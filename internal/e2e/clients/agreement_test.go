@@ -119,7 +119,9 @@ func compare(t *testing.T, name string, run driver, all []faulty.Server, targets
 	for i, s := range stops {
 		v := predicted[i][name]
 		counts[v.Label()]++
-		if s.stage() != v.Stage {
+		// "unknown" is no prediction, so an SDK may have it only in the two cases that the manual names.
+		mayBeUnknown := drivers[name] == nil || all[i].Revision == revision.V20260728 || strings.Contains(all[i].Name, "NaN")
+		if s.stage() != v.Stage || v.Verdict == finding.Unknown && !mayBeUnknown {
 			t.Errorf("%s: predicted %s %v; it stopped at %s\n%.300s", all[i].Name, v.Label(), v.Findings, cmp.Or(s.Step, "no step"), s.Error)
 		}
 	}

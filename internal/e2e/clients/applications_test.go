@@ -21,14 +21,15 @@ import (
 
 // forApplications returns the servers on which a run of an application shows where it stops. A run lists and calls
 // one tool over Streamable HTTP. It cannot tell a refusal from a tool's own error, or a lost tool from a renamed one,
-// and its model accepts every schema.
+// and its model accepts every schema and always sends the same arguments.
 func forApplications() []faulty.Server {
 	plain := faulty.With("tools/list", "/result/tools/0/outputSchema", "").With("tools/call", "/result/structuredContent", "")
 	all := slices.Concat(faulty.Chosen(), faulty.EachField(faulty.Server{}, faulty.Basic), []faulty.Server{plain,
 		plain.With("tools/call", "/result/content/0/text", `"[1]"`),
+		faulty.With("tools/list", "/result/tools/0/inputSchema/required", "null"),
 		faulty.With("tools/call", "/result/structuredContent", "").With("tools/call", "/result/content/0/text", `"{\"at\":\"now\"}"`)})
 	return slices.DeleteFunc(all, func(s faulty.Server) bool {
-		return s.Over != "" || slices.ContainsFunc([]string{"resources/", "prompts/", "/isError true", "my tool!", "/tools/0 absent", "/anyOf"},
+		return s.Over != "" || slices.ContainsFunc([]string{"resources/", "prompts/", "/isError true", "my tool!", "/tools/0 absent", "/anyOf", `city {"type":"array"}`},
 			func(part string) bool { return strings.Contains(s.Name, part) })
 	})
 }
@@ -46,7 +47,7 @@ func TestEachApplicationStopsWhereItsProfileSays(t *testing.T) {
 	}{"codex": {"codex", 1, apps.RunCodex}, "gemini-cli": {"gemini", 5, apps.RunGemini}} {
 		t.Run(name, func(t *testing.T) {
 			all := forApplications()
-			all = append(every(app.step, all[:len(all)-2]), all[len(all)-2:]...)
+			all = append(every(app.step, all[:len(all)-3]), all[len(all)-3:]...)
 			targets := host(t, all)
 			predicted := each(targets, 8, func(to target) prediction { return predict(t, to.Target, requests[:1], []mcp.Kind{mcp.Tools}) })
 			compare(t, name, func(t *testing.T, j job) []stop {

@@ -3,8 +3,10 @@ package faulty
 import (
 	"fmt"
 	"net/http"
+	"strings"
 
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
 )
 
@@ -23,7 +25,7 @@ func Chosen() []Server {
 		old := Server{Name: name, Revision: name}
 		servers = append(servers, old, old.With(list, "/result/tools/0/title", "7"), old.With(call, "/result/structuredContent/at", "7"))
 	}
-	for _, group := range [][]Server{values(), schemas(), deliveries(), streams()} {
+	for _, group := range [][]Server{values(), formats(), schemas(), validators(), deliveries(), streams()} {
 		servers = append(servers, group...)
 	}
 	return servers
@@ -56,6 +58,45 @@ func values() []Server {
 		servers = append(servers, With(method, "/error", "null"), With(method, "/unknown", "1"), With(method, "/id", IDAsText.String()),
 			With(method, "/jsonrpc", `"1.0"`), With(method, "/error", `{"code":1,"message":"No"}`), With(method, "/method", "null"),
 			With(method, "/result", "").With(method, "/error", `{"code":-32603,"message":"No"}`))
+	}
+	return servers
+}
+
+func formats() (servers []Server) {
+	long := strings.Repeat("AAAA", 1100)
+	for name, data := range map[string]string{"in parts": long + "AAA=" + long + "AAA=", "with dots at its end": long + "....",
+		"with escapes": `\/\u002BAA` + long + `AAA\u003d`, "with escapes and no padding": `\/` + long + "A"} {
+		s := With(call, "/result/content/1/data", `"`+data+`"`)
+		s.Name = "long Base64 " + name
+		servers = append(servers, s)
+	}
+	for _, uri := range []string{"s3://bucket:key", "db://host:table/x", "db://my table/x", "http://", "db://host:5432/a:b", "db://u:p@host/x", "db://[::1]:80/x",
+		"db://host:70000", "db:///x", "urn:a:b", "file://C:/notes.txt", `file://C:\\notes.txt`, "db://host:/x", "notes://{id}"} {
+		servers = append(servers, With("resources/list", "/result/resources/0/uri", `"`+uri+`"`))
+	}
+	return append(servers, With(call, "/result/content/0/annotations/lastModified", `"2025-01-12T5:00:00Z"`), With(call, "/id", IDWithPoint.String()))
+}
+
+// validators are about outputSchemas that the validators of clients read otherwise than the standard does.
+func validators() (servers []Server) {
+	add := func(subschema, value string) {
+		servers = append(servers, With(list, output+"/properties/at", subschema).With(call, "/result/structuredContent/at", value))
+	}
+	for _, pattern := range []string{`^a\-?`, `^[a\-]`, `^[\w-.]`, `^[\w.-]`, `^[+-\w]?`, `(?i)^A`, `^(?i:A)`, `^\p{L}`, `^(?<n>a)`, `^(?P<n>a)`, `(?<!b)a`, `\Aa\Z`, `a\_?`, `a\@?`,
+		`a\/?\.?`, `a}?`, `a]?`, `^a{1,2}$`, `a|{b`, `^[[:alpha:]]|a`, `a|\u{1F600}`, `\u0061`, `^[^\]]+?$`, `a|é`} {
+		add(`{"type":"string","pattern":`+rawjson.String(pattern).String()+`}`, `"a"`)
+	}
+	for _, pair := range [][2]string{
+		{`{"nullable":true}`, `"a"`}, {`{"type":"string","id":"x"}`, `"a"`}, {`{"type":"string","nullable":true}`, "null"},
+		{`{"type":"string","$defs":{"unused":{"nullable":true}}}`, `"a"`}, {`{"anyOf":[{"enum":[]},{"type":"string"}]}`, `"a"`},
+		{`{"type":"number","multipleOf":0.01}`, "19.99"}, {`{"type":"number","multipleOf":0.01}`, "19.995"}, {`{"type":"number","multipleOf":0.25}`, "19.75"},
+		{`{"prefixItems":[{"type":"string"}],"items":false}`, `["a"]`}, {`{"prefixItems":[{"type":"string"}]}`, "[1]"},
+		{`{"properties":{"a":{}},"unevaluatedProperties":false}`, `{"b":1}`}, {`{"type":"array","prefixItems":[{"type":"string"}]}`, "7"},
+		{`{"format":"int32"}`, "5000000000"}, {`{"format":"int32"}`, "5"}, {`{"format":"byte"}`, `"!!"`}, {`{"format":"byte"}`, `"YQ=="`},
+		{`{"format":"url"}`, `"a"`}, {`{"format":"url"}`, `"https://example.com/a?b"`}, {`{"format":"email"}`, `"a@localhost"`},
+		{`{"format":"date-time"}`, `"2026-01-01 10:00:00Z"`},
+	} {
+		add(pair[0], pair[1])
 	}
 	return servers
 }
@@ -97,6 +138,7 @@ func deliveries() (servers []Server) {
 		add("as Application/JSON", Server{ContentType: "Application/JSON; charset=UTF-8"})
 		add("as application/json-rpc", Server{ContentType: "application/json-rpc"})
 		add("an event", Server{Event: "message"})
+		add("an event with no blank line after it", Server{Event: "message", NotEnded: true})
 		add("an event named result", Server{Event: "result"})
 		add("an event named result, over HTTP+SSE", Server{Event: "result", Over: transcript.SSE})
 		add("an event as application/json", Server{Event: "message", ContentType: "application/json"})

@@ -131,6 +131,9 @@ func (s Server) respond(w http.ResponseWriter, m *jsonrpc.Message) {
 	if how.Event != "" || len(messages) > 1 {
 		body, contentType = events(messages, how.Event), "text/event-stream"
 	}
+	if how.NotEnded {
+		body = body[:len(body)-1]
+	}
 	if s.stateless() && !transcript.IsStateless(m) {
 		status = http.StatusBadRequest
 	}

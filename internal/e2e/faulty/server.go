@@ -32,6 +32,7 @@ type Server struct {
 	Prefix      []byte // of the reply's line or body
 	Suffix      []byte
 	Event       string // the name of its SSE event; "message" for one with the usual name
+	NotEnded    bool   // that event lacks its blank line
 	ContentType string
 	Status      int
 	Gzip        bool
@@ -89,8 +90,11 @@ func (s Server) answer(m *jsonrpc.Message) (messages [][]byte) {
 	return append(messages, reply)
 }
 
-// IDAsText stands in an Edit for the request's id, as a string.
-var IDAsText = rawjson.String("the id as text")
+// These stand in an Edit for the request's id: as a string, and written like 5.0.
+var (
+	IDAsText    = rawjson.String("the id as text")
+	IDWithPoint = rawjson.String("the id with a point")
+)
 
 func (s Server) reply(m *jsonrpc.Message) rawjson.Value {
 	result := results[m.Method]
@@ -108,6 +112,7 @@ func (s Server) reply(m *jsonrpc.Message) rawjson.Value {
 		return jsonrpc.NewResult(m.ID, s.inRevision(m.Method, JSON(lastPages[m.Method]))).Raw
 	}
 	reply := s.edit(m.Method, s.Message(m.Method).With("id", m.ID))
+	reply = bytes.Replace(reply, IDWithPoint, []byte(m.ID.String()+".0"), 1)
 	return bytes.Replace(reply, IDAsText, rawjson.String(m.ID.String()), 1)
 }
 

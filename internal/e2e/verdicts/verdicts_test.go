@@ -55,6 +55,7 @@ func rows() []row {
 		{"list call -", []faulty.Server{with(list, tool+"/outputSchema", `{"type":"array"}`)}},
 		{"- call -", []faulty.Server{with(call, "/result/content", "")}},
 		{"call call -", []faulty.Server{with(call, "/result/content", "null"), with(call, "/result/isError", "null"),
+			deliver("no blank line", faulty.Server{Event: "message", NotEnded: true}),
 			with(call, "/result/structuredContent/at", "7"), with(call, "/result/structuredContent", "")}},
 		{"call - -", []faulty.Server{plain.With(call, "/result/structuredContent", "null"),
 			with(list, tool+"/outputSchema/properties/at/format", `"date-time"`).With(call, "/result/structuredContent/at", `"2025-01-12T15:00:58"`),

@@ -178,14 +178,14 @@ func (b *body) next() (streamed, error) {
 		b.finish(nil)
 		return streamed{}, io.EOF
 	}
-	s, arrived := streamed{Event: event}, time.Now()
+	s := streamed{Event: event}
 	if len(bytes.TrimSpace(event.Data)) > 0 {
 		s.messages, s.parseErr = jsonrpc.Parse(event.Data, b.maxDepth)
 	}
 	for _, m := range s.messages {
-		m.EventType, m.Arrived = event.Type, arrived
+		m.EventType = event.Type
 	}
-	if b.draft.Event(arrived, event.Raw, s.messages) {
+	if b.draft.Event(time.Now(), event.Raw, s.messages) {
 		b.finish(nil)
 	}
 	return s, nil

@@ -93,3 +93,15 @@ func (v Value) TextStart(n int) (text []byte, cut bool) {
 }
 
 const longestEscape = len(`\ud83d\ude00`)
+
+// FirstRune decodes the first character of the text between a string's quotes. Of a surrogate pair it takes one half.
+func FirstRune(text []byte) (r rune, rest []byte) {
+	switch {
+	case text[0] != '\\':
+		r, size := utf8.DecodeRune(text)
+		return r, text[size:]
+	case text[1] != 'u':
+		return rune(escapes[text[1]]), text[2:]
+	}
+	return codeUnit(text), text[6:]
+}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"mcpscope/internal/wire/rawjson"
 )
@@ -27,8 +29,9 @@ func (f Format) fault(v rawjson.Value) string {
 	case URI:
 		return uriFault(v.Text())
 	case DateTime:
-		// Go takes a comma before the fraction too, and clients do not.
-		if _, err := time.Parse(time.RFC3339, v.Text()); err != nil || bytes.Contains(v, []byte(",")) {
+		// Go also takes a comma before the fraction and an hour of one digit, and clients do not.
+		text := v.Text()
+		if _, err := time.Parse(time.RFC3339, text); err != nil || strings.Contains(text, ",") || text[len("2025-01-12T15")] != ':' {
 			return "it is not in the form of RFC 3339"
 		}
 	}
@@ -43,33 +46,54 @@ const (
 
 func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 
-// base64Sample is how many characters of a long value are looked at, beside its length. The usual faults show at
-// its start: a data: URL, the URL-safe alphabet and plain text.
-const base64Sample = 4096
+// isDigit64 is 1 for the characters of Base64.
+var isDigit64 = func() (table [256]byte) {
+	for _, b := range []byte("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/") {
+		table[b] = 1
+	}
+	return table
+}()
 
-func base64Fault(v rawjson.Value) string {
-	text, cut := v.TextStart(base64Sample)
-	digits, padding, spaced := 0, 0, false
-	for i, b := range text {
-		switch {
-		case padding == 0 && (isLetter(b) || b >= '/' && b <= '9' || b == '+'):
-			digits++
-		case b == '=':
-			padding++
-		case b == ' ' || b == '\t':
-			spaced = true
-		case b != '\n' && b != '\r':
-			return fmt.Sprintf("it has the character %q", bytes.Runes(text[i:min(len(text), i+4)])[0])
+// countDigits64 returns how many characters of Base64 a text begins with. It takes eight at a time, since data is long.
+func countDigits64(text []byte) (n int) {
+	for is := &isDigit64; n+8 <= len(text); n += 8 {
+		w := (*[8]byte)(text[n:])
+		if is[w[0]]&is[w[1]]&is[w[2]]&is[w[3]]&is[w[4]]&is[w[5]]&is[w[6]]&is[w[7]] == 0 {
+			break
 		}
 	}
-	if cut {
-		// The length says nothing if there are escapes, such as those of line ends.
-		if bytes.IndexByte(v, '\\') >= 0 {
-			return ""
+	for n < len(text) && isDigit64[text[n]] == 1 {
+		n++
+	}
+	return n
+}
+
+// base64Fault reads the string without a copy, which could be as large as the message.
+func base64Fault(v rawjson.Value) string {
+	if bytes.HasPrefix(v, []byte(`"data:`)) {
+		return "it is a data: URL, of which only the part after the comma is Base64"
+	}
+	digits, padding, spaced := 0, 0, false
+	for rest := v[1 : len(v)-1]; len(rest) > 0; {
+		n := countDigits64(rest)
+		r := 'A'
+		if n > 0 {
+			digits, rest = digits+n-1, rest[n:]
+		} else {
+			r, rest = rawjson.FirstRune(rest)
 		}
-		inner := v[1 : len(v)-1]
-		digits = len(bytes.TrimRight(inner, "="))
-		padding = len(inner) - digits
+		switch isDigit := r < utf8.RuneSelf && isDigit64[r] == 1; {
+		case isDigit && padding > 0:
+			return "it has = before its end, as when parts are encoded one by one"
+		case isDigit:
+			digits++
+		case r == '=':
+			padding++
+		case r == ' ' || r == '\t':
+			spaced = true
+		case r != '\n' && r != '\r':
+			return fmt.Sprintf("it has the character %q", r)
+		}
 	}
 	switch missing := (4 - digits%4) % 4; {
 	case missing == 3 || padding > 0 && padding != missing:
@@ -82,14 +106,41 @@ func base64Fault(v rawjson.Value) string {
 	return ""
 }
 
-// NoScheme is the fault of a URI that is a path or plain text.
-const NoScheme = "it does not begin with a scheme, such as file: or https:"
+// The faults of a URI that most parsers refuse.
+const (
+	NoScheme = "it does not begin with a scheme, such as file: or https:"
+	BadHost  = "the host after // is empty, or has a space or another character that a host cannot have"
+	BadPort  = "the colon after the host is not followed by a port number"
+)
+
+// authorityFault judges the host and port of a URI. rest is what follows the scheme's colon.
+func authorityFault(scheme, rest string) string {
+	rest, has := strings.CutPrefix(rest, "//")
+	if !has {
+		return ""
+	}
+	if end := strings.IndexAny(rest, `/?#\`); end >= 0 {
+		rest = rest[:end]
+	}
+	host := rest[strings.LastIndexByte(rest, '@')+1:]
+	name, port, _ := strings.Cut(host[strings.LastIndexByte(host, ']')+1:], ":")
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil && port != "" {
+		return BadPort
+	}
+	if host == "" && (scheme == "http" || scheme == "https") || strings.ContainsAny(name, " <>^|[") {
+		return BadHost
+	}
+	return ""
+}
 
 // uriFault follows RFC 3986. url.Parse lets spaces through, and rejects hosts that the RFC allows.
 func uriFault(uri string) string {
 	scheme, rest, found := strings.Cut(uri, ":")
 	if !found || !isScheme(scheme) {
 		return NoScheme
+	}
+	if fault := authorityFault(scheme, rest); fault != "" {
+		return fault
 	}
 	for _, r := range rest {
 		if r <= ' ' || r == 0x7f || strings.ContainsRune("\"<>\\^`{|}", r) {

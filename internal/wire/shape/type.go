@@ -97,15 +97,31 @@ func (t *Type) kindInWords(kind rawjson.Kind) string {
 	return fmt.Sprintf("%s from %v to %v", name, t.Range.Min, t.Range.Max)
 }
 
-func either(choices []string) string {
+func either(choices []string) string { return joined(choices, " or ") }
+
+func joined(choices []string, beforeLast string) string {
 	last := len(choices) - 1
 	if last == 0 {
 		return choices[0]
 	}
-	return strings.Join(choices[:last], ", ") + " or " + choices[last]
+	return strings.Join(choices[:last], ", ") + beforeLast + choices[last]
 }
 
 // Allows reports whether a value may be of a kind.
 func (t *Type) Allows(kind rawjson.Kind) bool {
 	return t.Kinds == nil || slices.Contains(t.Kinds, kind)
+}
+
+// RequiredNames returns the fields that an object must have, in words for a sentence, or "".
+func (t *Type) RequiredNames() string {
+	var names []string
+	for _, f := range t.Fields {
+		if f.Required {
+			names = append(names, f.Name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return joined(names, " and ")
 }

@@ -178,3 +178,15 @@ func All(stream []byte) iter.Seq[Event] {
 
 // Split returns the events that All gives.
 func Split(stream []byte) []Event { return slices.Collect(All(stream)) }
+
+// Ended reports whether a block ends with a blank line.
+func Ended(raw []byte) bool {
+	for range 2 {
+		line := bytes.TrimSuffix(bytes.TrimSuffix(raw, []byte("\n")), []byte("\r"))
+		if len(line) == len(raw) {
+			return false
+		}
+		raw = line
+	}
+	return true
+}
