@@ -178,7 +178,7 @@ func TestWhatIsNotKnownIsNeverSaidToWork(t *testing.T) {
 		"CORS for other origins":           {host.Add(withCORS("Access-Control-Allow-Origin", "https://app.example", "Access-Control-Expose-Headers", "*")).Target(), conformance.Options{}, "browser"},
 		"a revision that is an option":     {host.Add(faulty.Server{Revision: stateless}).Target(), conformance.Options{}, "typescript-sdk-v2"},
 		"tools that were left out":         {host.Add(faulty.Server{}).Target(), conformance.Options{Without: []string{conformance.Tools}}, "go-sdk"},
-		"no list after initialize":         {host.Add(faulty.Server{Stateless: &faulty.Server{Revision: stateless}, Method: toolList, Status: 401}).Target(), conformance.Options{}, "cursor"},
+		"no list after initialize":         {host.Add(faulty.Server{Stateless: &faulty.Server{Revision: stateless}, Method: toolList, Status: 401, Prefix: []byte("No")}).Target(), conformance.Options{}, "cursor"},
 		"no token":                         {locked, conformance.Options{}, "go-sdk"},
 	} {
 		if v := verdictOf(conformance.Check(t.Context(), inspected(t, c.server), c.opts), c.client); v.Verdict != finding.Unknown || v.Reason == "" {

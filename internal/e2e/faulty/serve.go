@@ -116,7 +116,7 @@ func (h *Host) serve(w http.ResponseWriter, r *http.Request) {
 
 func (s Server) respond(w http.ResponseWriter, m *jsonrpc.Message) {
 	messages, how := s.answer(m), Server{}
-	if m.Method == s.Method {
+	if m.Method == s.Method && (s.Stateless == nil || !transcript.IsStateless(m)) {
 		how = s
 	}
 	if messages == nil {
