@@ -49,3 +49,9 @@ func (f Finding) Faulty() bool { return f.Status == Warn || f.Status == Fail }
 
 // Notable reports whether f is a fault, or a note: it passes, and yet breaks a client.
 func (f Finding) Notable() bool { return f.Faulty() || len(f.Breaks) > 0 }
+
+// Key is the same for two findings about one fault.
+type Key struct{ Code, Subject, Pointer string }
+
+// Key returns what tells f's fault from others, in one run and between runs.
+func (f Finding) Key() Key { return Key{f.Code, f.Subject, f.Pointer} }

@@ -234,18 +234,17 @@ func (r *Report) Baseline(old *Report) {
 	if old == nil {
 		return
 	}
-	type identity struct{ code, subject, pointer string }
-	worst := map[identity]Status{}
+	worst := map[Key]Status{}
 	for _, f := range old.Findings {
-		if id := (identity{f.Code, f.Subject, f.Pointer}); f.Notable() && worst[id] != Fail {
-			worst[id] = f.Status
+		if f.Notable() && worst[f.Key()] != Fail {
+			worst[f.Key()] = f.Status
 		}
 	}
 	r.accept(ByBaseline, func(f Finding) bool {
-		was := worst[identity{f.Code, f.Subject, f.Pointer}]
+		was := worst[f.Key()]
 		if r.Clients != nil && old.Clients == nil {
 			// A check from before there were verdicts had no pointer for some faults.
-			was = cmp.Or(was, worst[identity{f.Code, f.Subject, ""}])
+			was = cmp.Or(was, worst[Key{Code: f.Code, Subject: f.Subject}])
 		}
 		return was == Fail || was == f.Status
 	})

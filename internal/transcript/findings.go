@@ -7,11 +7,6 @@ import (
 	"mcpscope/internal/finding"
 )
 
-// findingKey is the same for two findings about one fault.
-type findingKey struct{ code, subject, pointer string }
-
-func keyOf(f finding.Finding) findingKey { return findingKey{f.Code, f.Subject, f.Pointer} }
-
 // The bounds on findings, for a server that repeats its faults without end.
 const (
 	maxEntryFindings = 50
@@ -22,7 +17,7 @@ const (
 // whether there was one.
 func (e *Entry) AddFindings(findings []finding.Finding) (added bool) {
 	for _, f := range findings {
-		if slices.ContainsFunc(e.Findings, func(old finding.Finding) bool { return keyOf(old) == keyOf(f) }) {
+		if slices.ContainsFunc(e.Findings, func(old finding.Finding) bool { return old.Key() == f.Key() }) {
 			continue
 		}
 		if len(e.Findings) >= maxEntryFindings {
@@ -100,17 +95,17 @@ type origin struct {
 type findingSet struct {
 	mu       sync.Mutex
 	findings []finding.Finding
-	origins  map[findingKey]origin
+	origins  map[finding.Key]origin
 }
 
 // add reports whether f is new, and was kept.
 func (s *findingSet) add(f finding.Finding, from origin) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, known := s.origins[keyOf(f)]
-	if known && (from.warning || !s.origins[keyOf(f)].warning) {
+	_, known := s.origins[f.Key()]
+	if known && (from.warning || !s.origins[f.Key()].warning) {
 		if len(f.Breaks) > 0 {
-			s.findings[slices.IndexFunc(s.findings, func(old finding.Finding) bool { return keyOf(old) == keyOf(f) })].AddBreaks(f.Breaks)
+			s.findings[slices.IndexFunc(s.findings, func(old finding.Finding) bool { return old.Key() == f.Key() })].AddBreaks(f.Breaks)
 		}
 		return false
 	}
@@ -118,19 +113,19 @@ func (s *findingSet) add(f finding.Finding, from origin) bool {
 	if from.warning && slices.ContainsFunc(s.findings, sameCode) {
 		return false
 	}
-	s.remove(func(old finding.Finding) bool { return sameCode(old) && s.origins[keyOf(old)].warning })
+	s.remove(func(old finding.Finding) bool { return sameCode(old) && s.origins[old.Key()].warning })
 	if len(s.findings) >= maxSetFindings {
 		i := replaceable(s.findings, f)
 		if i < 0 {
 			return false
 		}
-		delete(s.origins, keyOf(s.findings[i]))
+		delete(s.origins, s.findings[i].Key())
 		s.findings = slices.Delete(s.findings, i, i+1)
 	}
 	if s.origins == nil {
-		s.origins = map[findingKey]origin{}
+		s.origins = map[finding.Key]origin{}
 	}
-	s.findings, s.origins[keyOf(f)] = append(s.findings, f), from
+	s.findings, s.origins[f.Key()] = append(s.findings, f), from
 	return true
 }
 
@@ -138,14 +133,14 @@ func (s *findingSet) add(f finding.Finding, from origin) bool {
 func (s *findingSet) forgetList(method string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.remove(func(f finding.Finding) bool { return s.origins[keyOf(f)].list == method })
+	s.remove(func(f finding.Finding) bool { return s.origins[f.Key()].list == method })
 }
 
 func (s *findingSet) remove(match func(finding.Finding) bool) {
 	s.findings = slices.DeleteFunc(s.findings, func(f finding.Finding) bool {
 		found := match(f)
 		if found {
-			delete(s.origins, keyOf(f))
+			delete(s.origins, f.Key())
 		}
 		return found
 	})

@@ -31,7 +31,7 @@ type Verdict struct {
 // Apply gives the entry the verdict, and reports whether that has changed it.
 func (v Verdict) Apply(e *Entry) (changed bool) {
 	changed = e.Revision != v.Revision || e.Outcome != v.Outcome || !samePointee(e.Failure, v.Failure) || !samePointee(e.ReplyAt, v.ReplyAt) ||
-		!slices.EqualFunc(e.Findings, v.Findings, func(a, b finding.Finding) bool { return keyOf(a) == keyOf(b) })
+		!slices.EqualFunc(e.Findings, v.Findings, func(a, b finding.Finding) bool { return a.Key() == b.Key() })
 	e.Revision, e.Outcome, e.Failure, e.ReplyAt, e.Findings = v.Revision, v.Outcome, v.Failure, v.ReplyAt, v.Findings
 	return changed
 }

@@ -20,8 +20,8 @@ func (s *Status) FindingsAbout(subject string, findings []finding.Finding) {
 		if !f.Faulty() && f.Code != schema.CodeNotChecked {
 			return true
 		}
-		s.everWritten.Store(findingKey(f), true)
-		_, repeated := s.written.LoadOrStore(findingKey(f), true)
+		s.everWritten.Store(f.Key(), true)
+		_, repeated := s.written.LoadOrStore(f.Key(), true)
 		return repeated
 	})
 	for _, f := range finding.Fold(findings, linesPerCode, subject) {
@@ -40,12 +40,10 @@ func (s *Status) FindingsAbout(subject string, findings []finding.Finding) {
 // NewFindings is Findings without those that were written before Forget too.
 func (s *Status) NewFindings(findings []finding.Finding) {
 	s.Findings(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
-		_, written := s.everWritten.Load(findingKey(f))
+		_, written := s.everWritten.Load(f.Key())
 		return written
 	})...)
 }
-
-func findingKey(f finding.Finding) [3]string { return [3]string{f.Code, f.Subject, f.Pointer} }
 
 // Forget lets Findings write the same ones again.
 func (s *Status) Forget() { s.written.Clear() }
