@@ -116,13 +116,16 @@ func (s *Secrets) AddAll(other *Secrets) {
 	}
 }
 
-// formsOf returns a value as it is, as JSON, URLs and HTML escape it, and if it has several lines, each of those.
+var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
+
+// formsOf returns a value as it is, as JSON, JSON Pointers, URLs and HTML escape it, and if it has several lines, each of those.
 func formsOf(value string) []string {
 	quoted := rawjson.String(value).String()
 	inJSON := quoted[1 : len(quoted)-1]
 	inQuery, inHTML := url.QueryEscape(value), html.EscapeString(value)
 	forms := []string{value, inJSON, escapeRunes(inJSON, ""), escapeRunes(inJSON, "<>&"), strings.ReplaceAll(inJSON, "/", `\/`),
 		strings.ReplaceAll(strings.ReplaceAll(inJSON, `\`, `\\`), `"`, `\"`), // JSON in a text block
+		pointerEscaper.Replace(value), pointerEscaper.Replace(inJSON),        // a key, in the place that a finding names
 		inQuery, strings.ReplaceAll(inQuery, "+", "%20"),
 		inHTML, strings.ReplaceAll(inHTML, "+", "&#43;"), strings.NewReplacer("&#34;", "&quot;", "&#39;", "&#x27;").Replace(inHTML)}
 	if strings.Contains(value, "\n") {
