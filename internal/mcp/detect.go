@@ -155,7 +155,7 @@ func (c *Client) afterProbe(probe response) (next revision.Revision, fallBack bo
 	case rpcErr != nil && (rpcErr.Code == jsonrpc.CodeHeaderMismatch || rpcErr.Code == jsonrpc.CodeMissingCapability):
 		return next, false
 	case rpcErr != nil:
-		why = fmt.Sprintf("got error %d", rpcErr.Code)
+		why = "got " + rpcErr.Label()
 	case failure.Kind == transport.Status && failure.Suggest == "" && failure.Status != http.StatusForbidden:
 		why = fmt.Sprintf("got HTTP %d", failure.Status)
 	case failure.Kind == transport.Unreadable || failure.Kind == transport.Dropped:

@@ -55,7 +55,20 @@ type Error struct {
 	Raw     rawjson.Value
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("JSON-RPC error %d: %s", e.Code, e.Message) }
+func (e *Error) Error() string { return fmt.Sprintf("JSON-RPC %s: %s", e.Label(), e.Message) }
+
+// Label returns "error" with the code. It does not make up a code if the server sent no integer as one.
+func (e *Error) Label() string {
+	code := e.Raw.Get("code")
+	_, isInteger := code.Int()
+	switch {
+	case isInteger || !e.Raw.Exists():
+		return fmt.Sprintf("error %d", e.Code)
+	case code.Exists():
+		return "error with an invalid code"
+	}
+	return "error without a code"
+}
 
 // maxErrorText is how much of an error's message or data is put in words. Raw has all of it.
 const maxErrorText = 1 << 20
