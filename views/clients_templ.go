@@ -28,7 +28,7 @@ func clientTone(v finding.Verdict) Tone {
 	return Plain
 }
 
-// clientCounts sums up the verdicts: "7 work, 2 fail, 3 not known".
+// clientCounts sums up the verdicts: "2 fail, 1 degraded, 7 work, 2 unknown".
 func clientCounts(verdicts []finding.Verdict) (text string) {
 	for _, kind := range [][3]string{{finding.Fails, "fails", "fail"}, {finding.Degraded, "degraded", "degraded"},
 		{finding.Works, "works", "work"}, {finding.Unknown, "unknown", "unknown"}} {
@@ -139,14 +139,14 @@ func Clients(verdicts []finding.Verdict) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if same := finding.SameAs(verdicts, i); same != "" {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<p class=\"muted\">As for ")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<p class=\"muted\">Same as ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var7 string
 					templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(same)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `clients.templ`, Line: 45, Col: 37}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `clients.templ`, Line: 45, Col: 38}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 					if templ_7745c5c3_Err != nil {

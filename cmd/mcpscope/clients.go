@@ -61,7 +61,7 @@ func (f *clientFlag) selection() (clients.Selection, error) {
 // reportClients writes the verdicts of the named clients, and reports whether one of them fails.
 func (a *app) reportClients(named clients.Selection, assessment conformance.Assessment) (fails bool) {
 	verdicts := slices.DeleteFunc(assessment.Clients, func(v finding.Verdict) bool { return !named.Has(v.Name) })
-	a.notes().Verdicts(verdicts)
 	required := named.Required(verdicts)
+	a.notes().Verdicts(verdicts, required)
 	return slices.ContainsFunc(verdicts, func(v finding.Verdict) bool { return v.Broken() && slices.Contains(required, v.Name) })
 }

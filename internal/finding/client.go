@@ -115,6 +115,19 @@ func (v Verdict) Label() string {
 	return v.Verdict
 }
 
+// leftOut reports whether some clients are required, but not this one, to which the server is not offered.
+func (v Verdict) leftOut(required []string) bool {
+	return v.OutOfReach && len(required) > 0 && !slices.Contains(required, v.Name)
+}
+
+// markedLabel is Label, with a mark if the client is left out.
+func (v Verdict) markedLabel(required []string) string {
+	if v.leftOut(required) {
+		return v.Label() + " (not counted)"
+	}
+	return v.Label()
+}
+
 // lostNamed is how many lost things a sentence names.
 const lostNamed = 5
 

@@ -49,9 +49,9 @@ func (r *Report) junit(failOn FailOn) string {
 	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d" time="0"`, len(r.Findings), failures, skips)
 	fmt.Fprintf(&b, "%s<testsuites name=\"%s\" %s>\n", xml.Header, xmlText(cmp.Or(r.Title, "mcpscope")), counts)
 	fmt.Fprintf(&b, "  <testsuite name=\"%s\" %s>\n    <properties>\n", xmlText(r.Target), counts)
-	properties := append(r.facts(), fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause})
+	properties := append(r.facts(), fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause}, fact{requiredLabel, r.requiredFailures()})
 	for _, v := range r.Clients {
-		properties = append(properties, fact{"Client " + v.Name, v.Label()})
+		properties = append(properties, fact{"Client " + v.Name, v.markedLabel(r.Required)})
 	}
 	if r.Stopped {
 		properties = append(properties, fact{"Stopped", "true"})

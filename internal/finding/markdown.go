@@ -16,6 +16,11 @@ const maxPerCode = 50
 func (r *Report) markdown() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s\n\n**Overall: %s** (%s)\n\n", inline(cmp.Or(r.Title, "mcpscope report")), r.Verdict(), r.summary())
+	required := ""
+	if failures := r.requiredFailures(); failures != "" {
+		required = fmt.Sprintf("**%s:** %s\n\n", requiredLabel, inline(failures))
+	}
+	b.WriteString(required)
 	if r.RootCause != "" {
 		fmt.Fprintf(&b, "**Root cause:** %s\n\n", inline(r.causeSentence()))
 	}
@@ -28,7 +33,7 @@ func (r *Report) markdown() string {
 	if len(r.Clients) > 0 {
 		b.WriteString("\n## Clients\n\n| Client | Verdict | Why | Fix |\n|---|---|---|---|\n")
 		for _, v := range r.Clients {
-			fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", inline(v.Name+" "+v.Version), inline(v.Label()), inline(v.Why()), inline(v.Fix))
+			fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", inline(v.Name+" "+v.Version), inline(v.markedLabel(r.Required)), inline(v.Why()), inline(v.Fix))
 		}
 	}
 	if len(r.Steps) > 0 {
@@ -45,7 +50,7 @@ func (r *Report) markdown() string {
 	for i, heading := range []string{"", BreakingHeading, "Failures", "Warnings", NotesHeading, SDKHeading, "Accepted", "Passed", "Skipped"} {
 		markdownSection(&b, heading, sections[i], cmp.Or(r.FoldAfter, maxPerCode))
 	}
-	fmt.Fprintf(&b, "\nWritten by mcpscope %s.\n", buildinfo.Version)
+	fmt.Fprintf(&b, "\n%sWritten by mcpscope %s.\n", required, buildinfo.Version)
 	return b.String()
 }
 

@@ -214,6 +214,29 @@ func (r *Report) failsNamedClient(f Finding) bool {
 	return f.Accepted == "" && slices.ContainsFunc(f.Breaks, func(b Break) bool { return slices.Contains(r.Required, b.Client) })
 }
 
+// requiredFailures names the required clients because of which the report is rejected, as
+// "cursor is degraded, codex fails at connect", or returns "".
+func (r *Report) requiredFailures() string {
+	var failures []string
+	for _, v := range r.Clients {
+		breaksIt := func(f Finding) bool {
+			_, breaks := f.BreakFor(v.Name)
+			return breaks && f.Accepted == ""
+		}
+		switch {
+		case !slices.Contains(r.Required, v.Name) || !slices.ContainsFunc(r.Findings, breaksIt):
+		case v.Verdict == Fails:
+			failures = append(failures, v.Name+" "+v.Label())
+		default:
+			failures = append(failures, v.Name+" is "+v.Label())
+		}
+	}
+	return strings.Join(failures, ", ")
+}
+
+// requiredLabel stands before requiredFailures.
+const requiredLabel = "Failed for --client"
+
 // countsAsWarning is false for a warning that only some clients mind.
 func (f Finding) countsAsWarning() bool { return f.Status == Warn && f.Accepted == "" && !f.ClientOnly }
 

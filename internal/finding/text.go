@@ -34,7 +34,7 @@ func (r *Report) text(style terminal.Style) string {
 	w.blankLine()
 	if len(r.Clients) > 0 {
 		w.WriteString(style.Bold("Clients") + "\n")
-		w.verdicts(r.Clients)
+		w.verdicts(r.Clients, r.Required)
 		w.blankLine()
 	}
 	if len(r.Steps) > 0 {
@@ -63,7 +63,11 @@ func (r *Report) text(style terminal.Style) string {
 	if r.Stopped {
 		verdict = style.Bold(r.Verdict())
 	}
-	w.WriteString(r.summary() + "\nOverall: " + verdict + "\n")
+	w.WriteString(r.summary() + "\n")
+	if failures := r.requiredFailures(); failures != "" {
+		w.WriteString(style.Red(requiredLabel+":") + " " + terminal.Line(failures) + "\n")
+	}
+	w.WriteString("Overall: " + verdict + "\n")
 	return w.String()
 }
 

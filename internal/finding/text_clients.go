@@ -6,10 +6,10 @@ import (
 	"mcpscope/internal/text/terminal"
 )
 
-// VerdictsText returns a line for each verdict, as a report has them.
-func VerdictsText(verdicts []Verdict, style terminal.Style) string {
+// VerdictsText returns a line for each verdict, as a report has them. required is as in a Report.
+func VerdictsText(verdicts []Verdict, required []string, style terminal.Style) string {
 	w := &textWriter{style: style}
-	w.verdicts(verdicts)
+	w.verdicts(verdicts, required)
 	return escapeCICommands(w.String())
 }
 
@@ -20,7 +20,7 @@ const (
 )
 
 // verdicts gives each reason and fix once. A later client with the same ones refers to the first.
-func (w *textWriter) verdicts(verdicts []Verdict) {
+func (w *textWriter) verdicts(verdicts []Verdict, required []string) {
 	margin := strings.Repeat(" ", nameWidth+labelWidth)
 	narrow := w.style.Width > 0 && w.style.Width < len(margin)+40
 	for i, v := range verdicts {
@@ -29,7 +29,10 @@ func (w *textWriter) verdicts(verdicts []Verdict) {
 			why += " Fix: " + terminal.Line(v.Fix)
 		}
 		if first := SameAs(verdicts, i); first != "" {
-			why = "As for " + terminal.Line(first) + "."
+			why = "Same as " + terminal.Line(first) + "."
+		}
+		if v.leftOut(required) {
+			why = "Not counted, since the server is not offered to it. " + why
 		}
 		start := terminal.Pad(terminal.Line(v.Name), nameWidth) + w.paintVerdict(v, label)
 		if why == "" || narrow {

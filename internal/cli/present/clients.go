@@ -47,7 +47,7 @@ func (p Printer) ClientRules(profiles []clients.Description) error {
 	return p.write(g.String())
 }
 
-// Verdicts writes a line for each client.
-func (s *Status) Verdicts(verdicts []finding.Verdict) {
-	s.write(strings.TrimSuffix(finding.VerdictsText(verdicts, s.style), "\n"))
+// Verdicts writes a line for each client. required names those that must work.
+func (s *Status) Verdicts(verdicts []finding.Verdict, required []string) {
+	s.write(strings.TrimSuffix(finding.VerdictsText(verdicts, required, s.style), "\n"))
 }
