@@ -78,7 +78,7 @@ func (k Call) mayHaveRun() bool {
 // linesPerCode is how many findings of one code a box lists.
 const linesPerCode = 50
 
-// MergeFindings gives the faults of one kind one box, with a line each that starts with its place. subject is
+// MergeFindings gives the faults with one code and one fix one box, with a line each that starts with its place. subject is
 // what the page is about, if anything.
 func MergeFindings(findings []finding.Finding, subject string) []finding.Finding {
 	merged := finding.Fold(findings, linesPerCode, subject)

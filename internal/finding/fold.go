@@ -6,26 +6,47 @@ import (
 	"strings"
 )
 
-// Fold gives the findings of one code and status one finding, failures first. Its detail has a line for each
-// of the first few, which begins with the place. subject is left out there, since the reader knows it.
+// groupsPerCode is how many fixes of one code Fold shows. A fix may name a place, so there can be thousands.
+const groupsPerCode = 5
+
+// Fold makes one finding of those that have the same code, status and fix and break the same clients, so that the fix
+// and the clients are true of each line. Those that break a client come first, and then failures. The detail has a line
+// for each of the first few, which begins with the place. subject is left out there, since the reader knows it.
 func Fold(findings []Finding, lines int, subject string) (folded []Finding) {
 	type kind struct {
-		code   string
-		status Status
+		code         string
+		status       Status
+		fix, clients string
+		others       bool // the findings of a code that are past groupsPerCode
 	}
 	var order []kind
-	groups := map[kind][]Finding{}
+	groups, perCode := map[kind][]Finding{}, map[string]int{}
 	for _, f := range FailuresFirst(findings) {
-		k := kind{f.Code, f.Status}
+		k := kind{code: f.Code, status: f.Status, fix: f.Fix, clients: f.BrokenClients()}
+		if groups[k] == nil && perCode[f.Code] >= groupsPerCode {
+			k = kind{code: f.Code, status: f.Status, others: true}
+		}
 		if groups[k] == nil {
 			order = append(order, k)
+			perCode[f.Code]++
 		}
 		groups[k] = append(groups[k], f)
 	}
 	for _, k := range order {
-		folded = append(folded, foldGroup(groups[k], lines, subject))
+		all := foldGroup(groups[k], lines, subject)
+		if k.others && !SameAdvice(groups[k]) {
+			all.Detail, all.Fix, all.Notes = fmt.Sprintf("And %d more. Correct those above to see them and their fixes.", len(groups[k])), "", nil
+		}
+		folded = append(folded, all)
 	}
 	return folded
+}
+
+// SameAdvice reports whether the findings have one fix and break the same clients.
+func SameAdvice(findings []Finding) bool {
+	return !slices.ContainsFunc(findings, func(f Finding) bool {
+		return f.Fix != findings[0].Fix || f.BrokenClients() != findings[0].BrokenClients()
+	})
 }
 
 func foldGroup(group []Finding, lines int, subject string) Finding {
@@ -56,7 +77,7 @@ func (f Finding) line(title, subject string) string {
 		text = strings.TrimSpace(f.Title + " " + text)
 	}
 	var place []string
-	if f.Subject != "" && f.Subject != subject && !strings.HasPrefix(text, f.Subject+" ") {
+	if f.Subject != "" && f.Subject != subject && !strings.HasPrefix(f.Detail, f.Subject+" ") && !strings.HasPrefix(text, f.Subject+" ") {
 		place = append(place, f.Subject)
 	}
 	if !f.DetailHasPointer() {

@@ -217,13 +217,25 @@ func (r *Report) folded() []Finding {
 			codes := names(group, len(group), func(f Finding) string { return f.Code })
 			shown = append(shown, Finding{Status: Skip, Title: fmt.Sprintf("%d rules: %s", len(group), f.Detail), Detail: codes})
 		default:
-			rest := group[r.FoldAfter:]
-			subjects := names(rest, foldedNames, func(f Finding) string { return f.Subject })
-			shown = append(append(shown, group[:r.FoldAfter]...), Finding{Code: f.Code, Status: f.Status, Accepted: f.Accepted, SDK: f.SDK, Breaks: f.Breaks,
-				Title: fmt.Sprintf("And %d more like these, which the JSON report lists.", len(rest)), Detail: subjects})
+			shown = append(append(shown, group[:r.FoldAfter]...), remainder(group[:r.FoldAfter], group[r.FoldAfter:]))
 		}
 	}
 	return shown
+}
+
+// remainder returns the finding that stands for those of a code that are not shown.
+func remainder(shown, rest []Finding) Finding {
+	first := rest[0]
+	all := Finding{Code: first.Code, Status: first.Status, Accepted: first.Accepted, SDK: first.SDK,
+		Title:  fmt.Sprintf("And %d more like these, which the JSON report lists.", len(rest)),
+		Detail: names(rest, foldedNames, func(f Finding) string { return terminal.Visible(f.Subject) })}
+	for _, f := range rest {
+		all.AddBreaks(f.Breaks)
+		if !slices.ContainsFunc(shown, func(other Finding) bool { return other.Fix == f.Fix }) {
+			all.Notes = []string{"The fixes above do not cover all of them."}
+		}
+	}
+	return all
 }
 
 func names(findings []Finding, most int, name func(Finding) string) string {
