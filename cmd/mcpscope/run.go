@@ -11,7 +11,6 @@ import (
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
-	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
@@ -25,11 +24,6 @@ type oneShot struct {
 	settings *config.Config
 	conn     *connect.Connection
 	client   *mcp.Client // set by withClient
-}
-
-// findings returns those of the connection so far, followed by those of a result that it has not kept.
-func (r *oneShot) findings(ofResult []finding.Finding) []finding.Finding {
-	return transcript.MergeFindings(r.conn.Findings(), ofResult)
 }
 
 // targetRunner calls do with a connection to a command's target, and closes it afterwards.

@@ -106,7 +106,15 @@ func (w *textWriter) writeIndented(first, rest, text string) {
 	}
 }
 
+// ShowLineBreaks writes each line feed as \n, so that a server's text cannot start a line of its own.
+func ShowLineBreaks(text string) string { return strings.ReplaceAll(text, "\n", `\n`) }
+
 func (w *textWriter) finding(f Finding) {
+	f.Fix = ShowLineBreaks(f.Fix)
+	// A detail may have lines of our own, so they stay unless it is about a name or key with a line break.
+	if strings.Contains(f.Subject+f.Pointer, "\n") {
+		f.Detail = ShowLineBreaks(f.Detail)
+	}
 	status, headline := w.status(f.Status), f.Title
 	if rank(f) == noted {
 		status = f.Label()

@@ -6,6 +6,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/schema"
+	"mcpscope/internal/text/terminal"
 )
 
 // linesPerCode is how many findings of one code are written before the rest are counted.
@@ -14,17 +15,29 @@ const linesPerCode = 5
 // Findings writes the warnings and failures that it has not written since Forget.
 func (s *Status) Findings(findings ...finding.Finding) { s.FindingsAbout("", findings) }
 
-// FindingsAbout is Findings after a call. Its subject is not repeated in each line.
-func (s *Status) FindingsAbout(subject string, findings []finding.Finding) {
-	findings = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
+// FindingsAbout is Findings after a call. Its subject is not repeated in the lines about the result, but it is in
+// those of the connection, which may be about a list.
+func (s *Status) FindingsAbout(subject string, ofResult []finding.Finding, ofConnection ...finding.Finding) {
+	aboutResult := map[finding.Key]bool{}
+	for _, f := range ofResult {
+		aboutResult[f.Key()] = true
+	}
+	var fresh []finding.Finding
+	for _, f := range slices.Concat(ofConnection, ofResult) {
 		if !f.Faulty() && f.Code != schema.CodeNotChecked {
-			return true
+			continue
 		}
 		s.everWritten.Store(f.Key(), true)
-		_, repeated := s.written.LoadOrStore(f.Key(), true)
-		return repeated
-	})
-	for _, f := range finding.Fold(findings, linesPerCode, subject) {
+		if _, repeated := s.written.LoadOrStore(f.Key(), true); repeated {
+			continue
+		}
+		if aboutResult[f.Key()] && f.Subject == subject {
+			f.Subject = ""
+		}
+		// It is masked first, since an escaped secret might not be recognised.
+		fresh = append(fresh, f.Masked(s.masked).Masked(finding.ShowLineBreaks))
+	}
+	for _, f := range finding.Fold(fresh, linesPerCode, "") {
 		label := s.style.Yellow("warning:")
 		if f.Status == finding.Fail {
 			label = s.style.Red("error:")
@@ -33,7 +46,10 @@ func (s *Status) FindingsAbout(subject string, findings []finding.Finding) {
 		if clients := f.BrokenClients(); clients != "" {
 			text += "\nBreaks: " + clients
 		}
-		s.write(label + " " + strings.ReplaceAll(s.masked(text), "\n", "\n  "))
+		for _, note := range f.Notes {
+			text += "\nNote: " + note
+		}
+		s.write(label + " " + strings.ReplaceAll(terminal.Safe(text), "\n", "\n  "))
 	}
 }
 

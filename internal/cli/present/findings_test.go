@@ -35,3 +35,28 @@ func TestFindingsOfOneCodeAreFoldedAndWrittenOnce(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", &out, want)
 	}
 }
+
+func TestAFaultInTheListNamesItsToolAndHasItsNote(t *testing.T) {
+	inList := finding.Finding{Code: "null", Status: finding.Fail, Title: "A null.", Detail: "title is null.", Subject: "t", Pointer: "/title", Notes: []string{"Also in u."}}
+	inResult := finding.Finding{Code: "output", Status: finding.Warn, Title: "A mismatch.", Detail: "It is 1.", Subject: "t", Pointer: "/a"}
+	var out strings.Builder
+	present.NewStatus(present.Printer{To: &out}).FindingsAbout("t", []finding.Finding{inResult}, inList, inResult)
+	if want := "error: A null.\n  t: title is null.\n  Note: Also in u.\nwarning: A mismatch.\n  /a: It is 1.\n"; out.String() != want {
+		t.Errorf("got\n%swant\n%s", &out, want)
+	}
+}
+
+func TestAServersLineBreakStartsNoLineInAFinding(t *testing.T) {
+	const key = "a\nPASS fake"
+	f := finding.Finding{Code: "extra", Status: finding.Warn, Title: "An extra key.", Subject: key, Pointer: "/" + key, Detail: "It has " + key, Fix: "Leave " + key + " out."}
+	var status, report strings.Builder
+	present.NewStatus(present.Printer{To: &status}).Findings(f)
+	if err := finding.NewReport("s", []finding.Finding{f}).Write(&report, finding.Text, finding.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{status.String(), report.String()} {
+		if strings.Count(text, "PASS fake") != strings.Count(text, `a\nPASS fake`) || !strings.Contains(text, "PASS fake out.") {
+			t.Errorf("got\n%s", text)
+		}
+	}
+}
