@@ -139,8 +139,12 @@ func count(n int, noun string) string { return number(n) + " " + english.PluralW
 
 // clip bounds a text that comes from a server.
 func clip(text string, most int) string {
-	// An override of the writing direction would make one name look like another.
-	return strings.ReplaceAll(strings.ReplaceAll(limit.Text(text, most), "\u202d", `\u202d`), "\u202e", `\u202e`)
+	return showOverrides(limit.Text(text, most))
+}
+
+// showOverrides escapes the overrides of the writing direction, which would make one name look like another.
+func showOverrides(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\u202d", `\u202d`), "\u202e", `\u202e`)
 }
 
 // sentence gives the text of a Go error a capital letter and a full stop, unless it starts with a name.

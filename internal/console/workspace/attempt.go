@@ -16,6 +16,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/system/memory"
+	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
@@ -118,7 +119,8 @@ func (c *Connection) run(a attempt) {
 		default:
 			s.State, s.Transport = Open, client.Info().Transport
 			if s.Profile.Target.Name == "" {
-				s.Label = cmp.Or(limit.Text(a.conn.Scrub(client.Info().Name()), history.MaxLabel), s.Label)
+				// The label is shown on every page, where a control of the writing direction would reorder the text.
+				s.Label = cmp.Or(limit.Text(terminal.Line(a.conn.Scrub(client.Info().Name())), history.MaxLabel), s.Label)
 			}
 			s.Lists.Start(client)
 		}
