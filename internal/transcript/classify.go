@@ -74,15 +74,15 @@ func PurposeOfMethod(method string) Purpose {
 	return ""
 }
 
-// maxEventsBeforeEndpoint bounds the search for the endpoint event. Comments may come before it.
-const maxEventsBeforeEndpoint = 8
+// MaxEventsBeforeEndpoint bounds the search for the endpoint event. Comments may come before it.
+const MaxEventsBeforeEndpoint = 8
 
 // PostURL returns where the stream of HTTP+SSE tells its client to post, or nil for any other entry.
 func (e *Entry) PostURL() *url.URL {
 	if e.Request.Method != http.MethodGet {
 		return nil
 	}
-	for _, event := range e.Events[:min(len(e.Events), maxEventsBeforeEndpoint)] {
+	for _, event := range e.Events[:min(len(e.Events), MaxEventsBeforeEndpoint)] {
 		fields := e.Fields(event)
 		if fields.Type != "endpoint" {
 			continue

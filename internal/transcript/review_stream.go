@@ -47,7 +47,7 @@ func (r *Review) hold(d *Draft, e *Entry) {
 			r.advance(s, s.first+len(s.events)/2+1)
 		}
 	}
-	if i := slices.IndexFunc(s.events[:min(len(s.events), maxEventsBeforeEndpoint)], func(event Event) bool { return e.Fields(event).Type == "endpoint" }); i >= 0 {
+	if i := slices.IndexFunc(s.events[:min(len(s.events), MaxEventsBeforeEndpoint)], func(event Event) bool { return e.Fields(event).Type == "endpoint" }); i >= 0 {
 		r.advance(s, s.first+i+1)
 	}
 	r.advance(s, r.due(s, nil, nil))

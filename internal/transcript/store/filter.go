@@ -34,7 +34,7 @@ type Filter struct {
 	Method     string // JSON-RPC's
 	Outcome    transcript.Outcome
 	// Problems keeps errors, failures and entries with a failed or warning finding. A probe that
-	// was refused is not one.
+	// was refused is not one, nor a 405 to an optional GET or DELETE, nor the 4xx that led to HTTP+SSE.
 	Problems bool
 	// Streams keeps the event streams that are not the response to a JSON-RPC request.
 	Streams bool

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"hash/crc32"
+	"net/http"
 	"slices"
 	"time"
 
@@ -142,6 +143,44 @@ func (w *entryWriter) write(old row, e *transcript.Entry, events []transcript.Ev
 	for _, s := range sealed {
 		writeParts(w.c, r.seq, eventsPart, s.first, s.marks, s.data)
 	}
+	if old.seq == 0 || old.events < transcript.MaxEventsBeforeEndpoint {
+		if opening := (transcript.Entry{Request: e.Request, Events: events}); opening.PostURL() != nil {
+			w.excuseFallback(r.seq, e)
+		}
+	}
+}
+
+// fallbackWindow is how many entries before an HTTP+SSE stream may hold the handshake that led to it.
+const fallbackWindow = 10
+
+// excuseFallback takes the refused handshakes before an HTTP+SSE stream off the problems. A 4xx to the POST is
+// how such a server tells a client to open the stream, but only the stream shows that it was meant so.
+func (w *entryWriter) excuseFallback(seq int64, stream *transcript.Entry) {
+	var refused []int64
+	var earlier int64
+	for range w.c.rows(`SELECT seq FROM (SELECT seq, method, problem FROM entries INDEXED BY entries_connection
+		WHERE connection = ? AND owner = (SELECT owner FROM entries WHERE seq = ?) AND seq < ? ORDER BY seq DESC LIMIT ? + 0)
+		WHERE problem AND method IN (?, ?)`,
+		[]any{stream.Connection, seq, seq, int64(fallbackWindow), transcript.MethodInitialize, transcript.MethodDiscover}, &earlier) {
+		refused = append(refused, earlier)
+	}
+	for _, earlier := range refused {
+		e, _ := loadBare(w.c, earlier)
+		if e != nil && e.Request.URL == stream.Request.URL && asksForFallback(e) {
+			w.c.exec("UPDATE entries SET problem = 0 WHERE seq = ?", earlier)
+		}
+	}
+}
+
+func asksForFallback(e *transcript.Entry) bool {
+	return e.Response != nil && e.Response.Status/100 == 4 && e.Outcome != transcript.NotAuthorized &&
+		!slices.ContainsFunc(e.Findings, finding.Finding.Faulty)
+}
+
+// declinesOptional reports whether a server of Streamable HTTP says that it has no GET stream or no DELETE, as it may.
+func declinesOptional(e *transcript.Entry) bool {
+	optional := e.Request.Method == http.MethodGet || e.Request.Method == http.MethodDelete
+	return optional && e.Response != nil && e.Response.Status == http.StatusMethodNotAllowed && e.Transport == transcript.HTTP && e.IsMCP()
 }
 
 func (w *entryWriter) replaceBody(seq int64, hadParts bool, kind int, body []byte) {
@@ -185,6 +224,9 @@ func isProblem(e *transcript.Entry) bool {
 	}
 	switch e.Outcome {
 	case transcript.OK, transcript.Pending, transcript.Cancelled:
+		return false
+	}
+	if declinesOptional(e) {
 		return false
 	}
 	if e.Outcome == transcript.NoReply && e.Partial() {
