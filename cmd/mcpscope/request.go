@@ -70,6 +70,7 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 		if err == nil {
 			err = a.writeResult(out, result.Value, split)
 		}
+		a.notes().Tolerated(run.client.Info(), result)
 		a.notes().FindingsAbout((&jsonrpc.Message{Params: r.Params}).Subject(), result.Findings, run.conn.Findings()...)
 		// A request that we did not send says nothing of any client.
 		refused := !named.Empty() && result.Sent != nil &&

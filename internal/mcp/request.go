@@ -48,6 +48,8 @@ type Result struct {
 	Task     *transcript.Task
 	Entries  []string
 	Took     time.Duration
+	// ListError is why tools/list failed, if a tool was called without its definition for that reason.
+	ListError error
 }
 
 // maxExtra bounds the messages that a Result keeps. The transcript has them all.

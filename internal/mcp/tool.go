@@ -43,7 +43,10 @@ func (c *Client) callTool(ctx context.Context, r Request) (Result, error) {
 	tool, listed := list.Find(name)
 	listErr := err
 	result, err := c.callListed(ctx, r, tool)
-	if !listed && listErr != nil && result.Value.Get("structuredContent").Exists() {
+	if !listed {
+		result.ListError = listErr
+	}
+	if result.ListError != nil && result.Value.Get("structuredContent").Exists() {
 		result.Findings = append(result.Findings, finding.Finding{Code: schema.CodeNotChecked, Status: finding.Skip, Subject: name, Entries: list.Entries,
 			Title: "structuredContent was not checked", Detail: "The tool's outputSchema is not known, since tools/list failed: " + listErr.Error()})
 	}

@@ -113,6 +113,7 @@ func (s *shell) do(ctx context.Context, r mcp.Request) (mcp.Result, error) {
 	}
 	result, err := s.client.Do(transcript.WithCall(ctx, transcript.NewID()), r)
 	s.Status.EndProgress()
+	s.Status.Tolerated(s.client.Info(), result)
 	if err != nil {
 		s.Status.Findings(result.Findings...)
 	}
