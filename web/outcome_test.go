@@ -23,8 +23,9 @@ func TestFindingsShowWithTheHandshakeTheListAndTheResult(t *testing.T) {
 	}, nil))
 	call := b.call(connection, "t", "").has("This list has")
 	// The connection's page has all that break a client, and each other page only its own.
-	for path, method := range map[string]string{connection: "server/discover", connection + "/tools": "tools/list", call.path: "tools/call"} {
-		if detail := b.get(path).find(`(?s)data-code="result-type-missing".*?class="lines">([^<]*)`); !strings.Contains(detail, method) || path != connection && strings.Contains(detail, "\n") {
+	b.get(connection).has("server/discover: result/resultType is missing", "tools/list: result/resultType is missing")
+	for path, method := range map[string]string{connection + "/tools": "tools/list", call.path: "tools/call"} {
+		if detail := b.get(path).find(`(?s)data-code="result-type-missing".*?class="lines">([^<]*)`); !strings.Contains(detail, method) || strings.Contains(detail, "\n") {
 			t.Errorf("%s says %q", path, detail)
 		}
 	}
