@@ -70,13 +70,13 @@ func (s *Survey) Assess() Assessment { return s.run.assess(s.run.withTraffic(), 
 
 // withTraffic returns the run's findings that break a client, and those of its connection's traffic.
 func (r *run) withTraffic() (all []finding.Finding) {
-	at := map[[3]string]int{}
+	at := map[finding.Key]int{}
 	for _, f := range slices.Concat(r.notable(), r.conn.Findings()) {
-		i, known := at[identity(f)]
+		i, known := at[f.Key()]
 		if known {
 			all[i].AddBreaks(f.Breaks)
 		} else {
-			at[identity(f)], all = len(all), append(all, f)
+			at[f.Key()], all = len(all), append(all, f)
 		}
 	}
 	return all

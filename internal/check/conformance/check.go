@@ -59,7 +59,7 @@ type run struct {
 	listed         bool   // the user did not stop it before the lists were read
 
 	findings  map[string][]finding.Finding // by code
-	seen      map[[3]string]bool
+	seen      map[finding.Key]bool
 	answers   map[string][]string // what each probe got, as fingerprints
 	order     *orderObserver
 	diagnosis *finding.Report // nil unless the server refused authorization
@@ -84,7 +84,7 @@ func Check(ctx context.Context, conn *connect.Connection, opts Options) *finding
 
 func newRun(ctx context.Context, conn *connect.Connection, opts Options) *run {
 	r := &run{Options: opts, conn: conn, target: conn.Options(), ctx: transcript.WithPurpose(transcript.WithCall(ctx, ""), transcript.Check),
-		lists: map[mcp.Kind]*listing{}, findings: map[string][]finding.Finding{}, seen: map[[3]string]bool{}, answers: map[string][]string{}}
+		lists: map[mcp.Kind]*listing{}, findings: map[string][]finding.Finding{}, seen: map[finding.Key]bool{}, answers: map[string][]string{}}
 	r.doubts = map[string]string{clients.Browser: doubtCORS}
 	if r.target.Limits.RequestTimeout == limit.Default().RequestTimeout {
 		r.target.Limits.RequestTimeout = DefaultTimeout
@@ -147,18 +147,16 @@ func (r *run) newState(code string, entries []string) *ruleState {
 func (r *run) collect(s *ruleState) {
 	for _, f := range s.found {
 		if f.Notable() {
-			if r.seen[identity(f)] {
+			if r.seen[f.Key()] {
 				r.addBreaks(f)
 				continue
 			}
-			r.seen[identity(f)] = true
+			r.seen[f.Key()] = true
 		}
 		r.findings[f.Code] = append(r.findings[f.Code], f)
 	}
 	s.found = nil
 }
-
-func identity(f finding.Finding) [3]string { return [3]string{f.Code, f.Subject, f.Pointer} }
 
 // addTraffic takes what the Inspector has found in the handshake or a list: faults of the envelope and the delivery,
 // which a result does not show. The run has judged the items itself, one by one.
@@ -180,7 +178,7 @@ func (r *run) addTraffic(found []finding.Finding) {
 func (r *run) addBreaks(f finding.Finding) {
 	found := r.findings[f.Code]
 	for i := len(found) - 1; i >= 0 && f.Breaks != nil; i-- {
-		if identity(found[i]) == identity(f) {
+		if found[i].Key() == f.Key() {
 			found[i].AddBreaks(f.Breaks)
 			return
 		}
@@ -231,7 +229,7 @@ func (r *run) addClientWarning(w finding.Finding) {
 		r.findings[w.Code][slices.IndexFunc(r.findings[w.Code], finding.Finding.Faulty)].AddBreaks(w.Breaks)
 		return
 	}
-	if w.Code == codeRevisionUnknown && r.seen[[3]string{codeVersionMissing, "", "/protocolVersion"}] {
+	if w.Code == codeRevisionUnknown && r.seen[finding.Key{Code: codeVersionMissing, Pointer: "/protocolVersion"}] {
 		return
 	}
 	if w.Title == s.rule.Broken {
