@@ -105,8 +105,8 @@ func TestTheSDKsWarningsHaveASectionOfTheirOwn(t *testing.T) {
 	b.Open(b.Connect(peer.GoEverythingHTTP(t, false)) + "/conformance")
 	b.Follow("#send", "")
 	b.See("#verdict", "4 warnings from the SDK")
-	b.See(`section[aria-label="Warnings"] + section`, "From the SDK, not your code", "Go SDK", "parse-error")
-	if b.Has(`section[aria-label="Warnings"]`, "parse-error") {
+	b.See(`section[aria-label="Faults that break a client"] ~ section[aria-label="From the SDK, not your code"]`, "From the SDK, not your code", "Go SDK", "parse-error")
+	if b.Has(`section[aria-label="Warnings"]`, "parse-error") || b.Has(`section[aria-label="Faults that break a client"]`, "parse-error") {
 		t.Error("the SDK's warning is among the author's")
 	}
 	b.Look("conformance-sdk")
