@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/cli/callexpr"
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
@@ -102,6 +103,7 @@ func (a *app) callTool(run *oneShot, r mcp.Request, f *callFlags) (mcp.Result, e
 			return nil
 		}
 		a.notes().Arguments(tool, r.Params.Get("arguments"), run.settings.Limits)
+		a.notes().Findings(conformance.JudgeOutputSchema(tool, run.client.Info().Revision)...)
 		if f.task && tool.NeverATask(run.client.Info()) {
 			a.notes().Warn("the server does not offer %s as a task, so it is sent as a normal call", name)
 		}

@@ -105,10 +105,10 @@ const reasonLength = 200
 // reason returns a finding in a line.
 func reason(f *finding.Finding) string {
 	detail := limit.Text(strings.Join(strings.Fields(f.Detail), " "), reasonLength)
-	if f.Subject != "" && detail != "" {
+	if f.Subject != "" && detail != "" && !strings.HasPrefix(detail, f.Subject+" ") {
 		detail = f.Subject + ": " + detail
 	}
-	return strings.TrimSpace(f.Title + " " + detail)
+	return strings.TrimSpace(strings.TrimSuffix(f.Title, ".") + ". " + detail)
 }
 
 // eraDoubt returns why the revision in which the server was tried says nothing of the client, or "".

@@ -82,7 +82,7 @@ type shapeJudge struct {
 	*ruleState
 	m       *message
 	kinds   map[departureKind]int // the index in found, or -1 for one that is not listed
-	repeats map[int]int
+	repeats map[int]*repeats
 	omitted int
 
 	walked      int           // departures so far
@@ -99,8 +99,8 @@ func judgeShape(s *ruleState, m *message) {
 	}
 	j := shapeJudge{ruleState: s, m: m}
 	shapes.Message(m.Message, m.sent, j.add)
-	for i, n := range j.repeats {
-		s.found[i].Notes = append(s.found[i].Notes, "The message has the same fault in "+humanize.Comma(int64(n))+" more "+plural(n, "place")+".")
+	for i, r := range j.repeats {
+		s.found[i].Notes = append(s.found[i].Notes, r.note())
 	}
 	s.rule, s.subject = ruleOf(codeListNotJudged), m.answers+m.Method
 	if j.walked > mostDepartures {
@@ -108,6 +108,32 @@ func judgeShape(s *ruleState, m *message) {
 	} else if j.omitted > 0 {
 		s.fault("%s more are not listed. A check lists those of each item.", humanize.Comma(int64(j.omitted)))
 	}
+}
+
+// repeats are the further places of a finding's fault.
+type repeats struct {
+	count    int
+	subjects []string // of the first few other items
+}
+
+const subjectsNamed = 3
+
+func (r *repeats) add(subject, first string) {
+	r.count++
+	if subject != first && len(r.subjects) < subjectsNamed && !slices.Contains(r.subjects, subject) {
+		r.subjects = append(r.subjects, subject)
+	}
+}
+
+func (r *repeats) note() string {
+	note := "The message has the same fault in " + humanize.Comma(int64(r.count)) + " more " + plural(r.count, "place")
+	switch {
+	case r.subjects == nil:
+		return note + "."
+	case len(r.subjects) < r.count:
+		return note + ", such as in " + strings.Join(r.subjects, ", ") + "."
+	}
+	return note + ": " + strings.Join(r.subjects, ", ") + "."
 }
 
 func plural(n int, noun string) string {
@@ -152,12 +178,15 @@ func (j *shapeJudge) add(d shape.Departure) bool {
 		kind.subject = j.subject
 	}
 	if j.kinds == nil {
-		j.kinds, j.repeats = map[departureKind]int{}, map[int]int{}
+		j.kinds, j.repeats = map[departureKind]int{}, map[int]*repeats{}
 	}
 	i, known := j.kinds[kind]
 	switch {
 	case known && i >= 0:
-		j.repeats[i]++
+		if j.repeats[i] == nil {
+			j.repeats[i] = &repeats{}
+		}
+		j.repeats[i].add(j.subject, j.found[i].Subject)
 	case known || j.itemKinds >= kindsPerItem:
 		j.omitted++
 	default:

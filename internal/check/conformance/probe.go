@@ -255,7 +255,7 @@ func (p *probe) describe(a answer) string {
 	}
 	switch {
 	case a.Reply != nil && a.Reply.Error != nil:
-		parts = append(parts, fmt.Sprintf("error %d (%q)", a.Reply.Error.Code, p.truncate(a.Reply.Error.Message, valueLength)))
+		parts = append(parts, fmt.Sprintf("%s (%q)", a.Reply.Error.Label(), p.truncate(a.Reply.Error.Message, valueLength)))
 	case a.Reply != nil:
 		parts = append(parts, "a result")
 	case len(parts) == 0 && transport.KindOf(a.err) == transport.Dropped:

@@ -301,3 +301,10 @@ func JudgeSchemas(tool mcp.Item, rev revision.Revision) []finding.Finding {
 	}
 	return s.found
 }
+
+// JudgeOutputSchema returns those of JudgeSchemas' findings that are about the outputSchema and break a client.
+// The traffic of a call does not show them.
+func JudgeOutputSchema(tool mcp.Item, rev revision.Revision) []finding.Finding {
+	tool.Raw = rawjson.Object(rawjson.M("outputSchema", tool.Raw.Get("outputSchema")))
+	return slices.DeleteFunc(JudgeSchemas(tool, rev), func(f finding.Finding) bool { return len(f.Breaks) == 0 })
+}

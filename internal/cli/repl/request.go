@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/check/contract"
 	"mcpscope/internal/cli/callexpr"
 	"mcpscope/internal/cli/present"
@@ -157,6 +158,7 @@ func (s *shell) call(ctx context.Context, rest string) error {
 	r.Listed = func(tools *mcp.List) error {
 		if tool, found := tools.Find(name); found {
 			s.Status.Arguments(tool, r.Params.Get("arguments"), s.Limits)
+			s.Status.Findings(conformance.JudgeOutputSchema(tool, s.client.Info().Revision)...)
 		} else {
 			unlisted = unlistedTool(name, tools)
 		}

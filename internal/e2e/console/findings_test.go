@@ -55,7 +55,7 @@ func TestFindingsAndOutcomesShowWhereTheUserLooks(t *testing.T) {
 	b.See(".findings", "serverInfo")
 	b.Look("findings-handshake")
 	b.Open(c + "/tools")
-	b.See("#list-notes", "bare", "the same fault in 1 more place")
+	b.See("#list-notes", "bare", "the same fault in 1 more place: ")
 	b.Look("findings-list")
 
 	call(b, c, "typed")

@@ -198,6 +198,14 @@ func TestOnlyAResultThatNoSDKCanUseChangesTheExitCodeWithoutTheFlag(t *testing.T
 	}
 }
 
+func TestACallWarnsOfAnOutputSchemaThatClientsCannotRead(t *testing.T) {
+	url := faulty.NewHost(t).Add(faulty.With("tools/list", "/result/tools/0/outputSchema/properties/at/pattern", `"^\\d{4}\\-"`)).URL
+	code, _, stderr := shell{t, t.TempDir()}.call(url)
+	if code != 0 || !strings.Contains(stderr, `cannot read \- in the pattern`) || !strings.Contains(stderr, "Breaks: typescript-sdk,") {
+		t.Errorf("exit %d\n%s", code, stderr)
+	}
+}
+
 func TestReadAndPromptFailForAClientThatRefusesTheirResultOrTheirList(t *testing.T) {
 	s, host := shell{t, t.TempDir()}, faulty.NewHost(t)
 	for _, c := range []struct {
