@@ -124,8 +124,8 @@ func (d *Draft) followCall(a *awaited, reply Ending) (Ending, []finding.Finding)
 			return d.followTask(a, task, reply)
 		}
 	}
-	if !reply.Result.Get("structuredContent").Exists() {
-		result = reply.Result // nothing else in it can break a schema
+	if a.listed && !a.schema.Exists() && !reply.Result.Get("structuredContent").Exists() {
+		result = reply.Result // there is nothing to check in the rest
 	}
 	return reply, d.checkOutput(a, result)
 }

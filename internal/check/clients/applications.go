@@ -107,9 +107,10 @@ func cursor(ts *Profile) *Profile {
 func geminiCLI(ts *Profile) *Profile {
 	const pkg = "@google/gemini-cli 0.72.0"
 	measured := Evidence{Measured, pkg}
-	return &Profile{Name: "gemini-cli", Title: "Gemini CLI", Version: "0.72.0", Base: ts, Complete: true, Evidence: measured, Unsure: list("tool-schema-ref"),
+	return &Profile{Name: "gemini-cli", Title: "Gemini CLI", Version: "0.72.0", Base: ts, Complete: true, Evidence: measured,
+		Unsure:     list("tool-schema-ref", "get-endpoint", "get-stream-lost", "stdout-not-json-rpc"),
 		Transports: allTransports, Era: HandshakeOnly, Reach: measured,
-		Remark: "It was measured over Streamable HTTP, with a model that accepts every schema.",
+		Remark: "It was measured over Streamable HTTP, with a model that accepts every schema. It loses the tools if the GET stream fails with 500, which a call does not try.",
 		Rules: append(limits(
 			Rule{About: "A second page of tools, which it never asks for", Effect: LosesItem, Codes: list("tool-list-paged")},
 			Rule{About: "Over 512 tools", Codes: list("tool-count"), When: over(512),
@@ -122,6 +123,7 @@ func geminiCLI(ts *Profile) *Profile {
 			Rule{About: "Tools without the capability", Codes: list("capability-undeclared")},
 			Rule{About: "An error other than -32601 for the list of prompts or resources", Effect: Stops, Codes: list("capability-unbacked"), Cases: list(""),
 				When: func(f Fault) bool { return f.Method == "prompts/list" || f.Method == "resources/list" }},
+			Rule{About: "An event that is not JSON-RPC, before the list of tools", Codes: list("event-not-json-rpc"), When: func(f Fault) bool { return f.Method == "tools/list" }},
 			Rule{About: "An outputSchema that cannot be compiled", Effect: Accepts, Codes: schemaCodes, When: uncompilable},
 			Rule{About: "Any result, if the outputSchema has an empty enum", Effect: Accepts, Codes: list(schema.CodeMismatch), Cases: list(schema.EmptyEnum)},
 			Rule{About: "No structuredContent, if the first text is a JSON object", Effect: Accepts, Codes: list(schema.CodeMissing), Cases: list(schema.TextIsObject)},

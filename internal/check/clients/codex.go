@@ -51,6 +51,7 @@ func codex() *Profile {
 				Codes: list("message-not-utf8", "message-lone-surrogate", "message-has-bom", "batch-not-allowed")},
 			{About: "200 for notifications/initialized, or a refusal", Codes: list("notification-status", "initialized-refused"),
 				When: func(f Fault) bool { return f.Case != "204" && f.Case != StatusAccepted }},
+			eventNotEnded(),
 			{About: "A cursor that is repeated", Codes: list("cursor-repeated")},
 			failedRequest(measured),
 		}...)}

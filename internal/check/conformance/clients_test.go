@@ -106,6 +106,8 @@ func clientCases() []clientCase {
 		{code: "result-text-is-json", server: plain.With(toolCall, theText, `"[`+strings.Repeat("true,", 2000)+`1]"`), call: true, want: "gemini-cli fails at call"},
 		{server: plain.With(toolCall, theText, `"[1/2] `+strings.Repeat("done ", 2000)+`[ok]"`), call: true},
 		{server: faulty.With(toolCall, theText, `"42"`), call: true},
+		{code: "output-missing", server: faulty.With(toolCall, "/result/structuredContent", "").With(toolCall, theText, `"{\"at\":\"now\"}"`), call: true,
+			want: "typescript-sdk fails at call; typescript-sdk-v2 fails at call; python-sdk fails at call; claude-desktop fails at call; claude-code fails at call; cursor fails at call"},
 		// What a client loses elsewhere does not stop this call.
 		{server: faulty.With(toolList, "/result/tools/1/name", `"`+strings.Repeat("n", 60)+`"`), call: true},
 		{server: faulty.Server{LaterTools: toolArray(2)}, call: true},

@@ -21,7 +21,7 @@ import (
 
 // forApplications returns the servers on which a run of an application shows where it stops. A run lists and calls
 // one tool over Streamable HTTP. It cannot tell a refusal from a tool's own error, or a lost tool from a renamed one,
-// and its model accepts every schema and always sends the same arguments.
+// and its model accepts every schema and always sends the same arguments. A prediction opens no GET stream.
 func forApplications() []faulty.Server {
 	plain := faulty.With("tools/list", "/result/tools/0/outputSchema", "").With("tools/call", "/result/structuredContent", "")
 	all := slices.Concat(faulty.Chosen(), faulty.EachField(faulty.Server{}, faulty.Basic), []faulty.Server{plain,
@@ -29,7 +29,7 @@ func forApplications() []faulty.Server {
 		faulty.With("tools/list", "/result/tools/0/inputSchema/required", "null"),
 		faulty.With("tools/call", "/result/structuredContent", "").With("tools/call", "/result/content/0/text", `"{\"at\":\"now\"}"`)})
 	return slices.DeleteFunc(all, func(s faulty.Server) bool {
-		return s.Over != "" || slices.ContainsFunc([]string{"resources/", "prompts/", "/isError true", "my tool!", "/tools/0 absent", "/anyOf", `city {"type":"array"}`},
+		return s.Over != "" || slices.ContainsFunc([]string{"resources/", "prompts/", "/isError true", "my tool!", "/tools/0 absent", "/anyOf", "GET gets 500", `city {"type":"array"}`},
 			func(part string) bool { return strings.Contains(s.Name, part) })
 	})
 }
