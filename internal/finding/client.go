@@ -19,10 +19,11 @@ const (
 	Call      Stage = "call"
 )
 
+var stages = []Stage{Start, Authorize, Connect, List, Call}
+
 // Before reports whether a client reaches s earlier than other.
 func (s Stage) Before(other Stage) bool {
-	order := []Stage{Start, Authorize, Connect, List, Call}
-	return slices.Index(order, s) < slices.Index(order, other)
+	return slices.Index(stages, s) < slices.Index(stages, other)
 }
 
 // MarshalJSON writes null for no stage.

@@ -109,7 +109,7 @@ func union[T comparable](all, more []T) []T {
 // A client is named once, with the first stage at which it stops.
 func (f Finding) BrokenClients() string {
 	var parts, named []string
-	for _, stage := range []Stage{Start, Authorize, Connect, List, Call} {
+	for _, stage := range stages {
 		before := len(named)
 		for _, b := range f.Breaks {
 			if b.Stage == stage {

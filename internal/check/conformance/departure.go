@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/finding"
@@ -126,7 +127,7 @@ func (r *repeats) add(subject, first string) {
 }
 
 func (r *repeats) note() string {
-	note := "The message has the same fault in " + humanize.Comma(int64(r.count)) + " more " + plural(r.count, "place")
+	note := "The message has the same fault in " + humanize.Comma(int64(r.count)) + " more " + english.PluralWord(r.count, "place", "")
 	switch {
 	case r.subjects == nil:
 		return note + "."
@@ -134,13 +135,6 @@ func (r *repeats) note() string {
 		return note + ", such as in " + strings.Join(r.subjects, ", ") + "."
 	}
 	return note + ": " + strings.Join(r.subjects, ", ") + "."
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return noun
-	}
-	return noun + "s"
 }
 
 // kindsPerMessage bounds the findings about one message in a session. One that breaks another client is still listed.

@@ -128,9 +128,7 @@ func (r Reader) readProblems(ctx context.Context, o *Overview) (err error) {
 
 func (o *Overview) note(found []finding.Finding) {
 	for _, f := range found {
-		if i := slices.IndexFunc(o.Findings, func(old finding.Finding) bool {
-			return old.Code == f.Code && old.Subject == f.Subject && old.Pointer == f.Pointer
-		}); i >= 0 {
+		if i := slices.IndexFunc(o.Findings, func(old finding.Finding) bool { return old.Key() == f.Key() }); i >= 0 {
 			o.Findings[i].Entries = append(o.Findings[i].Entries, f.Entries...)
 		} else if f.Faulty() && len(o.Findings) < findingsKept {
 			o.Findings = append(o.Findings, f)

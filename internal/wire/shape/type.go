@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"mcpscope/internal/wire/rawjson"
 )
@@ -57,7 +58,7 @@ func (t *Type) String() string {
 		for i, value := range t.Values {
 			quoted[i] = strconv.Quote(value)
 		}
-		return either(quoted)
+		return english.WordSeries(quoted, "or")
 	case t.Format != "":
 		return string(t.Format)
 	case t.NotEmpty:
@@ -71,7 +72,7 @@ func (t *Type) String() string {
 	for i, kind := range t.Kinds {
 		names[i] = t.kindInWords(kind)
 	}
-	return either(names)
+	return english.WordSeries(names, "or")
 }
 
 func (t *Type) kindInWords(kind rawjson.Kind) string {
@@ -97,16 +98,6 @@ func (t *Type) kindInWords(kind rawjson.Kind) string {
 	return fmt.Sprintf("%s from %v to %v", name, t.Range.Min, t.Range.Max)
 }
 
-func either(choices []string) string { return joined(choices, " or ") }
-
-func joined(choices []string, beforeLast string) string {
-	last := len(choices) - 1
-	if last == 0 {
-		return choices[0]
-	}
-	return strings.Join(choices[:last], ", ") + beforeLast + choices[last]
-}
-
 // Allows reports whether a value may be of a kind.
 func (t *Type) Allows(kind rawjson.Kind) bool {
 	return t.Kinds == nil || slices.Contains(t.Kinds, kind)
@@ -120,8 +111,5 @@ func (t *Type) RequiredNames() string {
 			names = append(names, f.Name)
 		}
 	}
-	if names == nil {
-		return ""
-	}
-	return joined(names, " and ")
+	return english.WordSeries(names, "and")
 }
