@@ -44,6 +44,19 @@ fails, with its fix. A token from --bearer, -H or login is checked too. Without 
 
 // withHTTPTarget is withTarget for a command whose argument is a URL or a configured server's name.
 func (a *app) withHTTPTarget(cmd *cobra.Command, f *targetFlags, args []string, do func(*oneShot) error) error {
+	if err := a.takeTarget(f, args); err != nil {
+		return err
+	}
+	return a.withTarget(cmd.Context(), f, func(run *oneShot) error {
+		if run.conn.Account() == nil {
+			return fmt.Errorf("%w (-e)", connect.ErrNoOAuth)
+		}
+		return do(run)
+	})
+}
+
+// takeTarget makes a command's one argument the target: a URL, or a configured server's name.
+func (a *app) takeTarget(f *targetFlags, args []string) error {
 	switch {
 	case len(args) == 0:
 	case f.given():
@@ -53,12 +66,7 @@ func (a *app) withHTTPTarget(cmd *cobra.Command, f *targetFlags, args []string, 
 	default:
 		f.url = args[0]
 	}
-	return a.withTarget(cmd.Context(), f, func(run *oneShot) error {
-		if run.conn.Account() == nil {
-			return fmt.Errorf("%w (-e)", connect.ErrNoOAuth)
-		}
-		return do(run)
-	})
+	return nil
 }
 
 // namesServer reports whether a word is a configured server's name. Otherwise it is a URL, which may lack its scheme.

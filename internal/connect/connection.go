@@ -17,6 +17,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth/signin"
+	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -42,6 +43,8 @@ type ClientOptions struct {
 	Revision, Transport string
 	RequestTimeout      time.Duration
 	Answers             map[string]rawjson.Value
+	// Process takes the place of the profile's command, variables and folder, unless the server is restricted.
+	Process *target.Target
 	// Minimal leaves out the profile's roots, log level and choice of capabilities.
 	Minimal bool
 
@@ -83,6 +86,9 @@ func (c *Connection) Open(ctx context.Context, opts ClientOptions) (*mcp.Client,
 
 func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	o := c.options
+	if opts.Process != nil && o.Target.URL == "" && !c.Restricted() {
+		o.Target = *opts.Process
+	}
 	o.Revision = cmp.Or(opts.Revision, o.Revision)
 	o.Target.Transport = cmp.Or(opts.Transport, o.Target.Transport)
 	o.Limits.RequestTimeout = cmp.Or(opts.RequestTimeout, o.Limits.RequestTimeout)

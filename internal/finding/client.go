@@ -156,3 +156,25 @@ func SameAs(verdicts []Verdict, i int) string {
 	}
 	return ""
 }
+
+// ClientGroup is the clients that have one verdict for one reason.
+type ClientGroup struct {
+	Verdict
+	Names []string
+}
+
+// ClientGroups sums up a diagnosis's verdicts. A group has no reason if the root cause is that.
+func (r *Report) ClientGroups() (groups []ClientGroup) {
+	cause := r.Cause()
+	for _, v := range r.Clients {
+		if cause != nil && (slices.Contains(v.Findings, cause.Code) || strings.HasSuffix(v.Reason, cause.Title)) {
+			v.Reason, v.Fix = "", ""
+		}
+		i := slices.IndexFunc(groups, func(g ClientGroup) bool { return g.Label() == v.Label() && g.Why() == v.Why() })
+		if i < 0 {
+			i, groups = len(groups), append(groups, ClientGroup{Verdict: v})
+		}
+		groups[i].Names = append(groups[i].Names, v.Name)
+	}
+	return groups
+}

@@ -28,6 +28,10 @@ type Finding struct {
 	Found    string   `json:"found,omitempty"`
 	Notes    []string `json:"notes,omitempty"` // remarks that change no status
 
+	// Excerpt is a server's own text that shows the fault, such as lines of its stderr.
+	Excerpt string `json:"excerpt,omitempty"`
+	Remedy  Remedy `json:"remedy,omitzero"`
+
 	// Breaks lists the clients that refuse what the finding is about.
 	Breaks []Break `json:"breaks,omitempty"`
 	// ClientOnly marks a finding that only some clients mind. It fails a run only for a client that was named.

@@ -97,6 +97,12 @@ func markdownFinding(b *strings.Builder, f Finding) {
 	if text := paragraph(f.Detail); text != "" {
 		b.WriteString(text + "\n\n")
 	}
+	for line := range strings.Lines(f.Excerpt) {
+		b.WriteString("> " + code(strings.TrimSpace(line)) + "  \n")
+	}
+	if f.Excerpt != "" {
+		b.WriteString("\n")
+	}
 	var comparison textWriter
 	comparison.comparison(f, "")
 	// A fence keeps the carets in line, but a value that looks like markup might break out of it.

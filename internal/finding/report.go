@@ -25,6 +25,8 @@ type Report struct {
 	// RootCause is the code of the finding that breaks a chain of steps first. In JSON a report
 	// with steps always has it, as null if it is empty.
 	RootCause string `json:"-"`
+	// CauseFirst makes the text begin with the whole of the root cause. The steps then stand for what passed.
+	CauseFirst bool `json:"-"`
 	// Required are the clients that must work. A finding that breaks one rejects the report, whatever the threshold.
 	Required []string `json:"-"`
 	// FoldAfter is how many findings with one code text and Markdown show in full. With 0, text shows all.
@@ -122,6 +124,12 @@ func (r *Report) Cause() *Finding {
 		}
 	}
 	return cause
+}
+
+// BesideCause returns the notable ones of findings, less the root cause.
+func (r *Report) BesideCause(findings []Finding) []Finding {
+	cause := r.Cause()
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.Notable() || cause != nil && f.Key() == cause.Key() })
 }
 
 // FailuresFirst returns a copy of the findings in the order of a report: faults that break a client, other failures,

@@ -18,9 +18,15 @@ type textWriter struct {
 
 func (r *Report) text(style terminal.Style) string {
 	w := &textWriter{style: style}
-	if r.RootCause != "" {
+	shown := r.folded()
+	if cause := r.Cause(); r.CauseFirst && cause != nil {
+		w.cause("Root cause:", *cause)
+	} else if r.RootCause != "" {
 		w.writeIndented(style.Red(style.Bold("Root cause:"))+" ", "            ", terminal.Line(r.causeSentence()))
-		w.blankLine()
+	}
+	w.blankLine()
+	if r.CauseFirst {
+		shown = r.BesideCause(shown)
 	}
 	if r.Title != "" {
 		w.WriteString(style.Bold(terminal.Line(r.Title)) + "\n")
@@ -32,10 +38,8 @@ func (r *Report) text(style terminal.Style) string {
 		w.writeIndented("Note:      ", "           ", note)
 	}
 	w.blankLine()
-	if len(r.Clients) > 0 {
-		w.WriteString(style.Bold("Clients") + "\n")
-		w.verdicts(r.Clients, r.Required)
-		w.blankLine()
+	if !r.CauseFirst {
+		w.clients(r)
 	}
 	if len(r.Steps) > 0 {
 		w.WriteString(style.Bold("Steps") + "\n")
@@ -44,12 +48,15 @@ func (r *Report) text(style terminal.Style) string {
 			w.writeIndented(indent, indent, step.Detail)
 		}
 		w.blankLine()
-		if len(r.Findings) > 0 {
-			w.WriteString(style.Bold("Findings") + "\n")
-		}
+	}
+	if r.CauseFirst {
+		w.clients(r)
+	}
+	if len(r.Steps) > 0 && len(shown) > 0 {
+		w.WriteString(style.Bold("Findings") + "\n")
 	}
 	inSDKGroup := false
-	for _, f := range r.folded() {
+	for _, f := range shown {
 		if rank(f) == warnedBySDK && !inSDKGroup {
 			w.WriteString(style.Bold(SDKHeading) + "\n")
 			w.writeIndented("", "", terminal.Line(SDKRemark(f.SDK)))
@@ -69,6 +76,33 @@ func (r *Report) text(style terminal.Style) string {
 	}
 	w.WriteString("Overall: " + verdict + "\n")
 	return w.String()
+}
+
+func (w *textWriter) clients(r *Report) {
+	if len(r.Clients) == 0 {
+		return
+	}
+	w.WriteString(w.style.Bold("Clients") + "\n")
+	if r.CauseFirst {
+		w.briefVerdicts(r)
+	} else {
+		w.verdicts(r.Clients, r.Required)
+	}
+	w.blankLine()
+}
+
+// CauseText returns a root cause for a terminal, after a label such as "Root cause:".
+func CauseText(label string, f Finding, style terminal.Style) string {
+	w := &textWriter{style: style}
+	w.cause(label, f)
+	return w.String()
+}
+
+func (w *textWriter) cause(label string, f Finding) {
+	const margin = "  "
+	f.Fix = ShowLineBreaks(f.Fix)
+	w.writeIndented(w.style.Red(w.style.Bold(label))+" ", strings.Repeat(" ", len(label)+1), terminal.Line(f.Title+" ["+f.Code+"]"))
+	w.details(f, margin)
 }
 
 func (w *textWriter) blankLine() {
@@ -143,6 +177,9 @@ func (w *textWriter) finding(f Finding) {
 func (w *textWriter) details(f Finding, margin string) {
 	w.labelled(margin, fact{"At", terminal.Visible(f.place())})
 	w.writeIndented(margin, margin, f.Detail)
+	for line := range strings.Lines(terminal.Safe(f.Excerpt)) {
+		w.WriteString(margin + w.style.Dim("|") + strings.TrimRight(" "+line, " \n") + "\n")
+	}
 	w.comparison(f, margin)
 	w.labelled(margin, f.advice()...)
 	if f.Spec != "" { // never wrapped, so that it can be clicked
@@ -152,6 +189,10 @@ func (w *textWriter) details(f Finding, margin string) {
 
 func (w *textWriter) labelled(margin string, facts ...fact) {
 	for _, f := range facts {
+		if f.label == remedyLabel { // never wrapped, so that it can be copied
+			w.WriteString(margin + f.label + ": " + terminal.Line(f.value) + "\n")
+			continue
+		}
 		w.writeIndented(margin+f.label+": ", margin+strings.Repeat(" ", len(f.label)+2), f.value)
 	}
 }

@@ -44,6 +44,16 @@ func (w *textWriter) verdicts(verdicts []Verdict, required []string) {
 	}
 }
 
+// briefVerdicts gives the clients with one verdict one line. A reason is left out where the root cause is that.
+func (w *textWriter) briefVerdicts(r *Report) {
+	margin := strings.Repeat(" ", labelWidth)
+	for _, group := range r.ClientGroups() {
+		label := terminal.Line(group.Label())
+		text := strings.Join(group.Names, ", ") + ". " + group.Why()
+		w.writeIndented(w.paintVerdict(group.Verdict, label)+strings.Repeat(" ", max(1, labelWidth-len(label))), margin, terminal.Line(text))
+	}
+}
+
 func (w *textWriter) paintVerdict(v Verdict, text string) string {
 	switch {
 	case v.Verdict == Works:

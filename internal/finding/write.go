@@ -185,9 +185,11 @@ func (r *Report) facts() []fact {
 	return nonEmpty(fact{"Target", r.Target}, fact{"Revision", r.Revision}, fact{"Transport", r.Transport}, fact{"Found", offers})
 }
 
+const remedyLabel = "Try"
+
 // advice returns the clients that a finding breaks, its fix and its notes.
 func (f Finding) advice() []fact {
-	facts := []fact{{"Breaks", f.BrokenClients()}, {"Fix", f.Fix}}
+	facts := []fact{{"Breaks", f.BrokenClients()}, {"Fix", f.Fix}, {remedyLabel, f.Remedy.Flag()}}
 	for _, note := range f.Notes {
 		facts = append(facts, fact{"Note", note})
 	}

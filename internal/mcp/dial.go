@@ -25,7 +25,7 @@ func (c *Client) use(conn transport.Conn) {
 
 func (c *Client) startProcess() error {
 	t := c.opts.Target
-	conn, err := transport.StartStdio(transport.StdioOptions{Command: t.Command, Env: t.Env, Dir: t.Dir,
+	conn, err := transport.StartStdio(transport.StdioOptions{Command: t.Command, Env: t.Env, Inherited: t.Inherited, Dir: t.Dir,
 		Label: c.opts.Endpoint(), Limits: c.opts.Limits, Recorder: c.opts.Recorder, Handler: c.handler()})
 	if err == nil {
 		c.use(conn)

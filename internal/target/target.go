@@ -33,6 +33,8 @@ type Target struct {
 	Command   []string          // the program and its arguments
 	Env       map[string]string // added to the process's environment
 	Dir       string            // the process's working folder
+	// Inherited takes the place of our own environment unless it is nil. Each is NAME=VALUE.
+	Inherited []string
 }
 
 // Endpoint returns the URL, or the command line quoted as a shell and Parse read it.

@@ -44,6 +44,9 @@ const (
 	CodeCORSOff    = "cors-off"
 )
 
+// IsOutOfReach reports whether a code is one of those.
+func IsOutOfReach(code string) bool { return code == CodeOutOfReach || code == CodeCORSOff }
+
 type cause struct {
 	finding.Break
 	of *finding.Finding
@@ -83,7 +86,7 @@ func (p *Profile) verdict(seen Seen) finding.Verdict {
 	}
 	worst := causes[0]
 	v.Verdict, v.Stage, v.Reason, v.Fix = finding.Degraded, worst.Stage, reason(worst.of), worst.of.Fix
-	v.OutOfReach = worst.of.Code == CodeOutOfReach || worst.of.Code == CodeCORSOff
+	v.OutOfReach = IsOutOfReach(worst.of.Code)
 	if worst.Lost == "" || len(seen.Tools) > 0 && !slices.ContainsFunc(seen.Tools, func(name string) bool { return !lost[name] }) {
 		v.Verdict, v.Lost = finding.Fails, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 )
 
@@ -16,6 +17,8 @@ type Assessment struct {
 	Clients []finding.Verdict
 	// Findings are those that break a client, the worst first.
 	Findings []finding.Finding
+	// Notable has the other faults too.
+	Notable []finding.Finding
 }
 
 // Listed is a list as it was read, with the error that ended the reading, if any.
@@ -38,6 +41,35 @@ func NewSurvey(conn *connect.Connection, info mcp.Info, lists map[mcp.Kind]Liste
 	}
 	r.seen = nil
 	return &Survey{r}
+}
+
+// SurveyClient is NewSurvey for a client that is open. It also probes CORS, and tries a stateless server with
+// initialize, so that no client is left untried.
+func SurveyClient(ctx context.Context, conn *connect.Connection, client *mcp.Client, lists map[mcp.Kind]Listed) *Survey {
+	r := newRun(ctx, conn, Options{})
+	r.client = client
+	r.take(client.Info(), lists)
+	r.tryBrowser()
+	if client.Info().HandshakeRefusal == nil {
+		r.tryOtherClients()
+	}
+	return &Survey{r}
+}
+
+// AssessFor is Assess for the calls of one tool, or with "" for the whole server.
+func (s *Survey) AssessFor(tool string) Assessment {
+	findings := s.run.withTraffic()
+	if tool != "" {
+		keepStopping(findings, mcp.Tools.Method, transcript.MethodCallTool, tool)
+	}
+	return s.run.assess(findings, "")
+}
+
+// keepStopping leaves each finding the breaks that keep a client from one request.
+func keepStopping(findings []finding.Finding, listMethod, method, item string) {
+	for i, f := range findings {
+		findings[i].Breaks = clients.Stopping(f.Breaks, listMethod, method, item)
+	}
 }
 
 // take judges what another client has read.
@@ -88,7 +120,8 @@ func (r *run) assess(findings []finding.Finding, doubt string) Assessment {
 	for i, v := range a.Clients {
 		a.Clients[i] = v.Masked(r.conn.Scrub)
 	}
-	a.Findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return len(f.Breaks) == 0 })
+	a.Notable = findings
+	a.Findings = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return len(f.Breaks) == 0 })
 	return a
 }
 
@@ -131,8 +164,6 @@ func AssessAttempt(ctx context.Context, conn *connect.Connection, client *mcp.Cl
 		r.collect(s)
 	}
 	findings := r.withTraffic()
-	for i, f := range findings {
-		findings[i].Breaks = clients.Stopping(f.Breaks, kind.Method, method, r.only)
-	}
+	keepStopping(findings, kind.Method, method, r.only)
 	return r.assess(findings, doubt)
 }

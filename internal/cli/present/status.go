@@ -212,9 +212,25 @@ func (s *Status) Progress(e mcp.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.drawn) >= redrawEvery || e.Kind == mcp.TaskChanged {
-		s.progress, s.drawn = s.style.Dim(terminal.Truncate(terminal.Line(text), max(s.style.Width-1, 0))), time.Now()
-		_, _ = io.WriteString(s.to, eraseLine+s.progress)
+		s.draw(text)
 	}
+}
+
+// Doing shows what a diagnosis is busy with on the last line of a terminal.
+func (s *Status) Doing(text string) {
+	if !s.terminal {
+		return
+	}
+	text = s.masked(text)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.draw(text + "…")
+}
+
+// draw replaces the progress. The caller holds s.mu.
+func (s *Status) draw(text string) {
+	s.progress, s.drawn = s.style.Dim(terminal.Truncate(terminal.Line(text), max(s.style.Width-1, 0))), time.Now()
+	_, _ = io.WriteString(s.to, eraseLine+s.progress)
 }
 
 func (s *Status) EndProgress() {

@@ -43,7 +43,7 @@ func startProcess(opts StdioOptions) (*child, error) {
 	if opts.Dir != "" && (err != nil || !info.IsDir()) {
 		return nil, &Error{Kind: NotStarted, Message: fmt.Sprintf("The working folder %q does not exist.", opts.Dir), Err: err}
 	}
-	cmd := &exec.Cmd{Args: opts.Command, Dir: opts.Dir}
+	cmd := &exec.Cmd{Args: opts.Command, Dir: opts.Dir, Env: opts.Inherited}
 	env := process.NewEnvironment(cmd.Environ()).Without("MCPSCOPE_").With(opts.Env)
 	cmd.Env = env.Pairs
 	cmd.Path, err = findProgram(opts, env.Get("PATH"))

@@ -12,13 +12,14 @@ import (
 )
 
 type StdioOptions struct {
-	Command  []string
-	Env      map[string]string // on top of our own environment, less MCPSCOPE_*
-	Dir      string
-	Label    string // the command line, for the transcript
-	Limits   limit.Limits
-	Recorder *transcript.Recorder
-	Handler  Handler
+	Command   []string
+	Env       map[string]string // on top of Inherited, less MCPSCOPE_*
+	Inherited []string          // our own environment if nil
+	Dir       string
+	Label     string // the command line, for the transcript
+	Limits    limit.Limits
+	Recorder  *transcript.Recorder
+	Handler   Handler
 }
 
 // Stdio is a connection to a process over its standard streams.

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/oauth/signin"
+)
+
+// doctorFlags are the flags of doctor.
+type doctorFlags struct {
+	target     targetFlags
+	report     reportFlags
+	clients    clientFlag
+	signIn     loginFlags
+	tool, args string
+	login      bool
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	var f doctorFlags
+	cmd := &cobra.Command{
+		Use:   "doctor [SERVER|URL]",
+		Short: "Name the root cause of a server that does not work",
+		Long: `Go through config, start, reach, authorize, connect, list and call. Stop at the first broken step, and give
+one root cause, its evidence and its fix. A tool is called only if --tool names it.`,
+		Example: `  mcpscope doctor --command 'uvx my-server'
+  mcpscope doctor https://example.com/mcp --login
+  mcpscope doctor weather --client claude-desktop --tool forecast --args '{"city": "Bern"}'`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.takeTarget(&f.target, args); err != nil {
+				return err
+			}
+			return a.doctor(cmd.Context(), &f)
+		},
+	}
+	f.target.register(cmd)
+	f.report.register(cmd)
+	f.clients.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.tool, "tool", "", "also call the tool with this `NAME`, once")
+	flags.StringVar(&f.args, "args", "", "its arguments: `JSON`, @FILE, or - for stdin")
+	flags.BoolVar(&f.login, "login", false, "also sign in, and try the token and its renewal")
+	f.signIn.register(cmd)
+	return cmd
+}
+
+func (a *app) doctor(ctx context.Context, f *doctorFlags) (err error) {
+	opts := doctor.Options{Tool: f.tool, Progress: a.notes().Doing}
+	opts.Clients, err = f.clients.selection()
+	if err != nil {
+		return err
+	}
+	if f.args != "" && f.tool == "" {
+		return errors.New("--args needs --tool")
+	}
+	opts.Arguments, err = a.readObject(ctx, "--args", f.args)
+	if err != nil {
+		return err
+	}
+	choices, err := f.signIn.choices()
+	if err != nil {
+		return err
+	}
+	if chosen := choices.Describe(); len(chosen) > 0 && !f.login {
+		return fmt.Errorf("a choice for the sign-in needs --login: %s", chosen[0])
+	}
+	return a.withTarget(ctx, &f.target, func(run *oneShot) error {
+		if f.login {
+			opts.SignIn = func(ctx context.Context) (*signin.Attempt, error) {
+				return run.conn.Account().SignIn(ctx, choices, signin.Terminal{OpenURL: a.showSignInLink(!f.signIn.noOpen)})
+			}
+		}
+		report := doctor.Walk(run.ctx, run.conn, opts)
+		a.notes().EndProgress()
+		return a.report(&f.report, report)
+	})
+}

@@ -1,0 +1,90 @@
+package cause
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"mcpscope/internal/connect"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
+)
+
+// Progress is told what the doctor is doing, in a few words. It may be nil.
+type Progress func(doing string)
+
+func (p Progress) Say(format string, args ...any) {
+	if p != nil {
+		p(fmt.Sprintf(format, args...))
+	}
+}
+
+// Attempt is one way to open a client of a connection. An experiment changes one thing in it.
+type Attempt struct {
+	Conn     *connect.Connection
+	Options  connect.ClientOptions
+	Progress Progress
+	// Patient allows experiments that take more than a few seconds. Without it, a user is waiting for an error message.
+	Patient bool
+}
+
+// Failure is something that went wrong in an attempt.
+type Failure struct {
+	Attempt
+	Err error
+
+	// These are zero if the handshake failed.
+	Client  *mcp.Client
+	Request mcp.Request
+	Result  mcp.Result
+}
+
+// Transport returns the failure of the transport. Its Kind is "" if the error is of another type.
+func (f Failure) Transport() transport.Error {
+	if e, ok := errors.AsType[*transport.Error](f.Err); ok {
+		return *e
+	}
+	return transport.Error{Message: f.Err.Error(), Entries: f.Result.Entries}
+}
+
+// NotKnown returns the finding that says only what was seen.
+func (f Failure) NotKnown() finding.Finding {
+	seen := f.Transport()
+	found := NotKnown.Finding(seen.Entries, "%s", seen.Message)
+	found.Excerpt = seen.Excerpt
+	return found
+}
+
+// StillAnswers reports whether the client's server answers a harmless request in time. An error is an answer too.
+func (f Failure) StillAnswers(ctx context.Context, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	method := "ping"
+	if f.Client.Info().Revision.Stateless {
+		method = transcript.MethodDiscover
+	}
+	message, header := f.Client.Prepare(method, nil)
+	_, err := f.Client.Conn().Call(ctx, transport.Request{Message: message, Header: header})
+	return err == nil
+}
+
+// Error is an error whose root cause has been found.
+type Error struct {
+	Cause finding.Finding
+	Err   error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Of returns the root cause of an error, if that has been found.
+func Of(err error) (finding.Finding, bool) {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Cause, true
+	}
+	return finding.Finding{}, false
+}

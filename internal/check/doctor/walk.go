@@ -1,0 +1,238 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"mcpscope/internal/check/clients"
+	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/check/doctor/access"
+	"mcpscope/internal/check/doctor/cause"
+	"mcpscope/internal/check/doctor/local"
+	"mcpscope/internal/check/doctor/remote"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// Options choose what a walk does. With the zero value it stops after the lists.
+type Options struct {
+	// Clients must work: what breaks one of them is a root cause.
+	Clients clients.Selection
+	// Config are the findings about the server's entry in a config file.
+	Config []finding.Finding
+	// Tool is called with Arguments, unless it is "".
+	Tool      string
+	Arguments rawjson.Value
+	SignIn    access.SignIn // nil signs nobody in
+	Progress  cause.Progress
+}
+
+// walk is one run of the doctor.
+type walk struct {
+	Options
+	*record
+	attempt cause.Attempt
+	client  *mcp.Client
+	lists   map[mcp.Kind]conformance.Listed
+	survey  *conformance.Survey
+}
+
+// Walk takes each step until one is broken, with clients of its own. It always returns a report. If ctx is
+// cancelled, that is Stopped.
+func Walk(ctx context.Context, conn *connect.Connection, opts Options) *finding.Report {
+	w := &walk{Options: opts, record: newRecord(conn.Endpoint(), opts.Clients), lists: map[mcp.Kind]conformance.Listed{},
+		attempt: cause.Attempt{Conn: conn, Progress: opts.Progress, Patient: true,
+			Options: connect.ClientOptions{Decline: true, NoStream: true, HandshakeFirst: opts.Clients.NeedsHandshake()}}}
+	ctx = transcript.WithCall(ctx, "")
+	for _, step := range []func(context.Context) bool{w.readConfig, w.open, w.vary, w.list, w.call} {
+		if !step(ctx) {
+			break
+		}
+	}
+	if w.client != nil {
+		w.client.Close()
+	}
+	w.report.Stopped = errors.Is(ctx.Err(), context.Canceled)
+	var assessment conformance.Assessment
+	if w.survey != nil {
+		assessment = w.survey.AssessFor(w.Tool)
+	}
+	w.conclude(assessment.Clients)
+	w.report.Mask(conn.Scrub)
+	return w.report
+}
+
+// note adds findings as the user may see them, and reports whether the walk can go on.
+func (w *walk) note(step string, findings ...finding.Finding) bool {
+	for _, f := range findings {
+		w.add(step, forUser(w.attempt.Conn, f))
+	}
+	return !w.broken()
+}
+
+// fail diagnoses an error in a step.
+func (w *walk) fail(ctx context.Context, step string, f cause.Failure) {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return
+	}
+	f.Attempt, f.Client = w.attempt, w.client
+	for _, found := range diagnose(ctx, f) {
+		w.add(step, found)
+	}
+}
+
+func (w *walk) readConfig(context.Context) bool {
+	t := w.attempt.Conn.Profile().Target
+	if t.Name == "" {
+		w.skip(cause.Config, "The server is not from a config file.")
+	} else {
+		w.pass(cause.Config, "The entry %q was read.", t.Name)
+	}
+	if t.URL == "" {
+		w.skip(cause.Reach, "A process has no address.")
+		w.skip(cause.Authorize, "A process takes its credentials from its variables.")
+	} else {
+		w.skip(cause.Start, "The server has a URL, so nothing is started.")
+	}
+	return w.note(cause.Config, w.Config...)
+}
+
+// open takes the steps from start to connect, which one handshake proves.
+func (w *walk) open(ctx context.Context) bool {
+	first := cause.Reach
+	if isProcess(w.attempt.Conn) {
+		first = cause.Start
+		w.Progress.Say("Starting the process")
+	} else {
+		w.Progress.Say("Connecting")
+	}
+	client, err := open(ctx, w.attempt)
+	if w.SignIn != nil && first == cause.Reach && (err == nil || transport.KindOf(err) == transport.Unauthorized) {
+		if client != nil {
+			client.Close()
+		}
+		if !w.note(cause.Authorize, inStep(cause.Authorize, access.Login(ctx, w.attempt, w.SignIn))...) {
+			return false
+		}
+		client, err = open(ctx, w.attempt)
+	}
+	if err != nil {
+		w.fail(ctx, first, cause.Failure{Err: err})
+		return false
+	}
+	w.client = client
+	info := client.Info()
+	w.report.Revision, w.report.Transport = info.Revision.Name, string(info.Transport)
+	if first == cause.Start {
+		w.pass(cause.Start, "The process runs.")
+	} else {
+		w.pass(cause.Reach, "The server answers.")
+		w.pass(cause.Authorize, "The server accepts the requests.")
+	}
+	w.pass(cause.Connect, "%s", describeHandshake(info))
+	return true
+}
+
+func describeHandshake(info mcp.Info) string {
+	text := fmt.Sprintf("It took %s, in revision %s.", info.Took.Round(time.Millisecond), info.ProtocolVersion)
+	if info.Name() == "" {
+		return text
+	}
+	return fmt.Sprintf("%s The server calls itself %q.", text, transcript.Excerpt([]byte(info.Name())))
+}
+
+// vary looks for the faults that one handshake of ours gets past.
+func (w *walk) vary(ctx context.Context) bool {
+	if isProcess(w.attempt.Conn) {
+		return w.noteTolerated(cause.Connect)
+	}
+	ctx = transcript.WithPurpose(ctx, transcript.Check)
+	return w.note(cause.Authorize, inStep(cause.Authorize, access.Accepted(ctx, w.attempt))...) &&
+		w.note(cause.Reach, remote.Vary(ctx, w.attempt, w.client)...)
+}
+
+func (w *walk) noteTolerated(step string) bool {
+	if root, found := local.Tolerated(w.attempt.Conn.Findings()); found {
+		return w.note(step, root)
+	}
+	return true
+}
+
+func (w *walk) list(ctx context.Context) bool {
+	var counts []string
+	w.client.AwaitRoots(ctx)
+	for _, kind := range mcp.Kinds() {
+		// Some servers have tools and do not declare them.
+		declared := w.client.Info().Offers(kind.Capability)
+		if !declared && kind != mcp.Tools {
+			continue
+		}
+		w.Progress.Say("Listing the %s", kind.Noun)
+		began := time.Now()
+		list, err := w.client.List(ctx, kind)
+		if err != nil && declared && (kind == mcp.Tools || !mcp.IsMethodNotFound(err)) {
+			w.fail(ctx, cause.List, cause.Failure{Err: err, Request: mcp.Request{Method: kind.Method}, Result: mcp.Result{Entries: list.Entries, Took: time.Since(began)}})
+			return false
+		}
+		if declared || err == nil {
+			w.lists[kind] = conformance.Listed{List: list, Err: err}
+		}
+		if len(list.Items) > 0 || kind == mcp.Tools {
+			counts = append(counts, english.Plural(len(list.Items), strings.TrimSuffix(kind.Noun, "s"), ""))
+		}
+	}
+	w.pass(cause.List, "It offers %s.", english.WordSeries(counts, "and"))
+	if !w.noteTolerated(cause.List) {
+		return false
+	}
+	w.Progress.Say("Judging it as other clients do")
+	w.survey = conformance.SurveyClient(ctx, w.attempt.Conn, w.client, w.lists)
+	return w.noteAssessment(cause.List)
+}
+
+// noteAssessment adds what the conformance rules have found so far. latest is the step that was just taken.
+func (w *walk) noteAssessment(latest string) bool {
+	for _, f := range w.survey.AssessFor(w.Tool).Notable {
+		w.addJudged(latest, f)
+	}
+	return !w.broken()
+}
+
+func (w *walk) call(ctx context.Context) bool {
+	if w.Tool == "" {
+		w.skip(cause.Call, "No tool was named, so none was called.")
+		return true
+	}
+	tools := w.lists[mcp.Tools].List
+	if tools == nil {
+		tools = &mcp.List{}
+	}
+	tool, listed := tools.Find(w.Tool)
+	if !listed {
+		return w.note(cause.Call, explainUnlisted(w.Tool, tools))
+	}
+	w.Progress.Say("Calling %s", w.Tool)
+	request := mcp.CallTool(w.Tool, w.Arguments)
+	result, err := w.client.Do(transcript.WithCall(ctx, transcript.NewID()), request)
+	invalid, isInvalid := explainArguments(tool, request.Params.Get("arguments"), result, w.attempt.Conn.Options().Limits)
+	switch {
+	case isInvalid && (result.IsError() || result.Outcome == transcript.RPCError):
+		return w.note(cause.Call, invalid)
+	case err != nil:
+		w.fail(ctx, cause.Call, cause.Failure{Err: err, Request: request, Result: result})
+		return false
+	case result.IsError():
+		return w.note(cause.Call, explainToolError(w.Tool, result.Value, result.Entries))
+	}
+	w.pass(cause.Call, "%s gave its result in %s.", w.Tool, result.Took.Round(time.Millisecond))
+	return w.noteTolerated(cause.Call) && w.noteAssessment(cause.Call)
+}
