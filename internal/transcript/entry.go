@@ -88,7 +88,7 @@ type Entry struct {
 	Timings  Timings           `json:"timings"`
 	Failure  *Failure          `json:"failure,omitempty"`
 	Findings []finding.Finding `json:"findings,omitempty"`
-	// Extra is a JSON object with what an imported file said beyond the fields above.
+	// Extra is a JSON object with what an imported file said beyond the fields above, and with the Process.
 	Extra rawjson.Value `json:"extra,omitempty"`
 }
 

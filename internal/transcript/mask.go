@@ -38,6 +38,7 @@ func (e *Entry) Mask(known *redact.Secrets) {
 		e.Failure = &Failure{Kind: e.Failure.Kind, Message: known.Text(e.Failure.Message)}
 	}
 	e.Findings = finding.Masked(e.Findings, known.Text)
+	e.maskProcess(known)
 	e.mapEvents(func(raw []byte) []byte { return e.maskEvent(raw, isMCP, known) })
 	if isMCP {
 		for text := range e.messageTexts(slices.Values(e.Events)) {

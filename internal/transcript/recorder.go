@@ -157,7 +157,11 @@ func (r *Recorder) Scrub(text string) string { return r.secrets.Text(text) }
 // Begin starts an entry. The caller sets Transport and Request, and FromServer if it applies.
 // The purpose, the call and the trails come from ctx.
 func (r *Recorder) Begin(ctx context.Context, e Entry) *Draft {
-	d := r.prepare(ctx, e)
+	return r.prepare(ctx, e).announce()
+}
+
+// announce gives the sink a new entry.
+func (d *Draft) announce() *Draft {
 	d.mu.Lock()
 	defer d.unlock()
 	d.put()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -22,6 +23,10 @@ type StdioRecorder struct {
 	Revision string // the negotiated one, for a client's request that names none
 
 	Client, Server Matcher // the open requests of each side
+
+	processMu sync.Mutex
+	process   *Process // the latest from SetProcess
+	first     *Draft
 }
 
 // Line is a line of either stream, without its end.
@@ -45,7 +50,11 @@ type Recorded struct {
 
 // Begin starts the entry of a line that the client sends. The caller adds it to Client, with its Waiter.
 func (s *StdioRecorder) Begin(ctx context.Context, text []byte) *Draft {
-	return s.Recorder.Begin(ctx, s.entry(Line{Text: text}))
+	return s.begin(ctx, s.entry(Line{Text: text}))
+}
+
+func (s *StdioRecorder) begin(ctx context.Context, e Entry) *Draft {
+	return s.keepFirst(s.Recorder.prepare(ctx, e)).announce()
 }
 
 // Record takes any other line. If its JSON is nested too deeply, it records nothing and returns the limit.
@@ -165,7 +174,7 @@ func (s *StdioRecorder) open(ctx context.Context, l Line, request *jsonrpc.Messa
 		s.Recorder.SetRevision(cmp.Or(RevisionOf(request), s.Revision))
 	}
 	sender.TakeID(request.ID).finish(l.At, End{Failure: &Failure{Kind: UnreadableKind, Message: "its id was used again before a reply came"}})
-	draft := s.Recorder.Begin(ctx, e)
+	draft := s.begin(ctx, e)
 	sender.Add(&OpenRequest{Message: request, Draft: draft})
 	sender.takeExcess().finish(l.At, End{Failure: tooManyOpen})
 	return draft.ID()
@@ -174,7 +183,9 @@ func (s *StdioRecorder) open(ctx context.Context, l Line, request *jsonrpc.Messa
 // Single records a line that is an entry on its own, and returns the entry's id.
 func (s *StdioRecorder) Single(ctx context.Context, l Line, end End) string {
 	end.Timings.Wait = 1 // with zero, the time until it is recorded would count
-	return s.Recorder.Add(ctx, s.entry(l), end)
+	d := s.keepFirst(s.Recorder.prepare(ctx, s.entry(l)))
+	d.Finish(end)
+	return d.ID()
 }
 
 // FinishAll removes the open requests and ends their Drafts. A subscription ends without a failure.

@@ -1,0 +1,99 @@
+package process
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Program is what a command leads to.
+type Program struct {
+	Path string // the executable file; "" if there is none
+	Real string // Path with its symbolic links followed
+	// Shebang is a script's #! line, without those two characters. Needs is the program that it names, which for
+	// "/usr/bin/env node" is "node", and Interpreter is that program's real file, or "" if there is none.
+	Shebang, Needs, Interpreter string
+}
+
+// Find returns the executable file for a command that is started in dir, or "". A bare name is searched for in
+// the absolute folders of searched, which is a value of PATH.
+func Find(command, dir, searched string) string {
+	files := []string{command}
+	if filepath.Base(command) == command {
+		files = nil
+		for _, folder := range filepath.SplitList(searched) {
+			if filepath.IsAbs(folder) {
+				files = append(files, filepath.Join(folder, command))
+			}
+		}
+	}
+	for _, file := range files {
+		if !filepath.IsAbs(file) {
+			file, _ = filepath.Abs(filepath.Join(dir, file))
+		}
+		if found, err := exec.LookPath(file); err == nil {
+			return found
+		}
+	}
+	return ""
+}
+
+// Resolve follows a command as Find does, and then its links and its #! line. It starts nothing.
+func Resolve(command, dir, searched string) Program {
+	p := Program{Path: Find(command, dir, searched)}
+	if p.Path == "" {
+		return p
+	}
+	p.Real, p.Shebang = followLinks(p.Path), readShebang(p.Path)
+	p.Needs = interpreterOf(p.Shebang)
+	if p.Needs != "" {
+		p.Interpreter = followLinks(Find(p.Needs, dir, searched))
+	}
+	return p
+}
+
+func followLinks(file string) string {
+	if followed, err := filepath.EvalSymlinks(file); err == nil && file != "" {
+		return followed
+	}
+	return file
+}
+
+// maxShebang is as much of the line as Linux reads.
+const maxShebang = 256
+
+func readShebang(file string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, maxShebang))
+	line, _, _ := bytes.Cut(start, []byte("\n"))
+	rest, isScript := bytes.CutPrefix(line, []byte("#!"))
+	if !isScript {
+		return ""
+	}
+	return strings.Trim(string(rest), " \t") // a carriage return stays, since the system takes it for part of the name
+}
+
+func interpreterOf(shebang string) string {
+	words := strings.FieldsFunc(shebang, func(r rune) bool { return r == ' ' || r == '\t' })
+	if len(words) == 0 {
+		return ""
+	}
+	if filepath.Base(words[0]) == "env" {
+		for _, word := range words[1:] {
+			if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+				return word
+			}
+		}
+	}
+	return words[0]
+}
