@@ -122,7 +122,7 @@ func Tabs(c workspace.Status) []Tab {
 	if c.Transport != transcript.Stdio {
 		tabs = append(tabs, Tab{"/auth", "Auth", "a"})
 	}
-	return append(tabs, Tab{"/conformance", "Conformance", "c"})
+	return append(tabs, Tab{"/doctor", "Doctor", "d"}, Tab{"/conformance", "Conformance", "c"})
 }
 
 // Sections returns the pages of the top bar.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/console/runs"
 	"mcpscope/internal/finding"
 	"mcpscope/views"
 )
@@ -34,19 +35,22 @@ func (r *request) stopCheck() error {
 }
 
 func (r *request) downloadCheck() error {
-	check := r.conn.Check.Status(r.ctx)
+	return r.downloadReport("conformance", r.conn.Check.Status(r.ctx))
+}
+
+func (r *request) downloadReport(name string, check runs.CheckStatus) error {
 	format, err := finding.ParseFormat(r.param("format"))
 	if err != nil {
 		return statusError{http.StatusNotFound, err}
 	}
 	if check.Report == nil {
-		return statusError{http.StatusNotFound, errors.New("there is no report yet: run the check first")}
+		return statusError{http.StatusNotFound, errors.New("there is no report yet: run it first")}
 	}
 	var file bytes.Buffer
 	if err := check.Report.Write(&file, format, finding.Options{}); err != nil {
 		return err
 	}
 	extension, mediaType := format.File()
-	r.attachment("conformance-"+check.Started.Format("20060102-150405")+extension, mediaType)
+	r.attachment(name+"-"+check.Started.Format("20060102-150405")+extension, mediaType)
 	return r.sendBytes(file.Bytes())
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/views"
@@ -58,6 +59,9 @@ func (r *request) reconnect() error {
 	}
 	if failure, ok := errors.AsType[*transport.Error](status.Err); ok && failure.Suggest != "" && r.field("suggested") != "" && p.Target.Name == "" {
 		p = p.MovedTo(failure.Suggest)
+	}
+	if choice := r.field("remedy"); choice != "" && err == nil {
+		p, err = r.ws.Policy().Apply(p, finding.Remedy{Choice: finding.Choice(choice), Value: r.field("value")})
 	}
 	if err == nil {
 		err = r.conn.Reconnect(p)

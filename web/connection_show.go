@@ -33,7 +33,11 @@ func (r *request) renderOverview(status int, questions []views.Question) error {
 		values["roots"] = draft.Values["roots"]
 	}
 	o := views.Overview{Form: r.connectForm(values), EditForm: draft.Problem != "", Questions: questions}
-	o.Drift = c.Lists.Drift()
+	o.Drift, o.Form.Focus = c.Lists.Drift(), r.query("edit")
+	o.EditForm = o.EditForm || o.Form.Focus != ""
+	if root, found := r.conn.Cause(r.ctx); found {
+		o.Cause = &root
+	}
 	if c.State == workspace.Connecting {
 		o.Stderr = r.conn.Log.Read(eventlog.Filter{Kind: mcp.Stderr, Limit: startupLines}).Lines
 	}
@@ -43,6 +47,7 @@ func (r *request) renderOverview(status int, questions []views.Question) error {
 		assessment := r.conn.Assess(r.ctx)
 		faults := slices.DeleteFunc(assessment.Findings, func(f finding.Finding) bool { return !f.Faulty() })
 		o.Clients, o.Warnings = assessment.Clients, views.MergeFindings(transcript.MergeFindings(c.Client.Findings(), faults), "")
+		o.Warnings = slices.DeleteFunc(o.Warnings, func(f finding.Finding) bool { return o.Cause != nil && f.Code == o.Cause.Code })
 		o.HasIcon = c.Icons.Has(c.Client.Info().ServerInfo)
 	}
 	if c.State == workspace.Ended && c.Client == nil {

@@ -103,6 +103,11 @@ func (s *server) routes(r chi.Router) {
 	post("/c/{connection}/conformance/stop", (*request).stopCheck)
 	get("/c/{connection}/conformance/report.{format}", (*request).downloadCheck)
 
+	get("/c/{connection}/doctor", (*request).showDoctor)
+	post("/c/{connection}/doctor", (*request).startDoctor)
+	post("/c/{connection}/doctor/stop", (*request).stopDoctor)
+	get("/c/{connection}/doctor/report.{format}", (*request).downloadDoctor)
+
 	get("/c/{connection}/auth", (*request).showAuth)
 	post("/c/{connection}/auth/diagnose", (*request).diagnose)
 	post("/c/{connection}/auth/sign-in", (*request).signIn)

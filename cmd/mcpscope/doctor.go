@@ -18,13 +18,13 @@ type doctorFlags struct {
 	clients    clientFlag
 	signIn     loginFlags
 	tool, args string
-	login      bool
+	login, tap bool
 }
 
 func (a *app) doctorCommand() *cobra.Command {
 	var f doctorFlags
 	cmd := &cobra.Command{
-		Use:   "doctor [SERVER|URL]",
+		Use:   "doctor [SERVER|URL|FILE.har]",
 		Short: "Name the root cause of a server that does not work",
 		Long: `Go through config, start, reach, authorize, connect, list and call. Stop at the first broken step, and give
 one root cause, its evidence and its fix. A tool is called only if --tool names it.`,
@@ -33,6 +33,9 @@ one root cause, its evidence and its fix. A tool is called only if --tool names 
   mcpscope doctor weather --client claude-desktop --tool forecast --args '{"city": "Bern"}'`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.tap || namesHAR(args) {
+				return a.doctorRecorded(cmd.Context(), &f, args)
+			}
 			if err := a.takeTarget(&f.target, args); err != nil {
 				return err
 			}
@@ -46,6 +49,7 @@ one root cause, its evidence and its fix. A tool is called only if --tool names 
 	flags.StringVar(&f.tool, "tool", "", "also call the tool with this `NAME`, once")
 	flags.StringVar(&f.args, "args", "", "its arguments: `JSON`, @FILE, or - for stdin")
 	flags.BoolVar(&f.login, "login", false, "also sign in, and try the token and its renewal")
+	flags.BoolVar(&f.tap, "tap", false, "read the latest tap, or the latest that has the argument in its name")
 	f.signIn.register(cmd)
 	return cmd
 }

@@ -49,7 +49,11 @@ func (a *app) exit(err error) int {
 	if !errors.Is(err, errPrinted) {
 		a.notes().Error("mcpscope", err)
 	}
-	return exitCode(err)
+	code := exitCode(err)
+	if code == exitNoConnection {
+		a.notes().Hint("To see each step, give the same server to: mcpscope doctor")
+	}
+	return code
 }
 
 // exitCode treats an error of no known type as a mistake in the usage or the configuration.

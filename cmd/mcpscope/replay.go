@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/check/replay"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/recording"
 )
@@ -77,25 +79,31 @@ func (a *app) confirmReplay(names []string) bool {
 const fromUsage = "if the file has several servers, use the one with this `TEXT` in its name, URL or command line"
 
 // readRecording reads a HAR file, and says on stderr what is wrong with it or left out.
-func (a *app) readRecording(path, from string) (*recording.Recording, error) {
+func (a *app) readRecording(path, from string) (recorded *recording.Recording, err error) {
+	err = a.readHAR(path, func(entries iter.Seq2[*transcript.Entry, error]) (err error) {
+		recorded, err = recording.Read(entries, from)
+		return err
+	})
+	if _, unclear := errors.AsType[*recording.ChoiceError](err); unclear {
+		return nil, fmt.Errorf("%w\nGive --from with a part of one of these", err)
+	}
+	return recorded, err
+}
+
+// readHAR gives read the entries of a file, and says on stderr what is wrong with it.
+func (a *app) readHAR(path string, read func(iter.Seq2[*transcript.Entry, error]) error) error {
 	settings, err := a.settings(nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
 	reader := har.NewReader(file, settings.Limits)
 	reader.Secrets().Mark(settings.SecretNames...)
-	recorded, err := recording.Read(reader.Entries(), from)
+	err = read(reader.Entries())
 	a.warn(reader.Summary().Warnings)
-	if _, unclear := errors.AsType[*recording.ChoiceError](err); unclear {
-		return nil, fmt.Errorf("%s: %w\nGive --from with a part of one of these", path, err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return recorded, nil
+	return flagged(path, err)
 }

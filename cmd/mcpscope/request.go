@@ -66,6 +66,7 @@ func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.V
 		run.ctx = transcript.WithCall(run.ctx, transcript.NewID())
 		result, err := send(run, r)
 		a.notes().EndProgress()
+		run.request, run.result = r, result
 		attempt := conformance.Attempt{Request: r, Result: result, Err: err}
 		if err == nil {
 			err = a.writeResult(out, result.Value, split)

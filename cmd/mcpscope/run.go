@@ -8,6 +8,8 @@ import (
 
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
@@ -24,6 +26,9 @@ type oneShot struct {
 	settings *config.Config
 	conn     *connect.Connection
 	client   *mcp.Client // set by withClient
+	// The request that the command is about and its result, once it has been sent.
+	request mcp.Request
+	result  mcp.Result
 }
 
 // targetRunner calls do with a connection to a command's target, and closes it afterwards.
@@ -136,11 +141,16 @@ func (a *app) withClientAs(ctx context.Context, f *targetFlags, named clients.Se
 	}
 	return a.withTarget(ctx, f, func(run *oneShot) (err error) {
 		defer func() { a.notes().Findings(run.conn.Findings()...) }()
-		run.client, err = run.conn.Open(run.ctx, connect.ClientOptions{Decline: true, OnEvent: onEvent, HandshakeFirst: named.NeedsHandshake()})
+		defer a.notes().EndProgress()
+		attempt := cause.Attempt{Conn: run.conn, Progress: a.notes().Doing,
+			Options: connect.ClientOptions{Decline: true, OnEvent: onEvent, HandshakeFirst: named.NeedsHandshake()}}
+		run.client, err = doctor.Open(run.ctx, attempt)
 		if err != nil {
 			return err
 		}
+		a.notes().EndProgress()
 		run.client.AwaitRoots(run.ctx)
-		return do(run)
+		err = do(run)
+		return doctor.Explain(run.ctx, cause.Failure{Attempt: attempt, Err: err, Client: run.client, Request: run.request, Result: run.result})
 	})
 }

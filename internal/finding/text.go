@@ -91,11 +91,15 @@ func (w *textWriter) clients(r *Report) {
 	w.blankLine()
 }
 
-// CauseText returns a root cause for a terminal, after a label such as "Root cause:".
-func CauseText(label string, f Finding, style terminal.Style) string {
-	w := &textWriter{style: style}
-	w.cause(label, f)
-	return w.String()
+// AsError returns a root cause as the text of an error: the first lines of a report, less the clients and the link.
+func (f Finding) AsError() string {
+	f.Breaks, f.Spec = nil, ""
+	if f.Remedy.Choice == ChooseSignIn {
+		f.Remedy = Remedy{} // its flag is the doctor's alone
+	}
+	w := &textWriter{}
+	w.cause("", f)
+	return strings.TrimSpace(w.String())
 }
 
 func (w *textWriter) cause(label string, f Finding) {

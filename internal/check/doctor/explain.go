@@ -10,6 +10,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"mcpscope/internal/check/doctor/access"
 	"mcpscope/internal/check/doctor/cause"
@@ -54,19 +55,45 @@ func open(ctx context.Context, a cause.Attempt) (*mcp.Client, error) {
 // Explain returns the failure's error, as a *cause.Error if its root cause can be named. It never sends the failed
 // request again, unless that only reads.
 func Explain(ctx context.Context, f cause.Failure) error {
-	if !isOfServer(f.Err) {
+	refused := transport.KindOf(f.Err) == transport.Unauthorized
+	if !isOfServer(f.Err) || refused && f.OwnOAuth {
 		return f.Err
+	}
+	if !f.Patient {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, briefTimeout)
+		defer cancel()
 	}
 	root := diagnose(ctx, f)[0]
 	err := f.Err
 	if early, ok := errors.AsType[*cause.Error](err); ok {
 		err = early.Err
 	}
-	if kindOf(root.Code).Vague {
+	err = f.Conn.ScrubError(err)
+	if kindOf(root.Code).Vague || root.Status != finding.Fail {
 		return err
 	}
 	return &cause.Error{Cause: root, Err: err}
 }
+
+// briefTimeout bounds the experiments for which a user waits beside an error.
+const briefTimeout = 12 * time.Second
+
+// Tolerated returns the root cause of the faults that a connection's clients have got past. It sends nothing.
+func Tolerated(conn *connect.Connection) (root finding.Finding, found bool) {
+	if isProcess(conn) {
+		root, found = local.Tolerated(conn.Findings())
+	}
+	return forUser(conn, root), found && root.Status == finding.Fail
+}
+
+// NeedsWalk reports whether a warning of our client may have a root cause that only experiments show.
+func NeedsWalk(warning finding.Finding) bool {
+	return warning.Code == "session-reopened" || warning.Code == "initialized-refused"
+}
+
+// Owns reports whether a code is that of one of Kinds.
+func Owns(code string) bool { return kindOf(code).Code != "" }
 
 // isOfServer reports whether an error can have a root cause. The user's own stop has none.
 func isOfServer(err error) bool {

@@ -17,10 +17,12 @@ const Title = "Doctor"
 type record struct {
 	report *finding.Report
 	named  clients.Selection
+	doubt  string // why no client is said to work, if the conformance rules give no verdict
 }
 
 func newRecord(target string, named clients.Selection) *record {
-	return &record{named: named, report: &finding.Report{Title: Title, Target: target, Steps: cause.Steps(), CauseFirst: true, FoldAfter: 3}}
+	return &record{named: named, doubt: "The server was not tried as far as its lists.",
+		report: &finding.Report{Title: Title, Target: target, Steps: cause.Steps(), CauseFirst: true, FoldAfter: 3}}
 }
 
 // order returns the place of a step, or -1 for a group that is none.
@@ -34,6 +36,26 @@ func (r *record) pass(step, detail string, args ...any) {
 }
 
 func (r *record) skip(step, why string) { r.report.Steps[order(step)].Detail = why }
+
+// skipOthers skips the steps that are only for the other kind of server.
+func (r *record) skipOthers(isProcess bool) {
+	if isProcess {
+		r.skip(cause.Reach, "A process has no address.")
+		r.skip(cause.Authorize, "A process takes its credentials from its variables.")
+	} else {
+		r.skip(cause.Start, "The server has a URL, so nothing is started.")
+	}
+}
+
+// passOpening passes the steps before the handshake.
+func (r *record) passOpening(isProcess bool) {
+	if isProcess {
+		r.pass(cause.Start, "The process runs.")
+	} else {
+		r.pass(cause.Reach, "The server answers.")
+		r.pass(cause.Authorize, "The server accepts the requests.")
+	}
+}
 
 // add notes a finding that showed in a step. It belongs to that, or to its own if that is later or is "authorize".
 func (r *record) add(step string, f finding.Finding) {
@@ -154,7 +176,7 @@ func (r *record) fillSteps(last int) {
 
 // verdicts adds what the doctor's own findings say of each client to the verdicts of the conformance rules.
 func (r *record) verdicts(judged []finding.Verdict) []finding.Verdict {
-	doubt := "The server was not tried as far as its lists."
+	doubt := r.doubt
 	if root := r.report.Cause(); root != nil {
 		doubt = "It is not known whether this stops the client: " + root.Title
 	}

@@ -47,7 +47,7 @@ var (
 
 func requestKinds() []cause.Kind {
 	return []cause.Kind{handshakeRefused, revisionRefused, replyUnreadable, limitCrossed, requestRefused, requestSlow, serverBlocked,
-		toolNotListed, argumentsInvalid, toolFailed}
+		toolNotListed, argumentsInvalid, toolFailed, noResult}
 }
 
 // explainRequest takes a failure for which the transport shows no cause. seen says what is known so far, unless it is zero.
@@ -59,8 +59,7 @@ func explainRequest(ctx context.Context, f cause.Failure, seen finding.Finding) 
 	case answered && f.Client == nil:
 		root = explainHandshakeError(ctx, f, rpcErr)
 	case answered:
-		root = requestRefused.Finding(f.Result.Entries, "%s got the %s: %s", f.Request.Method, rpcErr.Label(), transcript.Excerpt([]byte(rpcErr.Message)))
-		root.Fix = cmp.Or(mcp.Explain(rpcErr), root.Fix)
+		root = explainRefusal(f.Request.Method, rpcErr, f.Result.Entries)
 	case failure.Kind == transport.Unreadable:
 		root = replyUnreadable.Finding(failure.Entries, "%s", failure.Message)
 		root.Excerpt, root.Fix = failure.Excerpt, cmp.Or(failure.Fix, root.Fix)
@@ -77,6 +76,18 @@ func explainRequest(ctx context.Context, f cause.Failure, seen finding.Finding) 
 	return root
 }
 
+func describeRefusal(request string, refusal *jsonrpc.Error) string {
+	return request + " got the " + refusal.Label() + ": " + transcript.Excerpt([]byte(refusal.Message))
+}
+
+func explainRefusal(method string, refusal *jsonrpc.Error, entries []string) finding.Finding {
+	f := requestRefused.Finding(entries, "%s", describeRefusal(method, refusal))
+	if refusal.Code != jsonrpc.CodeMissingCapability { // that advice names a flag
+		f.Fix = cmp.Or(mcp.Explain(refusal), f.Fix)
+	}
+	return f
+}
+
 // experimentTimeout is how long a server has to answer a harmless request.
 const experimentTimeout = 2 * time.Second
 
@@ -84,7 +95,7 @@ const experimentTimeout = 2 * time.Second
 var olderRevisions = []string{"2025-06-18", "2025-03-26", "2024-11-05"}
 
 func explainHandshakeError(ctx context.Context, f cause.Failure, refusal *jsonrpc.Error) finding.Finding {
-	said := "The handshake got the " + refusal.Label() + ": " + transcript.Excerpt([]byte(refusal.Message))
+	said := describeRefusal("The handshake", refusal)
 	tries := olderRevisions
 	pinned := cmp.Or(f.Options.Revision, f.Conn.Profile().Revision)
 	if pinned != "" {

@@ -97,12 +97,7 @@ func (w *walk) readConfig(context.Context) bool {
 	} else {
 		w.pass(cause.Config, "The entry %q was read.", t.Name)
 	}
-	if t.URL == "" {
-		w.skip(cause.Reach, "A process has no address.")
-		w.skip(cause.Authorize, "A process takes its credentials from its variables.")
-	} else {
-		w.skip(cause.Start, "The server has a URL, so nothing is started.")
-	}
+	w.skipOthers(t.URL == "")
 	return w.note(cause.Config, w.Config...)
 }
 
@@ -132,12 +127,7 @@ func (w *walk) open(ctx context.Context) bool {
 	w.client = client
 	info := client.Info()
 	w.report.Revision, w.report.Transport = info.Revision.Name, string(info.Transport)
-	if first == cause.Start {
-		w.pass(cause.Start, "The process runs.")
-	} else {
-		w.pass(cause.Reach, "The server answers.")
-		w.pass(cause.Authorize, "The server accepts the requests.")
-	}
+	w.passOpening(first == cause.Start)
 	w.pass(cause.Connect, "%s", describeHandshake(info))
 	return true
 }

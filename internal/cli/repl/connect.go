@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
@@ -84,7 +86,8 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 	s.disconnect()
 	s.Status.ForgetAll()
 	s.destination, s.profile, s.conn = &d, p, conn
-	client, err := conn.Open(ctx, connect.ClientOptions{Listen: true, RequestTimeout: s.Timeout, OnEvent: s.onEvent})
+	client, err := doctor.Open(ctx, s.attempt())
+	s.Status.EndProgress()
 	if err != nil {
 		s.Status.Findings(conn.Findings()...)
 		s.disconnect()
@@ -98,6 +101,11 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 		return err
 	}
 	return s.Out.Capabilities(info)
+}
+
+func (s *shell) attempt() cause.Attempt {
+	return cause.Attempt{Conn: s.conn, Progress: s.Status.Doing,
+		Options: connect.ClientOptions{Listen: true, RequestTimeout: s.Timeout, OnEvent: s.onEvent}}
 }
 
 func (s *shell) onEvent(e mcp.Event) {

@@ -9,6 +9,8 @@ import (
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/check/contract"
+	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/cli/callexpr"
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
@@ -113,6 +115,7 @@ func (s *shell) do(ctx context.Context, r mcp.Request) (mcp.Result, error) {
 		}
 	}
 	result, err := s.client.Do(transcript.WithCall(ctx, transcript.NewID()), r)
+	err = doctor.Explain(ctx, cause.Failure{Attempt: s.attempt(), Err: err, Client: s.client, Request: r, Result: result})
 	s.Status.EndProgress()
 	s.Status.Tolerated(s.client.Info(), result)
 	if err != nil {

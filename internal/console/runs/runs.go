@@ -1,4 +1,4 @@
-// Package runs runs the conformance check and the replay as jobs of the console. Each takes over a
+// Package runs runs the conformance check, the doctor and the replay as jobs of the console. Each takes over a
 // prepared connection, so the user's own session stays as it is.
 package runs
 
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpscope/internal/check/conformance"
+	"mcpscope/internal/check/doctor"
 	"mcpscope/internal/check/replay"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/console/job"
@@ -20,7 +21,7 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// CheckStatus is a conformance check at one moment. It is zero if there has been none.
+// CheckStatus is a conformance check or a walk of the doctor at one moment. It is zero if there has been none.
 type CheckStatus struct {
 	job.Status
 	Without  []string // the groups that it leaves out
@@ -31,8 +32,9 @@ type CheckStatus struct {
 // ErrChecking is the refusal to run two checks at once, each of which may start processes.
 var ErrChecking = errors.New("a check of another connection is running: wait for it, or stop it")
 
-// Check is the latest conformance check of one connection.
+// Check is the latest conformance check of one connection, or its latest walk of the doctor.
 type Check struct {
+	kind       string // of its stored result
 	connection string
 	results    Results
 	slot       *job.Slot[CheckStatus]
@@ -42,20 +44,38 @@ type Check struct {
 
 // NewCheck returns the Check of the connection with an id. Checks that share a slot run one at a time.
 func NewCheck(connection string, results Results, slot *job.Slot[CheckStatus], changed func()) *Check {
-	return &Check{connection: connection, results: results, slot: slot, changed: changed}
+	return &Check{kind: checkResult, connection: connection, results: results, slot: slot, changed: changed}
+}
+
+// NewDoctor returns the Check for the walks of the connection with an id.
+func NewDoctor(connection string, results Results, changed func()) *Check {
+	return &Check{kind: doctorResult, connection: connection, results: results, slot: &job.Slot[CheckStatus]{}, changed: changed}
 }
 
 // Start begins a check, unless this one is running. It closes conn.
 func (c *Check) Start(conn *connect.Connection, without []string) error {
+	return c.start(conn, without, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
+		return conformance.Check(ctx, conn, conformance.Options{Without: without, Progress: progress})
+	})
+}
+
+// StartDoctor is Start for a walk.
+func (c *Check) StartDoctor(conn *connect.Connection, opts doctor.Options) error {
+	return c.start(conn, nil, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
+		opts.Progress = func(doing string) { progress(conformance.Progress{Doing: doing}) }
+		return doctor.Walk(ctx, conn, opts)
+	})
+}
+
+func (c *Check) start(conn *connect.Connection, without []string, work func(context.Context, func(conformance.Progress)) *finding.Report) error {
 	started := c.slot.Start(CheckStatus{Without: without}, c.changed, func(ctx context.Context, j *job.Job[CheckStatus]) {
 		defer conn.Close()
 		ctx, cancel := context.WithTimeout(ctx, conn.Options().Limits.RequestMaximum)
 		defer cancel()
-		report := conformance.Check(ctx, conn, conformance.Options{Without: without,
-			Progress: func(p conformance.Progress) { j.Update(func(s *CheckStatus) { s.Progress = p }) }})
+		report := work(ctx, func(p conformance.Progress) { j.Update(func(s *CheckStatus) { s.Progress = p }) })
 		run := endedNow(j, report)
 		run.Without = without
-		c.results.PutResult(checkResult, c.connection, c.connection, run)
+		c.results.PutResult(c.kind, c.connection, c.connection, run)
 		j.Update(func(s *CheckStatus) { s.Report = report })
 	})
 	if started != nil {
@@ -83,7 +103,7 @@ func (c *Check) Forget() {
 // Status returns the latest check: that of this process, or else the stored one.
 func (c *Check) Status(ctx context.Context) CheckStatus {
 	if c.Job() == nil {
-		run, _ := readRun(ctx, c.results, checkResult, c.connection)
+		run, _ := readRun(ctx, c.results, c.kind, c.connection)
 		return run.check()
 	}
 	s, status := c.Job().Read()

@@ -18,6 +18,7 @@ type Results interface {
 // The kinds of result.
 const (
 	checkResult  = "check"
+	doctorResult = "doctor"
 	replayResult = "replay"
 )
 
@@ -51,7 +52,7 @@ func readRun(ctx context.Context, results Results, kind, connection string) (run
 		return storedRun{}, false
 	}
 	if run.Report != nil {
-		run.Report.FoldAfter = run.FoldAfter
+		run.Report.FoldAfter, run.Report.CauseFirst = run.FoldAfter, kind == doctorResult
 	}
 	return run, true
 }

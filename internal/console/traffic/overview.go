@@ -21,6 +21,7 @@ type Overview struct {
 	Findings          []finding.Finding   // one for each fault, with all the entries that show it
 	Broken            []store.Line        // gaps, and exchanges that failed
 	Diagnosis         *finding.Report     // nil if no request was refused
+	Cause             *finding.Finding    // the doctor's, or nil
 	Calls             []store.Line        // newest first
 	MoreCalls         bool
 }
@@ -42,7 +43,7 @@ func (r Reader) Overview(ctx context.Context, before int) (o Overview, err error
 	}
 	o.Calls, err = r.linesOf(ctx, store.Filter{Before: store.Cursor(before), Limit: callsPerPage + 1}, callMethods...)
 	o.Calls, o.MoreCalls = o.Calls[:min(len(o.Calls), callsPerPage)], len(o.Calls) > callsPerPage
-	err = errors.Join(err, r.mergeRounds(ctx, &o), r.readHandshake(ctx, &o), r.readProblems(ctx, &o), r.readRefusals(ctx, &o))
+	err = errors.Join(err, r.mergeRounds(ctx, &o), r.readHandshake(ctx, &o), r.readProblems(ctx, &o), r.readRefusals(ctx, &o), r.readCause(ctx, &o))
 	o.Findings = finding.FailuresFirst(o.Findings)
 	return o, err
 }

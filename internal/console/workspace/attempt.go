@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/console/feed"
 	"mcpscope/internal/console/history"
@@ -30,6 +32,7 @@ type attempt struct {
 	handshake chan struct{} // closed when that has succeeded or failed
 	lost      chan struct{} // gets a value when the server's side has ended
 	done      chan struct{} // closed when conn is closed
+	suspect   chan struct{} // gets a value at a warning that the doctor should look into
 }
 
 // prepare fills in what a stored profile lacks, and returns a connection that writes to c's transcript.
@@ -73,7 +76,8 @@ func (c *Connection) Reconnect(p connect.Profile) error {
 		return err
 	}
 	wasAlive := c.stop("")
-	a := attempt{conn: conn, handshake: make(chan struct{}), lost: make(chan struct{}, 1), done: make(chan struct{})}
+	a := attempt{conn: conn, handshake: make(chan struct{}), lost: make(chan struct{}, 1), done: make(chan struct{}),
+		suspect: make(chan struct{}, 1)}
 	err = c.ws.admit(c, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -109,9 +113,11 @@ func (c *Connection) run(a attempt) {
 	defer close(a.done)
 	defer memory.Release()
 	defer a.conn.Close()
-	client, err := a.conn.Open(a.ctx, connect.ClientOptions{Listen: true, Ask: c.Questions.Ask, OnEvent: func(e mcp.Event) { c.onEvent(a, e) }})
+	// A refusal of the credentials leads to the Auth page, which has its own diagnosis.
+	client, err := doctor.Open(a.ctx, cause.Attempt{Conn: a.conn, Progress: c.setDoing, OwnOAuth: true,
+		Options: connect.ClientOptions{Listen: true, Ask: c.Questions.Ask, OnEvent: func(e mcp.Event) { c.onEvent(a, e) }}})
 	c.update(func(s *Status) {
-		s.Client = client
+		s.Client, s.Doing = client, ""
 		switch {
 		case s.State != Connecting: // it was ended or lost meanwhile
 		case err != nil:
@@ -122,7 +128,7 @@ func (c *Connection) run(a attempt) {
 				// The label is shown on every page, where a control of the writing direction would reorder the text.
 				s.Label = cmp.Or(limit.Text(terminal.Line(a.conn.Scrub(client.Info().Name())), history.MaxLabel), s.Label)
 			}
-			s.Lists.Start(client)
+			s.Lists.Start(explainingClient{client, cause.Attempt{Conn: a.conn}})
 		}
 	})
 	close(a.handshake)
@@ -130,18 +136,47 @@ func (c *Connection) run(a attempt) {
 	if err != nil {
 		a.cancel()
 	}
-	select {
-	case <-a.ctx.Done():
-	case <-a.lost:
-		c.awaitCalls(a.ctx)
-		a.cancel()
-	}
+	c.awaitEnd(a, client)
 	// The calls tell the server that they are cancelled, which needs the connection.
 	for _, call := range c.Calls.All() {
 		<-call.Done()
 	}
 	c.Calls.Trim()
 	c.Status().Lists.Wait()
+}
+
+// awaitEnd returns when the attempt's context has ended, which the loss of the server brings about too.
+func (c *Connection) awaitEnd(a attempt, client *mcp.Client) {
+	for suspect := a.suspect; ; suspect = nil {
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-suspect:
+			// Whoever holds the lock is ending this attempt, and waits for it.
+			if c.changing.TryLock() {
+				_ = c.startDoctor(doctor.Options{}) // the warning itself is on the page
+				c.changing.Unlock()
+			}
+		case <-a.lost:
+			explained := doctor.Explain(a.ctx, cause.Failure{Attempt: cause.Attempt{Conn: a.conn}, Err: c.Status().Err, Client: client})
+			c.update(func(s *Status) {
+				if s.State == Failed {
+					s.Err = explained
+				}
+			})
+			c.awaitCalls(a.ctx)
+			a.cancel()
+			return
+		}
+	}
+}
+
+// signal never blocks.
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
 }
 
 // lossDelay lets running calls fail with the cause of a loss, before they would be cancelled.
@@ -164,6 +199,9 @@ func (c *Connection) onEvent(a attempt, e mcp.Event) {
 	c.ws.Feed.Changed(feed.Logs)
 	switch e.Kind {
 	case mcp.Warned:
+		if doctor.NeedsWalk(e.Finding) {
+			signal(a.suspect)
+		}
 		c.ws.Feed.Changed(feed.Connections)
 	case mcp.ListChanged:
 		c.Status().Lists.Refresh(e.List)
@@ -175,10 +213,7 @@ func (c *Connection) onEvent(a attempt, e mcp.Event) {
 				s.State, s.Err, s.Ended = Failed, e.Err, time.Now()
 			}
 		})
-		select {
-		case a.lost <- struct{}{}:
-		default:
-		}
+		signal(a.lost)
 	}
 }
 
@@ -211,6 +246,7 @@ func (c *Connection) end(reason string) {
 // stop reports whether the connection was alive.
 func (c *Connection) stop(reason string) bool {
 	c.Check.Job().Stop()
+	c.Doctor.Job().Stop()
 	c.mu.Lock()
 	a, alive := c.attempt, c.status.State.Alive()
 	if alive {

@@ -90,6 +90,7 @@ func (c *Connection) forgetResults(removed store.Affected, all bool) {
 	c.Calls.ForgetFinished(func(id string) bool { return all || removed.Calls[id] })
 	if all {
 		c.Check.Forget()
+		c.Doctor.Forget()
 		c.Auth.ForgetDiagnosis()
 	}
 }

@@ -45,6 +45,7 @@ type Connection struct {
 	Questions *question.Queue
 	Auth      *auth.State
 	Check     *runs.Check
+	Doctor    *runs.Check
 	Traffic   traffic.Reader
 
 	ws       *Workspace
@@ -63,6 +64,7 @@ func newConnection(w *Workspace, record store.Connection) *Connection {
 	c := &Connection{ID: record.ID, Source: record.Source, ws: w,
 		Calls:   calls.NewList(w.Feed.Notifier(feed.Calls)),
 		Check:   runs.NewCheck(record.ID, w.History, &w.checks, w.Feed.Notifier(feed.Calls)),
+		Doctor:  runs.NewDoctor(record.ID, w.History, w.Feed.Notifier(feed.Calls)),
 		Traffic: w.History.Traffic(record.ID),
 		status:  Status{Connection: record, File: history.FileOf(record), State: Ended, Lists: lists.New(context.Background(), nil, nil)},
 	}
@@ -82,6 +84,7 @@ type Status struct {
 	Profile    connect.Profile
 	Restricted bool // see connect.Policy.Restricts
 	Questions  int
+	Doing      string // with Connecting, what its diagnosis is busy with, if anything
 
 	// These are of the latest attempt to connect, and stay after its end.
 	Client *mcp.Client // nil until a handshake has succeeded; closed unless Open

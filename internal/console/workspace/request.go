@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
@@ -55,6 +57,7 @@ func (c *Connection) StartCall(ctx context.Context, request mcp.Request, typed u
 	client, conn := c.status.Client, c.attempt.conn
 	send := func(ctx context.Context, request mcp.Request) (mcp.Result, error) {
 		result, err := client.Do(ctx, request)
+		err = doctor.Explain(ctx, cause.Failure{Attempt: cause.Attempt{Conn: conn}, Err: err, Client: client, Request: request, Result: result})
 		// A result is never shown before it would survive a crash. If it cannot be stored, it is
 		// still shown, under the store's own warning.
 		if err := c.ws.manager.store.Flush(context.WithoutCancel(ctx)); err != nil {

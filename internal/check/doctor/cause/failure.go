@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"mcpscope/internal/connect"
@@ -11,6 +12,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 // Progress is told what the doctor is doing, in a few words. It may be nil.
@@ -29,6 +31,8 @@ type Attempt struct {
 	Progress Progress
 	// Patient allows experiments that take more than a few seconds. Without it, a user is waiting for an error message.
 	Patient bool
+	// OwnOAuth says that the caller diagnoses a refusal of its credentials itself.
+	OwnOAuth bool
 }
 
 // Failure is something that went wrong in an attempt.
@@ -77,7 +81,19 @@ type Error struct {
 	Err   error
 }
 
-func (e *Error) Error() string { return e.Err.Error() }
+// Error returns the error's text with the root cause in place of the symptom.
+func (e *Error) Error() string {
+	text, symptom := e.Err.Error(), e.Err.Error()
+	if failure, ok := errors.AsType[*transport.Error](e.Err); ok {
+		symptom = failure.Error()
+	} else if refusal, ok := errors.AsType[*jsonrpc.Error](e.Err); ok {
+		symptom = refusal.Error()
+	}
+	if !strings.Contains(text, symptom) {
+		symptom = text
+	}
+	return strings.Replace(text, symptom, e.Cause.AsError(), 1)
+}
 
 func (e *Error) Unwrap() error { return e.Err }
 
