@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
@@ -60,7 +61,11 @@ func explainRefusal(ctx context.Context, conn *connect.Connection, err error) er
 		return err
 	}
 	login, diagnose := "mcpscope login "+serverArgument(conn.Profile()), "mcpscope diagnose "+serverArgument(conn.Profile())
-	if conn.Options().Target.Header.Get("Authorization") != "" {
+	typed := conn.Options().Target.Header.Get("Authorization") != ""
+	if _, named := cause.Of(err); named {
+		return fmt.Errorf("%w\n%s", err, afterCause(account, typed, login, diagnose))
+	}
+	if typed {
 		return fmt.Errorf("%w\nTo learn why, pass the same credentials to: %s", err, diagnose)
 	}
 	var why string
@@ -82,4 +87,15 @@ func explainRefusal(ctx context.Context, conn *connect.Connection, err error) er
 		login += " --resource-metadata " + target.ShellQuote(conn.Scrub(pointers[0]))
 	}
 	return fmt.Errorf("%w%s\nPass a token with --bearer, or sign in: %s", err, why, login)
+}
+
+// afterCause returns the next step for a refusal whose root cause has been named.
+func afterCause(account *signin.Account, typed bool, login, diagnose string) string {
+	if typed {
+		return "For the whole chain, pass the same credentials to: " + diagnose
+	}
+	if g, _ := account.Grant(); g != nil {
+		return "Sign in again: " + login
+	}
+	return "If you have a token or a key, pass it with --bearer or -H. For the whole chain: " + diagnose
 }

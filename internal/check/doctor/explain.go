@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -72,6 +73,10 @@ func Explain(ctx context.Context, f cause.Failure) error {
 	err = f.Conn.ScrubError(err)
 	if kindOf(root.Code).Vague || root.Status != finding.Fail {
 		return err
+	}
+	if refused {
+		// The cause is about another request, such as one for metadata.
+		root.Detail = strings.TrimSpace(f.Conn.Scrub(f.Transport().Message) + "\n" + root.Detail)
 	}
 	return &cause.Error{Cause: root, Err: err}
 }
