@@ -122,7 +122,7 @@ linters:
         - {pattern: '^mcp\.Connect$', msg: open clients with connect.Connection.Open}
         - {pattern: '^(transport\.NewClient|signin\.NewAccount|vault\.Open)$', msg: get it from connect.Policy}
         - {pattern: '^config\.Config\.(Save|Values)$', msg: 'use connect.Policy, which applies shared mode'}
-        - {pattern: '^transport\.StartStdio$', msg: start processes with connect.Connection.Open}
+        - {pattern: '^transport\.Start(Stdio|Raw)$', msg: start processes with connect.Connection.Open}
         - {pattern: '^mcp\.Client\.Raw$', msg: use connect.Connection.Raw}
         - {pattern: '^signin\.Account\.(Begin|SignIn)$', msg: use connect.Connection.BeginSignIn}
         - {pattern: '^config\.(Settings|Config)\.Shared$', msg: ask connect.Policy what is allowed}

@@ -50,6 +50,7 @@ type ClientOptions struct {
 
 	Ask                       func(context.Context, mcp.Question) (rawjson.Value, error)
 	OnEvent                   func(mcp.Event)
+	OnProcess                 func(*transport.Stdio)
 	Advertise                 rawjson.Value
 	Decline, Listen, NoStream bool
 	HandshakeFirst            bool
@@ -84,6 +85,14 @@ func (c *Connection) Open(ctx context.Context, opts ClientOptions) (*mcp.Client,
 	return client, nil
 }
 
+// StartRaw starts the server's process as Open would, but sends it nothing. The caller closes it.
+func (c *Connection) StartRaw(opts ClientOptions) (*transport.RawProcess, error) {
+	if c.Restricted() {
+		return nil, ErrRaw
+	}
+	return transport.StartRaw(c.clientOptions(opts).Stdio())
+}
+
 func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	o := c.options
 	if opts.Process != nil && o.Target.URL == "" && !c.Restricted() {
@@ -101,6 +110,7 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	}
 	o.Ask, o.Advertise, o.HandshakeFirst = opts.Ask, opts.Advertise, opts.HandshakeFirst
 	o.Decline, o.Listen, o.NoStream = opts.Decline, opts.Listen, opts.NoStream
+	o.OnProcess = opts.OnProcess
 	o.OnEvent = func(e mcp.Event) {
 		if e.Kind == mcp.Stderr && c.stderr != nil {
 			c.stderr(e.Text)

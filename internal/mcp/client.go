@@ -55,6 +55,8 @@ type Options struct {
 	// OnEvent receives everything that happens outside results. It is called from the connection's own
 	// goroutines, and must neither block nor call the Client.
 	OnEvent func(Event)
+	// OnProcess is given each process that is started, before its handshake. It must not block.
+	OnProcess func(*transport.Stdio)
 }
 
 // Endpoint returns the Label, or without one the target's URL or command line.

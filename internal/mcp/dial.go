@@ -23,12 +23,22 @@ func (c *Client) use(conn transport.Conn) {
 	}
 }
 
+// Stdio returns how the target's process is started.
+func (o Options) Stdio() transport.StdioOptions {
+	t := o.Target
+	return transport.StdioOptions{Command: t.Command, Env: t.Env, Inherited: t.Inherited, Dir: t.Dir,
+		Label: o.Endpoint(), Limits: o.Limits, Recorder: o.Recorder}
+}
+
 func (c *Client) startProcess() error {
-	t := c.opts.Target
-	conn, err := transport.StartStdio(transport.StdioOptions{Command: t.Command, Env: t.Env, Inherited: t.Inherited, Dir: t.Dir,
-		Label: c.opts.Endpoint(), Limits: c.opts.Limits, Recorder: c.opts.Recorder, Handler: c.handler()})
+	opts := c.opts.Stdio()
+	opts.Handler = c.handler()
+	conn, err := transport.StartStdio(opts)
 	if err == nil {
 		c.use(conn)
+		if c.opts.OnProcess != nil {
+			c.opts.OnProcess(conn)
+		}
 	} else if c.opts.Label != "" {
 		// The cause has the command line, which the label is there to hide.
 		return &transport.Error{Kind: transport.NotStarted, Err: err, Message: "The server could not be started. The console's log tells its operator why."}

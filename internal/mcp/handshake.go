@@ -66,6 +66,7 @@ func (c *Client) explainSilentProcess(err error) error {
 		return err
 	}
 	explained := *failure
+	explained.Process = stdio.Observe()
 	for _, w := range c.Warnings() {
 		explained.Message += " " + w.Title
 	}

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -96,10 +98,31 @@ func cutGluedMessage(line []byte, maxDepth int) (stray, text []byte, messages []
 	return line[:at], line[at:], messages
 }
 
+// The codes of the findings about a process's stdout.
+const (
+	StrayCode  = "stdout-not-json-rpc"
+	EchoedCode = "stdin-echoed"
+)
+
+// InputEchoed is the finding for an entry in which the client's own request came back.
+func InputEchoed(entry string) finding.Finding {
+	return finding.Finding{Code: EchoedCode, Title: "What is written to the server's stdin comes back on its stdout.", Entries: []string{entry},
+		Detail: "A client takes its own request for one from the server.", Fix: "Start the server on pipes, without a terminal."}
+}
+
+const strayDetailStart = "It wrote "
+
+// StrayText returns the start of the line that a finding with StrayCode is about, or "".
+func StrayText(f finding.Finding) string {
+	quoted, _ := strconv.QuotedPrefix(strings.TrimPrefix(f.Detail, strayDetailStart))
+	text, _ := strconv.Unquote(quoted)
+	return text
+}
+
 func (s *StdioRecorder) recordStray(ctx context.Context, l Line, cause error, beforeReply bool) Recorded {
 	f := finding.Finding{
-		Code: "stdout-not-json-rpc", Status: finding.Warn, Title: "The server wrote something other than JSON-RPC to stdout.",
-		Detail: fmt.Sprintf("It wrote %q (%v). Many clients drop the connection at such a line.", Excerpt([]byte(s.Recorder.Scrub(string(KeepStart(l.Text))))), cause),
+		Code: StrayCode, Status: finding.Warn, Title: "The server wrote something other than JSON-RPC to stdout.",
+		Detail: strayDetailStart + fmt.Sprintf("%q (%v). Many clients drop the connection at such a line.", Excerpt([]byte(s.Recorder.Scrub(string(KeepStart(l.Text))))), cause),
 		Fix:    "Write logs and banners to stderr.",
 	}
 	switch text := bytes.TrimSpace(l.Text); {

@@ -187,8 +187,7 @@ func (r *run) dial(ctx context.Context) (transport.Conn, error) {
 	case transcript.SSE:
 		return transport.DialSSE(ctx, overHTTP)
 	}
-	return transport.StartStdio(transport.StdioOptions{Command: t.Command, Env: t.Env, Dir: t.Dir, Label: r.target.Endpoint(),
-		Limits: r.target.Limits, Recorder: r.target.Recorder})
+	return transport.StartStdio(r.target.Stdio())
 }
 
 // withMeta returns a request in whose _meta a key has another value, or none.

@@ -46,6 +46,8 @@ type Error struct {
 	Landed  string      // its URL, if redirects led there
 	Excerpt string      // the start of its body, or the end of the process's stderr
 	Entries []string    // the exchanges that show it
+	// Process is what was seen of a process that did not start, ended, or did not answer the handshake.
+	Process *Observation
 
 	Err error
 

@@ -8,11 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/system/process"
-	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -33,23 +32,36 @@ type child struct {
 	cmd                   *exec.Cmd
 	stdin, stdout, stderr *os.File
 	group                 *process.Group
+	scrub                 func(string) string
 
-	tailMu sync.Mutex
-	tail   []string
+	launch Observation // the part that is known at the start
+	seen   observer
+	last   atomic.Pointer[Observation] // set when the process is gone
 }
 
 func startProcess(opts StdioOptions) (*child, error) {
-	info, err := os.Stat(opts.Dir)
-	if opts.Dir != "" && (err != nil || !info.IsDir()) {
-		return nil, &Error{Kind: NotStarted, Message: fmt.Sprintf("The working folder %q does not exist.", opts.Dir), Err: err}
-	}
 	cmd := &exec.Cmd{Args: opts.Command, Dir: opts.Dir, Env: opts.Inherited}
 	env := process.NewEnvironment(cmd.Environ()).Without("MCPSCOPE_").With(opts.Env)
 	cmd.Env = env.Pairs
-	cmd.Path, err = findProgram(opts, env.Get("PATH"))
-	if err != nil {
-		return nil, err
+	p := &child{cmd: cmd, scrub: opts.Recorder.Scrub, launch: Observation{Command: opts.Command, Dir: opts.Dir, Env: env}}
+	if failure := p.start(opts); failure != nil {
+		failure.Process = &p.launch
+		return nil, failure
 	}
+	return p, nil
+}
+
+func (p *child) start(opts StdioOptions) *Error {
+	info, err := os.Stat(opts.Dir)
+	if opts.Dir != "" && (err != nil || !info.IsDir()) {
+		return &Error{Kind: NotStarted, Message: fmt.Sprintf("The working folder %q does not exist.", opts.Dir), Err: err}
+	}
+	program, failure := findProgram(opts, p.launch.Env.Get("PATH"))
+	if failure != nil {
+		return failure
+	}
+	cmd := p.cmd
+	cmd.Path, p.launch.Program = program, program
 
 	// With pipes of our own, Wait returns when the process exits, even if a child keeps them open.
 	var reads, writes [3]*os.File
@@ -59,7 +71,7 @@ func startProcess(opts StdioOptions) (*child, error) {
 			break
 		}
 	}
-	p := &child{cmd: cmd, stdin: writes[0], stdout: reads[1], stderr: reads[2]}
+	p.stdin, p.stdout, p.stderr = writes[0], reads[1], reads[2]
 	if err == nil {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = reads[0], writes[1], writes[2]
 		p.group, err = process.Start(cmd)
@@ -71,9 +83,9 @@ func startProcess(opts StdioOptions) (*child, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			e.Fix = "The file exists, so check its #! line: the interpreter is missing, or the line ends in CRLF."
 		}
-		return nil, e
+		return e
 	}
-	return p, nil
+	return nil
 }
 
 func closeAll(files ...*os.File) {
@@ -83,7 +95,7 @@ func closeAll(files ...*os.File) {
 }
 
 // findProgram searches the PATH that the process will have, which may not be ours.
-func findProgram(opts StdioOptions, searched string) (string, error) {
+func findProgram(opts StdioOptions, searched string) (string, *Error) {
 	name := opts.Command[0]
 	locate := func(file string) (string, error) {
 		if !filepath.IsAbs(file) {
@@ -123,29 +135,34 @@ func findProgram(opts StdioOptions, searched string) (string, error) {
 }
 
 // supervise runs the readers until the process is gone, with its group, and says how it ended.
-func (p *child) supervise(readStdout func(), scrub func(string) string, onStderr func(string)) *Error {
+func (p *child) supervise(readStdout func(), onStderr func(string)) *Error {
 	stdoutEnded, stderrEnded := make(chan struct{}), make(chan struct{})
 	go func() { defer close(stdoutEnded); readStdout() }()
-	go func() { defer close(stderrEnded); p.readStderr(scrub, onStderr) }()
+	go func() { defer close(stderrEnded); p.readStderr(onStderr) }()
 
-	how := "closed its stdout"
+	exit := &Exit{Code: -1, ClosedStdout: true}
 	select {
 	case <-p.group.Exited():
 	case <-stdoutEnded:
 	}
 	if closedWithin(p.group.Exited(), afterStdinEnds) {
-		how = "was ended by a " + p.cmd.ProcessState.String()
-		if code := p.cmd.ProcessState.ExitCode(); code >= 0 {
-			how = fmt.Sprintf("exited with code %d", code)
+		exit = &Exit{Code: p.cmd.ProcessState.ExitCode()}
+		if exit.Code < 0 {
+			exit.Signal = strings.TrimPrefix(p.cmd.ProcessState.String(), "signal: ")
 		}
-		closedWithin(stdoutEnded, afterExit)
+		exit.LeftChildren = !closedWithin(stdoutEnded, afterExit)
 		closedWithin(stderrEnded, afterExit)
 	}
+	unread := p.HasUnreadInput() // it cannot be told once stdin is closed
 	p.stop()
 	closeAll(p.stdout, p.stderr)
 	<-stdoutEnded
 	<-stderrEnded
-	e := &Error{Kind: Exited, Message: "The server's process " + how + ", and wrote nothing to stderr."}
+	last := p.Observe()
+	last.Exit, last.InputUnread = exit, last.InputUnread || unread
+	p.last.Store(last)
+	how := exit.String()
+	e := &Error{Kind: Exited, Process: last, Message: "The server's process " + how + ", and wrote nothing to stderr."}
 	e.Excerpt = p.StderrTail()
 	if e.Excerpt != "" {
 		e.Message = "The server's process " + how + ". The end of its stderr:"
@@ -154,8 +171,8 @@ func (p *child) supervise(readStdout func(), scrub func(string) string, onStderr
 }
 
 // readStderr masks each line before anything keeps it, or cuts it inside a secret.
-func (p *child) readStderr(scrub func(string) string, onLine func(string)) {
-	for lines := limit.NewLineReader(p.stderr, stderrLineBytes); ; {
+func (p *child) readStderr(onLine func(string)) {
+	for lines := limit.NewLineReader(observedStream{p.stderr, &p.seen, &p.seen.stderr}, stderrLineBytes); ; {
 		raw, cut, err := lines.Next()
 		if err != nil {
 			return
@@ -164,10 +181,8 @@ func (p *child) readStderr(scrub func(string) string, onLine func(string)) {
 		if cut {
 			line += "… (cut: the line is longer than " + limit.Bytes(stderrLineBytes) + ")"
 		}
-		line = scrub(line)
-		p.tailMu.Lock()
-		p.tail = append(p.tail[max(0, len(p.tail)-stderrTailLines+1):], transcript.Excerpt([]byte(limit.Start(line, 2*transcript.ExcerptBytes))))
-		p.tailMu.Unlock()
+		line = p.scrub(line)
+		p.seen.addLine(&p.seen.stderr, line)
 		if onLine != nil {
 			onLine(line)
 		}
@@ -176,9 +191,12 @@ func (p *child) readStderr(scrub func(string) string, onLine func(string)) {
 
 // StderrTail returns the last lines that the process wrote to stderr.
 func (p *child) StderrTail() string {
-	p.tailMu.Lock()
-	defer p.tailMu.Unlock()
-	return strings.TrimSpace(strings.Join(p.tail, "\n"))
+	lines := p.Observe().Stderr.Lines
+	var tail []string
+	for _, line := range lines[max(0, len(lines)-stderrTailLines):] {
+		tail = append(tail, strings.TrimSpace(line))
+	}
+	return strings.TrimSpace(strings.Join(tail, "\n"))
 }
 
 func (p *child) PID() int { return p.cmd.Process.Pid }

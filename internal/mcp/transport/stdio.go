@@ -57,7 +57,7 @@ func (s *Stdio) Transport() transcript.Transport { return transcript.Stdio }
 func (s *Stdio) run() {
 	defer close(s.stopped)
 	go s.writeLines()
-	err := s.supervise(s.readLines, s.lines.Recorder.Scrub, s.handler.Stderr)
+	err := s.supervise(s.readLines, s.handler.Stderr)
 	s.lines.Server.FinishAll(err.Failure())
 	s.end(err)
 }
@@ -71,7 +71,9 @@ func (s *Stdio) writeLines() {
 			// A failed write means that the process is ending, which supervise reports with its cause.
 			_, _ = out.Write(w.line)
 			_ = out.WriteByte('\n')
-			_ = out.Flush()
+			if out.Flush() != nil {
+				s.seen.noteFailedWrite()
+			}
 			close(w.done)
 		case <-s.stopped:
 			return
@@ -96,6 +98,7 @@ func (s *Stdio) write(ctx context.Context, line []byte) *Error {
 
 func (s *Stdio) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
+	s.seen.addSent(r.Message)
 	w := s.add(r, s.lines.Begin(ctx, r.Message.Raw))
 	if err := s.write(ctx, r.Message.Raw); err != nil {
 		s.fail(w, err)
@@ -107,6 +110,7 @@ func (s *Stdio) Send(ctx context.Context, r Request) error {
 	if err := s.ended.Load(); err != nil {
 		return err
 	}
+	s.seen.addSent(r.Message)
 	line := transcript.Line{Text: r.Message.Raw, At: time.Now()}
 	if _, tooDeep := s.lines.Record(ctx, line); tooDeep != nil {
 		s.lines.Single(ctx, line, transcript.End{})
@@ -162,7 +166,7 @@ func (s *Stdio) Close() {
 }
 
 func (s *Stdio) readLines() {
-	lines := limit.NewLineReader(s.stdout, s.limits.MessageBytes)
+	lines := limit.NewLineReader(observedStream{s.stdout, &s.seen, &s.seen.stray}, s.limits.MessageBytes)
 	for {
 		line, cut, err := lines.Next()
 		switch {
@@ -198,10 +202,14 @@ func (s *Stdio) receive(line []byte) {
 		s.refuse(line, tooDeep)
 	}
 	if recorded.Stray != nil {
+		s.seen.addLine(&s.seen.stray, s.scrub(string(transcript.KeepStart(line[:len(line)-len(recorded.Text)]))))
 		s.strayOnce.Do(func() { s.handler.warn(*recorded.Stray, nil) })
 		reject(recorded.Unreadable, unreadableReply(line, recorded.Cause))
 	}
 	for i, m := range recorded.Messages {
+		if s.seen.addReceived(m) {
+			s.handler.warn(transcript.InputEchoed(m.Entry), nil)
+		}
 		w := waiterOf(recorded.Answered[i])
 		if w == nil {
 			s.deliver(m, recorded.Owner)

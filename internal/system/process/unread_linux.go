@@ -17,3 +17,17 @@ func HasUnread(pipe *os.File) bool {
 	_ = raw.Control(func(fd uintptr) { unread, _ = unix.IoctlGetInt(int(fd), unix.TIOCINQ) })
 	return unread > 0
 }
+
+// HasNoReader reports whether every process has closed the other end of a pipe. It is false if that cannot be told.
+func HasNoReader(pipe *os.File) bool {
+	raw, err := pipe.SyscallConn()
+	if err != nil {
+		return false
+	}
+	polled := []unix.PollFd{{Events: unix.POLLOUT}}
+	_ = raw.Control(func(fd uintptr) {
+		polled[0].Fd = int32(fd)
+		_, _ = unix.Poll(polled, 0)
+	})
+	return polled[0].Revents&unix.POLLERR != 0
+}
