@@ -174,7 +174,7 @@ func (c *Config) Origin(key string) Origin {
 // Servers reads the server list and merges it with the servers in the settings. It reads the files
 // anew each time, and starts nothing.
 func (c *Config) Servers() (*serverlist.List, error) {
-	from := serverlist.Sources{File: shellwords.ExpandHome(c.serverList)}
+	from := serverlist.Sources{File: c.NamedServerList()}
 	for _, l := range slices.Backward(c.layers) {
 		for _, s := range l.servers {
 			if !slices.ContainsFunc(from.Settings, func(o serverlist.Server) bool { return o.Name == s.Name }) {
@@ -193,3 +193,6 @@ func (c *Config) Servers() (*serverlist.List, error) {
 	}
 	return serverlist.Load(from)
 }
+
+// NamedServerList returns the server list that a flag or a variable names, or "".
+func (c *Config) NamedServerList() string { return shellwords.ExpandHome(c.serverList) }

@@ -20,6 +20,9 @@ import (
 // exitGrace is how long a silent stdout stays open after the exit, if a child of the server holds it.
 const exitGrace = 200 * time.Millisecond
 
+// stderrGrace is how long the end waits for stderr, which a child may hold, or the client may not read.
+const stderrGrace = 500 * time.Millisecond
+
 // Run starts a server and passes its streams, and the signals that this process gets, until it
 // exits. The error says why it could not be started.
 func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Writer) (*os.ProcessState, error) {
@@ -34,8 +37,13 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 	for name, value := range server.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	cmd.Stderr, cmd.WaitDelay = stderr, exitGrace
-	group, toServer, fromServer, err := start(cmd)
+	t.queue.push(0, func() {
+		// A client gives its secrets to the server as variables, and the server may print them.
+		t.recorder.Secrets().AddEnvironment(cmd.Env)
+		t.process = transcript.NewProcess(server.Command[0], server.Dir, cmd.Env)
+		t.recordProcess()
+	})
+	group, pipes, err := start(cmd)
 	if err != nil {
 		t.queue.push(0, func() {
 			t.recordProcessFailure(transport.NotStarted, "the server could not be started: "+err.Error())
@@ -43,14 +51,19 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 		return nil, err
 	}
 	up, down := &copier{tap: t}, &copier{tap: t, fromServer: true}
-	drained, exited := make(chan struct{}), group.Exited()
+	drained, logged, exited := make(chan struct{}), make(chan struct{}), group.Exited()
 	go func() {
-		up.run(toServer, stdin)
-		_ = toServer.Close()
+		up.run(pipes.stdin, stdin)
+		_ = pipes.stdin.Close()
 	}()
 	go func() {
-		down.run(stdout, fromServer)
-		_ = fromServer.Close()
+		defer close(logged)
+		defer pipes.stderr.Close()
+		t.passStderr(stderr, pipes.stderr)
+	}()
+	go func() {
+		down.run(stdout, pipes.stdout)
+		_ = pipes.stdout.Close()
 		close(drained)
 		select {
 		case <-exited:
@@ -73,6 +86,10 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 	}()
 	<-exited
 	down.wait(drained, signals)
+	select {
+	case <-logged:
+	case <-time.After(stderrGrace):
+	}
 	if cmd.ProcessState.Exited() {
 		group.Release()
 	} else {
@@ -82,24 +99,31 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 	return cmd.ProcessState, nil
 }
 
-// start makes the pipe for stdout itself, since Wait would close that of StdoutPipe with output unread.
-func start(cmd *exec.Cmd) (group *process.Group, stdin io.WriteCloser, stdout *os.File, err error) {
-	stdin, err = cmd.StdinPipe()
-	if err != nil {
-		return nil, nil, nil, err
+// serverPipes are our ends of a server's streams.
+type serverPipes struct {
+	stdin          io.WriteCloser
+	stdout, stderr *os.File
+}
+
+// start makes the pipes for output itself, since Wait would close those of StdoutPipe with output unread.
+func start(cmd *exec.Cmd) (group *process.Group, pipes serverPipes, err error) {
+	pipes.stdin, err = cmd.StdinPipe()
+	var theirStdout, theirStderr *os.File
+	if err == nil {
+		pipes.stdout, theirStdout, err = os.Pipe()
 	}
-	stdout, theirs, err := os.Pipe()
-	if err != nil {
-		return nil, nil, nil, err
+	if err == nil {
+		pipes.stderr, theirStderr, err = os.Pipe()
 	}
-	defer theirs.Close()
-	cmd.Stdout = theirs
-	group, err = process.StartAttached(cmd)
-	if err != nil {
-		_ = stdout.Close()
-		return nil, nil, nil, err
+	if err == nil {
+		cmd.Stdout, cmd.Stderr = theirStdout, theirStderr
+		group, err = process.StartAttached(cmd)
 	}
-	return group, stdin, stdout, nil
+	_, _ = theirStdout.Close(), theirStderr.Close()
+	if err != nil {
+		_, _ = pipes.stdout.Close(), pipes.stderr.Close()
+	}
+	return group, pipes, err
 }
 
 // copier forwards one direction, piece by piece, and gives the queue whole lines.
@@ -205,10 +229,13 @@ func (t *Tap) recordProcessFailure(kind transport.Kind, message string) {
 
 func (t *Tap) recordExit(server *os.ProcessState) {
 	exited := &transcript.Failure{Kind: string(transport.Exited), Message: "the server ended (" + server.String() + ")"}
+	t.process.Exit = transcript.ExitOf(server)
+	t.recordProcess()
 	t.lines.Client.FinishAll(exited)
 	t.lines.Server.FinishAll(exited)
-	// Clients end their servers with signals, so only an exit code shows a fault.
-	if server.ExitCode() > 0 {
+	// Clients end their servers with signals, so only an exit code shows a fault. If no message has passed, this
+	// entry is the only one that can hold what the server has said.
+	if server.ExitCode() > 0 || !t.processRecorded && len(t.process.Stderr) > 0 {
 		t.recordProcessFailure(transport.Exited, exited.Message)
 	}
 }

@@ -40,6 +40,7 @@ type Tap struct {
 	queue    *queue
 	done     chan struct{} // closed when all is written
 	warnings sync.Map
+	stderr   stderrLog
 
 	// These belong to the goroutine that records.
 	store    *store.Store
@@ -48,6 +49,9 @@ type Tap struct {
 	record   store.Connection
 	reported map[string]bool // the codes that Found has had
 	revision string          // from the latest answer to initialize
+
+	process         transcript.Process // on stdio
+	processRecorded bool               // an entry has it
 }
 
 func New(opts Options) *Tap {
