@@ -27,6 +27,7 @@ type targetFlags struct {
 	bearer, timeout, har, logLevel string
 	caCert, clientCert, clientKey  string
 	insecure, debug, maskMessages  bool
+	noRetry                        bool
 	// anySecret allows a --secret that matches nothing, for a command that may use several servers or must not fail.
 	anySecret bool
 }
@@ -42,6 +43,7 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.bearer, "bearer", "", "send this bearer `TOKEN`")
 	flags.StringArrayVarP(&f.env, "env", "e", nil, "give the process a variable, as `KEY=VALUE`")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `TIME`: seconds, or such as 2m")
+	flags.BoolVar(&f.noRetry, "no-retry", false, "make no repair: open no new session, send nothing twice, and skip no faulty text")
 	f.registerTLS(flags)
 	flags.BoolVar(&f.debug, "debug", false, "print the wire and the server's stderr")
 	flags.StringVar(&f.har, "har", "", "save the run as a HAR `FILE`")
@@ -70,7 +72,7 @@ func (f *targetFlags) given() bool { return f.url != "" || f.command != "" || f.
 
 // profile reads the flags. With none that names a target, it is the setting server_url.
 func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile, error) {
-	p := connect.Profile{Insecure: f.insecure, CACert: f.caCert, ClientCert: f.clientCert, ClientKey: f.clientKey}
+	p := connect.Profile{NoRetry: f.noRetry, Insecure: f.insecure, CACert: f.caCert, ClientCert: f.clientCert, ClientKey: f.clientKey}
 	var err error
 	switch {
 	case len(slices.DeleteFunc([]string{f.url, f.command, f.server}, func(s string) bool { return s == "" })) > 1:

@@ -43,6 +43,7 @@ type ClientOptions struct {
 	Revision, Transport string
 	RequestTimeout      time.Duration
 	Answers             map[string]rawjson.Value
+	Repairs             mcp.Repairs
 	// Process takes the place of the profile's command, variables and folder, unless the server is restricted.
 	Process *target.Target
 	// Minimal leaves out the profile's roots, log level and choice of capabilities.
@@ -93,6 +94,19 @@ func (c *Connection) StartRaw(opts ClientOptions) (*transport.RawProcess, error)
 	return transport.StartRaw(c.clientOptions(opts).Stdio())
 }
 
+// SearchAt looks for an MCP endpoint at an address on which the server's own process listens, as transport.Search does.
+func (c *Connection) SearchAt(ctx context.Context, address string, probe transport.RawRequest) string {
+	if c.Restricted() {
+		return ""
+	}
+	client, err := transport.NewClient(transport.ClientOptions{Home: address, Limits: c.options.Limits, Recorder: c.options.Recorder})
+	if err != nil {
+		return ""
+	}
+	defer client.Close()
+	return transport.Search(transport.WithoutRedirects(ctx), transport.HTTPOptions{URL: address, Client: client}, probe)
+}
+
 func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	o := c.options
 	if opts.Process != nil && o.Target.URL == "" && !c.Restricted() {
@@ -110,7 +124,7 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	}
 	o.Ask, o.Advertise, o.HandshakeFirst = opts.Ask, opts.Advertise, opts.HandshakeFirst
 	o.Decline, o.Listen, o.NoStream = opts.Decline, opts.Listen, opts.NoStream
-	o.OnProcess = opts.OnProcess
+	o.OnProcess, o.Repairs = opts.OnProcess, max(o.Repairs, opts.Repairs)
 	o.OnEvent = func(e mcp.Event) {
 		if e.Kind == mcp.Stderr && c.stderr != nil {
 			c.stderr(e.Text)
@@ -204,6 +218,9 @@ func (p Policy) Prepare(profile Profile, out Output) (*Connection, error) {
 		Limits: p.settings.Limits})
 	c := &Connection{policy: p, profile: profile, stderr: out.Stderr,
 		options: mcp.Options{Target: profile.Target, Revision: profile.Revision, Limits: p.settings.Limits, Recorder: recorder}}
+	if profile.NoRetry {
+		c.options.Repairs = mcp.NoRepairs
+	}
 	if p.Restricts(profile) {
 		// A file server takes a client's roots as the folders that it may read.
 		c.options.Without = []mcp.Capability{mcp.RootsCapability}

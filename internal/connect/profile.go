@@ -32,6 +32,7 @@ type Profile struct {
 	SecretValues []string `json:"secretValues,omitempty"`
 
 	Revision   string `json:"revision,omitempty"`
+	NoRetry    bool   `json:"noRetry,omitempty"` // see mcp.NoRepairs
 	Insecure   bool   `json:"insecure,omitempty"`
 	Verify     bool   `json:"verify,omitempty"` // checks certificates although the settings say not to
 	CACert     string `json:"caCert,omitempty"` // this and the next two are as in transport.TLSOptions

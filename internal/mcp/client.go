@@ -29,6 +29,7 @@ type Options struct {
 	Revision string // pins a revision; "" detects it
 	// HandshakeFirst makes the detection begin with initialize, as most other clients do.
 	HandshakeFirst bool
+	Repairs        Repairs
 	Limits         limit.Limits
 	Recorder       *transcript.Recorder
 	// HTTP makes the requests to a URL, and must write to Recorder. The caller closes it.
@@ -42,8 +43,8 @@ type Options struct {
 	// Decline answers an elicitation that has no other answer with "decline", not method-not-found.
 	Decline bool
 	Roots   []Root
-	// Advertise, if it exists, is sent as our capabilities, to imitate another client.
-	Advertise rawjson.Value
+	// Advertise and ClientInfo, if they exist, are sent as our capabilities and our name, to imitate another client.
+	Advertise, ClientInfo rawjson.Value
 	// Without lists capabilities that are neither advertised nor served.
 	Without []Capability
 
@@ -58,6 +59,18 @@ type Options struct {
 	// OnProcess is given each process that is started, before its handshake. It must not block.
 	OnProcess func(*transport.Stdio)
 }
+
+// Repairs says how much the client does to get past a server's faults.
+type Repairs int
+
+const (
+	// AllRepairs opens a new session, sends a refused request again and resumes a stream.
+	AllRepairs Repairs = iota
+	// NoResending does none of that, except that it resumes a stream that the server has ended on purpose.
+	NoResending
+	// NoRepairs resumes no stream, and fails a request whose reply could only be read by a repair.
+	NoRepairs
+)
 
 // Endpoint returns the Label, or without one the target's URL or command line.
 func (o Options) Endpoint() string { return cmp.Or(o.Label, o.Target.Endpoint()) }
@@ -153,6 +166,10 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 		return nil, err
 	}
 	findings := c.findingsOf(trail)
+	if err := c.refuseRepaired(findings); err != nil {
+		c.Close()
+		return nil, err
+	}
 	c.mu.Lock()
 	c.connected, c.handshakeTrail = true, nil
 	c.info.Entries, c.info.Findings, c.info.Took = trail.IDs(), findings, time.Since(began)

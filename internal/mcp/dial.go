@@ -57,7 +57,7 @@ func (c *Client) handshakeStdio(ctx context.Context) response {
 	case mixed:
 		c.step("The process had read both handshakes and may have settled on either, so it was started again.")
 		return c.restart(ctx, c.discoverPinned, answer.asked)
-	case transport.KindOf(answer.err) == transport.Exited && c.pinned.Name == "":
+	case transport.KindOf(answer.err) == transport.Exited && c.pinned.Name == "" && !c.opts.HandshakeFirst:
 		c.step("The process exited on server/discover, so it was started again.")
 		return c.restart(ctx, c.initialize, revision.LatestWithHandshake())
 	}
@@ -78,7 +78,8 @@ func (c *Client) restart(ctx context.Context, handshake func(context.Context, re
 
 func (c *Client) httpOptions() transport.HTTPOptions {
 	t := c.opts.Target
-	return transport.HTTPOptions{URL: t.URL, Header: t.Header, Client: c.opts.HTTP, Auth: c.opts.Auth, Handler: c.handler()}
+	return transport.HTTPOptions{URL: t.URL, Header: t.Header, Client: c.opts.HTTP, Auth: c.opts.Auth, Handler: c.handler(),
+		KeepDrops: c.opts.Repairs != AllRepairs}
 }
 
 func (c *Client) handshakeHTTP(ctx context.Context) response {

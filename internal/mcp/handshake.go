@@ -10,6 +10,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
@@ -106,11 +107,17 @@ func newestWithHandshake(names []string) (revision.Revision, bool) {
 }
 
 func (c *Client) sendInitialize(ctx context.Context, rev revision.Revision) response {
-	params := rawjson.Object(
-		rawjson.M("protocolVersion", rawjson.String(rev.Name)),
-		rawjson.M("capabilities", c.capabilities(rev)),
-		rawjson.M("clientInfo", clientInfo()))
-	return c.send(ctx, rev, transport.Request{Message: jsonrpc.NewRequest(c.nextID(), "initialize", params)})
+	return c.send(ctx, rev, transport.Request{Message: newInitialize(c.nextID(), rev, c.capabilities(rev), c.clientInfo())})
+}
+
+func newInitialize(id rawjson.Value, rev revision.Revision, capabilities, info rawjson.Value) *jsonrpc.Message {
+	return jsonrpc.NewRequest(id, transcript.MethodInitialize, rawjson.Object(
+		rawjson.M("protocolVersion", rawjson.String(rev.Name)), rawjson.M("capabilities", capabilities), rawjson.M("clientInfo", info)))
+}
+
+// PlainInitialize returns the first request of a client that has no capabilities, for an experiment.
+func PlainInitialize() *jsonrpc.Message {
+	return newInitialize(rawjson.Int(1), revision.LatestWithHandshake(), rawjson.Object(), ownInfo())
 }
 
 func (c *Client) send(ctx context.Context, rev revision.Revision, r transport.Request) response {

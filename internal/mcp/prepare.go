@@ -18,7 +18,14 @@ import (
 // TasksExtension is the key under which tasks are advertised from 2026-07-28.
 const TasksExtension = "io.modelcontextprotocol/tasks"
 
-func clientInfo() rawjson.Value {
+func (c *Client) clientInfo() rawjson.Value {
+	if c.opts.ClientInfo.IsObject() {
+		return c.opts.ClientInfo.Compact()
+	}
+	return ownInfo()
+}
+
+func ownInfo() rawjson.Value {
 	return rawjson.Object(rawjson.M("name", rawjson.String("mcpscope")), rawjson.M("version", rawjson.String(buildinfo.Version)))
 }
 
@@ -41,7 +48,7 @@ func (c *Client) prepare(info Info, method string, params, meta rawjson.Value) t
 	if info.Revision.Stateless {
 		ours = append(ours,
 			rawjson.M(revision.MetaProtocolVersion, rawjson.String(info.ProtocolVersion)),
-			rawjson.M(revision.MetaClientInfo, clientInfo()),
+			rawjson.M(revision.MetaClientInfo, c.clientInfo()),
 			rawjson.M(revision.MetaClientCapabilities, info.Advertised),
 			rawjson.M(revision.MetaLogLevel, rawjson.Optional(c.LogLevel())))
 	}

@@ -93,7 +93,20 @@ func (c *Client) do(ctx context.Context, r Request) (Result, error) {
 		k.round.EndCall(failure.Failure())
 	}
 	result.Outcome = outcomeOf(k.round.Outcome(), result, err)
+	if err == nil {
+		err = c.refuseRepaired(result.Findings)
+	}
 	return result, err
+}
+
+// refuseRepaired returns the failure for an exchange that needed a repair, if those are turned off.
+func (c *Client) refuseRepaired(findings []finding.Finding) error {
+	i := slices.IndexFunc(findings, transcript.IsRepair)
+	if c.opts.Repairs != NoRepairs || i < 0 {
+		return nil
+	}
+	f := findings[i]
+	return &transport.Error{Kind: transport.Unreadable, Message: f.Title + " With repairs turned off, that is a failure.", Fix: f.Fix, Entries: f.Entries}
 }
 
 func (c *Client) rounds(k *call, r Request) (rawjson.Value, error) {
@@ -131,6 +144,9 @@ func (c *Client) exchange(k *call, r Request) (rawjson.Value, error) {
 	session := c.session
 	c.mu.Unlock()
 	value, err := c.attempt(k, r)
+	if c.opts.Repairs != AllRepairs {
+		return value, err
+	}
 	if transport.KindOf(err) == transport.SessionExpired && k.ctx.Value(justReopened{}) == nil {
 		if err := c.reopen(k.ctx, session); err != nil {
 			return nil, err
@@ -163,7 +179,7 @@ func (c *Client) attempt(k *call, r Request) (rawjson.Value, error) {
 	info := c.Info()
 	out := c.prepare(info, r.Method, r.Params, r.Meta)
 	maps.Copy(out.Header, r.header)
-	out.Tag = k
+	out.Tag, out.Resume = k, out.Resume && c.opts.Repairs != NoRepairs
 	k.update(func(k *call) {
 		k.result.Sent, k.result.Reply = out.Message, nil
 		if reportsProgress(r.Method) {

@@ -18,7 +18,7 @@ import (
 func (c *Client) openSession(ctx context.Context) error {
 	if err := c.Notify(ctx, "notifications/initialized", nil); err != nil {
 		failure, _ := errors.AsType[*transport.Error](err)
-		if failure.Kind != transport.Status && failure.Kind != transport.SessionExpired {
+		if failure.Kind != transport.Status && failure.Kind != transport.SessionExpired || c.opts.Repairs == NoRepairs {
 			return err
 		}
 		c.warn(finding.Finding{Code: "initialized-refused", Title: "The server refused notifications/initialized.",

@@ -52,7 +52,7 @@ func (c *Client) callTool(ctx context.Context, r Request) (Result, error) {
 	}
 
 	// A header mismatch is found before the tool runs, and its annotations may have changed.
-	if rpcErr, ok := errors.AsType[*jsonrpc.Error](err); ok && rpcErr.Code == jsonrpc.CodeHeaderMismatch && c.mirrorsHeaders() {
+	if rpcErr, ok := errors.AsType[*jsonrpc.Error](err); ok && rpcErr.Code == jsonrpc.CodeHeaderMismatch && c.mirrorsHeaders() && c.opts.Repairs == AllRepairs {
 		list, _ = c.Refresh(listing, Tools)
 		if fresh, ok := list.Find(name); ok && fresh.Raw.String() != tool.Raw.String() {
 			r.repeats = "Its Mcp-Param headers were those of an older definition of the tool."

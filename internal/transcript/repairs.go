@@ -3,6 +3,7 @@ package transcript
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/wire/rawjson"
@@ -46,4 +47,9 @@ func CaseOfUnreadable(text []byte, cause error) string {
 		return EmptyMethod
 	}
 	return ""
+}
+
+// IsRepair reports whether a finding says that a message was read only because reading got past a fault.
+func IsRepair(f finding.Finding) bool {
+	return slices.Contains([]string{byteOrderMark.Code, eventNotEnded.Code, StrayCode, "event-not-json-rpc", "response-id-type"}, f.Code)
 }

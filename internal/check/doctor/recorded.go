@@ -82,7 +82,7 @@ func readServer(server string, all []*transcript.Entry, named clients.Selection)
 	var root finding.Finding
 	var found bool
 	if isProcess {
-		root, found = local.Read(own)
+		root, found = local.Read(own, failed != nil && failed.Reply() == nil)
 	} else {
 		root, found = remote.Read(own)
 	}

@@ -44,6 +44,8 @@ type walk struct {
 	client  *mcp.Client
 	lists   map[mcp.Kind]conformance.Listed
 	survey  *conformance.Survey
+	// processes are those that the handshake has started.
+	processes []*transport.Stdio
 }
 
 // Walk takes each step until one is broken, with clients of its own. It always returns a report. If ctx is
@@ -51,7 +53,8 @@ type walk struct {
 func Walk(ctx context.Context, conn *connect.Connection, opts Options) *finding.Report {
 	w := &walk{Options: opts, record: newRecord(conn.Endpoint(), opts.Clients), lists: map[mcp.Kind]conformance.Listed{},
 		attempt: cause.Attempt{Conn: conn, Progress: opts.Progress, Patient: true,
-			Options: connect.ClientOptions{Decline: true, NoStream: true, HandshakeFirst: opts.Clients.NeedsHandshake()}}}
+			Options: connect.ClientOptions{Decline: true, NoStream: true, Repairs: mcp.NoResending, HandshakeFirst: opts.Clients.NeedsHandshake()}}}
+	w.attempt.Options.OnProcess = func(p *transport.Stdio) { w.processes = append(w.processes, p) }
 	ctx = transcript.WithCall(ctx, "")
 	for _, step := range []func(context.Context) bool{w.readConfig, w.open, w.vary, w.list, w.call} {
 		if !step(ctx) {
@@ -143,7 +146,7 @@ func describeHandshake(info mcp.Info) string {
 // vary looks for the faults that one handshake of ours gets past.
 func (w *walk) vary(ctx context.Context) bool {
 	if isProcess(w.attempt.Conn) {
-		return w.noteTolerated(cause.Connect)
+		return w.note(cause.Start, local.Vary(ctx, w.attempt, w.client, w.processes)...) && w.noteTolerated(cause.Connect)
 	}
 	ctx = transcript.WithPurpose(ctx, transcript.Check)
 	return w.note(cause.Authorize, inStep(cause.Authorize, access.Accepted(ctx, w.attempt))...) &&

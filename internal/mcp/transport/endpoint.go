@@ -37,6 +37,8 @@ type HTTPOptions struct {
 	Client  *Client
 	Auth    Authorizer // may be nil
 	Handler Handler
+	// KeepDrops reports a stream whose connection was dropped, even if it could be resumed.
+	KeepDrops bool
 }
 
 // endpoint is what the two HTTP transports share.

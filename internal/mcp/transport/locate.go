@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -42,26 +43,55 @@ func Locate(ctx context.Context, opts HTTPOptions, probe Request, failure *Error
 	if err == nil && reply.Reply != nil && reply.Status == http.StatusOK {
 		return
 	}
+	if found := e.search(ctx, typed, post); found != "" {
+		failure.suggest(found)
+	}
+}
+
+// Search returns the URL at which a server answers a harmless request, at or near opts.URL, or "".
+func Search(ctx context.Context, opts HTTPOptions, probe RawRequest) string {
+	typed, err := url.Parse(opts.URL)
+	if err != nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(transcript.WithPurpose(ctx, transcript.Probe), locateTimeout)
+	defer cancel()
+	e := &endpoint{}
+	e.init(transcript.HTTP, opts)
+	defer e.Close()
+	probe.HeadOnly = true
+	if e.answersAt(ctx, typed, probe) {
+		return opts.URL
+	}
+	return e.search(ctx, typed, probe)
+}
+
+// search tries the paths that people mistake for each other.
+func (e *endpoint) search(ctx context.Context, typed *url.URL, post RawRequest) string {
 	base := strings.TrimSuffix(typed.Path, "/")
-	var tried []string
-	for _, p := range []string{base + "/mcp", "/mcp", base + "/", base, base + "/sse", "/sse", "/"} {
-		if p == "" || p == typed.Path || p == "/" && typed.Path == "" || slices.Contains(tried, p) {
+	parent := strings.TrimSuffix(path.Dir("/"+strings.TrimPrefix(base, "/")), "/")
+	tried := []string{"", cmp.Or(typed.Path, "/")}
+	for _, p := range []string{base + "/", base, base + "/mcp", parent + "/mcp", "/mcp", "/api/mcp", base + "/sse", parent + "/sse", "/sse", "/"} {
+		if slices.Contains(tried, p) {
 			continue
 		}
 		tried = append(tried, p)
 		candidate := *typed
 		candidate.Path, candidate.RawPath = p, ""
-		request := post
-		if path.Base(p) == "sse" {
-			request = RawRequest{Method: http.MethodGet, HeadOnly: true}
-		}
-		reply, err := e.rawHTTP(ctx, candidate.String(), nil, request, false)
-		if err == nil && (reply.Reply != nil || reply.Status == http.StatusUnauthorized ||
-			strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream")) {
-			failure.suggest(candidate.String())
-			return
+		if e.answersAt(ctx, &candidate, post) {
+			return candidate.String()
 		}
 	}
+	return ""
+}
+
+func (e *endpoint) answersAt(ctx context.Context, u *url.URL, post RawRequest) bool {
+	if path.Base(u.Path) == "sse" {
+		post = RawRequest{Method: http.MethodGet, HeadOnly: true}
+	}
+	reply, err := e.rawHTTP(ctx, u.String(), nil, post, false)
+	return err == nil && (reply.Reply != nil && reply.Reply.Version.Exists() || reply.Status == http.StatusUnauthorized ||
+		strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream"))
 }
 
 // speaksTLS sends no credentials: https is another origin.

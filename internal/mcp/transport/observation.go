@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -55,8 +54,7 @@ type SentMessage struct {
 
 // Exit is how a process ended.
 type Exit struct {
-	Code   int    // -1 if there is none
-	Signal string // such as "killed"
+	transcript.Exit
 	// ClosedStdout says that it still ran, and was ended by us because its stdout was closed.
 	ClosedStdout bool
 	// LeftChildren says that processes that it had started ran on.
@@ -65,13 +63,10 @@ type Exit struct {
 
 // String returns the end as the rest of a sentence about the process.
 func (e Exit) String() string {
-	switch {
-	case e.ClosedStdout:
+	if e.ClosedStdout {
 		return "closed its stdout"
-	case e.Signal != "":
-		return "was ended by a signal: " + e.Signal
 	}
-	return fmt.Sprintf("exited with code %d", e.Code)
+	return e.Exit.String()
 }
 
 // The bounds of an Observation. A Python traceback with its causes can have several hundred lines.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mcpscope/internal/system/process"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -97,32 +98,16 @@ func closeAll(files ...*os.File) {
 // findProgram searches the PATH that the process will have, which may not be ours.
 func findProgram(opts StdioOptions, searched string) (string, *Error) {
 	name := opts.Command[0]
-	locate := func(file string) (string, error) {
-		if !filepath.IsAbs(file) {
-			file, _ = filepath.Abs(filepath.Join(opts.Dir, file))
-		}
-		return exec.LookPath(file)
+	if program := process.Find(name, opts.Dir, searched); program != "" {
+		return program, nil
 	}
 	if filepath.Base(name) != name {
-		program, err := locate(name)
-		if err == nil {
-			return program, nil
+		_, err := os.Stat(process.In(opts.Dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			return "", &Error{Kind: NotStarted, Err: err, Message: fmt.Sprintf("The command %q was not found: there is no such file.", name)}
 		}
-		e := &Error{Kind: NotStarted, Err: err, Message: fmt.Sprintf("The command %q was not found: there is no such file.", name)}
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, exec.ErrNotFound) {
-			e.Message = fmt.Sprintf("The command %q is not an executable file.", name)
-			e.Fix = "Make it one with chmod +x, or put its interpreter before it, as in: node server.js"
-		}
-		return "", e
-	}
-	for _, dir := range filepath.SplitList(searched) {
-		// Like exec.LookPath, never take a program from the current folder by accident.
-		if !filepath.IsAbs(dir) {
-			continue
-		}
-		if program, err := locate(filepath.Join(dir, name)); err == nil {
-			return program, nil
-		}
+		return "", &Error{Kind: NotStarted, Err: fs.ErrPermission, Message: fmt.Sprintf("The command %q is not an executable file.", name),
+			Fix: "Make it one with chmod +x, or put its interpreter before it, as in: node server.js"}
 	}
 	// So "mcpscope demo" works before mcpscope is installed.
 	self, err := os.Executable()
@@ -140,16 +125,13 @@ func (p *child) supervise(readStdout func(), onStderr func(string)) *Error {
 	go func() { defer close(stdoutEnded); readStdout() }()
 	go func() { defer close(stderrEnded); p.readStderr(onStderr) }()
 
-	exit := &Exit{Code: -1, ClosedStdout: true}
+	exit := &Exit{Exit: transcript.Exit{Code: -1}, ClosedStdout: true}
 	select {
 	case <-p.group.Exited():
 	case <-stdoutEnded:
 	}
 	if closedWithin(p.group.Exited(), afterStdinEnds) {
-		exit = &Exit{Code: p.cmd.ProcessState.ExitCode()}
-		if exit.Code < 0 {
-			exit.Signal = strings.TrimPrefix(p.cmd.ProcessState.String(), "signal: ")
-		}
+		exit = &Exit{Exit: *transcript.ExitOf(p.cmd.ProcessState)}
 		exit.LeftChildren = !closedWithin(stdoutEnded, afterExit)
 		closedWithin(stderrEnded, afterExit)
 	}

@@ -22,7 +22,7 @@ func (s *Streamable) follow(ctx context.Context, resp *http.Response, w *waiter)
 		switch {
 		case w.finished():
 			return nil
-		case err != nil && err.Kind != Dropped:
+		case err != nil && (err.Kind != Dropped || s.KeepDrops):
 			return err
 		case !w.Resume || at.lastID == "":
 			return endedEarly(err, at)

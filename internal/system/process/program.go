@@ -19,7 +19,7 @@ type Program struct {
 }
 
 // Find returns the executable file for a command that is started in dir, or "". A bare name is searched for in
-// the absolute folders of searched, which is a value of PATH.
+// the absolute folders of searched, which is a value of PATH, so none is taken from the current folder by accident.
 func Find(command, dir, searched string) string {
 	files := []string{command}
 	if filepath.Base(command) == command {
@@ -31,14 +31,19 @@ func Find(command, dir, searched string) string {
 		}
 	}
 	for _, file := range files {
-		if !filepath.IsAbs(file) {
-			file, _ = filepath.Abs(filepath.Join(dir, file))
-		}
-		if found, err := exec.LookPath(file); err == nil {
+		if found, err := exec.LookPath(In(dir, file)); err == nil {
 			return found
 		}
 	}
 	return ""
+}
+
+// In returns the absolute path that a file's name has for a process in dir, or with "" in the current folder.
+func In(dir, file string) string {
+	if !filepath.IsAbs(file) {
+		file, _ = filepath.Abs(filepath.Join(dir, file))
+	}
+	return file
 }
 
 // Resolve follows a command as Find does, and then its links and its #! line. It starts nothing.
@@ -48,7 +53,7 @@ func Resolve(command, dir, searched string) Program {
 		return p
 	}
 	p.Real, p.Shebang = followLinks(p.Path), readShebang(p.Path)
-	p.Needs = interpreterOf(p.Shebang)
+	p.Needs = InterpreterOf(p.Shebang)
 	if p.Needs != "" {
 		p.Interpreter = followLinks(Find(p.Needs, dir, searched))
 	}
@@ -83,7 +88,8 @@ func readShebang(file string) string {
 	return strings.Trim(string(rest), " \t") // a carriage return stays, since the system takes it for part of the name
 }
 
-func interpreterOf(shebang string) string {
+// InterpreterOf returns the program that a Shebang names, or "".
+func InterpreterOf(shebang string) string {
 	words := strings.FieldsFunc(shebang, func(r rune) bool { return r == ' ' || r == '\t' })
 	if len(words) == 0 {
 		return ""

@@ -6,6 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// SeesUnread says that HasUnread works on this system.
+const SeesUnread = true
+
 // HasUnread reports whether a pipe holds bytes that nobody has read yet. It is false if that cannot be told.
 func HasUnread(pipe *os.File) bool {
 	// Fd would make the pipe blocking.

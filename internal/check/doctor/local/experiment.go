@@ -1,0 +1,138 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"mcpscope/internal/check/doctor/cause"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/system/process"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// replyWait is how long a process that has read a request in an experiment is given to answer it.
+const replyWait = time.Second
+
+// floodPings have replies that fill the usual output buffers, which hold up to 64 KiB.
+const (
+	floodPings = 2500
+	floodBytes = 70 << 10
+)
+
+// experiment is a second process. The first is left alone, since it may be healthy and only slow.
+type experiment struct {
+	*transport.RawProcess
+	ctx       context.Context
+	startTook time.Duration // of the first process
+}
+
+// answered reports whether the output has the result of mcp.PlainInitialize.
+func (e experiment) answered() bool { return strings.Contains(e.Output(), `"protocolVersion"`) }
+
+// wait reports whether the answer comes within a time, which runs from when the process has read its input.
+func (e experiment) wait(timeout time.Duration) bool {
+	if !process.SeesUnread {
+		timeout += e.startTook
+	}
+	latest := time.Now().Add(2*e.startTook + timeout)
+	for deadline := time.Now().Add(timeout); !e.answered() && time.Now().Before(deadline) && transport.Sleep(e.ctx, lookInterval); {
+		select {
+		case <-e.Ended():
+			return e.answered()
+		default:
+		}
+		if e.HasUnreadInput() && time.Now().Before(latest) {
+			deadline = time.Now().Add(timeout)
+		}
+	}
+	return e.answered()
+}
+
+// tryFraming sends the handshake with a Content-Length header.
+func tryFraming(ctx context.Context, a cause.Attempt, startTook time.Duration) (f finding.Finding, found bool) {
+	a.Progress.Say("Trying a second process, with a Content-Length header")
+	raw, err := a.Conn.StartRaw(a.Options)
+	if err != nil {
+		return f, false
+	}
+	defer raw.Close()
+	e, request := experiment{raw, ctx, startTook}, mcp.PlainInitialize().Raw
+	e.Send(fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(request), request))
+	// A server that reads lines answers too, when its input ends. So the input stays open.
+	if !e.wait(replyWait) {
+		return f, false
+	}
+	return lspFraming.Finding(nil, "A request on one line got no reply. A second process answered the same request when it came with a Content-Length header."), true
+}
+
+// tryBuffering sends the handshake, then much more, and then closes stdin. healthy says that the answer needed none of that.
+func tryBuffering(ctx context.Context, a cause.Attempt, startTook time.Duration) (f finding.Finding, found, healthy bool) {
+	a.Progress.Say("Trying a second process, to see whether its output is buffered")
+	raw, err := a.Conn.StartRaw(a.Options)
+	if err != nil {
+		return f, false, false
+	}
+	defer raw.Close()
+	e := experiment{raw, ctx, startTook}
+	e.Send(mcp.PlainInitialize().Raw.String() + "\n")
+	if e.wait(replyWait) {
+		return f, false, true
+	}
+	const silent = "The handshake got no reply. In a second process, "
+	var pings strings.Builder
+	for id := range int64(floodPings) {
+		pings.WriteString(jsonrpc.NewRequest(rawjson.Int(id+2), "ping", nil).Raw.String() + "\n")
+	}
+	written := e.Send(pings.String())
+	if e.wait(replyWait / 2) {
+		return buffered.Finding(nil, silent+"it came out only when enough further replies had filled the buffer."), true, false
+	}
+	select {
+	case <-written:
+	default:
+		return f, false, false // it has stopped reading
+	}
+	e.EndInput(0)
+	if !e.wait(replyWait) {
+		return f, false, false
+	}
+	e.EndInput(replyWait / 2)
+	if len(e.Output()) > floodBytes {
+		return readsToEnd.Finding(nil, silent+"all replies came out when stdin was closed, and there were more than a buffer holds."), true, false
+	}
+	f = buffered.Finding(nil, silent+"it came out when stdin was closed.")
+	f.Fix += " If the server does flush, it reads all of stdin first: read one line at a time."
+	return f, true, false
+}
+
+// trySilent makes the experiments for a process that has read the handshake, and does not answer it.
+func trySilent(ctx context.Context, a cause.Attempt, startTook time.Duration) (finding.Finding, bool) {
+	f, found, healthy := tryBuffering(ctx, a, startTook)
+	if found || healthy || ctx.Err() != nil {
+		return f, found
+	}
+	return tryFraming(ctx, a, startTook)
+}
+
+// tryFirstMessage reports whether a process ignores initialize as its first line, and answers it as its second.
+func tryFirstMessage(ctx context.Context, a cause.Attempt, startTook time.Duration) (f finding.Finding, lost bool) {
+	a.Progress.Say("Trying a second process, with initialize as its first message")
+	raw, err := a.Conn.StartRaw(a.Options)
+	if err != nil {
+		return f, false
+	}
+	defer raw.Close()
+	e, request := experiment{raw, ctx, startTook}, mcp.PlainInitialize()
+	e.Send(request.Raw.String() + "\n")
+	if e.wait(replyWait + startTook) {
+		return f, false
+	}
+	e.Send(jsonrpc.NewRequest(rawjson.String("second"), request.Method, request.Params).Raw.String() + "\n")
+	lost = e.wait(replyWait+startTook) && strings.Count(e.Output(), `"protocolVersion"`) == 1 && strings.Contains(e.Output(), `"second"`)
+	return firstLost.Finding(nil, "initialize got no reply as the first line, and was answered as the second. mcpscope got past that because it sends a probe first."), lost
+}

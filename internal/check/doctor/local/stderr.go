@@ -1,0 +1,154 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/target"
+	"mcpscope/internal/wire/limit"
+)
+
+// titleBytes is how much of a server's line a title quotes.
+const titleBytes = 200
+
+// linesRead is how far back from the end of the output a cause is looked for.
+const linesRead = 150
+
+// explainOutput reads lines from the last to the first, as far as the last exception. What came before that did not end the process.
+func (v *evidence) explainOutput(ctx context.Context, lines []string) (f finding.Finding, found bool) {
+	lines = lines[max(0, len(lines)-linesRead):]
+	for i, line := range slices.Backward(lines) {
+		if afterTheFact().MatchString(line) {
+			continue
+		}
+		exception := exceptionIn(line)
+		f, found = v.explainLine(ctx, line)
+		// Launchers report with "Error:" that their child has failed, after the child's own message.
+		if !found && exception != "" && !reportsChild(exception) {
+			f, found = crashed.Finding(v.entries, "Its last exception:"), true
+			f.Title = "The process ends with " + limit.Text(exception, titleBytes)
+		}
+		if found {
+			f.Excerpt = around(lines, i)
+			return f, true
+		}
+	}
+	return f, false
+}
+
+func exceptionIn(line string) string {
+	match := exceptionLine().FindStringSubmatch(line)
+	if match == nil {
+		return ""
+	}
+	return strings.TrimSpace(match[1] + match[2])
+}
+
+func reportsChild(exception string) bool {
+	return strings.Contains(exception, "Command failed") || strings.Contains(exception, "returned non-zero exit status") || strings.Contains(exception, "exited with code")
+}
+
+// around returns a line first, and then the lines that say where it comes from. Python writes those before it, and the others after.
+func around(lines []string, at int) string {
+	const context = 6
+	isFrame := func(line string) bool { return strings.Contains(line, `File "`) }
+	shown := slices.Clone(lines[at:min(len(lines), at+1+context)])
+	for i := at - 1; i >= max(0, at-context); i-- {
+		if isFrame(lines[i]) {
+			shown = slices.Concat(lines[at:at+1], lines[i:at], lines[at+1:min(len(lines), at+4)])
+			break
+		}
+	}
+	shown[0] = strings.TrimLeft(shown[0], " |")
+	return lastLines(shown)
+}
+
+func (v *evidence) explainLine(ctx context.Context, line string) (finding.Finding, bool) {
+	for _, r := range rows() {
+		match := r.pattern.FindStringSubmatch(line)
+		if match == nil {
+			continue
+		}
+		subject := cmp.Or(match[1:]...)
+		f, holds := v.explainRow(ctx, r, subject)
+		if !holds {
+			continue
+		}
+		f.Title = cmp.Or(strings.ReplaceAll(r.title, "$1", subject), f.Title)
+		f.Fix = cmp.Or(strings.ReplaceAll(r.fix, "$1", subject), f.Fix)
+		return f, true
+	}
+	return finding.Finding{}, false
+}
+
+// explainRow checks a row's claim where that can be done, and reports whether it holds.
+func (v *evidence) explainRow(ctx context.Context, r row, subject string) (finding.Finding, bool) {
+	said := "The process reports it."
+	if v.exit != nil {
+		said = "The process " + v.exit.String() + "."
+	}
+	f := r.kind.Finding(v.entries, "%s", said)
+	switch {
+	case r.needs != "":
+		return v.explainOldRuntime(ctx, r.runtime, r.needs, "The process uses something that its runtime lacks.")
+	case r.runtime != "":
+		f.Detail += v.describeRuntime(r.runtime, v.runtimeVersion(ctx, r.runtime))
+		v.addOwnPython(&f, r.runtime)
+	case r.kind == RuntimeMissing && subject != "":
+		return v.explainMissingRuntime(subject, said), true
+	case r.kind == FileMissing && v.live && !strings.ContainsAny(subject, `/\.`) && v.installed(subject) != "":
+		return v.explainMissingRuntime(subject, said), true
+	case r.kind == FileMissing:
+		return v.explainMissingFile(subject, said+" It does not find "+subject+"."), true
+	case r.kind == permission:
+		return v.explainDenied(subject, said), true
+	case r.kind == encodingCrash:
+		f.Remedy = finding.Remedy{Choice: finding.ChooseVariable, Value: "PYTHONUTF8=1"}
+	case r.kind == VariableMissing:
+		return v.explainVariable(f, subject)
+	case r.kind == badArguments:
+		f.Remedy.Choice = finding.ChooseCommand
+	}
+	return f, true
+}
+
+// explainVariable reports false if the variable was set after all.
+func (v *evidence) explainVariable(f finding.Finding, name string) (finding.Finding, bool) {
+	f.Remedy = finding.Remedy{Choice: finding.ChooseVariable, Value: name}
+	verb, _, isEngine := engineOptions(v.command)
+	passed := slices.ContainsFunc(v.command, func(word string) bool { return strings.Contains(word, name) })
+	switch set := slices.Contains(v.Variables, name); {
+	case isEngine && !passed:
+		f.Fix = "A container gets only the variables that its command line names. Add -e " + name + ` after "` + v.command[verb] + `", and set it in the "env" of the server's entry.`
+		if set {
+			f.Remedy = commandRemedy(slices.Insert(slices.Clone(v.command), verb+1, "-e", name))
+		}
+	case set:
+		return f, false
+	}
+	return f, true
+}
+
+// addOwnPython points to a virtual environment beside the script, if another Python ran it.
+func (v *evidence) addOwnPython(f *finding.Finding, runtime string) {
+	if runtime != python || !strings.HasPrefix(programName(v.command[0]), python) {
+		return
+	}
+	for _, relative := range []string{".venv/bin/python", "venv/bin/python", ".venv/Scripts/python.exe"} {
+		own := v.path(relative)
+		if folder := v.folderWith(relative); folder != "" {
+			own = folder + "/" + relative
+		}
+		if v.live && exists(own) && !strings.HasPrefix(v.Program, strings.TrimSuffix(own, ".exe")) {
+			f.Fix, f.Remedy = "Start it with the Python of its own environment: "+own, commandRemedy(slices.Concat([]string{own}, v.command[1:]))
+			return
+		}
+	}
+}
+
+func commandRemedy(command []string) finding.Remedy {
+	return finding.Remedy{Choice: finding.ChooseCommand, Value: target.Join(command)}
+}

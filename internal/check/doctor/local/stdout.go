@@ -1,0 +1,76 @@
+package local
+
+import (
+	"slices"
+	"strings"
+
+	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+)
+
+func isReply(text string) bool {
+	m := jsonrpc.First([]byte(text))
+	return m != nil && m.Version.Exists() && m.IsResponse()
+}
+
+func isFrameHeader(line string) bool {
+	return strings.HasPrefix(strings.ToLower(line), "content-length:")
+}
+
+// explainFraming finds output that shows that the server answers, in a form that no client reads.
+func (v *evidence) explainFraming() (f finding.Finding, found bool) {
+	all := strings.Join(v.stray, "\n") + "\n" + v.strayRest
+	opening := slices.IndexFunc(v.stray, func(line string) bool { return strings.TrimSpace(line) == "{" })
+	switch {
+	case strings.Contains(all, "j\x00s\x00o\x00n\x00r\x00p\x00c"):
+		return utf16Output.Finding(v.entries, "Every second byte on its stdout is zero."), true
+	case slices.ContainsFunc(v.stray, isFrameHeader):
+		f = lspFraming.Finding(v.entries, "It wrote to stdout:")
+		f.Excerpt = transcript.Excerpt([]byte(all))
+	case opening >= 0 && strings.Contains(all, `"jsonrpc"`):
+		f = indented.Finding(v.entries, "A client reads each line on its own. The reply begins:")
+		f.Excerpt = lastLines(v.stray[opening:min(len(v.stray), opening+4)])
+	default:
+		return f, false
+	}
+	return f, true
+}
+
+// explainMisplacedReply finds a reply that no client will see. Call it only after the process has been quiet for a
+// moment: the line end, or the same reply on stdout, may be about to come.
+func (v *evidence) explainMisplacedReply() (f finding.Finding, found bool) {
+	unended, _, _ := strings.Cut(v.strayRest, `}{"`)
+	switch i := slices.IndexFunc(v.stderr, isReply); {
+	case isReply(v.strayRest) || isReply(unended+"}") || isReply(strings.Split(v.strayRest, `}\n`)[0]+"}"):
+		f = noLineEnd.Finding(v.entries, "A client waits for the end of this line:")
+		f.Excerpt = transcript.Excerpt([]byte(v.strayRest))
+	case i >= 0 && v.replies == 0:
+		f = onStderr.Finding(v.entries, "Nothing came on stdout, and this came on stderr:")
+		f.Excerpt = v.stderr[i]
+	default:
+		return f, false
+	}
+	return f, true
+}
+
+// Tolerated returns the root cause of faults that our client has got past, from the findings of a connection. It starts nothing.
+func Tolerated(findings []finding.Finding) (root finding.Finding, found bool) {
+	for _, f := range findings {
+		text := transcript.StrayText(f)
+		if f.Code != transcript.StrayCode || strings.TrimSpace(text) == "" {
+			continue
+		}
+		f.Status, f.Excerpt, f.Spec = finding.Fail, withoutColours(text), stdioSpec
+		f.Title, f.Detail = "The server prints other text to stdout, which is only for messages.", "mcpscope skipped this line. Other clients report an error, or drop the connection:"
+		f.Fix = "Write logs and banners to stderr: console.error in JavaScript, and print(..., file=sys.stderr) in Python."
+		if _, err := rawjson.Parse([]byte(text), 0); err == nil && strings.HasPrefix(text, "{") {
+			f.Title, f.Fix = "The server writes its JSON log to stdout, which is only for messages.", "Logs belong on stderr. Point the logger there: many write to stdout by default."
+		} else if strings.HasPrefix(text, "> ") {
+			f.Fix = "npm run prints the script's name to stdout. Start the server's file with node, or add --silent."
+		}
+		return f, true
+	}
+	return root, false
+}
