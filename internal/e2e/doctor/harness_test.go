@@ -104,3 +104,9 @@ func (r row) check(t *testing.T, b *drive.Browser) {
 
 // causeBox is the selector of the console's box with a root cause.
 func causeBox(code string) string { return "[data-cause=" + drive.Quote(code) + "]" }
+
+// browser starts a console and Chromium. Use one for all the rows of a test, one row after the other.
+func browser(t *testing.T) *drive.Browser {
+	t.Helper()
+	return drive.StartConsole(t).Browser(t)
+}

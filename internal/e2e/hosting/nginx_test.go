@@ -39,12 +39,8 @@ func startNginx(t *testing.T, listen, console string) {
 		"-keyout", dir+"/key.pem", "-out", dir+"/cert.pem").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	config := write(t, dir+"/nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
-		http {
-			access_log off; client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;
-			server { listen %s ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; %s }
-		}`, listen, strings.ReplaceAll(string(location), "127.0.0.1:9100", console)))
-	peer.Serve(t, listen, []string{peer.Program(t, "nginx"), "-p", dir, "-e", "stderr", "-c", config})
+	peer.NginxIn(t, dir, listen, fmt.Sprintf("server { listen %s ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; %s }",
+		listen, strings.ReplaceAll(string(location), "127.0.0.1:9100", console)))
 }
 
 func TestSharedConsoleBehindNginx(t *testing.T) {
