@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
@@ -40,8 +41,9 @@ func (r *request) connect() error {
 
 // afterConnect leads to a tab of the connection, or to the page that explains its failure.
 func (r *request) afterConnect(tab string) error {
-	switch status := r.conn.Wait(r.ctx, handshakeWait); {
-	case transport.KindOf(status.Err) == transport.Unauthorized:
+	status := r.conn.Wait(r.ctx, handshakeWait)
+	switch _, explained := cause.Of(status.Err); {
+	case transport.KindOf(status.Err) == transport.Unauthorized && !explained:
 		tab = "/auth"
 	case !status.State.Alive():
 		tab = ""

@@ -53,7 +53,7 @@ func (r Remedy) Flag() string {
 		}
 		return "-H " + value
 	case ChooseCA:
-		return "--ca-cert FILE"
+		return "--ca-cert FILE, or --insecure to skip the check"
 	case ChooseClientCert:
 		return "--client-cert FILE --client-key FILE"
 	case ChooseTimeout:

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mcpscope/internal/wire/gateway"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -151,7 +152,7 @@ func (e *Entry) DropHarmlessAbort() {
 func (e *Entry) outcome(sent *jsonrpc.Message, replied Outcome) Outcome {
 	status := e.status()
 	switch {
-	case status != 0 && RefusesCredentials(status, e.Response.Header.Get("WWW-Authenticate"), e.Response.Body):
+	case status != 0 && RefusesCredentials(status, e.Response.Header.Get, e.Response.Body):
 		return NotAuthorized
 	case status == http.StatusForbidden || status == http.StatusMisdirectedRequest,
 		status == http.StatusNotFound && e.Request.Header.Get(SessionHeader) != "":
@@ -182,13 +183,31 @@ func (e *Entry) awaitsReply(sent *jsonrpc.Message) bool {
 }
 
 // RefusesCredentials reports whether a response asks for authorization. A 403 can also be about the Host or
-// the Origin. challenge is its WWW-Authenticate.
-func RefusesCredentials(status int, challenge string, body []byte) bool {
-	if status != http.StatusForbidden || challenge != "" {
+// the Origin, or come from a filter in front of the server. header returns a field's value.
+func RefusesCredentials(status int, header func(name string) string, body []byte) bool {
+	if status != http.StatusForbidden || header("WWW-Authenticate") != "" {
 		return status == http.StatusUnauthorized || status == http.StatusForbidden
+	}
+	if role := gateway.Recognize(status, header, body).Role; role != gateway.None {
+		return role == gateway.Login
 	}
 	words := strings.FieldsFunc(strings.ToLower(Excerpt(body)), func(r rune) bool { return r < 'a' || r > 'z' })
 	return !slices.Contains(words, "host") && !slices.Contains(words, "origin") && !slices.Contains(words, "rebinding")
+}
+
+// RefusesSession reports whether an answer says that the server does not know the request's session. The
+// specification asks for 404, but many servers answer 400. reply may be nil.
+func RefusesSession(status int, reply *jsonrpc.Message, body []byte) bool {
+	if status == http.StatusNotFound {
+		return reply == nil || reply.Error == nil || reply.Error.Code != jsonrpc.CodeMethodNotFound
+	}
+	return status == http.StatusBadRequest && AboutSession(Excerpt(body))
+}
+
+// AboutSession reports whether an error's text is one with which the SDKs and their examples refuse a session.
+func AboutSession(text string) bool {
+	text = strings.ToLower(text)
+	return strings.Contains(text, "session") || strings.Contains(text, "not initialized") || strings.Contains(text, "no transport found")
 }
 
 // ExcerptBytes is how much of a server's text a message quotes.

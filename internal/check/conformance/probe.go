@@ -110,7 +110,7 @@ func (r *run) checkAlive() error {
 	m, header := r.client.Prepare(r.livenessMethod, nil)
 	ctx, trail := transcript.WithTrail(ctx)
 	reply, err := r.client.Conn().Call(ctx, transport.Request{Message: m, Header: header})
-	if err == nil && reply.Error != nil && r.usesSession() && aboutSession.MatchString(reply.Error.Message) {
+	if err == nil && reply.Error != nil && r.usesSession() && transcript.AboutSession(reply.Error.Message) {
 		return &transport.Error{Kind: transport.SessionExpired, Entries: trail.IDs(), Message: "The server refused the session: " + reply.Error.Message}
 	}
 	if failure, ok := asFailure(err); ok && (failure.Status == http.StatusTooManyRequests || failure.Kind == transport.Unauthorized) {

@@ -49,7 +49,7 @@ func capabilityRules() []Rule {
 func probePing(p *probe) {
 	a := p.call(methodPing, nil)
 	// Later, an error about the session means that it is lost.
-	if a.Reply != nil && (a.Reply.Error == nil || !aboutSession.MatchString(a.Reply.Error.Message)) {
+	if a.Reply != nil && (a.Reply.Error == nil || !transcript.AboutSession(a.Reply.Error.Message)) {
 		p.run.livenessMethod = methodPing
 	}
 	if !a.result().Exists() {

@@ -169,7 +169,7 @@ func orderProbes() []Rule {
 		order: func(s *ruleState, a *arrival) {
 			// The error about a whole batch has no id. A batch must not hold initialize.
 			whole := a.Error != nil && jsonrpc.Key(a.ID) == "" && (a.Error.Code == jsonrpc.CodeInvalidRequest || a.Error.Code == jsonrpc.CodeParseError)
-			if whole && a.sent != nil && a.sent.Method != transcript.MethodInitialize && isBatch(a.entry.Request.Body) && !aboutSession.MatchString(a.Error.Message) {
+			if whole && a.sent != nil && a.sent.Method != transcript.MethodInitialize && isBatch(a.entry.Request.Body) && !transcript.AboutSession(a.Error.Message) {
 				s.fault("A batch got error %d (%q); expected a reply to each request.", a.Error.Code, s.truncate(a.Error.Message, valueLength))
 			}
 		},

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/wire/jsonrpc"
 )
 
 // How many harmless requests test a session: while all are answered, and while all are refused. Behind a
@@ -20,18 +18,11 @@ const (
 	triesWhileRefused  = 8
 )
 
-// aboutSession matches the errors with which the SDKs and their examples refuse a session.
-var aboutSession = regexp.MustCompile(`(?i)session|not initialized`)
-
 func (r *run) usesSession() bool {
 	return r.client != nil && (r.info.Transport == transcript.SSE || r.client.Info().SessionID != "")
 }
 
-// refusesSession reports whether the server says that it does not know the session. The specification
-// asks for 404, but many servers answer 400.
-func (a answer) refusesSession() bool {
-	return a.Status == http.StatusNotFound && !a.is(jsonrpc.CodeMethodNotFound) || a.Status == http.StatusBadRequest && aboutSession.Match(a.Body)
-}
+func (a answer) refusesSession() bool { return transcript.RefusesSession(a.Status, a.Reply, a.Body) }
 
 // sendAgain sends a request over a TCP connection that is not used afterwards, since some balancers choose an
 // instance for each connection.

@@ -56,8 +56,7 @@ func open(ctx context.Context, a cause.Attempt) (*mcp.Client, error) {
 // Explain returns the failure's error, as a *cause.Error if its root cause can be named. It never sends the failed
 // request again, unless that only reads.
 func Explain(ctx context.Context, f cause.Failure) error {
-	refused := transport.KindOf(f.Err) == transport.Unauthorized
-	if !isOfServer(f.Err) || refused && f.OwnOAuth {
+	if !isOfServer(f.Err) {
 		return f.Err
 	}
 	if !f.Patient {
@@ -66,6 +65,7 @@ func Explain(ctx context.Context, f cause.Failure) error {
 		defer cancel()
 	}
 	root := diagnose(ctx, f)[0]
+	refused := transport.KindOf(f.Err) == transport.Unauthorized
 	err := f.Err
 	if early, ok := errors.AsType[*cause.Error](err); ok {
 		err = early.Err
@@ -74,7 +74,11 @@ func Explain(ctx context.Context, f cause.Failure) error {
 	if kindOf(root.Code).Vague || root.Status != finding.Fail {
 		return err
 	}
-	if refused {
+	if failure := f.Transport(); refused && root.Group != cause.Authorize {
+		// A sign-in would not help.
+		failure.Kind = transport.Status
+		err = failure.Masked(f.Conn.Scrub)
+	} else if refused && !remote.Owns(root.Code) {
 		// The cause is about another request, such as one for metadata.
 		root.Detail = strings.TrimSpace(f.Conn.Scrub(f.Transport().Message) + "\n" + root.Detail)
 	}
@@ -128,6 +132,9 @@ func findCauses(ctx context.Context, f cause.Failure) []finding.Finding {
 		root, found = remote.Explain(ctx, f)
 	}
 	if !found && transport.KindOf(f.Err) == transport.Unauthorized {
+		if f.OwnOAuth {
+			return []finding.Finding{f.NotKnown()}
+		}
 		return inStep(cause.Authorize, access.Explain(ctx, f))
 	}
 	if !found {

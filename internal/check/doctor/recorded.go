@@ -84,7 +84,7 @@ func readServer(server string, all []*transcript.Entry, named clients.Selection)
 	if isProcess {
 		root, found = local.Read(own, failed != nil && failed.Reply() == nil)
 	} else {
-		root, found = remote.Read(own)
+		root, found = remote.Read(own, failed)
 	}
 	if !found && !isProcess && failed != nil {
 		root, found = access.Read(all)

@@ -227,5 +227,5 @@ func (w *walk) call(ctx context.Context) bool {
 		return w.note(cause.Call, explainToolError(w.Tool, result.Value, result.Entries))
 	}
 	w.pass(cause.Call, "%s gave its result in %s.", w.Tool, result.Took.Round(time.Millisecond))
-	return w.noteTolerated(cause.Call) && w.noteAssessment(cause.Call)
+	return w.note(cause.Call, remote.AfterCall(w.client, result)...) && w.noteTolerated(cause.Call) && w.noteAssessment(cause.Call)
 }

@@ -193,6 +193,7 @@ func (e *endpoint) consume(resp *http.Response, stream *waiter, at *position) *E
 type position struct {
 	lastID     string
 	retry      time.Duration
+	heard      time.Time // when the last event came
 	messages   int
 	bytes      int64
 	unreadable []byte // the last event that did not parse
@@ -203,9 +204,10 @@ const (
 	maxRetry     = time.Minute
 )
 
-func newPosition() *position { return &position{retry: defaultRetry} }
+func newPosition() *position { return &position{retry: defaultRetry, heard: time.Now()} }
 
 func (p *position) advance(event streamed) {
+	p.heard = time.Now()
 	p.messages += len(event.messages)
 	p.bytes += int64(len(event.Raw))
 	if event.HasID && !event.Partial {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/gateway"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -46,6 +48,12 @@ type Error struct {
 	Landed  string      // its URL, if redirects led there
 	Excerpt string      // the start of its body, or the end of the process's stderr
 	Entries []string    // the exchanges that show it
+	// Gateway is set if that response is known to come from something in front of the server.
+	Gateway gateway.Sign
+	// Silent is how long nothing had come when the reply's connection was first cut, or a status came in its place.
+	Silent time.Duration
+	// BadEndpoint says that an HTTP+SSE stream named a URL for requests that cannot be used.
+	BadEndpoint bool
 	// Process is what was seen of a process that did not start, ended, or did not answer the handshake.
 	Process *Observation
 
@@ -102,6 +110,9 @@ func (e *Error) Failure() *transcript.Failure {
 	}
 	return &transcript.Failure{Kind: string(e.Kind), Message: e.Message}
 }
+
+// Connecting reports whether the time ran out before there was a connection.
+func (e *Error) Connecting() bool { return e.connecting }
 
 // with returns a copy that points to the entries. One failure can end many calls.
 func (e *Error) with(entries []string) *Error {

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
+	"mcpscope/internal/wire/gateway"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -21,11 +23,12 @@ func (e *Error) suggest(address string) {
 
 func newStatusError(kind Kind, resp *http.Response, body []byte) *Error {
 	return &Error{Kind: kind, Status: resp.StatusCode, Header: resp.Header, Excerpt: transcript.Excerpt(body),
+		Gateway: gateway.Recognize(resp.StatusCode, resp.Header.Get, body),
 		Message: strings.TrimSpace(fmt.Sprintf("The server answered HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))}
 }
 
 func needsAuthorization(resp *http.Response, body []byte) bool {
-	return transcript.RefusesCredentials(resp.StatusCode, resp.Header.Get("WWW-Authenticate"), body)
+	return transcript.RefusesCredentials(resp.StatusCode, resp.Header.Get, body)
 }
 
 func isAccessRefused(resp *http.Response) bool {
@@ -49,6 +52,8 @@ func explainStatus(resp *http.Response, body []byte) *Error {
 		return explainRefusal(resp, body)
 	case status >= 300 && status < 400:
 		return explainRedirect(resp)
+	case slices.Contains([]gateway.Role{gateway.BotFilter, gateway.Firewall, gateway.CSRFCheck, gateway.NoRoute}, e.Gateway.Role):
+		return because(cmp.Or(e.Gateway.Name, "a guard")+", in front of the MCP server, refused the request", e.Gateway.Fix)
 	case u.Scheme == "http" && status == http.StatusBadRequest && bytes.Contains(bytes.ToUpper(body), []byte("HTTPS")):
 		e.suggest(withScheme(u, "https"))
 		return because("it speaks TLS, but the URL says http", e.Fix)
@@ -111,7 +116,7 @@ func explainRefusal(resp *http.Response, body []byte) *Error {
 	switch {
 	case !target.SameOrigin(first.URL, resp.Request.URL):
 		e.Message += " after a redirect. " + leftOrigin(first.URL, resp.Request.URL)
-		e.Fix = forwardedFix
+		e.Fix, e.Landed = ForwardedFix, resp.Request.URL.String()
 	case first.Header.Get("Authorization") != "":
 		e.Message += ": it did not accept the credentials."
 	default:
@@ -120,7 +125,8 @@ func explainRefusal(resp *http.Response, body []byte) *Error {
 	return e
 }
 
-const forwardedFix = "If the server is behind a proxy, suspect the forwarded headers: " +
+// ForwardedFix is for a server that names a wrong URL of its own.
+const ForwardedFix = "If the server is behind a proxy, suspect the forwarded headers: " +
 	"it needs X-Forwarded-Proto and X-Forwarded-Host, and must trust them, to build its own URL."
 
 func leftOrigin(from, to *url.URL) string {
@@ -139,7 +145,7 @@ func explainRedirect(resp *http.Response) *Error {
 	e.Suggest = to.String()
 	e.Fix = "Connect to that URL directly, or make the server redirect with 307 or 308. If it is a login page, the server should answer 401 instead."
 	if !target.SameOrigin(resp.Request.URL, to) {
-		e.Fix += " It is on another origin, where no credentials would follow. " + forwardedFix
+		e.Fix += " It is on another origin, where no credentials would follow. " + ForwardedFix
 	}
 	return e
 }

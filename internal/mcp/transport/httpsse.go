@@ -33,11 +33,14 @@ func DialSSE(ctx context.Context, opts HTTPOptions) (*HTTPSSE, error) {
 		if err != nil {
 			return
 		}
-		err = s.consume(resp, nil, newPosition())
+		at := newPosition()
+		err = s.consume(resp, nil, at)
 		if err == nil {
 			err = &Error{Kind: Dropped, Message: "The server closed the event stream, which ends an HTTP+SSE session.", Fix: "Reconnect."}
 		}
-		s.end(err.with(trail.IDs()))
+		err = err.with(trail.IDs())
+		err.Silent = time.Since(at.heard)
+		s.end(err)
 	})
 	var err *Error
 	select {
@@ -83,7 +86,7 @@ func (s *HTTPSSE) setEndpoint(named string) *Error {
 		return &Error{Kind: Unreadable, Message: `The "endpoint" event holds no URL.`, Excerpt: transcript.Excerpt([]byte(named))}
 	}
 	if !target.SameOrigin(post, s.Client.home) {
-		return &Error{Kind: Blocked, Fix: "Make the server name a path, such as /messages. " + forwardedFix,
+		return &Error{Kind: Blocked, BadEndpoint: true, Fix: "Make the server name a path, such as /messages. " + ForwardedFix,
 			Message: fmt.Sprintf("Refused: the server names an endpoint on another origin, %s, where the requests and credentials for %s may not go.",
 				target.Origin(post), target.Origin(s.Client.home))}
 	}
@@ -124,6 +127,7 @@ func (s *HTTPSSE) submit(ctx context.Context, r Request, w *waiter) *Error {
 	}
 	prefix := path.Dir(s.stream.Path)
 	if refusal != nil && refusal.Status == http.StatusNotFound && len(prefix) > 1 && !strings.HasPrefix(s.post.Path, prefix+"/") {
+		refusal.BadEndpoint = true
 		refusal.Message = fmt.Sprintf("The server is mounted under %s/, but names %s as its endpoint, which gives 404: the prefix was lost.", prefix, s.post.Path)
 		refusal.Fix = fmt.Sprintf("Tell the server its base path, so that it names %s, or make it name a relative URL.", prefix+s.post.Path)
 	}

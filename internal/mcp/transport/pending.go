@@ -14,11 +14,12 @@ import (
 // waiter is a caller that waits for the reply to its request.
 type waiter struct {
 	Request
-	open  *transcript.OpenRequest
-	done  chan struct{}
-	reply *jsonrpc.Message
-	line  []byte // on stdio, the one that held the reply
-	err   *Error
+	open   *transcript.OpenRequest
+	done   chan struct{}
+	reply  *jsonrpc.Message
+	line   []byte // on stdio, the one that held the reply
+	err    *Error
+	silent time.Duration // as in Error; only its own exchange writes it
 }
 
 // waiterOf returns nil if r is nil, or if nobody waits for it.

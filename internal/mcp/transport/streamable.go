@@ -58,6 +58,7 @@ func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, err
 	if w.finished() {
 		return s.wait(ctx, w, trail)
 	}
+	began := time.Now()
 	stop, stopped := s.spawn(ctx, func(ctx context.Context) {
 		if err := s.exchange(ctx, w); err != nil {
 			s.fail(w, err)
@@ -68,7 +69,12 @@ func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, err
 		// Waiting means that the entry is complete when the caller gets the failure.
 		stop(err)
 		<-stopped
-		return nil, asError(err).with(trail.IDs())
+		failure := asError(err).with(trail.IDs())
+		failure.Silent = w.silent
+		if w.silent == 0 && (failure.Kind == Dropped || failure.Kind == Status) {
+			failure.Silent = time.Since(began)
+		}
+		return nil, failure
 	}
 	select {
 	case <-stopped:
@@ -154,7 +160,7 @@ func (s *Streamable) noteRedirect(resp *http.Response) {
 		}
 		if !target.SameOrigin(first, final) {
 			f.Detail += " " + leftOrigin(first, final)
-			f.Fix += " " + forwardedFix
+			f.Fix += " " + ForwardedFix
 		}
 		s.handler.warn(f, nil)
 	})

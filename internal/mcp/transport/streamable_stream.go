@@ -19,6 +19,9 @@ func (s *Streamable) follow(ctx context.Context, resp *http.Response, w *waiter)
 	for emptyStreams := 0; ; emptyStreams++ {
 		before := at.messages
 		err := s.consume(resp, w, at)
+		if w.silent == 0 && (err == nil && at.lastID == "" || err != nil && err.Kind == Dropped) {
+			w.silent = time.Since(at.heard)
+		}
 		switch {
 		case w.finished():
 			return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -66,13 +67,17 @@ func (f Failure) NotKnown() finding.Finding {
 func (f Failure) StillAnswers(ctx context.Context, timeout time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	method := "ping"
-	if f.Client.Info().Revision.Stateless {
-		method = transcript.MethodDiscover
-	}
-	message, header := f.Client.Prepare(method, nil)
+	message, header := HarmlessRequest(f.Client)
 	_, err := f.Client.Conn().Call(ctx, transport.Request{Message: message, Header: header})
 	return err == nil
+}
+
+// HarmlessRequest returns a request that every server of a client's revision answers, and that changes nothing.
+func HarmlessRequest(client *mcp.Client) (*jsonrpc.Message, http.Header) {
+	if client.Info().Revision.Stateless {
+		return client.Prepare(transcript.MethodDiscover, nil)
+	}
+	return client.Prepare("ping", nil)
 }
 
 // Error is an error whose root cause has been found.
