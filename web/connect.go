@@ -55,9 +55,8 @@ func (r *request) reconnect() error {
 	status := r.conn.Status()
 	p, err := status.Profile, error(nil)
 	if r.field("form") != "" {
-		level := p.LogLevel
 		p, err = r.readProfile()
-		p.LogLevel = level
+		p.LogLevel, p.As = status.Profile.LogLevel, status.Profile.As
 	}
 	if failure, ok := errors.AsType[*transport.Error](status.Err); ok && failure.Suggest != "" && r.field("suggested") != "" && p.Target.Name == "" {
 		p = p.MovedTo(failure.Suggest)
@@ -75,6 +74,23 @@ func (r *request) reconnect() error {
 		if tab.Path == r.query("tab") {
 			return r.afterConnect(tab.Path)
 		}
+	}
+	return r.afterConnect("")
+}
+
+// connectAsClient opens a connection that begins as a tap's client did.
+func (r *request) connectAsClient() error {
+	origin, err := r.conn.Origin(r.ctx)
+	if err == nil && origin.As == nil {
+		err = errors.New("this is no tap with a client's handshake")
+	}
+	if err != nil {
+		return r.report(r.in(""), err, "")
+	}
+	// If a secret must be typed again, the new connection's page has the form for that.
+	r.conn = r.ws.Add(*origin.As)
+	if err := r.conn.Reconnect(*origin.As); err != nil {
+		return r.report(r.in(""), err, "")
 	}
 	return r.afterConnect("")
 }

@@ -21,7 +21,8 @@ import (
 func (r *request) readProfile() (connect.Profile, error) {
 	trimmed := func(name string) string { return strings.TrimSpace(r.field(name)) }
 	p := connect.Profile{Demo: r.field("demo"), LogLevel: mcp.Levels()[0], Insecure: r.field("tls") == "skip", Verify: r.field("tls") == "verify",
-		CACert: shellwords.ExpandHome(trimmed("ca_cert")), ClientCert: shellwords.ExpandHome(trimmed("client_cert")), ClientKey: shellwords.ExpandHome(trimmed("client_key"))}
+		NoRetry: r.field("repairs") == "off",
+		CACert:  shellwords.ExpandHome(trimmed("ca_cert")), ClientCert: shellwords.ExpandHome(trimmed("client_cert")), ClientKey: shellwords.ExpandHome(trimmed("client_key"))}
 	var err error
 	switch name := r.field("server"); {
 	case name != "":
@@ -111,6 +112,9 @@ func formValues(p connect.Profile) url.Values {
 	values.Set("env", strings.Join(env, "\n"))
 	values.Set("secrets", strings.Join(slices.Concat(p.SecretNames, p.SecretValues), "\n"))
 	values.Set("answers", strings.Join(answers, "\n"))
+	if p.NoRetry {
+		values.Set("repairs", "off")
+	}
 	if p.Insecure {
 		values.Set("tls", "skip")
 	} else if p.Verify {

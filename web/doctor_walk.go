@@ -7,6 +7,7 @@ import (
 
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
@@ -77,4 +78,15 @@ func (r *request) downloadDoctor() (err error) {
 		return err
 	}
 	return r.downloadReport("doctor", walk)
+}
+
+func (r *request) showConfigDoctor() error {
+	if !r.ws.Policy().Allows(connect.ReadFiles) {
+		return r.report(r.link("/"), errors.New("this console is shared, so it reads no client's files"), "")
+	}
+	report, err := doctor.ReadConfig("", clients.Selection{})
+	if err != nil {
+		return err
+	}
+	return r.show(views.ConfigDoctorPage(r.page("Your clients’ configs", "/doctor"), report))
 }

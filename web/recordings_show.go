@@ -81,5 +81,9 @@ func (r *request) showRecording() error {
 	if err != nil {
 		return err
 	}
-	return r.show(views.RecordingPage(r.page("Overview", ""), overview, before != 0))
+	origin, err := r.conn.Origin(r.ctx)
+	if err != nil {
+		return err
+	}
+	return r.show(views.RecordingPage(r.page("Overview", ""), overview, origin, before != 0))
 }

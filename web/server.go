@@ -103,6 +103,8 @@ func (s *server) routes(r chi.Router) {
 	post("/c/{connection}/conformance/stop", (*request).stopCheck)
 	get("/c/{connection}/conformance/report.{format}", (*request).downloadCheck)
 
+	get("/doctor", (*request).showConfigDoctor)
+	post("/c/{connection}/connect-as", (*request).connectAsClient)
 	get("/c/{connection}/doctor", (*request).showDoctor)
 	post("/c/{connection}/doctor", (*request).startDoctor)
 	post("/c/{connection}/doctor/stop", (*request).stopDoctor)

@@ -27,8 +27,12 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor [SERVER|URL|FILE.har]",
 		Short: "Name the root cause of a server that does not work",
 		Long: `Go through config, start, reach, authorize, connect, list and call. Stop at the first broken step, and give
-one root cause, its evidence and its fix. A tool is called only if --tool names it.`,
-		Example: `  mcpscope doctor --command 'uvx my-server'
+one root cause, its evidence and its fix. A tool is called only if --tool names it.
+
+With no server, read the config files of the installed clients, or the one that --mcp-config names, and start nothing.
+A HAR file or a tap is read as far as the recording allows.`,
+		Example: `  mcpscope doctor
+  mcpscope doctor --command 'uvx my-server'
   mcpscope doctor https://example.com/mcp --login
   mcpscope doctor weather --client claude-desktop --tool forecast --args '{"city": "Bern"}'`,
 		Args: cobra.MaximumNArgs(1),
@@ -36,8 +40,14 @@ one root cause, its evidence and its fix. A tool is called only if --tool names 
 			if f.tap || namesHAR(args) {
 				return a.doctorRecorded(cmd.Context(), &f, args)
 			}
+			if len(args) == 1 && !f.target.given() && namesConfig(args[0]) {
+				a.serverList, args = args[0], nil
+			}
 			if err := a.takeTarget(&f.target, args); err != nil {
 				return err
+			}
+			if !f.target.given() {
+				return a.doctorConfig(&f)
 			}
 			return a.doctor(cmd.Context(), &f)
 		},
@@ -73,6 +83,15 @@ func (a *app) doctor(ctx context.Context, f *doctorFlags) (err error) {
 	}
 	if chosen := choices.Describe(); len(chosen) > 0 && !f.login {
 		return fmt.Errorf("a choice for the sign-in needs --login: %s", chosen[0])
+	}
+	if f.target.server != "" {
+		report, err := a.findEntry(f.target.server, opts.Clients)
+		if err != nil {
+			return err
+		}
+		if report != nil {
+			return a.report(&f.report, report)
+		}
 	}
 	return a.withTarget(ctx, &f.target, func(run *oneShot) error {
 		if f.login {

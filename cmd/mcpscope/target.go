@@ -137,6 +137,7 @@ func (a *app) resolveServer(p *connect.Profile, name string, settings *config.Co
 	resolved, err := server.Resolve(a.asker())
 	a.warn(resolved.Warnings)
 	p.Use(resolved)
+	p.ServerFile = server.File
 	return err
 }
 

@@ -122,7 +122,10 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	if !opts.Minimal {
 		o.Roots, o.LogLevel, o.Without = c.profile.Roots, c.profile.LogLevel, slices.Concat(c.profile.Without, o.Without)
 	}
-	o.Ask, o.Advertise, o.HandshakeFirst = opts.Ask, opts.Advertise, opts.HandshakeFirst
+	if opts.Advertise.Exists() {
+		o.Advertise = opts.Advertise
+	}
+	o.Ask, o.HandshakeFirst = opts.Ask, opts.HandshakeFirst
 	o.Decline, o.Listen, o.NoStream = opts.Decline, opts.Listen, opts.NoStream
 	o.OnProcess, o.Repairs = opts.OnProcess, max(o.Repairs, opts.Repairs)
 	o.OnEvent = func(e mcp.Event) {
@@ -218,6 +221,9 @@ func (p Policy) Prepare(profile Profile, out Output) (*Connection, error) {
 		Limits: p.settings.Limits})
 	c := &Connection{policy: p, profile: profile, stderr: out.Stderr,
 		options: mcp.Options{Target: profile.Target, Revision: profile.Revision, Limits: p.settings.Limits, Recorder: recorder}}
+	if profile.As != nil && p.Allows(RunCommands) {
+		profile.As.apply(&c.options)
+	}
 	if profile.NoRetry {
 		c.options.Repairs = mcp.NoRepairs
 	}

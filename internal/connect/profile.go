@@ -44,6 +44,9 @@ type Profile struct {
 	Roots    []mcp.Root               `json:"roots,omitempty"`
 	LogLevel string                   `json:"logLevel,omitempty"`
 
+	// As is the client that the connection imitates, or nil.
+	As *OtherClient `json:"as,omitempty"`
+
 	placeholders map[string]string // the values of a configured server's variables, by name
 	known        *redact.Secrets   // what the settings and the environment add, once a Policy has seen the profile
 }

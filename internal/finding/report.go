@@ -27,6 +27,8 @@ type Report struct {
 	RootCause string `json:"-"`
 	// CauseFirst makes the text begin with the whole of the root cause. The steps then stand for what passed.
 	CauseFirst bool `json:"-"`
+	// ShowPassed makes the text list the findings that pass or are skipped, in spite of CauseFirst.
+	ShowPassed bool `json:"-"`
 	// Required are the clients that must work. A finding that breaks one rejects the report, whatever the threshold.
 	Required []string `json:"-"`
 	// FoldAfter is how many findings with one code text and Markdown show in full. With 0, text shows all.
@@ -129,7 +131,7 @@ func (r *Report) Cause() *Finding {
 // BesideCause returns the notable ones of findings, less the root cause.
 func (r *Report) BesideCause(findings []Finding) []Finding {
 	cause := r.Cause()
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.Notable() || cause != nil && f.Key() == cause.Key() })
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.Notable() && !r.ShowPassed || cause != nil && f.Key() == cause.Key() })
 }
 
 // FailuresFirst returns a copy of the findings in the order of a report: faults that break a client, other failures,

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"slices"
 
 	"mcpscope/internal/wire/rawjson"
@@ -66,4 +67,10 @@ func (c *Client) capabilities(rev revision.Revision) rawjson.Value {
 	}
 	return rawjson.Object(rawjson.M("elicitation", elicitation), rawjson.M("sampling", sampling),
 		rawjson.M("roots", roots), rawjson.M("extensions", extensions))
+}
+
+// Introduction returns the name and the capabilities that a client sends in initialize if it can ask its user.
+func Introduction() (info, capabilities rawjson.Value) {
+	c := &Client{opts: Options{Ask: func(context.Context, Question) (rawjson.Value, error) { return nil, nil }}}
+	return ownInfo(), c.capabilities(revision.LatestWithHandshake())
 }

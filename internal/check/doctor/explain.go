@@ -17,6 +17,7 @@ import (
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/check/doctor/local"
 	"mcpscope/internal/check/doctor/remote"
+	"mcpscope/internal/check/doctor/setup"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -27,7 +28,7 @@ import (
 
 // Kinds returns the doctor's own kinds of root cause. It also reports the findings of OAuth and of the conformance rules.
 var Kinds = sync.OnceValue(func() []cause.Kind {
-	return slices.Concat(local.Kinds(), remote.Kinds(), access.Kinds(), requestKinds(), []cause.Kind{cause.NotKnown})
+	return slices.Concat(setup.Kinds(), local.Kinds(), remote.Kinds(), access.Kinds(), requestKinds(), []cause.Kind{cause.NotKnown})
 })
 
 // kindOf returns the zero Kind for a code that is not the doctor's own.

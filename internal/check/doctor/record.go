@@ -18,6 +18,8 @@ type record struct {
 	report *finding.Report
 	named  clients.Selection
 	doubt  string // why no client is said to work, if the conformance rules give no verdict
+	// onlyConfig says that several servers may have been judged, so that a client has no verdict unless one breaks it.
+	onlyConfig bool
 }
 
 func newRecord(target string, named clients.Selection) *record {
@@ -143,6 +145,9 @@ func (r *record) conclude(verdicts []finding.Verdict) {
 	}
 	r.fillSteps(last)
 	report.Clients = r.verdicts(verdicts)
+	if r.onlyConfig {
+		report.Clients = slices.DeleteFunc(report.Clients, func(v finding.Verdict) bool { return v.Verdict == finding.Unknown })
+	}
 	report.Required = r.named.Required(report.Clients)
 	report.Tally()
 }
@@ -168,7 +173,7 @@ func (r *record) fillSteps(last int) {
 		default:
 			s.Detail = "It was not reached."
 		}
-		if s.Status == finding.Pass || s.Status == finding.Skip {
+		if !r.onlyConfig && (s.Status == finding.Pass || s.Status == finding.Skip) {
 			r.report.Findings = append(r.report.Findings, finding.Finding{Code: "step-" + s.ID, Group: s.ID, Status: s.Status, Title: s.Title, Detail: s.Detail})
 		}
 	}

@@ -1,6 +1,8 @@
 package doctor
 
 import (
+	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -71,6 +73,10 @@ func readServer(server string, all []*transcript.Entry, named clients.Selection)
 	r.skip(cause.Config, "A recording does not show the config.")
 	isProcess := opening.Transport == transcript.Stdio
 	r.skipOthers(isProcess)
+	if p, _, found := transcript.ProcessOf(own); found && p.Program != "" {
+		r.report.Notes = append(r.report.Notes, fmt.Sprintf("The program was %s, in the folder %s. Its variables were %s.",
+			strings.TrimSpace(p.Interpreter+" "+cmp.Or(p.RealProgram, p.Program)), p.Dir, cmp.Or(strings.Join(p.Variables, ", "), "none")))
+	}
 
 	last := lastOfEachRequest(own)
 	r.passRecorded(last, isProcess)

@@ -15,6 +15,7 @@ import (
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/check/doctor/local"
 	"mcpscope/internal/check/doctor/remote"
+	"mcpscope/internal/check/doctor/setup"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -27,8 +28,6 @@ import (
 type Options struct {
 	// Clients must work: what breaks one of them is a root cause.
 	Clients clients.Selection
-	// Config are the findings about the server's entry in a config file.
-	Config []finding.Finding
 	// Tool is called with Arguments, unless it is "".
 	Tool      string
 	Arguments rawjson.Value
@@ -44,6 +43,8 @@ type walk struct {
 	client  *mcp.Client
 	lists   map[mcp.Kind]conformance.Listed
 	survey  *conformance.Survey
+	// launches are the ways in which the clients start a process. If there is only one, the walk uses it.
+	launches []setup.Launch
 	// processes are those that the handshake has started.
 	processes []*transport.Stdio
 }
@@ -56,7 +57,7 @@ func Walk(ctx context.Context, conn *connect.Connection, opts Options) *finding.
 			Options: connect.ClientOptions{Decline: true, NoStream: true, Repairs: mcp.NoResending, HandshakeFirst: opts.Clients.NeedsHandshake()}}}
 	w.attempt.Options.OnProcess = func(p *transport.Stdio) { w.processes = append(w.processes, p) }
 	ctx = transcript.WithCall(ctx, "")
-	for _, step := range []func(context.Context) bool{w.readConfig, w.open, w.vary, w.list, w.call} {
+	for _, step := range []func(context.Context) bool{w.readConfig, w.open, w.vary, w.list, w.call, w.startAsOthers} {
 		if !step(ctx) {
 			break
 		}
@@ -89,19 +90,33 @@ func (w *walk) fail(ctx context.Context, step string, f cause.Failure) {
 	}
 	f.Attempt, f.Client = w.attempt, w.client
 	for _, found := range diagnose(ctx, f) {
+		if len(w.launches) == 1 && w.client == nil {
+			found = forUser(w.attempt.Conn, w.launches[0].Explain(ctx, w.attempt, found))
+		}
 		w.add(step, found)
 	}
 }
 
 func (w *walk) readConfig(context.Context) bool {
-	t := w.attempt.Conn.Profile().Target
+	profile, file := w.attempt.Conn.Profile(), ""
+	t := profile.Target
+	w.skipOthers(t.URL == "")
 	if t.Name == "" {
 		w.skip(cause.Config, "The server is not from a config file.")
 	} else {
 		w.pass(cause.Config, "The entry %q was read.", t.Name)
+		file = profile.ServerFile
 	}
-	w.skipOthers(t.URL == "")
-	return w.note(cause.Config, w.Config...)
+	if w.attempt.Conn.Restricted() {
+		return true
+	}
+	if t.URL == "" {
+		w.launches = setup.Launches(t, file, w.Clients)
+	}
+	if len(w.launches) == 1 {
+		w.attempt.Options.Process = &w.launches[0].Target
+	}
+	return file == "" || w.note(cause.Config, setup.Entry(file, t.Name, w.Clients)...)
 }
 
 // open takes the steps from start to connect, which one handshake proves.
@@ -131,6 +146,9 @@ func (w *walk) open(ctx context.Context) bool {
 	info := client.Info()
 	w.report.Revision, w.report.Transport = info.Revision.Name, string(info.Transport)
 	w.passOpening(first == cause.Start)
+	if len(w.launches) == 1 {
+		w.pass(cause.Start, "%s", w.launches[0])
+	}
 	w.pass(cause.Connect, "%s", describeHandshake(info))
 	return true
 }
@@ -151,6 +169,21 @@ func (w *walk) vary(ctx context.Context) bool {
 	ctx = transcript.WithPurpose(ctx, transcript.Check)
 	return w.note(cause.Authorize, inStep(cause.Authorize, access.Accepted(ctx, w.attempt))...) &&
 		w.note(cause.Reach, remote.Vary(ctx, w.attempt, w.client)...)
+}
+
+// startAsOthers comes last, since some servers allow only one process at a time.
+func (w *walk) startAsOthers(ctx context.Context) bool {
+	conn := w.attempt.Conn
+	if !isProcess(conn) || conn.Restricted() || len(w.launches) == 1 {
+		return true
+	}
+	w.client.Close()
+	for _, launch := range w.launches {
+		if root, failed := launch.Try(ctx, w.attempt); failed {
+			w.note(cause.Start, root)
+		}
+	}
+	return w.note(cause.Start, setup.Foresee(conn.Profile().Target, w.Clients)...)
 }
 
 func (w *walk) noteTolerated(step string) bool {

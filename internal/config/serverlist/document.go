@@ -2,7 +2,6 @@ package serverlist
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -166,9 +165,6 @@ func (d *Document) Mentions(name string) bool {
 	return bytes.Contains(d.text, rawjson.String(name)) || bytes.Contains(d.text, []byte("."+name+"]"))
 }
 
-// Containers returns the keys of each object in which some client keeps an entry under each server's name.
-func Containers() [][]string { return slices.Clone(containers) }
-
 // ProjectKey returns the member of Claude Code's "projects" that applies in a folder, or "".
 func (d *Document) ProjectKey(dir string) string {
 	key, _ := claudeCodeProject(d.Root, realPath(dir))
@@ -184,17 +180,6 @@ func (d *Document) HasKnownOwner() bool {
 	name, dir := filepath.Base(d.Path), filepath.Dir(absolute(d.Path))
 	byPlace := ownerOf(d.Path, rawjson.Object())
 	return d.YAML || byPlace == foreign || byPlace == ours && (name != "mcp.json" || filepath.Base(dir) == "mcpscope")
-}
-
-// Server reads one entry of the file as Read would.
-func (d *Document) Server(name string, entry rawjson.Value, line int) Server {
-	r := &listReader{List: List{File: d.Path}, owner: ownerOf(d.Path, d.Root), inputs: d.Root.Get("inputs")}
-	if !r.inputs.Exists() {
-		r.inputs = d.Root.Get("mcp").Get("inputs")
-	}
-	s := r.server(name, entry)
-	s.Line = line
-	return s
 }
 
 // Servers returns all that Read would, usable or not.
@@ -213,20 +198,4 @@ func (l *List) Find(name string) (Server, bool) {
 		return all[i], true
 	}
 	return Server{}, false
-}
-
-// Reason returns Problem without the file and the server's name, or "".
-func (s Server) Reason() string {
-	if s.Problem == nil {
-		return ""
-	}
-	if inner := errors.Unwrap(s.Problem); inner != nil {
-		return inner.Error()
-	}
-	return s.Problem.Error()
-}
-
-// Entry returns the server as Export writes it.
-func (s Server) Entry(form Form) rawjson.Value {
-	return new(foreignSpelling).entry(s.export(form), false).With(literalKey, nil)
 }

@@ -7,6 +7,7 @@ import (
 	"mcpscope/internal/check/doctor"
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 )
 
@@ -28,4 +29,18 @@ func (r Reader) readCause(ctx context.Context, o *Overview) error {
 		o.Cause, o.Diagnosis = root, nil
 	}
 	return nil
+}
+
+// firstEntries are enough to hold a tap's handshake and its process.
+const firstEntries = 20
+
+// Beginning returns the first entries.
+func (r Reader) Beginning(ctx context.Context) (entries []*transcript.Entry, err error) {
+	for e, err := range r.store.Export(ctx, r.filter(store.Filter{})) {
+		if err != nil || len(entries) == firstEntries {
+			return entries, err
+		}
+		entries = append(entries, e)
+	}
+	return entries, nil
 }

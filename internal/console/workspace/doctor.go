@@ -6,6 +6,7 @@ import (
 
 	"mcpscope/internal/check/doctor"
 	"mcpscope/internal/check/doctor/cause"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/feed"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -61,4 +62,26 @@ func (c explainingClient) Refresh(ctx context.Context, kind mcp.Kind) (*mcp.List
 	list, err := c.Client.Refresh(ctx, kind)
 	return list, doctor.Explain(ctx, cause.Failure{Attempt: c.attempt, Err: err, Client: c.Client,
 		Request: mcp.Request{Method: kind.Method}, Result: mcp.Result{Entries: list.Entries, Took: time.Since(began)}})
+}
+
+// Origin is how a recording's client began.
+type Origin struct {
+	Process *transcript.Process // nil if none was recorded
+	// As connects in the same way. It is nil unless the recording is a tap, which ran on this machine: a file may be a stranger's.
+	As *connect.Profile
+}
+
+// Origin is zero for a visitor of a shared console.
+func (c *Connection) Origin(ctx context.Context) (o Origin, err error) {
+	if c.Source == transcript.Live || !c.ws.Policy().Allows(connect.RunCommands) {
+		return o, nil
+	}
+	entries, err := c.Traffic.Beginning(ctx)
+	if process, _, found := transcript.ProcessOf(entries); found {
+		o.Process = &process
+	}
+	if profile, found := doctor.AsClientOf(entries, c.Status().Endpoint); found && c.Source == transcript.Tap {
+		o.As = &profile
+	}
+	return o, err
 }

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"mcpscope/internal/e2e/drive"
@@ -109,4 +111,37 @@ func causeBox(code string) string { return "[data-cause=" + drive.Quote(code) + 
 func browser(t *testing.T) *drive.Browser {
 	t.Helper()
 	return drive.StartConsole(t).Browser(t)
+}
+
+// together runs subtests side by side. They mostly wait, so more run at once than there are processors.
+func together[T any](t *testing.T, cases map[string]T, test func(*testing.T, T)) {
+	var running sync.WaitGroup
+	slots := make(chan struct{}, 6)
+	for name, c := range cases {
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			t.Run(name, func(t *testing.T) { test(t, c) })
+		})
+	}
+	running.Wait()
+}
+
+// ask is check without the browser.
+func ask(t *testing.T, r row) {
+	t.Helper()
+	expectCause(t, doctor(t, nil, r.flags()...), r.code, r.says...)
+}
+
+func testdata(name string) string {
+	return filepath.Join(peer.Root(), "internal", "e2e", "doctor", "testdata", name)
+}
+
+// write makes a file, with its folders, that can be run.
+func write(t *testing.T, path, text string) string {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }

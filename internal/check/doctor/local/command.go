@@ -28,10 +28,12 @@ type Launch struct {
 // Foresee returns what will stop a process, as far as its command line and the files show it. It starts nothing.
 func Foresee(l Launch) (root finding.Finding, found bool) {
 	v := &evidence{Process: transcript.NewProcess(l.Command[0], l.Dir, l.Env), command: l.Command, live: true}
-	if root, found := v.explainCommand(); found {
-		return root, true
+	for _, explain := range []func() (finding.Finding, bool){v.explainCommand, v.explainWrapper, v.explainBareInterpreter, v.explainArguments} {
+		if root, found := explain(); found {
+			return root, true
+		}
 	}
-	return v.explainWrapper()
+	return root, false
 }
 
 // explainNotStarted takes the system's refusal to start a process.
@@ -93,7 +95,7 @@ func (v *evidence) explainMissingCommand() finding.Finding {
 	case len(words) > 1 && (!strings.ContainsAny(words[0], `/\`) || process.Find(words[0], v.Dir, "") != ""):
 		f = CommandUnsplit.Finding(v.entries, "No program has the name %q.", name)
 		f.Remedy = finding.Remedy{Choice: finding.ChooseCommand, Value: target.Join(append(words, v.command[1:]...))}
-	case isPath || shellOnly(name) != "":
+	case isPath || ShellOnly(name) != "":
 		return v.explainMissingFile(name, fmt.Sprintf("The command %q was not found: there is no such file.", name))
 	default:
 		return v.explainBareCommand(name)

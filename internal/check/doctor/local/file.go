@@ -18,8 +18,8 @@ var shellParts = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:^|[/\\=])(~)(?:[/\\]|$)|(\$\{[^}]+\}|\$[A-Z_][A-Z0-9_]+|%[A-Z_]{3,}%)`)
 })
 
-// shellOnly returns the first part of a path that a shell would replace, or "".
-func shellOnly(path string) string {
+// ShellOnly returns the first part of a path that a shell would replace, or "".
+func ShellOnly(path string) string {
 	match := shellParts().FindStringSubmatch(path)
 	if match == nil {
 		return ""
@@ -34,7 +34,7 @@ func exists(path string) bool {
 
 // explainMissingFile tells a path that was not expanded, and one that is right for another folder, from one that is wrong.
 func (v *evidence) explainMissingFile(name, said string) finding.Finding {
-	if part := shellOnly(name); part != "" {
+	if part := ShellOnly(name); part != "" {
 		f := NotExpanded.Finding(v.entries, "%s No shell is involved, so %s stays as it is.", said, part)
 		f.Remedy.Choice = finding.ChooseCommand
 		if i := slices.IndexFunc(v.command, func(word string) bool { return strings.Contains(word, part) }); i >= 0 && v.live {

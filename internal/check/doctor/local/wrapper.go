@@ -65,8 +65,7 @@ func (v *evidence) explainWrapper() (f finding.Finding, found bool) {
 
 // explainBareInterpreter finds an interpreter without a script, which takes the requests for source code.
 func (v *evidence) explainBareInterpreter() (f finding.Finding, found bool) {
-	name := strings.TrimRight(programName(v.command[0]), "0123456789.")
-	if len(v.command) > 1 || !slices.Contains([]string{"node", "python", "deno", "ruby", "php", "bash", "sh", "zsh", "cmd", "npx"}, name) {
+	if len(v.command) > 1 || !slices.Contains([]string{"node", "python", "deno", "ruby", "php", "bash", "sh", "zsh", "cmd", "npx"}, v.baseName()) {
 		return f, false
 	}
 	f = neverServes.Finding(v.entries, "%s is started without arguments, so it takes the requests for a program's text.", v.command[0])

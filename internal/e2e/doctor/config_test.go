@@ -1,0 +1,80 @@
+//go:build e2e
+
+package doctor_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"mcpscope/internal/e2e/drive"
+	"mcpscope/internal/e2e/peer"
+)
+
+func TestAClientsConfigGetsItsRootCauseFromTheCommandAndInTheBrowser(t *testing.T) {
+	t.Parallel()
+	home, address := t.TempDir(), peer.FreeAddress(t)
+	launcher := write(t, home+"/.local/bin/uvx-of-a-test", "#!/bin/sh\ntouch "+home+"/started\n")
+	env := []string{"HOME=" + home, "XDG_CONFIG_HOME=" + home + "/.config", "PATH=" + home + "/.local/bin:" + os.Getenv("PATH")}
+	console := peer.Serve(t, address, []string{peer.Binary(t, "mcpscope"), "serve", "--no-open", "--listen", address, "--token", drive.Token, "--data-dir", t.TempDir()}, env...)
+	b := drive.Attach(t, console, address).Browser(t)
+	for _, c := range []struct{ file, entry, code, says string }{
+		{".config/Claude/claude_desktop_config.json", `{"command": "uvx-of-a-test", "args": ["weather"]}`, "command-not-on-path", launcher},
+		{".claude.json", `{"command": "npx -y pkg"}`, "command-not-split", `"command": "npx", "args": ["-y","pkg"]`},
+		{".claude.json", `{"url": "https://example.com/mcp"}`, "type-missing", `Add "type": "http"`},
+	} {
+		file := write(t, home+"/"+c.file, `{"mcpServers": {"weather": `+c.entry+`}}`)
+		expectCause(t, doctor(t, env), c.code, c.says, "weather in ~/"+c.file)
+		expectCause(t, doctor(t, env, "weather"), c.code, c.says)
+		b.Open("/")
+		b.Follow("a.offer", "configs")
+		b.See(causeBox(c.code), c.says)
+		b.Look("doctor-config")
+		if err := os.Remove(file); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := os.Stat(home + "/started"); err == nil {
+		t.Error("a server was started")
+	}
+}
+
+func TestATapShowsWhyItsServerDiedAndLendsItsHandshake(t *testing.T) {
+	t.Parallel()
+	console, folder := drive.StartConsole(t), t.TempDir()
+	tap := func(name string, env ...string) {
+		cmd := exec.Command(peer.Binary(t, "mcpscope"), "tap", "--data-dir", console.DataDir, "--name", name, "--", peer.Program(t, "python3"), testdata("stdio_faults.py"), "needs-variable")
+		cmd.Dir, cmd.Env = folder, append(env, "HOME="+folder, "PATH=/usr/bin:/bin", "CLIENT_ONLY=value-of-the-client")
+		cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{"roots":{}},"clientInfo":{"name":"an-editor","version":"7"}}}` + "\n")
+		_ = cmd.Run() // the first one fails
+	}
+	tap("broken")
+	report := doctor(t, []string{"MCPSCOPE_DATA_DIR=" + console.DataDir}, "--tap", "broken")
+	expectCause(t, report, "variable-not-set", "WEATHER_REGION", "CLIENT_ONLY", folder)
+
+	b := console.Browser(t)
+	b.Open("/recordings")
+	b.Follow("a", "broken")
+	b.See(causeBox("variable-not-set"), "WEATHER_REGION")
+	b.See("#process", folder, "CLIENT_ONLY", "exited with code 1", "KeyError")
+	b.See("#differences", "an-editor 7", "2025-06-18", `{"roots":{}}`)
+	b.Look("doctor-tap")
+	if strings.Contains(b.Fetch("/transcript.har"), "value-of-the-client") {
+		t.Error("a variable's value was recorded")
+	}
+	b.Follow("button", "Connect as this client")
+	b.See(causeBox("variable-not-set"))
+	b.Look("doctor-failure")
+	b.Follow("a.primary", "Set the variable")
+	b.Fill("#env", "WEATHER_REGION=alps")
+	b.Follow(".target button", "")
+	b.See(".chip[aria-current] .dot.good")
+	if sent := b.Fetch("/transcript.json?source=live"); !strings.Contains(sent, "an-editor") || strings.Contains(sent, "server/discover") {
+		t.Errorf("the handshake is not the client's:\n%s", sent)
+	}
+	b.Open(b.Connection() + "/doctor")
+	b.Follow("#send", "")
+	b.See("#verdict", "No step is broken")
+	b.Look("doctor-walk")
+}
