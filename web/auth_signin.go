@@ -103,6 +103,7 @@ func (s *server) serveClientDocument(w http.ResponseWriter, r *http.Request) {
 func choiceFields(c *signin.Choices) (texts map[string]*string, ticks map[string]*bool) {
 	texts = map[string]*string{"client_id": &c.ClientID, "auth_method": &c.AuthMethod, "document_url": &c.DocumentURL,
 		"scope": &c.Scope, "redirect": &c.Redirect, "issuer": &c.Issuer, "pointer": &c.Pointer,
+		"assertion_audience": &c.Assertion.Audience, "key_id": &c.Assertion.KeyID, "thumbprint": &c.Assertion.Thumbprint,
 		"authorization": &c.Authorization, "token": &c.Token, "registration": &c.Registration}
 	return texts, map[string]*bool{"machine": &c.Machine, "no_resource": &c.NoResource, "assume_pkce": &c.AssumePKCE}
 }

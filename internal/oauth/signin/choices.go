@@ -1,6 +1,7 @@
 package signin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,11 +16,12 @@ import (
 // Choices are what the user decided for a sign-in. The zero value follows the spec.
 type Choices struct {
 	oauth.Overrides
-	ClientID     string `json:"clientId,omitempty"`
-	ClientSecret string `json:"clientSecret,omitempty"`
-	PrivateKey   string `json:"privateKey,omitempty"` // PEM, for private_key_jwt
-	AuthMethod   string `json:"authMethod,omitempty"`
-	DocumentURL  string `json:"documentUrl,omitempty"` // of a client metadata document
+	ClientID     string    `json:"clientId,omitempty"`
+	ClientSecret string    `json:"clientSecret,omitempty"`
+	PrivateKey   string    `json:"privateKey,omitempty"` // PEM, for private_key_jwt
+	Assertion    Assertion `json:"assertion,omitzero"`
+	AuthMethod   string    `json:"authMethod,omitempty"`
+	DocumentURL  string    `json:"documentUrl,omitempty"` // of a client metadata document
 
 	Scope      string     `json:"scope,omitempty"`
 	Params     url.Values `json:"params,omitempty"`
@@ -76,9 +78,12 @@ func (c Choices) Check() error {
 		return errors.New("private_key_jwt needs a private key")
 	case c.Machine && c.ClientSecret == "" && c.PrivateKey == "":
 		return errors.New("client credentials need a client id, with a secret or a private key")
+	case c.PrivateKey == "" && c.Assertion != Assertion{}:
+		return errors.New("an assertion audience, a key id and a certificate thumbprint need a private key")
 	case c.PrivateKey != "":
-		_, _, err := signingKey(c.PrivateKey)
-		return err
+		_, _, keyErr := signingKey(c.PrivateKey)
+		_, hashErr := c.Assertion.hash()
+		return cmp.Or(keyErr, hashErr)
 	}
 	return nil
 }
@@ -99,6 +104,9 @@ func (c Choices) Describe() []string {
 	add("client id", c.ClientID)
 	add("client metadata document", c.DocumentURL)
 	add("client authentication", c.AuthMethod)
+	add("assertion audience", c.Assertion.Audience)
+	add("key id", c.Assertion.KeyID)
+	add("certificate thumbprint", c.Assertion.Thumbprint)
 	flag(c.Machine, "client credentials")
 	add("scope", c.Scope)
 	for _, name := range slices.Sorted(maps.Keys(c.Params)) {

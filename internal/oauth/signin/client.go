@@ -3,15 +3,11 @@ package signin
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/base64"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
 	"time"
-
-	"github.com/golang-jwt/jwt/v5"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
@@ -33,6 +29,7 @@ type Client struct {
 	ID         string    `json:"id"`
 	Secret     string    `json:"secret,omitempty"`
 	PrivateKey string    `json:"privateKey,omitempty"`
+	Assertion  Assertion `json:"assertion,omitzero"`
 	AuthMethod string    `json:"authMethod"`
 	Scopes     []string  `json:"scopes,omitempty"` // those that its registration is limited to
 	Expires    time.Time `json:"expires,omitzero"`
@@ -45,7 +42,7 @@ func clientRecord(s *oauth.Server, redirectURI string) string {
 }
 
 func (a *Account) client(ctx context.Context, s *oauth.Server, c Choices, redirectURI string, scopes []string) (Client, error) {
-	client := Client{Origin: PreRegistered, ID: c.ClientID, Secret: c.ClientSecret, PrivateKey: c.PrivateKey}
+	client := Client{Origin: PreRegistered, ID: c.ClientID, Secret: c.ClientSecret, PrivateKey: c.PrivateKey, Assertion: c.Assertion}
 	switch document := cmp.Or(c.DocumentURL, a.DocumentURL); {
 	case c.ClientID != "":
 	case document != "" && s.Documents:
@@ -116,14 +113,7 @@ func (c Client) authenticate(issuer string, form url.Values, header http.Header)
 	case oauth.AuthPost:
 		form.Set("client_secret", c.Secret)
 	case oauth.AuthJWT:
-		key, method, err := signingKey(c.PrivateKey)
-		if err != nil {
-			return err
-		}
-		now := time.Now()
-		assertion, err := jwt.NewWithClaims(method, jwt.MapClaims{
-			"iss": c.ID, "sub": c.ID, "aud": issuer, "jti": rand.Text(), "iat": now.Unix(), "exp": now.Add(2 * time.Minute).Unix(),
-		}).SignedString(key)
+		assertion, err := c.Assertion.sign(c.ID, issuer, c.PrivateKey)
 		if err != nil {
 			return err
 		}
@@ -131,20 +121,4 @@ func (c Client) authenticate(issuer string, form url.Values, header http.Header)
 		form.Set("client_assertion", assertion)
 	}
 	return nil
-}
-
-func signingKey(text string) (key any, method jwt.SigningMethod, err error) {
-	if key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(text)); err == nil {
-		return key, jwt.SigningMethodRS256, nil
-	}
-	if key, err := jwt.ParseEdPrivateKeyFromPEM([]byte(text)); err == nil {
-		return key, jwt.SigningMethodEdDSA, nil
-	}
-	if key, err := jwt.ParseECPrivateKeyFromPEM([]byte(text)); err == nil {
-		methods := map[int]jwt.SigningMethod{256: jwt.SigningMethodES256, 384: jwt.SigningMethodES384, 521: jwt.SigningMethodES512}
-		if method := methods[key.Params().BitSize]; method != nil {
-			return key, method, nil
-		}
-	}
-	return nil, nil, errors.New("the private key must be an RSA, EC or Ed25519 key in PEM, without a passphrase")
 }
