@@ -32,7 +32,8 @@ func (a Auth) has(code string) bool {
 
 // grantRefused reports whether the server refuses the stored token, although its stated time is not over.
 func (a Auth) grantRefused() bool {
-	refusals := []string{"token-refused", "token-expired", "token-not-yet-valid", "token-issuer-mismatch", "token-audience-mismatch"}
+	refusals := []string{"token-refused", "token-expired", "token-not-yet-valid", "token-issuer-mismatch", "token-audience-mismatch",
+		"token-audience-unexpected", "authorization-header-dropped"}
 	return !a.OwnHeader && !a.Grant.Expired() && slices.ContainsFunc(refusals, a.has)
 }
 
@@ -71,7 +72,8 @@ func (a Auth) headline() (label, text string) {
 func (a Auth) signInFirst() bool {
 	if cause := a.Diagnosis.Report.Cause(); cause != nil {
 		// These are the faults that another try, or a choice in the form, can get past.
-		return !a.OwnHeader && len(a.Missing) == 0 && (cause.Group == oauth.StepToken || cause.Group == oauth.StepRegistration && a.Grant == nil)
+		return !a.OwnHeader && len(a.Missing) == 0 && (cause.Group == oauth.StepToken || cause.Code == "client-forgotten" ||
+			cause.Group == oauth.StepRegistration && a.Grant == nil)
 	}
 	return a.Grant == nil && !a.OwnHeader && !a.has("auth-not-required")
 }

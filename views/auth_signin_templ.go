@@ -442,7 +442,7 @@ func signInCard(p Page, a Auth) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Fold("auth-client", "Client", a.chose("client_id", "document_url", "auth_method", "machine") || a.has("registration-unavailable") || a.has("registration-refused")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Fold("auth-client", "Client", a.chose("client_id", "document_url", "auth_method", "machine") || a.has("registration-unavailable") || a.has("registration-refused") || a.has("client-auth-mismatch")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -514,7 +514,7 @@ func signInCard(p Page, a Auth) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Fold("auth-overrides", "Overrides, for providers that do not follow the specification", a.chose("scope", "params", "no_resource", "assume_pkce", "redirect") || a.has("pkce-not-advertised")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Fold("auth-overrides", "Overrides, for providers that do not follow the specification", a.chose("scope", "params", "no_resource", "assume_pkce", "redirect") || a.has("pkce-not-advertised") || a.has("redirect-uri-refused")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

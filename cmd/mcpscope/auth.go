@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"mcpscope/internal/check/doctor/cause"
@@ -35,7 +36,7 @@ func (a *app) attachTerminal(account *signin.Account) {
 // showSignInLink returns a function that prints an attempt's link, and with open also starts a browser.
 func (a *app) showSignInLink(open bool) func(*signin.Attempt) {
 	return func(attempt *signin.Attempt) {
-		for _, f := range attempt.Passed {
+		for _, f := range slices.Concat(attempt.Passed, attempt.Warnings) {
 			a.notes().Warn("continuing, although other clients may stop here: %s [%s]", f.Title, f.Code)
 		}
 		a.status("Sign in at:\n%s", attempt.URL)

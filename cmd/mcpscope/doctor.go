@@ -96,7 +96,7 @@ func (a *app) doctor(ctx context.Context, f *doctorFlags) (err error) {
 	return a.withTarget(ctx, &f.target, func(run *oneShot) error {
 		if f.login {
 			opts.SignIn = func(ctx context.Context) (*signin.Attempt, error) {
-				return run.conn.Account().SignIn(ctx, choices, signin.Terminal{OpenURL: a.showSignInLink(!f.signIn.noOpen)})
+				return run.conn.Account().SignIn(ctx, choices, signin.Terminal{OpenURL: a.showSignInLink(!f.signIn.noOpen), Preflight: true})
 			}
 		}
 		report := doctor.Walk(run.ctx, run.conn, opts)

@@ -88,8 +88,9 @@ Other commands then use and refresh it. With no flags, the choices of the last s
 				return err
 			}
 			return a.withHTTPTarget(cmd, &target, args, func(run *oneShot) error {
-				if old, _ := run.conn.Account().Grant(); old != nil && len(choices.Describe()) == 0 {
-					choices = old.Choices
+				choices, err := repeatChoices(run.conn.Account(), choices)
+				if err != nil {
+					return err
 				}
 				return a.login(run, choices, !flags.noOpen)
 			})
@@ -98,6 +99,23 @@ Other commands then use and refresh it. With no flags, the choices of the last s
 	target.register(cmd)
 	flags.register(cmd)
 	return cmd
+}
+
+// repeatChoices returns the choices of the last sign-in, if none are given.
+func repeatChoices(account *signin.Account, given signin.Choices) (signin.Choices, error) {
+	old, _ := account.Grant()
+	if old == nil || len(given.Describe()) > 0 {
+		return given, nil
+	}
+	c := old.Choices
+	if !old.NeedsSecret() {
+		return c, nil
+	}
+	c.ClientSecret = os.Getenv("MCPSCOPE_CLIENT_SECRET")
+	if c.ClientSecret == "" {
+		return c, &exitError{exitUnauthorized, fmt.Errorf("the secret of the client %q was refused: give it again with --client-id and --client-secret, or in MCPSCOPE_CLIENT_SECRET", c.ClientID)}
+	}
+	return c, nil
 }
 
 func (a *app) login(run *oneShot, choices signin.Choices, open bool) error {

@@ -77,7 +77,7 @@ func resourceGuesses(endpoint *url.URL) []string {
 	origin, path := split(endpoint)
 	parent := path[:max(strings.LastIndexByte(path, '/'), 0)]
 	return except(resourceURLs(endpoint), origin+path+resourceSuffix, origin+parent+resourceSuffix,
-		origin+parent+resourceSuffix+path[len(parent):], origin+resourceSuffix+path[len(parent):], origin+resourceSuffix+path+"/")
+		origin+parent+resourceSuffix+path[len(parent):], origin+parent+resourceSuffix+path, origin+resourceSuffix+path[len(parent):], origin+resourceSuffix+path+"/")
 }
 
 // serverURLs are the places where clients look for an issuer's metadata, in order.

@@ -53,6 +53,9 @@ const (
 	specTokens       = specAuth + "#token-handling"
 	specResponse     = specAuth + "#authorization-response-validation"
 	specResource     = "https://www.rfc-editor.org/rfc/rfc9728#section-3.3"
+	specTokenRequest = "https://www.rfc-editor.org/rfc/rfc6749#section-3.2"
+	specTokenError   = "https://www.rfc-editor.org/rfc/rfc6749#section-5.2"
+	specBearer       = "https://www.rfc-editor.org/rfc/rfc6750#section-2.1"
 	specChallenge    = "https://www.rfc-editor.org/rfc/rfc9110#section-11.6.1"
 )
 
@@ -94,8 +97,16 @@ func Codes() []Code {
 			"Set resource to the URL that clients connect to, or connect to the URL that it names.", specResource},
 		{"prm-resource-parent", StepResource, fail, "The metadata's resource is only a parent of the endpoint, which strict clients reject.",
 			"Set resource to the endpoint's full URL.", specResource},
+		{"url-slash-differs", StepResource, fail, "The URL differs from the server's own by a trailing slash, so clients reject its metadata.",
+			"Connect to the URL that the metadata names. The server needs no change.", specResource},
+		{"api-key-needed", StepResource, fail, "The server wants a fixed API key, and has no OAuth.",
+			"Send the key in the header that the server's documentation names. Each client needs that header in its own config.", specAuth + "#protocol-requirements"},
+		{"api-key-refused", StepResource, fail, "The server has no OAuth, and refuses the key that was sent.",
+			"Check the key's value, and the header in which the server expects it.", specAuth + "#protocol-requirements"},
 
 		{"as-ok", StepServer, pass, "The authorization server's metadata is valid.", "", specServer},
+		{"as-down", StepServer, fail, "The authorization server is down, or cannot be reached.",
+			"Check that it runs, and the proxy in front of it. Then try again: the client's settings are not the cause.", specServer},
 		{"as-metadata-not-found", StepServer, fail, "The authorization server's metadata cannot be found.",
 			"Check that authorization_servers holds the issuer's URL, with its tenant or realm, and that the issuer publishes its metadata.", specServer},
 		{"as-metadata-not-json", StepServer, fail, "The URL of the authorization server's metadata does not return a JSON document.",
@@ -129,6 +140,16 @@ func Codes() []Code {
 			"Allow anonymous registration for this redirect URI, or register a client by hand and sign in with --client-id.", specRegistration + "#dynamic-client-registration"},
 		{"client-issuer-changed", StepRegistration, fail, "The client id belongs to a different authorization server than the one that the server now lists.",
 			"Register a client with the new authorization server, and sign in with its id.", specRegistration + "#authorization-server-binding"},
+		{"client-forgotten", StepRegistration, fail, "The authorization server has forgotten the client that it registered.",
+			"Register again: a new sign-in does that here, and in other clients you must first clear the stored sign-in. " +
+				"On the server, keep registrations in a store that survives a restart and that all replicas share.", specRegistration + "#dynamic-client-registration"},
+		{"client-unknown", StepRegistration, fail, "The authorization server does not know the client id.",
+			"Check --client-id, and that the client belongs to this tenant or realm. A client metadata document must be reachable from the authorization server.", specRegistration},
+		{"redirect-uri-refused", StepRegistration, fail, "The authorization server refuses the client's redirect URI.",
+			"Register that URI for the client, or name a registered one with --redirect.", "https://www.rfc-editor.org/rfc/rfc6749#section-3.1.2"},
+		{"redirect-port-fixed", StepRegistration, fail, "The authorization server requires a loopback redirect URI to match to the port.",
+			"Accept any port in a loopback redirect URI (RFC 8252 §7.3): clients take a free one for each sign-in. Until then, give each client a fixed port, and register that.",
+			"https://www.rfc-editor.org/rfc/rfc8252#section-7.3"},
 
 		{"authorization-refused", StepToken, fail, "The authorization server sent the browser back with an error, not a code.",
 			"Check the client's redirect URI, grants and scopes at the authorization server.", "https://www.rfc-editor.org/rfc/rfc6749#section-4.1.2.1"},
@@ -137,7 +158,17 @@ func Codes() []Code {
 		{"callback-issuer-missing", StepToken, fail, "The authorization response has no iss, although the metadata promises it, so it was discarded.",
 			"Send iss in every authorization response, or drop authorization_response_iss_parameter_supported.", specResponse},
 		{"token-request-refused", StepToken, fail, "The token endpoint did not return a token.",
-			"Check the client's id, secret and authentication method at the authorization server.", "https://www.rfc-editor.org/rfc/rfc6749#section-5.2"},
+			"Check the client's id, secret and authentication method at the authorization server.", specTokenError},
+		{"token-endpoint-not-form", StepToken, fail, "The token endpoint does not read a form, which is all that clients send.",
+			"Make it take application/x-www-form-urlencoded. In Express, add express.urlencoded() before the route; in FastAPI, declare the fields with Form().", specTokenRequest},
+		{"client-auth-mismatch", StepToken, fail, "The token endpoint does not take the client's secret in the way that its metadata advertises.",
+			"Make token_endpoint_auth_methods_supported and the endpoint agree.", "https://www.rfc-editor.org/rfc/rfc6749#section-2.3.1"},
+		{"client-secret-refused", StepToken, fail, "The token endpoint refuses the client's id or secret.",
+			"Check the id, and give the secret again with --client-secret. The refused one is not kept.", specTokenError},
+		{"refresh-refused", StepToken, fail, "The authorization server refuses the refresh token.",
+			"Sign in again. The refresh token has expired, was revoked, or was used twice; a server that keeps tokens in memory loses them at each restart.", specTokenError},
+		{"refresh-token-missing", StepToken, warn, "No refresh token was issued, so users must sign in again each time the token expires.",
+			"Issue a refresh token with the access token, and allow the refresh_token grant for the client.", "https://www.rfc-editor.org/rfc/rfc6749#section-1.5"},
 		{"token-not-recorded", StepToken, skip, "The token cannot be judged from this file, which has no Authorization header.",
 			`Export it again with the headers. In Chrome, turn on "Allow to generate HAR with sensitive data" in the settings of DevTools, and choose "Export HAR (with sensitive data)".`, specTokens},
 		{"token-ok", StepToken, pass, "The server accepts the token.", "", specTokens},
@@ -147,9 +178,22 @@ func Codes() []Code {
 			"Get the token from a listed authorization server. Look for a mix-up of tenants, or of staging and production.", specTokens},
 		{"token-audience-mismatch", StepToken, fail, "The token was not issued for this server.",
 			"Ask for the token with this server as its resource, and have the authorization server copy that into aud.", specTokens},
+		{"token-audience-unexpected", StepToken, fail, "The token was issued for this server, but the server expects another audience.",
+			"Change the MCP server: its token check must expect the resource that its metadata names.", specTokens},
+		{"authorization-header-dropped", StepToken, fail, "The Authorization header does not reach the application.",
+			"Make the web server or proxy pass it on. In nginx, remove a proxy_set_header that empties or replaces Authorization, and for FastCGI add " +
+				"fastcgi_param HTTP_AUTHORIZATION $http_authorization. In Apache, set CGIPassAuth On. In CloudFront, add the header to the policy.", specBearer},
+		{"authorization-header-malformed", StepToken, fail, "The Authorization header that was given is not a bearer token.",
+			"Write it as the word Bearer, one space, and the token.", specBearer},
 		{"token-refused", StepToken, fail, "The server refuses the token.",
 			"Look at the server's log. The usual causes are a signing key that it does not know, a revoked token, and a proxy that drops the Authorization header.", specTokens},
 		{"token-expiry-ignored", StepToken, warn, "The server accepts a token that has expired.", "Check exp on every request, and answer 401 after it.", specTokens},
+		{"bad-token-accepted", StepToken, warn, "The server asks for a token, but accepts a made-up one.",
+			"Verify the token on every request, and answer 401 if it is not valid. Otherwise anyone gets in, and clients never renew a token.", specTokens},
+		{"bad-token-wrong-status", StepToken, warn, "The server does not answer 401 to a token that is not valid, so clients never renew it.",
+			"Catch the error of the token check, and answer 401 with a Bearer challenge whose error is invalid_token. Until then, sign in again after each expiry.", specErrors},
+		{"bad-token-no-challenge", StepToken, warn, "The 401 for a token that is not valid has no WWW-Authenticate header.",
+			"Send the same challenge as for a request without a token, with the error invalid_token. Some clients need it to sign in again.", specErrors},
 		{"insufficient-scope", StepToken, fail, "The token lacks a scope that the server asks for.",
 			"Sign in again and ask for the missing scopes together with the ones that the token has.", specAuth + "#scope-challenge-handling"},
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -20,8 +19,8 @@ type Options struct {
 	// Refusal is a 401 or 403 that an earlier request got, with the token if there is one. It is
 	// judged instead if the server answers tools/list.
 	Refusal *Answer
-	// Scopes are those granted to the token, if it does not say.
-	Scopes []string
+	// Issue returns what is known of the token of Auth. It may be nil.
+	Issue func() Issue
 	// Register tries dynamic registration with RedirectURI, which leaves a client at the server.
 	Register    bool
 	RedirectURI string
@@ -51,33 +50,16 @@ func Examine(ctx context.Context, opts Options) *Diagnosis {
 	defer cancel()
 	w := newWalk(network, webURL(address), true)
 
-	authorization := opts.Connection.Target.Header.Get("Authorization")
-	if authorization == "" && opts.Connection.Auth != nil {
-		authorization = opts.Connection.Auth.Authorization(ctx)
-	}
-	withToken := sync.OnceValue(func() *Answer { return network.probe(authorization) })
-	withoutToken := network.probe("")
-	refusedLater := withoutToken.OK() && opts.Refusal != nil
-	if refusedLater {
-		withoutToken = opts.Refusal
-	}
-	if !w.judgeRequest(withoutToken) {
+	t := newTrial(ctx, network, opts)
+	if !w.judgeRequest(t.first) {
 		return w.conclude(address, nil, scrub)
 	}
-	if authorization != "" && !withoutToken.OK() {
-		network.running.Go(func() { withToken() })
-	}
+	t.start()
 	cors := w.follow()
 	if opts.Register {
 		w.register(ctx, opts)
 	}
-	if authorization != "" && !withoutToken.OK() {
-		answer := withToken()
-		if answer.OK() && opts.Refusal != nil && (refusedLater || ReadDemand(opts.Refusal.Header).InsufficientScope()) {
-			answer = opts.Refusal
-		}
-		w.judgeToken(authorization, opts.Scopes, answer)
-	}
+	t.judge(w)
 	defer time.AfterFunc(notesTimeout, cancel).Stop()
 	network.running.Wait()
 	return w.conclude(address, cors, scrub)
@@ -191,7 +173,9 @@ func Extend(report *finding.Report, findings ...finding.Finding) {
 	report.Findings = slices.DeleteFunc(report.Findings, func(old finding.Finding) bool {
 		return old.Group == StepRegistration && slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Group == old.Group })
 	})
-	report.Add(findings...)
+	// A sign-in or a renewal that failed is the reason for an old token's faults, so it comes first in its step.
+	report.Findings = slices.Concat(findings, report.Findings)
+	report.Tally()
 	place := func(f finding.Finding) int {
 		return slices.IndexFunc(report.Steps, func(s finding.Step) bool { return s.ID == f.Group })
 	}

@@ -54,6 +54,13 @@ func TestEachSetupGetsItsVerdict(t *testing.T) {
 		setup{Name: "no response types", Patch: v(`{` + as + `:{"json":{"response_types_supported":null}}}`), Fail: "as-response-types", Mentions: "RFC 8414"},
 		setup{Name: "implicit flow only", Patch: v(`{` + as + `:{"json":{"response_types_supported":["token","code id_token"]}}}`), Fail: "as-response-types", Mentions: "lacks code"},
 		setup{Name: "registration works", Patch: v(`{"/auth/register":{"status":201,"json":{"client_id":"c"}}}`), Flags: []string{"--register"}},
+		setup{Name: "API key in a named header", Patch: v(`{"/mcp":{"headers":null,"json":{"error":"Missing X-API-Key header"}},` + prm + `:null}`), Fail: "api-key-needed", Mentions: "header X-API-Key"},
+		setup{Name: "API key by 403", Patch: v(`{"/mcp":{"status":403,"headers":null,"body":"An API key is required"},` + prm + `:null}`), Fail: "api-key-needed"},
+		setup{Name: "no metadata, and no word of a key", Patch: v(`{"/mcp":{"headers":null},` + prm + `:null}`), Fail: "prm-not-found", Mentions: "fixed key"},
+		setup{Name: "resource has a slash more", Patch: v(`{"/mcp/":{"status":401},` + prm + `:{"json":{"resource":"{base}/mcp/"}}}`), Fail: "url-slash-differs", Mentions: "needs no change"},
+		setup{Name: "dead pointer, and a document for the origin", Patch: v(`{` + prm + `:null,"/.well-known/oauth-protected-resource":{"json":{"resource":"{base}/","authorization_servers":["{base}/auth"]}}}`),
+			Fail: "prm-pointer-dead", Mentions: "both must change"},
+		setup{Name: "authorization server is down", Patch: v(`{` + as + `:{"status":503},"/.well-known/openid-configuration/auth":{"status":503},"/auth/.well-known/openid-configuration":{"status":503}}`), Fail: "as-down"},
 		setup{Name: "token from the future", Patch: v(`{}`), Claims: v(`{` + valid + `,"nbf":4102444800}`), Fail: "token-not-yet-valid"},
 		setup{Name: "token with sound claims", Patch: v(`{}`), Claims: v(`{` + valid + `,"exp":1e300}`), Fail: "token-refused", Mentions: "No fault was found in the token"},
 	) {
@@ -224,7 +231,7 @@ func TestAFileWithoutAuthorizationHeadersSaysWhatItCannotShow(t *testing.T) {
 		{"lacks a scope", http.StatusForbidden, pointer + `, error="insufficient_scope", scope="write"`, finding.Fail, "insufficient-scope"},
 	} {
 		_, memory := setup{Patch: rawjson.Value(`{}`)}.diagnose(t)
-		entries := memory.Entries()
+		entries := slices.DeleteFunc(memory.Entries(), func(e *transcript.Entry) bool { return e.Purpose == transcript.Check })
 		later, base := *entries[0], strings.TrimSuffix(entries[0].Request.URL, "/mcp")
 		later.Response = &transcript.Response{Status: c.status, Header: transcript.Header{{Name: "WWW-Authenticate", Value: strings.ReplaceAll(c.challenge, "{base}", base)}}}
 		entries = append(entries, &transcript.Entry{Request: transcript.Request{Method: http.MethodPost, URL: base + "/auth/token"},

@@ -39,7 +39,7 @@ func (o Overrides) tolerates(f *finding.Finding) bool {
 		return o.Machine
 	case "as-endpoint-missing", "as-endpoint-unsafe":
 		return replaced[f.Pointer]
-	case "prm-resource-parent", "wrong-status", "as-response-types":
+	case "prm-resource-parent", "url-slash-differs", "wrong-status", "as-response-types":
 		return true
 	}
 	return f.Group == StepChallenge

@@ -53,10 +53,10 @@ func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 	return context.WithTimeoutCause(ctx, timeout, &transport.Error{Kind: transport.Timeout, Message: fmt.Sprintf("No answer came within %s.", timeout)})
 }
 
-func (l *live) probe(authorization string) *Answer {
+func (l *live) probe(purpose transcript.Purpose, authorization string) *Answer {
 	ctx, cancel := WithTimeout(l.ctx, l.timeout)
 	defer cancel()
-	return Probe(ctx, l.opts, authorization)
+	return probe(transcript.WithFixedPurpose(ctx, purpose), l.opts, authorization)
 }
 
 var aboutAuthorization = sync.OnceValue(func() *regexp.Regexp {
@@ -66,7 +66,11 @@ var aboutAuthorization = sync.OnceValue(func() *regexp.Regexp {
 // Probe makes the handshake and asks for tools/list with this Authorization value, or with none,
 // since some servers refuse only requests after the handshake. The answer is OK if both were served.
 func Probe(ctx context.Context, opts mcp.Options, authorization string) *Answer {
-	ctx, trail := transcript.WithTrail(transcript.WithPurpose(ctx, transcript.Probe))
+	return probe(transcript.WithPurpose(ctx, transcript.Probe), opts, authorization)
+}
+
+func probe(ctx context.Context, opts mcp.Options, authorization string) *Answer {
+	ctx, trail := transcript.WithTrail(ctx)
 	target := opts.Target
 	target.Header = http.Header{}
 	maps.Copy(target.Header, opts.Target.Header)

@@ -46,20 +46,34 @@ func DiagnoseRecorded(entries []*transcript.Entry) *finding.Report {
 			w.findings = append(w.findings, &s.registrationFault(a).Finding)
 		}
 		if a := r.last(http.MethodPost, s.Token); !a.unknown && !a.OK() {
-			w.findings = append(w.findings, &s.TokenFault(a).Finding)
+			w.findings = append(w.findings, &s.TokenFault(a, TokenRequest{}).Finding)
 		}
 	}
 	if !withToken.unknown {
-		w.judgeToken("", nil, withToken)
+		w.judgeToken("", Issue{}, withToken, nil)
 	}
 	if stripped {
 		r.judgeWithoutTokens(w)
 	}
+	if !stripped && withToken.unknown {
+		w.judgeStaticKey(sentHeader(entries[i]), w.refusal)
+	}
+	w.adviseFramework(w.refusal)
 	report := w.conclude(r.endpoint, cors, redact.Text).Report
 	if stripped && report.Overall == finding.Pass {
 		report.Overall = finding.Skip
 	}
 	return report
+}
+
+func sentHeader(e *transcript.Entry) http.Header {
+	header := http.Header{}
+	for _, field := range e.Request.Header {
+		header.Add(field.Name, field.Value)
+	}
+	header.Del("Cookie")
+	header.Del("Mcp-Session-Id")
+	return header
 }
 
 // mayLackTokens reports whether the entries come from a file that has no Authorization header at all. By
@@ -98,7 +112,7 @@ func (r *recording) judgeWithoutTokens(w *walk) {
 		"So the file shows neither which requests had a token, nor its expiry, issuer, audience and scopes.")
 	switch {
 	case ReadDemand(last.Header).InsufficientScope():
-		w.judgeToken("", nil, last)
+		w.judgeToken("", Issue{}, last, nil)
 	case last.Refused() && afterIssue:
 		f.Status, f.Title = finding.Warn, "The server refused a request after a token was issued, and this file cannot show why."
 		f.Notes = []string{"Either the client did not send the token, or the server does not accept it."}

@@ -2,10 +2,13 @@ package oauth
 
 import (
 	"fmt"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -78,6 +81,10 @@ func (w *walk) followPointers(known []string) {
 		f.Expected, f.Found, f.Entries = w.resource.URL, w.pointers[0], append(f.Entries, w.resource.Entries...)
 		f.Detail += "\nThe document is at " + w.resource.URL + "."
 		f.Fix = "Set resource_metadata to " + w.resource.URL + ", which works."
+		if named := webURL(w.resource.JSON().Get("resource").Text()); named == nil || len(differingParts(w.endpoint, named)) > 0 {
+			f.Fix = fmt.Sprintf("That document describes another URL, so both must change. Set resource to %s, serve the document at %s, and name that in resource_metadata.",
+				Canonical(w.endpoint.String()), known[0])
+		}
 	}
 }
 
@@ -157,6 +164,12 @@ func (w *walk) judgeIdentity(a *Answer, named string) {
 		f = w.add("prm-resource-mismatch", a.Entries, "resource is %s, which is not an http or https URL.", Quote(named))
 	case len(differingParts(w.endpoint, resource)) == 0:
 		return
+	case w.differsBySlash(resource):
+		f = w.add("url-slash-differs", a.Entries, "The metadata's resource is %s, and clients compare it with the URL that they were given.", Quote(named))
+		f.Expected, f.Found = Quote(named), Canonical(w.endpoint.String())
+		f.Fix = "Connect to " + Quote(named) + ". The server needs no change."
+		f.Remedy = finding.Remedy{Choice: finding.ChooseURL, Value: redact.URL(w.withPathOf(resource))}
+		return
 	case isParent(resource, w.endpoint):
 		fromRoot := a.URL == origin+resourceSuffix && !slices.Contains(w.pointers, a.URL)
 		if fromRoot && Canonical(named) == origin {
@@ -170,4 +183,19 @@ func (w *walk) judgeIdentity(a *Answer, named string) {
 		w.proxyNote(f, named)
 	}
 	f.Expected, f.Found = Canonical(w.endpoint.String()), Quote(named)
+}
+
+// differsBySlash reports whether a resource is the endpoint with or without a trailing slash, and is served too.
+func (w *walk) differsBySlash(resource *url.URL) bool {
+	if !slices.Equal(differingParts(w.endpoint, resource), []string{"path"}) || strings.TrimSuffix(resource.Path, "/") != strings.TrimSuffix(w.endpoint.Path, "/") {
+		return false
+	}
+	return !w.diagnosing || w.source.fromBrowser(http.MethodPost, w.withPathOf(resource))().Status != http.StatusNotFound
+}
+
+// withPathOf returns the endpoint with another URL's path.
+func (w *walk) withPathOf(other *url.URL) string {
+	u := *w.endpoint
+	u.Path, u.RawPath = other.Path, other.RawPath
+	return u.String()
 }

@@ -106,6 +106,8 @@ func (w *walk) findServer(issuer string) *Answer {
 		if own := hit.JSON().Get("issuer").Text(); webURL(own) != nil && slices.Contains(serverURLs(webURL(own)), hit.URL) {
 			f.Fix = fmt.Sprintf("List %s, the issuer that the document names, in authorization_servers. Or serve a document for %s at %s.", Quote(own), issuer, known[0])
 		}
+	case first(misses, func(a *Answer) bool { return a.Status == 0 || !a.isOutage() }) == nil:
+		w.add("as-down", entries, "Clients ask for:%s", text)
 	case notDocument:
 		w.add("as-metadata-not-json", entries, "Clients ask for:%s", text)
 	default:

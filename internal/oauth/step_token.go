@@ -1,14 +1,12 @@
 package oauth
 
 import (
-	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
 	"time"
 
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -17,10 +15,21 @@ const clockSkew = 5 * time.Minute
 
 // Presented is a token that was sent, with what it should have matched.
 type Presented struct {
-	Token     string
-	Scopes    []string // those granted, for a token that does not say
+	Token string
+	Issue
 	Issuers   []string
 	Resources []string // the names by which the server may know itself, the best first
+	// Without is the answer to the same request without the token, or nil.
+	Without *Answer
+	// Misspelt says what is wrong with the header around the token, if anything.
+	Misspelt string
+}
+
+// Issue is what is known of a token from the sign-in that got it. It is zero for a token that the user gave.
+type Issue struct {
+	Scopes           []string // those granted
+	Issued, Expires  time.Time
+	AskedForResource bool // the resource parameter was sent
 }
 
 // Judge explains the server's answer to the token.
@@ -40,32 +49,15 @@ func (p Presented) Judge(a *Answer) []finding.Finding {
 	case demand.InsufficientScope():
 		findings = append(findings, p.missingScopes(a, claims, demand))
 	default:
-		if claims.Exists() && a.Status != 0 && a.Status < 500 {
-			findings = p.claimFaults(a, claims)
-		}
-		if len(findings) == 0 {
-			findings = append(findings, refused(a, claims))
-		}
+		findings = p.explainRefusal(a, claims)
 	}
 	for i := range findings {
-		if demand.Description != "" {
+		if demand.Description != "" && !strings.Contains(findings[i].Detail, Quote(demand.Description)) {
 			findings[i].Detail += "\nThe server says: " + Quote(demand.Description)
 		}
 		Advise(&findings[i], strings.Join(p.Issuers, " ")+" "+claims.Get("iss").Text())
 	}
 	return findings
-}
-
-func refused(a *Answer, claims Claims) finding.Finding {
-	about := "The token is not a JWT that can be read, so only the server knows the reason."
-	if claims.Exists() {
-		about = "No fault was found in the token's expiry, issuer or audience."
-	}
-	f := NewFinding("token-refused", a.Entries, "%s %s", a.Reason(), about)
-	if !a.Refused() && !a.failed(transport.Unauthorized) {
-		f.Title, f.Detail = "The request with the token fails.", a.Reason()
-	}
-	return f
 }
 
 func (p Presented) missingScopes(a *Answer, claims Claims, demand Demand) finding.Finding {
@@ -87,6 +79,9 @@ func (p Presented) namesResource(claims Claims) bool {
 }
 
 func (p Presented) claimFaults(a *Answer, claims Claims) []finding.Finding {
+	if !claims.Exists() {
+		return nil
+	}
 	var findings []finding.Finding
 	if expiry := claims.Time("exp"); !expiry.IsZero() && !expiry.After(time.Now()) {
 		findings = append(findings, NewFinding("token-expired", a.Entries, "The token's exp is %s.", expiry.Format(time.RFC3339)))
@@ -100,10 +95,7 @@ func (p Presented) claimFaults(a *Answer, claims Claims) []finding.Finding {
 		findings = append(findings, f)
 	}
 	if !p.namesResource(claims) {
-		audiences := Quote(strings.Join(claims.audiences(), ", "))
-		f := NewFinding("token-audience-mismatch", a.Entries, "The token's aud is %s, and the server is %s.", cmp.Or(audiences, "missing"), p.Resources[0])
-		f.Expected, f.Found = p.Resources[0], audiences
-		findings = append(findings, f)
+		findings = append(findings, p.audienceFault(a, claims))
 	}
 	return findings
 }
@@ -116,12 +108,17 @@ func (w *walk) resourceName() string {
 	return Canonical(w.endpoint.String())
 }
 
-func (w *walk) judgeToken(authorization string, scopes []string, a *Answer) {
-	p := Presented{Token: authorization[strings.LastIndexByte(authorization, ' ')+1:], Scopes: scopes,
+// judgeToken judges the answer to a request with a token. without is the answer to one with none, or nil.
+func (w *walk) judgeToken(authorization string, issue Issue, a, without *Answer) {
+	p := Presented{Token: authorization[strings.LastIndexByte(authorization, ' ')+1:], Issue: issue, Without: without,
 		Issuers: slices.Clone(w.issuers), Resources: []string{w.resourceName(), Canonical(w.endpoint.String())}}
 	for _, s := range w.servers {
 		p.Issuers = Union(p.Issuers, []string{s.Issuer})
 	}
+	if w.demand.Bearer {
+		p.Misspelt = misspelling(authorization)
+	}
+	w.claims = ReadClaims(p.Token)
 	if a.Status != 0 {
 		w.details[StepToken] = a.statusLine()
 	}

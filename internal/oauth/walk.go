@@ -31,6 +31,7 @@ type walk struct {
 	wellKnown      bool    // a client finds that without a pointer
 	issuers        []string
 	servers        []*Server
+	claims         Claims // of the token that was judged
 }
 
 func newWalk(from source, endpoint *url.URL, diagnosing bool) *walk {
@@ -52,8 +53,8 @@ func (w *walk) passIfClean(mark int, code string, entries []string) *finding.Fin
 	return &f
 }
 
-func (w *walk) remove(code string) {
-	w.findings = slices.DeleteFunc(w.findings, func(f *finding.Finding) bool { return f.Code == code })
+func (w *walk) remove(codes ...string) {
+	w.findings = slices.DeleteFunc(w.findings, func(f *finding.Finding) bool { return slices.Contains(codes, f.Code) })
 }
 
 func (w *walk) has(codes ...string) bool {

@@ -17,7 +17,17 @@ type (
 
 // WithPurpose labels the exchanges that begin under ctx.
 func WithPurpose(ctx context.Context, p Purpose) context.Context {
+	if ctx.Value(fixedPurposeKey{}) != nil {
+		return ctx
+	}
 	return context.WithValue(ctx, purposeKey{}, p)
+}
+
+type fixedPurposeKey struct{}
+
+// WithFixedPurpose is WithPurpose for a label that no later call replaces.
+func WithFixedPurpose(ctx context.Context, p Purpose) context.Context {
+	return context.WithValue(WithPurpose(ctx, p), fixedPurposeKey{}, true)
 }
 
 // PurposeOf returns the label set by WithPurpose.

@@ -130,7 +130,10 @@ func findCauses(ctx context.Context, f cause.Failure) []finding.Finding {
 		root = local.Explain(ctx, f)
 		found = root.Code != cause.NotKnown.Code
 	default:
-		root, found = remote.Explain(ctx, f)
+		root, found = access.Disguised(ctx, f)
+		if !found {
+			root, found = remote.Explain(ctx, f)
+		}
 	}
 	if !found && transport.KindOf(f.Err) == transport.Unauthorized {
 		if f.OwnOAuth {

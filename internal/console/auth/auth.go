@@ -39,7 +39,8 @@ type State struct {
 	diagnosis *Diagnosis
 	stale     bool // the token has changed since the diagnosis
 	choices   *signin.Choices
-	fault     *finding.Finding // that ended the last sign-in
+	fault     *finding.Finding  // that ended the last sign-in
+	warnings  []finding.Finding // of the last sign-in
 }
 
 // NewState returns the state of a connection that has not signed in.
@@ -130,6 +131,7 @@ func (s *State) Forget(ctx context.Context) (outcome string, err error) {
 		return "", err
 	}
 	defer conn.Close()
+	s.noteWarnings(nil)
 	outcome, err = conn.Account().Forget(ctx)
 	return outcome, s.noteOutcome(err)
 }
@@ -151,7 +153,17 @@ func (s *State) noteOutcome(err error) error {
 	if isFault {
 		s.fault = &fault.Finding
 	}
+	if isFault && fault.Code == "client-secret-refused" && s.choices != nil {
+		choices := *s.choices
+		choices.ClientSecret, s.choices = "", &choices
+	}
 	return err
+}
+
+func (s *State) noteWarnings(warnings []finding.Finding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.warnings = warnings
 }
 
 // Diagnosis is a connection's OAuth chain at one moment.
@@ -246,6 +258,9 @@ func (s *State) diagnose(ctx context.Context, registerAt string, byUser bool) (*
 func (s *State) noteDiagnosis(d *Diagnosis, byUser bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.warnings) > 0 {
+		oauth.Extend(d.Report, s.warnings...)
+	}
 	if s.fault != nil && !contains(d.Report, *s.fault) {
 		oauth.Extend(d.Report, *s.fault)
 	}

@@ -38,13 +38,26 @@ func (s *server) register(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (s *server) knows(client string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return client == PublicClient || client == MachineClient || s.credentials[client].kind == "client"
+}
+
 func (s *server) mayRedirect(client string, to *url.URL) bool {
 	if client == PublicClient {
 		return target.IsLoopback(to.Hostname())
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.credentials[client].kind == "client" && slices.Contains(s.credentials[client].redirects, to.String())
+	return slices.ContainsFunc(s.credentials[client].redirects, func(registered string) bool {
+		u, err := url.Parse(registered)
+		// On loopback any port is allowed (RFC 8252 §7.3).
+		if err == nil && target.IsLoopback(u.Hostname()) && u.Hostname() == to.Hostname() {
+			u.Host = to.Host
+		}
+		return err == nil && u.String() == to.String()
+	})
 }
 
 // consentPage does not use html/template, whose reflection would make the linker keep every method in the binary.
@@ -68,8 +81,12 @@ func writeConsent(w io.Writer, client string, scopes []string) {
 func (s *server) authorize(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	back, err := url.Parse(query.Get("redirect_uri"))
+	if !s.knows(query.Get("client_id")) {
+		http.Error(w, "The client is unknown.", http.StatusBadRequest)
+		return
+	}
 	if err != nil || !s.mayRedirect(query.Get("client_id"), back) {
-		http.Error(w, "The client is unknown, or has not registered this redirect_uri.", http.StatusBadRequest)
+		http.Error(w, "The client has not registered this redirect_uri.", http.StatusBadRequest)
 		return
 	}
 	scopes := slices.DeleteFunc(strings.Fields(query.Get("scope")), func(scope string) bool { return scope != scopeRead && scope != scopeWrite })
@@ -154,6 +171,9 @@ func (s *server) token(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case s.broken("token-request-refused") || grant == "client_credentials" && (client != MachineClient || secret != MachineSecret):
 		refuse(w, http.StatusUnauthorized, "invalid_client", "the client could not be authenticated")
+		return
+	case grant == "refresh_token" && !s.knows(client):
+		refuse(w, http.StatusUnauthorized, "invalid_client", "the client is unknown")
 		return
 	case grant == "client_credentials":
 		t, valid = credential{client: client, scope: r.PostFormValue("scope"), audience: r.PostFormValue("resource")}, true

@@ -136,7 +136,7 @@ func TestChoicesInTheFormAreUsedAndSecretsNotShown(t *testing.T) {
 	u := user{t, console.Client()}
 	auth := u.post(console.URL+"/connect", "target", server).url.String()
 	u.sees(u.post(auth+"/sign-in", "client_id", "typed-id", "params", "no equals sign"), "NAME=VALUE", "typed-id")
-	u.sees(u.post(auth+"/sign-in", "machine", "true", "client_id", demoauth.MachineClient, "client_secret", "mistyped"), `data-cause="token-request-refused"`)
+	u.sees(u.post(auth+"/sign-in", "machine", "true", "client_id", demoauth.MachineClient, "client_secret", "mistyped"), `data-cause="client-secret-refused"`)
 	u.post(auth+"/sign-in", "machine", "true", "client_id", demoauth.MachineClient, "client_secret", demoauth.MachineSecret)
 	p := u.post(auth+"/sign-in", "machine", "true", "client_id", demoauth.MachineClient, "scope", "read write")
 	u.sees(p, "token-ok", "client credentials; scope read write")

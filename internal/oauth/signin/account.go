@@ -40,6 +40,8 @@ type Account struct {
 	refusal *oauth.Answer
 	refused string // the Authorization value that was refused
 	lastErr error
+	// pausedUntil ends the time in which no request starts a renewal.
+	pausedUntil time.Time
 }
 
 // NewAccount returns the account for the server of conn, whose HTTP must be set.
@@ -79,7 +81,7 @@ func (a *Account) setLastErr(err error) {
 func (a *Account) Reset() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.refusal, a.lastErr = nil, nil
+	a.refusal, a.lastErr, a.pausedUntil = nil, nil, time.Time{}
 }
 
 func (a *Account) Authorization(ctx context.Context) string {
@@ -90,7 +92,7 @@ func (a *Account) Authorization(ctx context.Context) string {
 	if g == nil {
 		return ""
 	}
-	if g.expiresSoon() && g.Renewable() {
+	if g.expiresSoon() && g.Renewable() && !a.paused() {
 		if renewed, err := a.renew(ctx, g.Access); err == nil {
 			g = renewed
 		}
@@ -129,7 +131,7 @@ func (a *Account) handleRefusal(ctx context.Context, sent string, refusal *oauth
 		return true
 	case demand.InsufficientScope():
 		return a.requestScopes(ctx, g, refusal, demand.Scopes, resent)
-	case refusal.Status != http.StatusUnauthorized || !g.Renewable():
+	case refusal.Status != http.StatusUnauthorized || !g.Renewable() || a.paused():
 		return false
 	case resent > 0:
 		return false // the token is newer than the request, so another would be refused too
@@ -210,17 +212,17 @@ func (a *Account) renew(ctx context.Context, stale string) (*Grant, error) {
 		detached, cancel := detach(ctx)
 		defer cancel()
 		code, err := a.obtain(detached, g, g.renewal())
-		switch code {
-		case "invalid_client":
-			err = errors.Join(err, a.vault.Delete(clientRecord(&g.Server, g.RedirectURI)))
-			fallthrough
-		case "invalid_grant":
-			g.Refresh = ""
-			return true, err
+		fault, isFault := errors.AsType[*oauth.Fault](err)
+		if !isFault || !g.noteRefusal(code, fault) {
+			return err == nil, err
 		}
-		return err == nil, err
+		if code == "invalid_client" || fault.Code == "client-forgotten" {
+			err = errors.Join(err, a.vault.Delete(clientRecord(&g.Server, g.RedirectURI)))
+		}
+		return true, err
 	})
 	a.setLastErr(err)
+	a.noteOutage(err, time.Since(began))
 	return g, err
 }
 

@@ -37,6 +37,9 @@ type Request struct {
 	RedirectURI string
 	// Refusal is the answer that made the sign-in necessary. If nil, the server is asked.
 	Refusal *oauth.Answer
+	// Preflight tries the authorization request before the browser is sent there. That is always done for a
+	// registration from an earlier sign-in, which the server may have forgotten.
+	Preflight bool
 }
 
 // Attempt is a sign-in that waits for the user.
@@ -46,9 +49,12 @@ type Attempt struct {
 	URL    string
 	State  string
 	Passed []finding.Finding // the failures that did not stop the sign-in
+	// Warnings are what the preflight found that does not stop this sign-in.
+	Warnings []finding.Finding
 
 	account  *Account
 	grant    *Grant
+	without  *oauth.Answer // the server's answer to a request without a token, if this attempt asked
 	verifier string
 	entry    string
 	finished atomic.Bool
@@ -64,8 +70,10 @@ func (a *Account) Begin(ctx context.Context, r Request) (*Attempt, error) {
 	if err != nil && !errors.Is(err, vault.ErrUnreadable) {
 		return nil, err
 	}
+	var without *oauth.Answer
 	if r.Refusal == nil {
-		r.Refusal = a.probe(ctx, "")
+		without = a.probe(ctx, "")
+		r.Refusal = without
 		if r.Refusal.OK() && a.Refusal() != nil {
 			r.Refusal = a.Refusal()
 		}
@@ -91,11 +99,43 @@ func (a *Account) Begin(ctx context.Context, r Request) (*Attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	attempt := &Attempt{account: a, grant: g, Passed: chain.Passed}
+	attempt := &Attempt{account: a, grant: g, Passed: chain.Passed, without: without}
 	if r.Choices.Machine {
 		return attempt, attempt.redeem(ctx, g.renewal())
 	}
-	return attempt, attempt.authorize(ctx)
+	if _, err := url.Parse(g.Server.Authorization); err != nil {
+		return nil, err
+	}
+	if err := attempt.checkClient(ctx, r); err != nil {
+		return nil, err
+	}
+	attempt.State, attempt.verifier = rand.Text(), rand.Text()+rand.Text()
+	attempt.URL = g.authorizationURL(g.RedirectURI, attempt.State, attempt.verifier)
+	attempt.entry = attempt.record(ctx, attempt.URL)
+	return attempt, nil
+}
+
+// checkClient makes the preflight, and registers again if the server has forgotten the client.
+func (t *Attempt) checkClient(ctx context.Context, r Request) (err error) {
+	a, g := t.account, t.grant
+	// A server that asks for more scopes has just accepted the client's token.
+	if oauth.ReadDemand(r.Refusal.Header).InsufficientScope() || !r.Preflight && !g.Client.reused {
+		return nil
+	}
+	fault := t.preflight(ctx, r.Preflight)
+	if fault != nil && fault.Code == "client-forgotten" && g.Client.reused {
+		fault.Status, fault.Detail = finding.Warn, fault.Detail+"\nA new client was registered for this sign-in."
+		t.Warnings = append(t.Warnings, fault.Masked(a.conn.HTTP.Recorder().Scrub))
+		g.Client, err = a.client(ctx, &g.Server, r.Choices, r.RedirectURI, g.Requested)
+		if err != nil {
+			return err
+		}
+		fault = t.preflight(ctx, r.Preflight)
+	}
+	if fault != nil {
+		return a.scrubbed(fault)
+	}
+	return nil
 }
 
 func (a *Account) probe(ctx context.Context, authorization string) *oauth.Answer {
@@ -123,17 +163,12 @@ func scopes(chain *oauth.Chain, r Request, old *Grant) []string {
 	return chosen
 }
 
-func (t *Attempt) authorize(ctx context.Context) error {
-	g := t.grant
-	address, err := url.Parse(g.Server.Authorization)
-	if err != nil {
-		return err
-	}
-	t.State, t.verifier = rand.Text(), rand.Text()+rand.Text()
-	challenge := sha256.Sum256([]byte(t.verifier))
+func (g *Grant) authorizationURL(redirectURI, state, verifier string) string {
+	address, _ := url.Parse(g.Server.Authorization) // Begin has checked it
+	challenge := sha256.Sum256([]byte(verifier))
 	query := address.Query()
 	maps.Copy(query, url.Values{
-		"response_type": {"code"}, "client_id": {g.Client.ID}, "redirect_uri": {g.RedirectURI}, "state": {t.State},
+		"response_type": {"code"}, "client_id": {g.Client.ID}, "redirect_uri": {redirectURI}, "state": {state},
 		"code_challenge": {base64.RawURLEncoding.EncodeToString(challenge[:])}, "code_challenge_method": {"S256"},
 	})
 	if len(g.Requested) > 0 {
@@ -146,9 +181,7 @@ func (t *Attempt) authorize(ctx context.Context) error {
 	g.addTarget(query)
 	maps.Copy(query, g.Choices.Params)
 	address.RawQuery, address.Fragment = query.Encode(), ""
-	t.URL = address.String()
-	t.entry = t.record(ctx, t.URL)
-	return nil
+	return address.String()
 }
 
 // record puts a request that the browser makes in the transcript.
@@ -202,7 +235,8 @@ func (t *Attempt) Finish(ctx context.Context, query url.Values) error {
 
 func (t *Attempt) redeem(ctx context.Context, form url.Values) error {
 	a, g := t.account, t.grant
-	if _, err := a.obtain(ctx, g, form); err != nil {
+	if code, err := a.obtain(ctx, g, form); err != nil {
+		a.forgetRefusedSecret(ctx, g.Client, code, err)
 		return err
 	}
 	unlock, err := a.lock(ctx)
@@ -231,8 +265,12 @@ func (t *Attempt) Try(ctx context.Context) (again *oauth.Answer, err error) {
 	if !answer.Refused() {
 		return nil, nil
 	}
-	err = a.scrubbed(&oauth.Fault{Finding: g.Presented().Judge(answer)[0]})
-	if demand := oauth.ReadDemand(answer.Header); demand.InsufficientScope() {
+	presented, demand := g.Presented(), oauth.ReadDemand(answer.Header)
+	if !demand.InsufficientScope() {
+		presented.Without = t.without
+	}
+	err = a.scrubbed(&oauth.Fault{Finding: presented.Judge(answer)[0]})
+	if demand.InsufficientScope() {
 		if covers(g.Requested, demand.Scopes) {
 			return nil, err
 		}

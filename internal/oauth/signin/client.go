@@ -33,6 +33,8 @@ type Client struct {
 	AuthMethod string    `json:"authMethod"`
 	Scopes     []string  `json:"scopes,omitempty"` // those that its registration is limited to
 	Expires    time.Time `json:"expires,omitzero"`
+
+	reused bool // its registration is from an earlier sign-in
 }
 
 // clientRecord binds a registration to its issuer. The token endpoint is part of the name, since a
@@ -72,13 +74,13 @@ func unavailable(s *oauth.Server) error {
 }
 
 // register takes the stored client out of the vault, and a finished sign-in puts it back. A server
-// that has forgotten a client shows its error in the browser, where we cannot see it. This way
-// the next attempt registers again.
+// that has forgotten a client may show that only in the browser. This way the next attempt registers again.
 func (a *Account) register(ctx context.Context, s *oauth.Server, redirectURI string, scopes []string) (Client, error) {
 	var stored Client
 	name := clientRecord(s, redirectURI)
 	if found, _ := a.vault.Get(name, &stored); found && (stored.Expires.IsZero() || time.Until(stored.Expires) > time.Hour) &&
 		(len(stored.Scopes) == 0 || covers(stored.Scopes, scopes)) {
+		stored.reused = true
 		return stored, a.vault.Delete(name)
 	}
 	ctx, cancel := oauth.WithTimeout(ctx, requestTimeout)

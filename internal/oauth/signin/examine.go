@@ -1,10 +1,13 @@
 package signin
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 )
@@ -31,7 +34,12 @@ func (a *Account) Examine(ctx context.Context, opts oauth.Options) *oauth.Diagno
 	g, err := a.Grant()
 	stored := g != nil && a.conn.Target.Header.Get("Authorization") == ""
 	if stored {
-		opts.Connection.Auth, opts.Scopes = a, g.Scopes
+		opts.Connection.Auth, opts.Issue = a, func() oauth.Issue {
+			// The diagnosis may have renewed the token.
+			latest, _ := a.Grant()
+			g = cmp.Or(latest, g)
+			return g.issue()
+		}
 	}
 	d := oauth.Examine(ctx, opts)
 	if err != nil {
@@ -43,8 +51,24 @@ func (a *Account) Examine(ctx context.Context, opts oauth.Options) *oauth.Diagno
 	if chosen := g.Choices.Describe(); len(chosen) > 0 {
 		d.Report.Notes = append(d.Report.Notes, "The token was obtained with these choices, which other clients may not offer: "+strings.Join(chosen, "; ")+".")
 	}
-	if fault, ok := errors.AsType[*oauth.Fault](a.LastError()); ok {
-		oauth.Extend(d.Report, fault.Finding)
+	if f, found := a.renewalFault(g, d.Report); found {
+		oauth.Extend(d.Report, f)
 	}
 	return d
+}
+
+// renewalFault says why a token is not renewed.
+func (a *Account) renewalFault(g *Grant, report *finding.Report) (finding.Finding, bool) {
+	if fault, ok := errors.AsType[*oauth.Fault](a.LastError()); ok {
+		return fault.Finding, true
+	}
+	if g.Refused == nil {
+		return g.missingRefresh()
+	}
+	f := *g.Refused
+	f.Entries = nil // they may be in another transcript
+	if slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Code == "token-ok" }) {
+		f.Status, f.Notes = finding.Warn, append(f.Notes, "The token works until it expires.")
+	}
+	return f, true
 }

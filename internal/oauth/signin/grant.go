@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/target"
 )
@@ -34,10 +35,12 @@ type Grant struct {
 	Refresh string    `json:"refresh,omitempty"`
 	Issued  time.Time `json:"issued"`
 	Expires time.Time `json:"expires,omitzero"` // zero if the server did not say
+	// Refused is the fault after which the token can no longer be renewed.
+	Refused *finding.Finding `json:"refused,omitempty"`
 }
 
 // Renewable reports whether a new token can be obtained without the user.
-func (g *Grant) Renewable() bool { return g.Refresh != "" || g.Choices.Machine }
+func (g *Grant) Renewable() bool { return g.Refresh != "" || g.Choices.Machine && !g.NeedsSecret() }
 
 func (g *Grant) Expired() bool { return !g.Expires.IsZero() && !time.Now().Before(g.Expires) }
 
@@ -48,7 +51,11 @@ func (g *Grant) expiresSoon() bool {
 
 // Presented returns the token with what it should match.
 func (g *Grant) Presented() oauth.Presented {
-	return oauth.Presented{Token: g.Access, Scopes: g.Scopes, Issuers: []string{g.Server.Issuer}, Resources: []string{g.Resource}}
+	return oauth.Presented{Token: g.Access, Issue: g.issue(), Issuers: []string{g.Server.Issuer}, Resources: []string{g.Resource}}
+}
+
+func (g *Grant) issue() oauth.Issue {
+	return oauth.Issue{Scopes: g.Scopes, Issued: g.Issued, Expires: g.Expires, AskedForResource: !g.Choices.NoResource && !g.Choices.Params.Has("resource")}
 }
 
 // addTarget says what the token is for, in an authorization or a token request.
@@ -61,12 +68,19 @@ func (g *Grant) addTarget(params url.Values) {
 	}
 }
 
+// authenticate adds the client's credentials to a request, and makes all of the request's secrets known as such.
+func (a *Account) authenticate(g *Grant, form url.Values, header http.Header) error {
+	err := g.Client.authenticate(g.Server.Issuer, form, header)
+	a.conn.HTTP.Recorder().Secrets().Add(g.Client.Secret, g.Access, g.Refresh, form.Get("code"), form.Get("code_verifier"), form.Get("client_assertion"))
+	return err
+}
+
 func (a *Account) post(ctx context.Context, g *Grant, endpoint string, form url.Values) (*oauth.Answer, error) {
 	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	if err := g.Client.authenticate(g.Server.Issuer, form, header); err != nil {
+	form = maps.Clone(form)
+	if err := a.authenticate(g, form, header); err != nil {
 		return nil, err
 	}
-	a.conn.HTTP.Recorder().Secrets().Add(g.Client.Secret, g.Access, g.Refresh, form.Get("code"), form.Get("code_verifier"), form.Get("client_assertion"))
 	ctx, cancel := oauth.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	answer := oauth.Send(ctx, a.conn.HTTP, http.MethodPost, endpoint, header, []byte(form.Encode()))
@@ -89,12 +103,12 @@ func (a *Account) obtain(ctx context.Context, g *Grant, form url.Values) (code s
 	get := answer.JSON().Get
 	access, kind := get("access_token").Text(), get("token_type").Text()
 	if !answer.OK() || access == "" || target.CheckHeader("Authorization", access) != nil {
-		return get("error").Text(), a.scrubbed(g.Server.TokenFault(answer))
+		return get("error").Text(), a.scrubbed(a.explainTokenFault(ctx, g, form, answer))
 	}
 	if strings.EqualFold(kind, "DPoP") {
 		return "", &oauth.Fault{Finding: oauth.NewFinding("token-request-refused", answer.Entries, "The token_type is DPoP; expected Bearer, which MCP requires.")}
 	}
-	g.Access, g.Refresh, g.Issued = access, cmp.Or(get("refresh_token").Text(), g.Refresh), asked
+	g.Access, g.Refresh, g.Issued, g.Refused = access, cmp.Or(get("refresh_token").Text(), g.Refresh), asked, nil
 	a.conn.HTTP.Recorder().Secrets().Add(g.Access, g.Refresh)
 	if scope := get("scope"); scope.IsString() {
 		g.Scopes = strings.Fields(scope.Text())

@@ -28,12 +28,14 @@ type Terminal struct {
 	OpenURL func(*Attempt)
 	// Refusal is as in Request. If it is set, the new token is not tried: the refused request does that.
 	Refusal *oauth.Answer
+	// Preflight is as in Request.
+	Preflight bool
 }
 
 // SignIn runs a whole sign-in with a callback on loopback, and tries the token. It signs in again
 // while the server asks for more scopes, up to MaxAuthorizations.
 func (a *Account) SignIn(ctx context.Context, c Choices, user Terminal) (*Attempt, error) {
-	request := Request{Choices: c, Refusal: user.Refusal}
+	request := Request{Choices: c, Refusal: user.Refusal, Preflight: user.Preflight}
 	var callback *loopback
 	if !c.Machine {
 		var err error

@@ -128,14 +128,15 @@ func TestRefreshTokenSurvivesAnOutageButNotARefusal(t *testing.T) {
 	for _, c := range []struct {
 		status int
 		body   string
+		code   string
 		kept   bool
-	}{{503, "busy", true}, {400, `{"error":"invalid_grant"}`, false}} {
+	}{{503, "busy", "as-down", true}, {400, `{"error":"invalid_grant"}`, "refresh-refused", false}} {
 		r.serve(func(w http.ResponseWriter, _ *http.Request) bool {
 			http.Error(w, c.body, c.status)
 			return true
 		})
 		err := r.Renew(t.Context())
-		if g, _ := r.Grant(); codeOf(err) != "token-request-refused" || g.Renewable() != c.kept {
+		if g, _ := r.Grant(); codeOf(err) != c.code || g.Renewable() != c.kept {
 			t.Errorf("%d: %v, renewable %v", c.status, err, g.Renewable())
 		}
 	}

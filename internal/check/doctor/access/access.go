@@ -3,12 +3,11 @@ package access
 
 import (
 	"context"
+	"slices"
 
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth"
-	"mcpscope/internal/oauth/signin"
-	"mcpscope/internal/transcript"
 )
 
 // SignInNeeded is no fault of the server's, so it is a warning.
@@ -18,36 +17,82 @@ var SignInNeeded = cause.Kind{Code: "sign-in-needed", Step: cause.Authorize, War
 // Kinds returns the kinds of root cause that this package adds to those of package oauth.
 func Kinds() []cause.Kind { return []cause.Kind{SignInNeeded} }
 
-// SignIn lets the user sign in, with the choices that they have made.
-type SignIn func(context.Context) (*signin.Attempt, error)
-
 // Explain returns the findings about a request that was refused for its credentials. The first says why.
 func Explain(ctx context.Context, f cause.Failure) []finding.Finding {
-	report := f.Conn.Account().Examine(ctx, oauth.Options{Refusal: oauth.AnswerOf(f.Err)}).Report
-	if root := report.Cause(); root != nil {
-		return []finding.Finding{*root}
+	f.Progress.Say("Following the OAuth chain")
+	refusal := oauth.AnswerOf(f.Err)
+	report := f.Conn.Account().Examine(ctx, oauth.Options{Refusal: refusal}).Report
+	root := report.Cause()
+	switch {
+	case root != nil:
+		root = causeOfRefusal(report)
+	case hasToken(f.Attempt):
+		// The refusal did not happen again, or the token is an operator's, which a diagnosis does not get.
+		root = new(f.NotKnown())
+	default:
+		root = new(signInNeeded(f, refusal))
 	}
-	needed := SignInNeeded.Finding(f.Transport().Entries, "The OAuth chain is sound as far as it can be seen without one.")
+	return append([]finding.Finding{withRemedy(f.Attempt, *root)}, warningsBeside(report, root.Code)...)
+}
+
+// causeOfRefusal prefers a fault of the token: one in discovery does not stop a client that has a token.
+func causeOfRefusal(report *finding.Report) *finding.Finding {
+	for _, f := range report.Findings {
+		if f.Status == finding.Fail && (f.Group == oauth.StepToken || f.Group == oauth.StepRegistration) {
+			return &f
+		}
+	}
+	return report.Cause()
+}
+
+func signInNeeded(f cause.Failure, refusal *oauth.Answer) finding.Finding {
+	needed := SignInNeeded.Finding(refusal.Entries, "The OAuth chain is sound as far as it can be seen without one.")
 	needed.Remedy.Choice = finding.ChooseSignIn
-	return []finding.Finding{needed}
+	if f.Request.Method != "" {
+		needed.Detail = "The handshake works without a token, and " + f.Request.Method + " does not. " + needed.Detail
+		needed.Notes = []string{"A client that signs in only when it connects shows this as a failed request."}
+	}
+	return needed
 }
 
-// Login signs in, and tries the token and its renewal. The first finding that fails is the root cause.
-func Login(ctx context.Context, a cause.Attempt, signIn SignIn) []finding.Finding {
-	if _, err := signIn(ctx); err != nil {
-		return []finding.Finding{cause.Failure{Attempt: a, Err: err}.NotKnown()}
+// withRemedy offers a sign-in for the faults that one cures.
+func withRemedy(a cause.Attempt, f finding.Finding) finding.Finding {
+	cured := []string{"token-expired", "refresh-refused", "client-forgotten", "insufficient-scope"}
+	if slices.Contains(cured, f.Code) && !hasOwnHeader(a) {
+		f.Remedy.Choice = finding.ChooseSignIn
 	}
-	return nil
+	return f
 }
 
-// Accepted returns the faults of a server that has accepted the connection's credentials.
-func Accepted(context.Context, cause.Attempt) []finding.Finding { return nil }
+// warningsBeside returns a report's warnings, except that with the root cause's code.
+func warningsBeside(report *finding.Report, root string) []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(report.Findings), func(f finding.Finding) bool { return f.Status != finding.Warn || f.Code == root })
+}
 
-// Read returns the root cause of the refusals among recorded entries, oldest first. It sends nothing.
-func Read(entries []*transcript.Entry) (root finding.Finding, found bool) {
-	report := oauth.DiagnoseRecorded(entries)
-	if report == nil || report.Cause() == nil {
-		return root, false
+func hasOwnHeader(a cause.Attempt) bool {
+	return a.Conn.Options().Target.Header.Get("Authorization") != ""
+}
+
+func hasToken(a cause.Attempt) bool {
+	grant, _ := a.Conn.Account().Grant()
+	return grant != nil || hasOwnHeader(a)
+}
+
+// Accepted returns the faults of a server that has accepted the connection's credentials. They are warnings, since
+// they stop only a client that has yet to sign in, or whose token expires.
+func Accepted(ctx context.Context, a cause.Attempt) (warnings []finding.Finding) {
+	if !hasToken(a) {
+		return nil
 	}
-	return *report.Cause(), true
+	a.Progress.Say("Trying the request without its token")
+	d := a.Conn.Account().Examine(ctx, oauth.Options{})
+	// A server that takes a fixed token need not have OAuth.
+	fixedToken := hasOwnHeader(a) && len(d.Servers) == 0
+	for _, f := range d.Report.Findings {
+		if f.Faulty() && (!fixedToken || f.Code == "bad-token-accepted") {
+			f.Status = finding.Warn
+			warnings = append(warnings, f)
+		}
+	}
+	return warnings
 }
