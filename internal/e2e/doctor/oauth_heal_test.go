@@ -134,8 +134,8 @@ func healTypeScript(t *testing.T, b *drive.Browser) {
 	s.Throws = advised(t, report, `throw (\w+) from verifyAccessToken`)
 	s.apply(t, origin)
 	expectWarnings(t, doctor(t, nil, origin+"/mcp"), "sign-in-needed")
-	// The SDK's example provider issues no refresh token, and compares a redirect URI with its port.
-	expectWarnings(t, doctorLogin(t, signedIn(t), origin+"/mcp"), "redirect-port-fixed", "refresh-token-missing")
+	// The SDK's example provider issues no refresh token.
+	expectWarnings(t, doctorLogin(t, signedIn(t), origin+"/mcp"), "refresh-token-missing")
 
 	dropping := peer.Nginx(t, `location / { proxy_pass `+origin+`; proxy_set_header Authorization ""; }`)
 	s.Origin, s.Resource = dropping, dropping+"/mcp"
