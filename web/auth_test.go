@@ -36,7 +36,8 @@ func TestAFileWithoutTokensIsNotAllClear(t *testing.T) {
 	ours := b.get("/transcript.har").html
 	upload, _ := http.NewRequest(http.MethodPost, b.URL+"/recordings", strings.NewReader(ours))
 	b.do(upload).has("no broken link")
-	upload, _ = http.NewRequest(http.MethodPost, b.URL+"/recordings", strings.NewReader(strings.ReplaceAll(ours, `"_mcpscope"`, `"_other"`)))
+	sanitized := strings.NewReplacer(`"_mcpscope"`, `"_other"`, `"Authorization"`, `"X-Other"`).Replace(ours)
+	upload, _ = http.NewRequest(http.MethodPost, b.URL+"/recordings", strings.NewReader(sanitized))
 	recording := b.do(upload)
 	recording.has("cannot be judged from this file").lacks("no broken link")
 	b.get(recording.path+"/auth").has("cannot be judged from this file", "sensitive data").lacks("diagnosis good")

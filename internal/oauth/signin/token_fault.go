@@ -35,8 +35,8 @@ func (a *Account) tryOtherMethod(ctx context.Context, g *Grant, form url.Values,
 		return nil
 	}
 	varied.Client.AuthMethod = other
-	answer, err := a.post(ctx, &varied, g.Server.Token, form)
-	if err != nil || !answer.GivesToken() {
+	answer, _ := a.post(ctx, &varied, g.Server.Token, form) // only signing a JWT can fail
+	if !answer.GivesToken() {
 		return nil
 	}
 	f := oauth.NewFinding("client-auth-mismatch", slices.Concat(refusal.Entries, answer.Entries),
