@@ -28,7 +28,7 @@ fails, with its fix. A token from --bearer, -H or login is checked too. Without 
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withHTTPTarget(cmd, &target, args, func(run *oneShot) error {
-				opts := oauth.Options{Register: register, RedirectURI: signin.LoopbackOrigin + signin.CallbackPath}
+				opts := oauth.Options{MadeUpToken: true, Register: register, RedirectURI: signin.LoopbackOrigin + signin.CallbackPath}
 				if target.timeout != "" {
 					opts.Timeout = run.settings.Limits.RequestTimeout
 				}

@@ -21,6 +21,8 @@ type Options struct {
 	Refusal *Answer
 	// Issue returns what is known of the token of Auth. It may be nil.
 	Issue func() Issue
+	// MadeUpToken also sends a token that is not valid, to see how the server answers it.
+	MadeUpToken bool
 	// Register tries dynamic registration with RedirectURI, which leaves a client at the server.
 	Register    bool
 	RedirectURI string

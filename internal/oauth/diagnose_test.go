@@ -231,7 +231,7 @@ func TestAFileWithoutAuthorizationHeadersSaysWhatItCannotShow(t *testing.T) {
 		{"lacks a scope", http.StatusForbidden, pointer + `, error="insufficient_scope", scope="write"`, finding.Fail, "insufficient-scope"},
 	} {
 		_, memory := setup{Patch: rawjson.Value(`{}`)}.diagnose(t)
-		entries := slices.DeleteFunc(memory.Entries(), func(e *transcript.Entry) bool { return e.Purpose == transcript.Check })
+		entries := memory.Entries()
 		later, base := *entries[0], strings.TrimSuffix(entries[0].Request.URL, "/mcp")
 		later.Response = &transcript.Response{Status: c.status, Header: transcript.Header{{Name: "WWW-Authenticate", Value: strings.ReplaceAll(c.challenge, "{base}", base)}}}
 		entries = append(entries, &transcript.Entry{Request: transcript.Request{Method: http.MethodPost, URL: base + "/auth/token"},

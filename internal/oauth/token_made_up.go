@@ -39,7 +39,5 @@ func (w *walk) judgeMadeUp(madeUp, own *Answer) {
 	// The user's token is treated as a bad one, and this is why no client renews it.
 	f.Status, f.Entries = finding.Fail, slices.Concat(own.Entries, f.Entries)
 	f.Detail += "\nYour token gets the same answer, so the server probably does not accept it."
-	if !own.Refused() {
-		w.remove("token-refused")
-	}
+	w.remove("token-refused")
 }

@@ -44,7 +44,7 @@ func (t *trial) start() {
 	if t.authorization != "" && !t.first.OK() {
 		t.withToken = send(transcript.Probe, t.authorization)
 	}
-	if t.first.Status == http.StatusUnauthorized && !t.refusedLater {
+	if t.MadeUpToken && t.first.Status == http.StatusUnauthorized && !t.refusedLater {
 		// The purpose keeps a later reading of the transcript from taking this for the user's token.
 		t.madeUp = send(transcript.Check, madeUpToken)
 	}

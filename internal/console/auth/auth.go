@@ -241,7 +241,7 @@ func (s *State) diagnose(ctx context.Context, registerAt string, byUser bool) (*
 	}
 	defer conn.Close()
 	d := &Diagnosis{At: time.Now(), refusal: s.Refusal()}
-	d.Diagnosis = conn.Account().Examine(ctx, oauth.Options{Refusal: d.refusal, Register: registerAt != "", RedirectURI: registerAt})
+	d.Diagnosis = conn.Account().Examine(ctx, oauth.Options{Refusal: d.refusal, MadeUpToken: true, Register: registerAt != "", RedirectURI: registerAt})
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

@@ -3,6 +3,7 @@ package access
 
 import (
 	"context"
+	"net/http"
 	"slices"
 
 	"mcpscope/internal/check/doctor/cause"
@@ -21,7 +22,9 @@ func Kinds() []cause.Kind { return []cause.Kind{SignInNeeded} }
 func Explain(ctx context.Context, f cause.Failure) []finding.Finding {
 	f.Progress.Say("Following the OAuth chain")
 	refusal := oauth.AnswerOf(f.Err)
-	report := f.Conn.Account().Examine(ctx, oauth.Options{Refusal: refusal}).Report
+	// An ordinary command sends a made-up token only where the answer to its own is ambiguous.
+	ambiguous := hasToken(f.Attempt) && refusal.Status == http.StatusForbidden && !oauth.ReadDemand(refusal.Header).InsufficientScope()
+	report := f.Conn.Account().Examine(ctx, oauth.Options{Refusal: refusal, MadeUpToken: f.Patient || ambiguous}).Report
 	root := report.Cause()
 	switch {
 	case root != nil:
@@ -85,7 +88,7 @@ func Accepted(ctx context.Context, a cause.Attempt) (warnings []finding.Finding)
 		return nil
 	}
 	a.Progress.Say("Trying the request without its token")
-	d := a.Conn.Account().Examine(ctx, oauth.Options{})
+	d := a.Conn.Account().Examine(ctx, oauth.Options{MadeUpToken: true})
 	// A server that takes a fixed token need not have OAuth.
 	fixedToken := hasOwnHeader(a) && len(d.Servers) == 0
 	for _, f := range d.Report.Findings {

@@ -2,17 +2,20 @@ package access_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
 	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/demo/demoauth"
 	"mcpscope/internal/e2e/faultyauth"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/internal/target"
@@ -119,6 +122,31 @@ func TestASoundServerWithoutCredentialsIsOnlyAWarning(t *testing.T) {
 	u.expect(u.doctor(false), "", "--login", "sign-in-needed")
 }
 
+func TestAnOrdinaryCommandSendsNoMadeUpToken(t *testing.T) {
+	u := newUser(t)
+	if _, err := doctor.Open(t.Context(), cause.Attempt{Conn: u.connect()}); err == nil {
+		t.Fatal("it connected without a token")
+	}
+	if slices.ContainsFunc(u.memory.Entries(), func(e *transcript.Entry) bool { return e.Request.Header.Get("Authorization") != "" }) {
+		t.Error("a token was sent")
+	}
+}
+
+func TestAHangingTokenEndpointIsAnOutage(t *testing.T) {
+	u := newUser(t)
+	ctx, giveUp := context.WithCancelCause(t.Context())
+	u.Set(faultyauth.When(faultyauth.TokenPath, nil, func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_ = r.ParseForm()
+		giveUp(&transport.Error{Kind: transport.Timeout, Message: "No answer came."})
+		<-r.Context().Done()
+	}))
+	choices := signin.Choices{Overrides: oauth.Overrides{Machine: true}, ClientID: demoauth.MachineClient, ClientSecret: demoauth.MachineSecret}
+	_, err := u.connect().Account().SignIn(ctx, choices, signin.Terminal{})
+	if fault, ok := errors.AsType[*oauth.Fault](err); !ok || fault.Code != "as-down" {
+		t.Error(err)
+	}
+}
+
 func TestAProtectedCallAfterAnOpenHandshakeNeedsASignIn(t *testing.T) {
 	u := newUser(t, faultyauth.OnlyCallsProtected())
 	u.tool = "postcard"
@@ -127,7 +155,7 @@ func TestAProtectedCallAfterAnOpenHandshakeNeedsASignIn(t *testing.T) {
 }
 
 func TestABadTokenThatGetsTheWrongStatusIsTheCause(t *testing.T) {
-	for _, status := range []int{http.StatusBadRequest, http.StatusInternalServerError} {
+	for _, status := range []int{http.StatusBadRequest, http.StatusForbidden, http.StatusInternalServerError} {
 		u := newUser(t, faultyauth.BadTokenGets(status))
 		u.header = http.Header{"Authorization": {"Bearer an-old-token"}}
 		u.expect(u.doctor(false), "bad-token-wrong-status", "Your token gets the same answer")

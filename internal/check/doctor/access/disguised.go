@@ -31,7 +31,7 @@ func Disguised(ctx context.Context, f cause.Failure) (root finding.Finding, foun
 		return root, false
 	}
 	f.Progress.Say("Trying the request with and without a token")
-	d := f.Conn.Account().Examine(ctx, oauth.Options{})
+	d := f.Conn.Account().Examine(ctx, oauth.Options{MadeUpToken: hasToken(f.Attempt)})
 	codes := []string{"bad-token-wrong-status"}
 	if saysSo {
 		codes = append(codes, "api-key-needed", "api-key-refused", "wrong-status")
