@@ -66,6 +66,7 @@ func doctor(t *testing.T, env []string, args ...string) *finding.Report {
 func expectCause(t *testing.T, report *finding.Report, code string, says ...string) {
 	t.Helper()
 	var text bytes.Buffer
+	report.CauseFirst = true // as the command prints it
 	_ = report.Write(&text, finding.Text, finding.Options{})
 	if report.RootCause != code {
 		t.Fatalf("the root cause is %q, want %q:\n%s", report.RootCause, code, &text)

@@ -82,7 +82,7 @@ func TestEachKindOfStartAndStdioFaultIsNamed(t *testing.T) {
 func TestAOneShotCommandPrintsTheRootCause(t *testing.T) {
 	t.Parallel()
 	_, stderr, exit := run(t, nil, "describe", "--command", withFault(t, "no-flush"))
-	if exit != 3 || !strings.Contains(stderr, "[stdout-buffered]") || !strings.Contains(stderr, "mcpscope doctor") {
+	if exit != 3 || !strings.Contains(stderr, "[stdout-buffered]") || !strings.Contains(stderr, "Fix: Flush") {
 		t.Errorf("exit %d:\n%s", exit, stderr)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -148,6 +149,8 @@ func (e *endpoint) request(ctx context.Context, out outgoing) (*http.Request, er
 			req.Header.Del(name)
 		}
 	}
+	// A server may answer with keep-alive all the same, and then refuse the next request on that connection.
+	req.Close = strings.EqualFold(req.Header.Get("Connection"), "close")
 	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 		req.Header.Del("Host")

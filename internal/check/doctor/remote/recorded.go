@@ -65,8 +65,9 @@ func sessionOf(e *transcript.Entry) string {
 func readSessions(entries []*transcript.Entry) (finding.Finding, bool) {
 	tallies, order := map[string]*tally{}, []*tally(nil)
 	for _, e := range entries {
-		id := sessionOf(e)
-		if id == "" || e.Request.Method != http.MethodPost {
+		id, got := sessionOf(e), answerOfEntry(e)
+		// A server without a GET stream may refuse that with 404 too.
+		if id == "" || e.Request.Method != http.MethodPost && (e.Request.Method != http.MethodGet || got.status != http.StatusOK) {
 			continue
 		}
 		if tallies[id] == nil {
@@ -75,13 +76,15 @@ func readSessions(entries []*transcript.Entry) (finding.Finding, bool) {
 		}
 		t := tallies[id]
 		before := *t
-		t.add(answerOfEntry(e))
+		t.add(got)
 		if before.refused > 0 && t.accepted > before.accepted {
 			return t.explain(true)
 		}
 	}
 	if len(order) > 0 && !slices.ContainsFunc(order, func(t *tally) bool { return t.accepted > 0 }) {
-		return order[0].explain(true)
+		f, found := order[0].explain(true)
+		f.Notes = []string{"Instances that do not share their sessions can look the same in so few requests. Run the doctor against the server to tell."}
+		return f, found
 	}
 	return finding.Finding{}, false
 }
