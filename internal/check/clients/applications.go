@@ -64,6 +64,8 @@ func claudeCode(ts2 *Profile) *Profile {
 			Rule{About: "A parameter's name with special characters, or of over 64", Effect: LosesItem, Codes: list("tool-property-name")},
 			Rule{About: "An inputSchema that is not valid JSON Schema", Effect: LosesItem, Codes: list("tool-schema-invalid"), Cases: list(InputSchema), When: notPattern},
 			Rule{About: "mcp__SERVER__TOOL of over 128 characters", Effect: LosesItem, Codes: nameCodes, Cases: list(NameLength), When: nameOver(128, len("mcp____"))},
+			Rule{About: "A reply to a notification, on stdio", Codes: list("notification-answered"), Over: list(transcript.Stdio),
+				Evidence: Evidence{Reported, "https://github.com/pzalutski-pixel/sharplens-mcp/issues/6"}},
 			Rule{About: "Text of over 50,000 characters, for which the model gets a file's path", Codes: list("result-large"), When: over(50_000)},
 			Rule{About: needsClientID, Codes: list("registration-unavailable")},
 		)}

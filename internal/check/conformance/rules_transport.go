@@ -43,6 +43,15 @@ func transportRules() []Rule {
 	}, {
 		Code: "notification-answered", Level: finding.Fail, Over: overOneStream, Page: "basic/index#notifications",
 		Holds: "A notification gets no reply.", Broken: "The server replies to a notification.", Fix: "Send nothing for a message that has no id.",
+		sees: replies,
+		order: func(s *ruleState, a *arrival) {
+			// Only a message that the server could not read may get an error without an id.
+			unread := a.Error != nil && (a.Error.Code == jsonrpc.CodeParseError || a.Error.Code == jsonrpc.CodeInvalidRequest)
+			if a.entry.Transport == transcript.Stdio && a.entry.FromServer && jsonrpc.Key(a.ID) == "" && !unread {
+				s.method = "notifications/initialized"
+				s.fault("It sent a reply that has no request's id: %s", s.show(a.Raw))
+			}
+		},
 		probe: func(p *probe) {
 			if a := p.sendOptional(harmlessNotification(), shortGrace); a.Reply != nil {
 				p.unexpected("notifications/cancelled", a, "no reply")

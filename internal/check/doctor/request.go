@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpscope/internal/check/doctor/cause"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
@@ -36,7 +37,11 @@ var (
 		Fix:  "Find what that code waits for. If the work is just long, report progress, which restarts the time-out in many clients, or run it as a task.",
 		Spec: cause.Spec + "basic/utilities/progress"}
 	serverBlocked = cause.Kind{Code: "server-blocked", Step: cause.List, Title: "The server has stopped answering altogether.",
-		Fix: "Look for a blocking call in the request's code, and move it off the event loop. On stdio, a child process that inherits stdin has the same effect: give it none."}
+		Fix: "Look for a blocking call in the request's code, and move it off the event loop. On stdio, a child process that inherits stdin has the same effect. Over HTTP, so has a single worker that an open stream holds."}
+	requestLost = cause.Kind{Code: "request-lost", Step: cause.List, Title: "The server loses a request that comes right after another message.",
+		Fix: "One read of stdin can hold several lines, or a part of one. Split at line ends, handle each line, and keep the rest for the next read."}
+	zeroIgnored = cause.Kind{Code: "id-zero-ignored", Step: cause.Connect, Title: "The server takes a request with the id 0 for a notification.",
+		Fix: "Ask whether the id is there, not whether it is true or not zero. The SDKs for TypeScript and Python give initialize the id 0.", Spec: cause.Spec + "basic/index#requests"}
 	toolNotListed = cause.Kind{Code: "tool-not-found", Step: cause.Call, Title: "The server lists no such tool.",
 		Fix: "Use a name from the list. If the tool should be there, register it before the server starts to serve.", Spec: cause.Spec + "server/tools#listing-tools"}
 	argumentsInvalid = cause.Kind{Code: "arguments-invalid", Step: cause.Call, Title: "The arguments do not match the tool's inputSchema.",
@@ -47,7 +52,7 @@ var (
 
 func requestKinds() []cause.Kind {
 	return []cause.Kind{handshakeRefused, revisionRefused, replyUnreadable, limitCrossed, requestRefused, requestSlow, serverBlocked,
-		toolNotListed, argumentsInvalid, toolFailed, noResult}
+		requestLost, zeroIgnored, cause.CapabilityRefused, toolNotListed, argumentsInvalid, toolFailed, noResult}
 }
 
 // explainRequest takes a failure for which the transport shows no cause. seen says what is known so far, unless it is zero.
@@ -108,20 +113,19 @@ func explainHandshakeError(ctx context.Context, f cause.Failure, refusal *jsonrp
 			break
 		}
 		f.Progress.Say("Trying the revision %s", name)
-		options := f.Options
-		options.Revision, options.OnEvent = name, nil
-		limited, cancel := context.WithTimeout(ctx, 2*experimentTimeout)
-		client, err := f.Conn.Open(limited, options)
-		cancel()
-		if err != nil {
+		info, works := f.Works(ctx, cause.StartWait, func(o *connect.ClientOptions) { o.Revision = name })
+		if !works {
 			continue
 		}
-		client.Close()
-		root := revisionRefused.Finding(client.Info().Entries, "%s\nThe same handshake succeeds in the revision %s.", said, client.Info().ProtocolVersion)
+		root := revisionRefused.Finding(info.Entries, "%s\nThe same handshake succeeds in the revision %s.", said, info.ProtocolVersion)
 		root.Remedy = finding.Remedy{Choice: finding.ChooseRevision, Value: name}
 		if pinned != "" {
 			root.Title, root.Fix = "The server does not speak the revision that was pinned, "+pinned+".", "Leave the revision on auto."
 		}
+		return root
+	}
+	if root, found := cause.TryCapabilities(ctx, f.Attempt, cause.StartWait); found {
+		root.Excerpt = said
 		return root
 	}
 	return handshakeRefused.Finding(nil, "%s", said)

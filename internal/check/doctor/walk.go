@@ -54,7 +54,7 @@ type walk struct {
 func Walk(ctx context.Context, conn *connect.Connection, opts Options) *finding.Report {
 	w := &walk{Options: opts, record: newRecord(conn.Endpoint(), opts.Clients), lists: map[mcp.Kind]conformance.Listed{},
 		attempt: cause.Attempt{Conn: conn, Progress: opts.Progress, Patient: true,
-			Options: connect.ClientOptions{Decline: true, NoStream: true, Repairs: mcp.NoResending, HandshakeFirst: opts.Clients.NeedsHandshake()}}}
+			Options: connect.ClientOptions{Decline: true, Advertise: usualCapabilities(conn), Repairs: mcp.NoResending, HandshakeFirst: opts.Clients.NeedsHandshake()}}}
 	w.attempt.Options.OnProcess = func(p *transport.Stdio) { w.processes = append(w.processes, p) }
 	ctx = transcript.WithCall(ctx, "")
 	for _, step := range []func(context.Context) bool{w.readConfig, w.open, w.vary, w.list, w.call, w.startAsOthers} {
@@ -73,6 +73,15 @@ func Walk(ctx context.Context, conn *connect.Connection, opts Options) *finding.
 	w.conclude(assessment.Clients)
 	w.report.Mask(conn.Scrub)
 	return w.report
+}
+
+// usualCapabilities are announced by most current clients, and need no user: each question is declined.
+func usualCapabilities(conn *connect.Connection) rawjson.Value {
+	if p := conn.Profile(); p.As != nil || len(p.Answers)+len(p.Roots)+len(p.Without) > 0 {
+		return nil
+	}
+	_, all := mcp.Introduction()
+	return rawjson.Object(rawjson.M("elicitation", all.Get("elicitation")))
 }
 
 // note adds findings as the user may see them, and reports whether the walk can go on.
@@ -204,7 +213,11 @@ func (w *walk) list(ctx context.Context) bool {
 		}
 		w.Progress.Say("Listing the %s", kind.Noun)
 		began := time.Now()
-		list, err := w.client.List(ctx, kind)
+		var list *mcp.List
+		err := w.watched(ctx, kind.Method, func(ctx context.Context) (err error) {
+			list, err = w.client.List(ctx, kind)
+			return err
+		})
 		if err != nil && declared && (kind == mcp.Tools || !mcp.IsMethodNotFound(err)) {
 			w.fail(ctx, cause.List, cause.Failure{Err: err, Request: mcp.Request{Method: kind.Method}, Result: mcp.Result{Entries: list.Entries, Took: time.Since(began)}})
 			return false
@@ -219,6 +232,9 @@ func (w *walk) list(ctx context.Context) bool {
 	w.pass(cause.List, "It offers %s.", english.WordSeries(counts, "and"))
 	if !w.noteTolerated(cause.List) {
 		return false
+	}
+	if root, found := tryIDZero(transcript.WithPurpose(ctx, transcript.Check), w.client); found {
+		return w.note(cause.Connect, root)
 	}
 	w.Progress.Say("Judging it as other clients do")
 	w.survey = conformance.SurveyClient(ctx, w.attempt.Conn, w.client, w.lists)
@@ -248,7 +264,11 @@ func (w *walk) call(ctx context.Context) bool {
 	}
 	w.Progress.Say("Calling %s", w.Tool)
 	request := mcp.CallTool(w.Tool, w.Arguments)
-	result, err := w.client.Do(transcript.WithCall(ctx, transcript.NewID()), request)
+	var result mcp.Result
+	err := w.watched(ctx, request.Method, func(ctx context.Context) (err error) {
+		result, err = w.client.Do(transcript.WithCall(ctx, transcript.NewID()), request)
+		return err
+	})
 	invalid, isInvalid := explainArguments(tool, request.Params.Get("arguments"), result, w.attempt.Conn.Options().Limits)
 	switch {
 	case isInvalid && (result.IsError() || result.Outcome == transcript.RPCError):

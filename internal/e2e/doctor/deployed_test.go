@@ -68,6 +68,7 @@ func TestEachKindOfDeploymentFaultIsNamed(t *testing.T) {
 		"another Host":             {target: behind(t, pythonAddress, "proxy_set_header Host mcp.example.com;") + "/mcp", code: "host-refused", says: []string{"allowed_hosts"}},
 		"another Accept":           {target: behind(t, server, "proxy_set_header Accept application/json;") + "/mcp", code: "header-changed"},
 		"no session header":        {target: behind(t, pythonAddress, `proxy_set_header Host `+pythonAddress+`; proxy_set_header Mcp-Session-Id "";`) + "/mcp", code: "session-header-dropped"},
+		"a session header twice":   {target: behind(t, server, "add_header Mcp-Session-Id $upstream_http_mcp_session_id;") + "/mcp", code: "session-header-repeated"},
 		"a 301":                    {target: peer.Nginx(t, "location / { return 301 /mcp/; }") + "/mcp", code: "redirect-loses-post"},
 		"a redirect to a port":     {target: peer.Nginx(t, "location / { return 307 http://"+peer.FreeAddress(t)+"/mcp/; }") + "/mcp", code: "redirect-leaves-origin"},
 		"a login page":             {target: peer.Nginx(t, "location / { return 302 /users/sign_in; }") + "/mcp", code: "gateway-login"},

@@ -4,6 +4,7 @@ package doctor_test
 
 import (
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -51,26 +52,37 @@ func TestEachKindOfStartAndStdioFaultIsNamed(t *testing.T) {
 	script := func(name, text string) string { return write(t, filepath.Join(dir, name), text) }
 	_, port, _ := net.SplitHostPort(peer.FreeAddress(t))
 	script("project/settings.ini", "")
+	link := filepath.Join(dir, "link")
+	if err := os.Symlink(script("real.sh", "#!/bin/sh\n[ -L \"$0\" ] || exec "+withFault(t, "none")+"\n"), link); err != nil {
+		t.Fatal(err)
+	}
 	together(t, map[string]row{
-		"no such command":   {target: "no-such-program-here", code: "command-not-found"},
-		"no interpreter":    {target: script("a.js", "#!/usr/bin/env no-such-node\n"), code: "runtime-not-found", says: []string{"no-such-node"}},
-		"CRLF":              {target: script("b.sh", "#!/bin/sh\r\necho\r\n"), code: "not-executable", says: []string{"LF line ends"}},
-		"no #! line":        {target: script("c.js", "console.log(1)\n"), code: "not-executable"},
-		"no Python module":  {target: python(t, script("d.py", "import no_such_module\n")), code: "module-not-found", says: []string{"no_such_module", "(version 3."}},
-		"no Node module":    {target: node + " " + script("e.js", "require('no-such-module')\n"), code: "module-not-found", says: []string{"no-such-module"}},
-		"no script":         {target: node + " " + dir + "/dist/index.js", code: "file-not-found"},
-		"another folder":    {target: python(t, script("project/f.py", "open('settings.ini')\n")), code: "wrong-folder", says: []string{dir + "/project/settings.ini"}},
-		"no variable":       {target: withFault(t, "needs-variable"), code: "variable-not-set", says: []string{"WEATHER_REGION"}},
-		"no call of run":    {target: python(t, script("g.py", "import json\n")), code: "never-serves"},
-		"another stdin":     {target: target.Join([]string{"sh", "-c", withFault(t, "none") + " </dev/null"}), code: "stdin-closed"},
-		"docker without -i": {target: script("bin/docker", "#!/bin/sh\nexec "+withFault(t, "none")+" </dev/null\n") + " run --rm -e A=1 image", code: "stdin-closed", says: []string{"Add -i"}},
-		"a question":        {target: withFault(t, "asks"), code: "waits-for-person", says: []string{"Install the model?"}},
-		"a lost line":       {target: withFault(t, "eats-line"), code: "first-message-lost"},
-		"an HTTP server":    {target: python(t, testdata("sdk_server.py"), "streamable-http", port), code: "http-server-as-stdio", says: []string{":" + port + "/mcp"}},
-		"reading it all":    {target: withFault(t, "reads-all"), code: "stdin-read-to-end"},
-		"no line end":       {target: withFault(t, "no-line-end"), code: "reply-not-ended"},
-		"stderr":            {target: withFault(t, "stderr"), code: "reply-on-stderr"},
-		"UTF-16":            {target: withFault(t, "utf-16"), code: "stdout-not-utf8"},
+		"no such command":           {target: "no-such-program-here", code: "command-not-found"},
+		"no interpreter":            {target: script("a.js", "#!/usr/bin/env no-such-node\n"), code: "runtime-not-found", says: []string{"no-such-node"}},
+		"CRLF":                      {target: script("b.sh", "#!/bin/sh\r\necho\r\n"), code: "not-executable", says: []string{"LF line ends"}},
+		"no #! line":                {target: script("c.js", "console.log(1)\n"), code: "not-executable"},
+		"no Python module":          {target: python(t, script("d.py", "import no_such_module\n")), code: "module-not-found", says: []string{"no_such_module", "(version 3."}},
+		"no Node module":            {target: node + " " + script("e.js", "require('no-such-module')\n"), code: "module-not-found", says: []string{"no-such-module"}},
+		"no script":                 {target: node + " " + dir + "/dist/index.js", code: "file-not-found"},
+		"another folder":            {target: python(t, script("project/f.py", "open('settings.ini')\n")), code: "wrong-folder", says: []string{dir + "/project/settings.ini"}},
+		"no variable":               {target: withFault(t, "needs-variable"), code: "variable-not-set", says: []string{"WEATHER_REGION"}},
+		"no call of run":            {target: python(t, script("g.py", "import json\n")), code: "never-serves"},
+		"another stdin":             {target: target.Join([]string{"sh", "-c", withFault(t, "none") + " </dev/null"}), code: "stdin-closed"},
+		"docker without -i":         {target: script("bin/docker", "#!/bin/sh\nexec "+withFault(t, "none")+" </dev/null\n") + " run --rm -e A=1 image", code: "stdin-closed", says: []string{"Add -i"}},
+		"a question":                {target: withFault(t, "asks"), code: "waits-for-person", says: []string{"Install the model?"}},
+		"a lost line":               {target: withFault(t, "eats-line"), code: "first-message-lost"},
+		"an HTTP server":            {target: python(t, testdata("sdk_server.py"), "streamable-http", port), code: "http-server-as-stdio", says: []string{":" + port + "/mcp"}},
+		"reading it all":            {target: withFault(t, "reads-all"), code: "stdin-read-to-end"},
+		"no line end":               {target: withFault(t, "no-line-end"), code: "reply-not-ended"},
+		"stderr":                    {target: withFault(t, "stderr"), code: "reply-on-stderr"},
+		"UTF-16":                    {target: withFault(t, "utf-16"), code: "stdout-not-utf8"},
+		"Latin-1":                   {target: withFault(t, "latin-1"), code: "message-not-utf8"},
+		"a reply to a notification": {target: withFault(t, "answers-notifications"), code: "notification-answered"},
+		"the id 0":                  {target: withFault(t, "id-zero"), code: "id-zero-ignored"},
+		"new capabilities":          {target: withFault(t, "strict-capabilities"), code: "capability-refused"},
+		"stuck after a probe":       {target: withFault(t, "stuck-after-probe"), code: "discover-ends-process", says: []string{"--protocol 2025-06-18"}},
+		"a child with its stdin":    {target: withFault(t, "child-reads-stdin"), tool: "work", code: "child-reads-stdin", says: []string{"cat has inherited"}},
+		"a link to the script":      {target: link, code: "never-serves", says: []string{"symbolic link"}},
 
 		"healthy, and slow to start":  {target: withFault(t, "slow-start"), says: []string{"start-slow"}},
 		"healthy, and slow to answer": {target: withFault(t, "slow-handshake")},

@@ -1,7 +1,9 @@
 package secrets
 
 import (
+	"bytes"
 	"html"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -39,6 +41,9 @@ func guarded(t *testing.T, key string) string {
 			http.Error(w, "wrong key", http.StatusForbidden)
 			return
 		}
+		// The server closes a request's body once the response begins, and the proxy may still be reading its end.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })

@@ -71,7 +71,9 @@ func explainNetwork(u *url.URL, err error) *Error {
 			Fix: "A firewall may be dropping the packets."}
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) ||
 		errors.Is(err, syscall.EPIPE) || errors.Is(err, wsaConnectionReset) ||
-		strings.HasSuffix(err.Error(), "server closed idle connection"): // net/http does not export this error
+		// net/http does not export the last three errors. The last two are how HTTP/2 ends a stream and a connection.
+		strings.HasSuffix(err.Error(), "server closed idle connection") || strings.HasSuffix(err.Error(), "received from peer") ||
+		strings.Contains(err.Error(), "server sent GOAWAY"):
 		return &Error{Kind: Dropped, Message: fmt.Sprintf("The connection to %s was dropped before the reply was complete.", peer),
 			Fix: "The server may have crashed, or a proxy closed the connection. Look at the server's log."}
 	case op != nil && (op.Op == "dial" || op.Op == "proxyconnect"):

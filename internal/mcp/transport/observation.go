@@ -31,7 +31,7 @@ type Observation struct {
 	Echoed bool
 	// InputUnread and InputClosed are false where the system does not tell.
 	InputUnread, InputClosed bool
-	LastOutput               time.Time
+	FirstReply, LastOutput   time.Time
 	Exit                     *Exit // nil while it runs
 }
 
@@ -78,14 +78,14 @@ const (
 
 // observer collects the parts of an Observation that come from the streams. It is safe for concurrent use.
 type observer struct {
-	mu            sync.Mutex
-	stderr, stray outputTail
-	sent          []SentMessage
-	first         []byte
-	replies       int
-	echoed        bool
-	writeFailed   bool
-	lastOutput    time.Time
+	mu                     sync.Mutex
+	stderr, stray          outputTail
+	sent                   []SentMessage
+	first                  []byte
+	replies                int
+	echoed                 bool
+	writeFailed            bool
+	firstReply, lastOutput time.Time
 }
 
 type outputTail struct {
@@ -149,6 +149,9 @@ func (o *observer) addReceived(m *jsonrpc.Message) (isEcho bool) {
 		o.echoed = o.echoed || isEcho
 		return isEcho
 	}
+	if o.replies == 0 {
+		o.firstReply = time.Now()
+	}
 	o.replies++
 	id := jsonrpc.Key(m.ID)
 	for i, sent := range o.sent {
@@ -177,9 +180,9 @@ func (p *child) Observe() *Observation {
 	defer o.mu.Unlock()
 	seen.Stderr, seen.Stray = o.stderr.output(p.scrub), o.stray.output(p.scrub)
 	seen.Sent, seen.Replies, seen.Echoed, seen.LastOutput = slices.Clone(o.sent), o.replies, o.echoed, o.lastOutput
-	seen.InputUnread = seen.InputUnread || o.writeFailed
+	seen.FirstReply, seen.InputUnread = o.firstReply, seen.InputUnread || o.writeFailed
 	return &seen
 }
 
 // Activity returns what the process and those that it has started are doing.
-func (p *child) Activity() process.Activity { return p.group.Activity() }
+func (p *child) Activity() process.Activity { return p.group.Activity(p.stdin) }

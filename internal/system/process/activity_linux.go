@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Places in /proc/PID/stat, counted from the field after the name.
@@ -16,23 +19,31 @@ const (
 	statGroup    = 2
 	statFirstCPU = 11 // user and system time, of the process and of its ended children
 	statLastCPU  = 14
+	statStarted  = 19 // since the system's start
 )
 
-// Activity looks at every process of the system, so it is not for a hot path.
-func (g *Group) Activity() Activity {
+// clockTick is the unit of those times on every Linux.
+const clockTick = 10 * time.Millisecond
+
+// Activity looks at every process of the system, so it is not for a hot path. stdin is our end of that pipe.
+func (g *Group) Activity(stdin *os.File) Activity {
 	var a Activity
 	group, sockets := strconv.Itoa(g.cmd.Process.Pid), map[string]bool{}
 	folders, _ := filepath.Glob("/proc/[0-9]*")
 	for _, folder := range folders {
 		stat, _ := os.ReadFile(folder + "/stat")
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if len(fields) <= statLastCPU || fields[statGroup] != group {
+		if len(fields) <= statStarted || fields[statGroup] != group {
 			continue
 		}
 		a.Known = true
 		for _, field := range fields[statFirstCPU : statLastCPU+1] {
 			ticks, _ := strconv.ParseUint(field, 10, 64)
 			a.CPU += ticks
+		}
+		if waitsFor(folder, stdin) {
+			name := stat[bytes.IndexByte(stat, '(')+1 : bytes.LastIndexByte(stat, ')')]
+			a.Readers = append(a.Readers, Reader{Name: string(name), Started: sinceBoot(fields[statStarted])})
 		}
 		files, _ := filepath.Glob(folder + "/fd/*")
 		for _, file := range files {
@@ -50,6 +61,25 @@ func (g *Group) Activity() Activity {
 		a.Listening = append(a.Listening, listening(string(table), sockets)...)
 	}
 	return a
+}
+
+// waitsFor reports whether a process is in a read of its stdin, and that is a pipe's other end.
+func waitsFor(folder string, pipe *os.File) bool {
+	call, _ := os.ReadFile(folder + "/syscall")
+	if !bytes.HasPrefix(call, []byte(strconv.Itoa(unix.SYS_READ)+" 0x0 ")) {
+		return false
+	}
+	theirs, theirErr := os.Stat(folder + "/fd/0")
+	ours, ourErr := pipe.Stat()
+	return theirErr == nil && ourErr == nil && os.SameFile(theirs, ours)
+}
+
+// sinceBoot returns the moment at a number of clock ticks after the system's start.
+func sinceBoot(ticks string) time.Time {
+	var up unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &up) // every Linux has this clock
+	n, _ := strconv.ParseInt(ticks, 10, 64)
+	return time.Now().Add(time.Duration(n)*clockTick - time.Duration(up.Nano()))
 }
 
 // listening returns the addresses in a table like /proc/net/tcp on which one of the sockets listens.

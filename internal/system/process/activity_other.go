@@ -2,5 +2,7 @@
 
 package process
 
+import "os"
+
 // Activity is only known on Linux.
-func (g *Group) Activity() Activity { return Activity{} }
+func (g *Group) Activity(*os.File) Activity { return Activity{} }

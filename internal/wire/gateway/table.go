@@ -2,7 +2,7 @@ package gateway
 
 const (
 	cloudflareBots = "In Cloudflare, add a custom rule that skips the bot and browser checks for the MCP and OAuth paths. Bot Fight Mode cannot be skipped, so turn it off."
-	pythonHosts    = "Add the public name to allowed_hosts in the TransportSecuritySettings that the server is given as transport_security."
+	pythonHosts    = "Add the Host that reaches it to allowed_hosts in its TransportSecuritySettings. Behind a proxy, that is the Host which the proxy sends."
 )
 
 var forbidden, refused = []int{403}, []int{401, 403}

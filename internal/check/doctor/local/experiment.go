@@ -1,12 +1,16 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"mcpscope/internal/check/doctor/cause"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
@@ -113,10 +117,47 @@ func tryBuffering(ctx context.Context, a cause.Attempt, startTook time.Duration)
 // trySilent makes the experiments for a process that has read the handshake, and does not answer it.
 func trySilent(ctx context.Context, a cause.Attempt, startTook time.Duration) (finding.Finding, bool) {
 	f, found, healthy := tryBuffering(ctx, a, startTook)
-	if found || healthy || ctx.Err() != nil {
+	switch {
+	case found || ctx.Err() != nil:
 		return f, found
+	case !healthy:
+		return tryFraming(ctx, a, startTook)
 	}
-	return tryFraming(ctx, a, startTook)
+	// A plain handshake is answered. Either the first start was slow for once, or it is something in ours.
+	wait := 2*replyWait + 2*startTook
+	if _, works := a.Works(ctx, wait, func(*connect.ClientOptions) {}); works {
+		return f, false
+	}
+	if info, works := a.Works(ctx, wait, func(o *connect.ClientOptions) { o.HandshakeFirst = true }); works {
+		f = probeKills.Finding(nil, "After server/discover it answers nothing, not even initialize. A process that gets initialize first works.")
+		f.Status, f.Title = finding.Fail, "The server stops answering when its first request is server/discover."
+		f.Remedy = finding.Remedy{Choice: finding.ChooseRevision, Value: info.ProtocolVersion}
+		return f, true
+	}
+	return cause.TryCapabilities(ctx, a, wait)
+}
+
+// tryWithoutLinks takes a program that ends by itself. Scripts that ask whether they are the main module often fail to
+// see that through a symbolic link, which is how npm installs them.
+func tryWithoutLinks(ctx context.Context, a cause.Attempt, v *evidence, root finding.Finding) finding.Finding {
+	direct := *cmp.Or(a.Options.Process, new(a.Conn.Options().Target))
+	direct.Command = slices.Clone(v.command)
+	at, link := 0, v.Program
+	if script := v.fileArgument(); script != "" {
+		at, link = slices.Index(v.command, script), v.path(script)
+	}
+	file, err := filepath.EvalSymlinks(link)
+	if err != nil || file == link || v.Shebang == "" && at == 0 {
+		return root
+	}
+	a.Progress.Say("Starting the file that the link leads to")
+	direct.Command[at] = file
+	if _, works := a.Works(ctx, cause.StartWait, func(o *connect.ClientOptions) { o.Process = &direct }); works {
+		root.Title = "The script does not start its server when it is run through a symbolic link."
+		root.Detail += " It serves when it is started as " + file + "."
+		root.Fix, root.Remedy = "Where the script asks whether it is the main module, compare real paths. Until then, start the file itself.", commandRemedy(direct.Command)
+	}
+	return root
 }
 
 // tryFirstMessage reports whether a process ignores initialize as its first line, and answers it as its second.

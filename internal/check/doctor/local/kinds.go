@@ -67,6 +67,11 @@ var (
 		`Start the built JavaScript file, and make "type" in package.json agree with the way that it imports.`))
 	encodingCrash = atStart("encoding-error", "The server fails on text that its default encoding cannot hold.",
 		"Read and write UTF-8, whatever the locale. For Python, set PYTHONUTF8=1.")
+	foreignDotenv = atStart("dotenv-not-its-own", "The server reads the .env file of its working folder, and refuses the variables in it that are not its own.",
+		`Set extra="ignore" in its SettingsConfigDict, or start it in another folder.`)
+	optionMisplaced = stopsAll(atStart("option-after-image", "An option of the container engine stands after the image, so it goes to the server instead.", "Move it before the image's name."))
+	stdinShared     = cause.Kind{Code: "child-reads-stdin", Step: cause.List, Spec: stdioSpec, Title: "A program that the server has started reads the server's stdin.",
+		Fix: `Give it none: stdin=subprocess.DEVNULL in Python, stdio: "ignore" in Node, and </dev/null in a shell.`}
 	outOfMemory = atStart("out-of-memory", "The server runs out of memory.", "Give it more memory, or make it load less.")
 	crashed     = atStart("process-crashed", "The process ends with an exception.", "Correct what the exception names.")
 	exited      = vague(atStart("process-exited", "The process ends before it answers.", "Correct what its last lines name."))
@@ -101,7 +106,7 @@ var (
 func Kinds() []cause.Kind {
 	return []cause.Kind{CommandMissing, CommandOffPath, CommandUnsplit, NotExpanded, FolderMissing, FileMissing, WrongFolder, NotExecutable,
 		RuntimeMissing, runtimeOld, moduleMissing, moduleMismatch, cacheBroken, packageMissing, downloadFailed, installFailed, permission, VariableMissing,
-		portInUse, locked, engineDown, containerFailed, serviceDown, badArguments, wrongModuleType, encodingCrash, outOfMemory, crashed, exited,
+		portInUse, locked, engineDown, containerFailed, serviceDown, badArguments, wrongModuleType, encodingCrash, foreignDotenv, optionMisplaced, outOfMemory, crashed, exited,
 		neverServes, StdinClosed, NeedsTerminal, waitsForPerson, httpAsStdio, inputUnread, startSlow,
-		buffered, readsToEnd, lspFraming, noLineEnd, indented, onStderr, utf16Output, firstLost, probeKills}
+		buffered, readsToEnd, lspFraming, noLineEnd, indented, onStderr, utf16Output, firstLost, probeKills, stdinShared}
 }

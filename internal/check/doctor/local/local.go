@@ -66,6 +66,9 @@ func Explain(ctx context.Context, f cause.Failure) finding.Finding {
 		return explainExitLive(ctx, f, v)
 	case failure.Kind == transport.Timeout:
 		root, found = v.explainTimeout(ctx, f.Client == nil, failure.Message)
+		if !found && f.Client != nil {
+			root, found = explainReaders(f.Client.Conn().(*transport.Stdio))
+		}
 	}
 	if found {
 		return root
@@ -80,15 +83,22 @@ func Explain(ctx context.Context, f cause.Failure) finding.Finding {
 // explainExitLive adds an experiment to explainExit: a server that wants headers often fails on a line without them.
 func explainExitLive(ctx context.Context, f cause.Failure, v *evidence) finding.Finding {
 	root := v.explainExit(ctx)
+	if root.Code == neverServes.Code && ctx.Err() == nil {
+		return tryWithoutLinks(ctx, f.Attempt, v, root)
+	}
 	unexplained := root.Code == exited.Code || root.Code == crashed.Code
 	if !unexplained || v.replies > 0 || v.inputUnread || ctx.Err() != nil {
 		return root
 	}
-	if framing, found := tryFraming(ctx, f.Attempt, replyWait); found {
-		framing.Entries, framing.Excerpt = root.Entries, root.Excerpt
-		return framing
+	better, found := cause.TryCapabilities(ctx, f.Attempt, cause.StartWait)
+	if !found {
+		better, found = tryFraming(ctx, f.Attempt, replyWait)
 	}
-	return root
+	if !found {
+		return root
+	}
+	better.Entries, better.Excerpt = root.Entries, root.Excerpt
+	return better
 }
 
 // explainTimeout takes a process that still runs when the time for a reply is up.

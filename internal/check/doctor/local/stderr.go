@@ -25,14 +25,14 @@ func (v *evidence) explainOutput(ctx context.Context, lines []string) (f finding
 			continue
 		}
 		exception := exceptionIn(line)
-		f, found = v.explainLine(ctx, line)
+		f, found = v.explainLine(ctx, withField(lines, i))
 		// Launchers report with "Error:" that their child has failed, after the child's own message.
 		if !found && exception != "" && !reportsChild(exception) {
 			f, found = crashed.Finding(v.entries, "Its last exception:"), true
 			f.Title = "The process ends with " + limit.Text(exception, titleBytes)
 		}
 		if found {
-			f.Excerpt = around(lines, i)
+			f.Excerpt = around(lines, exceptionBefore(lines, i))
 			return f, true
 		}
 	}
@@ -51,16 +51,44 @@ func reportsChild(exception string) bool {
 	return strings.Contains(exception, "Command failed") || strings.Contains(exception, "returned non-zero exit status") || strings.Contains(exception, "exited with code")
 }
 
+// contextLines is how many lines an excerpt has beside the exception.
+const contextLines = 5
+
+// exceptionBefore returns the place of the exception that a line adds details to, or else the line's own.
+func exceptionBefore(lines []string, at int) int {
+	for i := at; i >= max(0, at-2*shownLines) && (i == at || strings.HasPrefix(lines[i+1], " ")); i-- {
+		if exceptionIn(lines[i]) != "" && !afterTheFact().MatchString(lines[i]) {
+			return i
+		}
+	}
+	return at
+}
+
+// withField puts the name of a setting before pydantic's complaint about it, which is on the next line.
+func withField(lines []string, at int) string {
+	if at > 0 && strings.Contains(lines[at], "[type=") && slices.ContainsFunc(lines[:at], isAboutSettings) {
+		return "setting " + strings.ToUpper(strings.TrimSpace(lines[at-1])) + ":" + lines[at]
+	}
+	return lines[at]
+}
+
+func isAboutSettings(line string) bool { return strings.Contains(line, "pydantic_settings") }
+
 // around returns a line first, and then the lines that say where it comes from. Python writes those before it, and the others after.
 func around(lines []string, at int) string {
-	const context = 6
-	isFrame := func(line string) bool { return strings.Contains(line, `File "`) }
-	shown := slices.Clone(lines[at:min(len(lines), at+1+context)])
-	for i := at - 1; i >= max(0, at-context); i-- {
-		if isFrame(lines[i]) {
-			shown = slices.Concat(lines[at:at+1], lines[i:at], lines[at+1:min(len(lines), at+4)])
-			break
+	shown := slices.Clone(lines[at:min(len(lines), at+1+contextLines)])
+	frame := -1
+	for i := at - 1; i >= 0 && strings.HasPrefix(lines[i], " ") && !strings.Contains(lines[i], "Traceback"); i-- {
+		own := !strings.Contains(lines[i], "<frozen") && !strings.Contains(lines[i], "/lib/python")
+		if strings.Contains(lines[i], `File "`) && (own || frame < 0) {
+			frame = i
+			if own {
+				break
+			}
 		}
+	}
+	if frame >= 0 {
+		shown = append(shown, lines[frame:min(at, frame+2)]...)
 	}
 	shown[0] = strings.TrimLeft(shown[0], " |")
 	return lastLines(shown)
@@ -76,6 +104,9 @@ func (v *evidence) explainLine(ctx context.Context, line string) (finding.Findin
 		f, holds := v.explainRow(ctx, r, subject)
 		if !holds {
 			continue
+		}
+		if f.Code != r.kind.Code {
+			return f, true
 		}
 		f.Title = cmp.Or(strings.ReplaceAll(r.title, "$1", subject), f.Title)
 		f.Fix = cmp.Or(strings.ReplaceAll(r.fix, "$1", subject), f.Fix)
@@ -109,7 +140,13 @@ func (v *evidence) explainRow(ctx context.Context, r row, subject string) (findi
 		f.Remedy = finding.Remedy{Choice: finding.ChooseVariable, Value: "PYTHONUTF8=1"}
 	case r.kind == VariableMissing:
 		return v.explainVariable(f, subject)
+	case r.kind == foreignDotenv:
+		f.Detail += " Its working folder was " + v.Dir + "."
+		return f, !v.live || exists(v.path(".env"))
 	case r.kind == badArguments:
+		if misplaced, found := v.explainWrapper(); found {
+			return misplaced, true
+		}
 		f.Remedy.Choice = finding.ChooseCommand
 	}
 	return f, true
@@ -118,7 +155,11 @@ func (v *evidence) explainRow(ctx context.Context, r row, subject string) (findi
 // explainVariable reports false if the variable was set after all.
 func (v *evidence) explainVariable(f finding.Finding, name string) (finding.Finding, bool) {
 	f.Remedy = finding.Remedy{Choice: finding.ChooseVariable, Value: name}
-	verb, _, isEngine := engineOptions(v.command)
+	call, isEngine := readEngineCall(v.command)
+	if misplaced, found := v.explainWrapper(); found && misplaced.Code == optionMisplaced.Code {
+		return misplaced, true
+	}
+	verb := call.verb
 	passed := slices.ContainsFunc(v.command, func(word string) bool { return strings.Contains(word, name) })
 	switch set := slices.Contains(v.Variables, name); {
 	case isEngine && !passed:

@@ -96,6 +96,9 @@ var rows = sync.OnceValue(func() []row {
 		known(moduleMissing, `(?:NoClassDefFoundError|ClassNotFoundException): (\S+)|cannot load such file -- (\S+)|Could not find or load main class (\S+)`).titled("$1 is not installed."),
 
 		// What the server itself needs.
+		known(foreignDotenv, `^setting \w+: +Extra inputs are not permitted`),
+		known(VariableMissing, `^setting (\w+): +Field required`).titled("The server needs the setting $1, which is not set.").
+			fixed(`Set it in the "env" of the server's entry, with the prefix that its settings use, if any. A .env file is read from the working folder, which each client chooses itself.`),
 		known(VariableMissing, `KeyError: '([A-Z][A-Z0-9_]{2,})'`).titled("The server needs the variable $1, which is not set."),
 		known(VariableMissing, variableName+`['"`+"`"+`]?(?i:(?: (?:env(?:ironment)?|var(?:iable)?s?|is|was|are|and \w+|or \w+))*:? (?:not (?:set|found|defined|provided|configured)|required|missing|must be (?:set|provided|defined)|unbound variable|undefined|empty))`+
 			`|(?i:missing|required|please (?:set|provide)|must (?:set|provide)|set the)[^.]{0,60}?`+variableName).titled("The server needs the variable $1, which is not set."),
@@ -107,7 +110,7 @@ var rows = sync.OnceValue(func() []row {
 		known(serviceDown, `ECONNREFUSED|(?i:connection refused)|getaddrinfo (?:ENOTFOUND|EAI_AGAIN|failed)|Name or service not known|could not translate host name|no such host|Connect call failed|All connection attempts failed`),
 		known(serviceDown, `CERTIFICATE_VERIFY_FAILED|unable to (?:get local issuer|verify the first) certificate|self[- ]signed certificate`).titled("The server does not trust the certificate of a service that it needs.").
 			fixed("Give it the CA's file: NODE_EXTRA_CA_CERTS for Node, and SSL_CERT_FILE for Python and Go."),
-		known(badArguments, `(?i)error: (?:unrecognized arguments|the following (?:required )?arguments|argument \S+: |unexpected argument|missing (?:required )?(?:argument|option|command)|required option|too many arguments)|unknown (?:option|flag|command|argument)|no such (?:option|command)|flag provided but not defined|ERR_PARSE_ARGS|^usage: `),
+		known(badArguments, `(?i)error: (?:unrecognized arguments|the following (?:required )?arguments|argument \S+: |unexpected argument|missing (?:required )?(?:argument|option|command)|required option|too many arguments)|unknown (?:option|flag|command|argument)|unrecognized (?:command or argument|option)|no such (?:option|command)|flag provided but not defined|ERR_PARSE_ARGS|^usage: `),
 	}
 })
 

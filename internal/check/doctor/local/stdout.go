@@ -55,9 +55,27 @@ func (v *evidence) explainMisplacedReply() (f finding.Finding, found bool) {
 	return f, true
 }
 
+// printer is a library or a launcher that writes to stdout unless it is told not to.
+type printer struct{ writes, fix string }
+
+var printers = []printer{
+	{"\n> ", "npm run prints the script's name to stdout. Start the server's file with node, or add --silent."},
+	{"injecting env", "That line is dotenv's. Give it quiet: true, or set DOTENV_CONFIG_QUIET=true."},
+	{"\n  .   ____", "That is Spring's banner. Set spring.main.banner-mode=off, and send the console log to stderr or a file."},
+	{"\ninfo: M", "That is .NET's console log. Set LogToStandardErrorThreshold to LogLevel.Trace."},
+	{"Using launch settings", "dotnet run prints to stdout. Start the built program, or add --no-launch-profile and --no-build."},
+	{"\n[Nest]", "That is NestJS's log. Give it logger: false, or one that writes to stderr."},
+	{"Now using node", "That line is nvm's. Start node by its full path, or send the output of nvm use to stderr."},
+}
+
 // Tolerated returns the root cause of faults that our client has got past, from the findings of a connection. It starts nothing.
 func Tolerated(findings []finding.Finding) (root finding.Finding, found bool) {
 	for _, f := range findings {
+		if f.Code == "message-not-utf8" {
+			f.Status, f.Fix = finding.Fail, f.Fix+" For Python, set PYTHONUTF8=1. Decode what comes from files and other programs before it goes into a message."
+			f.Detail += " A client drops the connection, or shows other characters."
+			return f, true
+		}
 		text := transcript.StrayText(f)
 		if f.Code != transcript.StrayCode || strings.TrimSpace(text) == "" {
 			continue
@@ -67,8 +85,9 @@ func Tolerated(findings []finding.Finding) (root finding.Finding, found bool) {
 		f.Fix = "Write logs and banners to stderr: console.error in JavaScript, and print(..., file=sys.stderr) in Python."
 		if _, err := rawjson.Parse([]byte(text), 0); err == nil && strings.HasPrefix(text, "{") {
 			f.Title, f.Fix = "The server writes its JSON log to stdout, which is only for messages.", "Logs belong on stderr. Point the logger there: many write to stdout by default."
-		} else if strings.HasPrefix(text, "> ") {
-			f.Fix = "npm run prints the script's name to stdout. Start the server's file with node, or add --silent."
+		}
+		if i := slices.IndexFunc(printers, func(p printer) bool { return strings.Contains("\n"+f.Excerpt, p.writes) }); i >= 0 {
+			f.Fix = printers[i].fix
 		}
 		return f, true
 	}

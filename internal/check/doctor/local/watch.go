@@ -208,3 +208,29 @@ func ownAddresses(v *evidence, activity process.Activity) (addresses []string) {
 	}
 	return addresses[:min(len(addresses), 4)]
 }
+
+// ExplainSilence returns why a request after the handshake will get no reply, if that can be seen.
+func ExplainSilence(stdio *transport.Stdio) (f finding.Finding, found bool) {
+	seen := stdio.Observe()
+	if seen.Exit != nil || time.Since(seen.LastOutput) < experimentAfter {
+		return f, false
+	}
+	v := observed(seen, nil)
+	for _, explain := range []func() (finding.Finding, bool){v.explainFraming, v.explainMisplacedReply} {
+		if f, found := explain(); found {
+			return f, true
+		}
+	}
+	return explainReaders(stdio)
+}
+
+// explainReaders finds a process that waits for the server's stdin, and is younger than the server's first reply.
+func explainReaders(stdio *transport.Stdio) (f finding.Finding, found bool) {
+	firstReply := stdio.Observe().FirstReply
+	for _, reader := range stdio.Activity().Readers {
+		if !firstReply.IsZero() && reader.Started.After(firstReply) {
+			return stdinShared.Finding(nil, "%s has inherited it, and waits for input there. It takes the client's messages, and never ends.", reader.Name), true
+		}
+	}
+	return f, false
+}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"mcpscope/internal/check/clients"
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -62,10 +63,15 @@ func (p *prober) tryHeaders(ctx context.Context, refused answer) (f finding.Find
 type agent struct {
 	value, client string
 	hosted        bool // a filter may know it by its address too
+	breaks        []finding.Break
 }
 
-var agents = []agent{{"node", "the TypeScript SDK", false}, {"python-httpx/0.28.1", "the Python SDK", false}, {"Go-http-client/1.1", "the Go SDK", false},
-	{"Claude-User", "Claude", true}, {"openai-mcp/1.0.0", "ChatGPT", true}}
+var agents = []agent{
+	{value: "node", client: "the TypeScript SDK"}, {value: "python-httpx/0.28.1", client: "the Python SDK"}, {value: "Go-http-client/1.1", client: "the Go SDK"},
+	{value: "Claude-User", client: "Claude's connectors", hosted: true, breaks: []finding.Break{{Client: "claude-desktop", Stage: finding.Connect,
+		Basis: string(clients.Reported), Source: "https://github.com/anthropics/claude-ai-mcp/issues/49"}}},
+	{value: "openai-mcp/1.0.0", client: "ChatGPT", hosted: true},
+}
 
 // tryAgents finds a filter that lets us pass, and not another client.
 func (p *prober) tryAgents(ctx context.Context, client *mcp.Client) (f finding.Finding, found bool) {
@@ -84,6 +90,7 @@ func (p *prober) tryAgents(ctx context.Context, client *mcp.Client) (f finding.F
 			kind = botFilterOthers
 		}
 		f = got.finding(kind, "It had the User-Agent of %s, %q. With ours it is accepted.", a.client, a.value)
+		f.Breaks = slices.Clone(a.breaks)
 		return f, true
 	}
 	return f, false

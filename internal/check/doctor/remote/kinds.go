@@ -96,6 +96,7 @@ var (
 	notKept = ofSession("session-not-kept", "The server gives out a session, and does not know it at the next request.",
 		"Keep the transport of each session between requests. In a short-lived function, make the server stateless: stateless_http=True in Python, and sessionIdGenerator: undefined in TypeScript.")
 	sessionHeaderLost = ofSession("session-header-dropped", "Mcp-Session-Id is lost between the client and the server.", "Make the proxy or the gateway pass that header on, in both directions.")
+	headerRepeated    = ofSession("session-header-repeated", "Mcp-Session-Id is sent more than once.", "Send it once. A proxy or a middleware probably adds it to the server's own.")
 	sessionEnded      = ofSession("session-ended", "The server no longer knows the session.",
 		"It was started again, or the session has expired. Connect again. Not every client does that by itself, so keep sessions in a store, or make the server stateless.")
 	oneSession = ofSession("single-session", "The server can serve only one connection.",
@@ -109,7 +110,7 @@ func Kinds() []cause.Kind {
 		wrongURL, noEndpoint, wrongTransport, badEndpoint, losesPost, leavesOrigin, redirectLoop,
 		botFilter, botFilterOthers, firewall, loginPage, hostRefused, originRefused, csrfCheck, headerChanged, acceptRefused, bodyLost,
 		upstreamDown, bodyTooLarge, rateLimited, serverError, serverEnded, postUnanswered,
-		streamHeld, streamCompressed, eventsDelayed, idleCut, notShared, notKept, sessionHeaderLost, sessionEnded, oneSession}
+		streamHeld, streamCompressed, eventsDelayed, idleCut, notShared, notKept, sessionHeaderLost, headerRepeated, sessionEnded, oneSession}
 }
 
 // Owns reports whether a code is that of one of Kinds.

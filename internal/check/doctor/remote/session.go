@@ -107,6 +107,10 @@ func (p *prober) trySecondConnection(ctx context.Context, client *mcp.Client) (f
 		return f, false
 	}
 	second := p.handshake(ctx, p.url, nil)
+	if sent := second.header.Values(transcript.SessionHeader); len(sent) > 1 {
+		f = headerRepeated.Finding(second.entries, "The answer to initialize has it %d times. mcpscope uses the first. The clients for Node and Python join them with a comma, and the server does not know that session.", len(sent))
+		return f, true
+	}
 	f, _ = second.explain(nil)
 	if f.Code == oneSession.Code || second.status == http.StatusInternalServerError || second.failed == transport.Dropped {
 		return second.finding(oneSession, "It was the handshake of a second connection, while the first was open."), true

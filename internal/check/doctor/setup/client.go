@@ -49,12 +49,14 @@ type client struct {
 	urlKeys      []string // nil if its file is only for stdio
 	urlNeedsType bool
 	headerKey    string
-	substitutes  syntax
-	example      string // of a variable that it substitutes
-	readsCwd     bool
-	expandsHome  bool // in the command and its arguments
-	splits       bool // it splits a command at its spaces
-	directSpawn  bool // on Windows it does not find npx.cmd
+	// It refuses its whole file for one of these keys in an entry with a URL, or with a command.
+	notWithURL, notWithCommand []string
+	substitutes                syntax
+	example                    string // of a variable that it substitutes
+	readsCwd                   bool
+	expandsHome                bool // in the command and its arguments
+	splits                     bool // it splits a command at its spaces
+	directSpawn                bool // on Windows it does not find npx.cmd
 
 	path      []string // takes the place of the shell's PATH, except on Windows
 	variables []string // the only ones that it passes on, except on Windows; nil for all
@@ -91,6 +93,7 @@ var all = sync.OnceValue(func() []*client {
 	}, {
 		name: "codex", Evidence: documented("https://developers.openai.com/codex/mcp"),
 		files: []string{"~/.codex/config.toml", ".codex/config.toml"}, container: "mcp_servers", urlKeys: []string{"url"}, headerKey: "http_headers", readsCwd: true,
+		notWithURL: []string{"bearer_token", "args", "env", "env_vars", "cwd"}, notWithCommand: []string{"url", "bearer_token", "bearer_token_env_var", "http_headers", "env_http_headers"},
 		variables: append([]string{"LANG", "LC_ALL", "TMPDIR", "TZ"}, sdkVariables...),
 	}, {
 		name: "gemini-cli", Evidence: documented("https://geminicli.com/docs/tools/mcp-server/"),

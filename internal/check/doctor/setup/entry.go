@@ -190,7 +190,13 @@ func (e *entry) judgeValues() {
 	instead := map[string]string{"environment": "env", "arguments": "args", "headers": c.headerKey, "http_headers": c.headerKey}
 	for key, value := range v.Members() {
 		f := keyIgnored.Finding(nil, "%s does not read %q.", c.title(), key)
-		switch {
+		switch isProcess := v.Get("command").Exists(); {
+		case isProcess && slices.Contains(c.notWithCommand, key) || !isProcess && slices.Contains(c.notWithURL, key):
+			f = entryInvalid.Finding(nil, "%s refuses %q in this kind of entry, and then loads none of the file.", c.title(), key)
+			f.Fix = "Remove it."
+			if !isProcess {
+				f.Fix += " Give a token with bearer_token_env_var, and other headers with http_headers."
+			}
 		case key == "cwd" && !c.readsCwd:
 			f.Fix = "Use full paths. With uv, --directory sets the folder."
 		case instead[key] != "" && instead[key] != key:
@@ -269,7 +275,13 @@ func (e *entry) judgeProcess() []string {
 		return written
 	}
 	if f, found := local.Foresee(l); found {
-		e.report(inWordsOf(e.client, f), "command")
+		inCwd := l
+		inCwd.Dir = process.In(l.Dir, e.value.Get("cwd").Text())
+		if _, stillFails := local.Foresee(inCwd); !stillFails {
+			f = local.WrongFolder.Finding(nil, `%s The path is right for the entry's "cwd", but %s does not read that key.`, f.Detail, e.client.title())
+			f.Fix = "Use a full path, which begins with " + inCwd.Dir + "."
+		}
+		e.report(inWordsOf(e.client, f), "")
 		return written
 	}
 	if name := strings.ToLower(l.Command[0]); runtime.GOOS == "windows" && e.client.directSpawn && (name == "npx" || name == "npm") {

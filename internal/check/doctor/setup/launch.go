@@ -6,11 +6,11 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/check/doctor/local"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/system/process"
 	"mcpscope/internal/target"
@@ -65,20 +65,10 @@ func (l Launch) breaks() (breaks []finding.Break) {
 	return breaks
 }
 
-// experimentTimeout bounds one start in an experiment.
-const experimentTimeout = 8 * time.Second
-
 // starts reports whether a process answers the handshake.
 func starts(ctx context.Context, a cause.Attempt, t target.Target) bool {
-	ctx, cancel := context.WithTimeout(ctx, experimentTimeout)
-	defer cancel()
-	options := a.Options
-	options.Process, options.OnProcess, options.OnEvent = &t, nil, nil
-	client, err := a.Conn.Open(ctx, options)
-	if err == nil {
-		client.Close()
-	}
-	return err == nil
+	_, works := a.Works(ctx, cause.StartWait, func(o *connect.ClientOptions) { o.Process = &t })
+	return works
 }
 
 // namesDifference are the causes that already say what the client's start lacks.

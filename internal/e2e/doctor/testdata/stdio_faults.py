@@ -8,8 +8,17 @@ fault = sys.argv[1]
 
 
 def answer(request):
-    if "id" not in request:
+    if "id" not in request and fault == "answers-notifications":
+        return {"jsonrpc": "2.0", "id": None, "error": {"code": -32601, "message": "Method not found"}}
+    if "id" not in request or fault == "id-zero" and not request["id"]:
         return None
+    if fault == "strict-capabilities" and request.get("params", {}).get("capabilities"):
+        return {"jsonrpc": "2.0", "id": request["id"], "error": {"code": -32603, "message": 'Unrecognized field "form"'}}
+    if fault == "stuck-after-probe" and request["method"] == "server/discover":
+        sys.stdin.read()
+    if fault == "child-reads-stdin" and request["method"] == "tools/call":
+        time.sleep(0.1)
+        os.system("cat >/dev/null")
     results = {
         "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "faults", "version": "1"}},
         "tools/list": {"tools": [{"name": "work", "description": "Works.", "inputSchema": {"type": "object"}}]},
@@ -63,7 +72,10 @@ for request in framed_requests() if fault == "content-length" else requests:
         text += "\n"
     if fault == "json-log":
         text = '{"level":"info","msg":"request handled"}\n' + text
-    out.write(text.encode("utf-16-le" if fault == "utf-16" else "utf-8"))
+    if fault == "latin-1":
+        out.write(text.replace("Works", "Größe").encode("latin-1"))
+    else:
+        out.write(text.encode("utf-16-le" if fault == "utf-16" else "utf-8"))
     if fault != "no-flush":
         out.flush()
 out.flush()
