@@ -22,6 +22,9 @@ func Kinds() []cause.Kind { return []cause.Kind{SignInNeeded} }
 func Explain(ctx context.Context, f cause.Failure) []finding.Finding {
 	f.Progress.Say("Following the OAuth chain")
 	refusal := oauth.AnswerOf(f.Err)
+	if !f.Patient && !hasToken(f.Attempt) && leadsToSignIn(ctx, f, refusal) {
+		return []finding.Finding{signInNeeded(f, refusal)}
+	}
 	// An ordinary command sends a made-up token only where the answer to its own is ambiguous.
 	ambiguous := hasToken(f.Attempt) && refusal.Status == http.StatusForbidden && !oauth.ReadDemand(refusal.Header).InsufficientScope()
 	report := f.Conn.Account().Examine(ctx, oauth.Options{Refusal: refusal, MadeUpToken: f.Patient || ambiguous}).Report
@@ -36,6 +39,12 @@ func Explain(ctx context.Context, f cause.Failure) []finding.Finding {
 		root = new(signInNeeded(f, refusal))
 	}
 	return append([]finding.Finding{withRemedy(f.Attempt, *root)}, warningsBeside(report, root.Code)...)
+}
+
+// leadsToSignIn follows the chain as a client does, so that a sound server gets no request that a client would not send.
+func leadsToSignIn(ctx context.Context, f cause.Failure, refusal *oauth.Answer) bool {
+	chain, err := oauth.Discover(ctx, f.Conn.Options(), refusal, oauth.Overrides{})
+	return err == nil && len(chain.Passed) == 0
 }
 
 // causeOfRefusal prefers a fault of the token: one in discovery does not stop a client that has a token.
