@@ -11,6 +11,7 @@ import (
 
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/oauth/signin"
@@ -63,15 +64,18 @@ func explainRefusal(ctx context.Context, conn *connect.Connection, err error) er
 	}
 	login, diagnose := "mcpscope login "+serverArgument(conn.Profile()), "mcpscope diagnose "+serverArgument(conn.Profile())
 	typed := conn.Options().Target.Header.Get("Authorization") != ""
-	if _, named := cause.Of(err); named {
-		return fmt.Errorf("%w\n%s", err, afterCause(account, typed, login, diagnose))
-	}
-	if typed {
-		return fmt.Errorf("%w\nTo learn why, pass the same credentials to: %s", err, diagnose)
-	}
 	var why string
 	if lastErr := account.LastError(); lastErr != nil {
 		why = "\nThe stored token cannot be used: " + lastErr.Error()
+	}
+	if root, named := cause.Of(err); named {
+		if fault, ok := errors.AsType[*oauth.Fault](account.LastError()); ok && fault.Code == root.Code {
+			why = ""
+		}
+		return fmt.Errorf("%w%s\n%s", err, why, afterCause(root, account, typed, login, diagnose))
+	}
+	if typed {
+		return fmt.Errorf("%w\nTo learn why, pass the same credentials to: %s", err, diagnose)
 	}
 	if g, _ := account.Grant(); g != nil {
 		if f := g.Presented().Judge(refusal)[0]; why == "" {
@@ -91,12 +95,16 @@ func explainRefusal(ctx context.Context, conn *connect.Connection, err error) er
 }
 
 // afterCause returns the next step for a refusal whose root cause has been named.
-func afterCause(account *signin.Account, typed bool, login, diagnose string) string {
+func afterCause(root finding.Finding, account *signin.Account, typed bool, login, diagnose string) string {
 	if typed {
 		return "For the whole chain, pass the same credentials to: " + diagnose
 	}
-	if g, _ := account.Grant(); g != nil {
+	g, _ := account.Grant()
+	switch {
+	case g != nil && (root.Remedy.Choice == finding.ChooseSignIn || root.Code == "token-refused"):
 		return "Sign in again: " + login
+	case g != nil || root.Remedy.Choice != "":
+		return "For the whole chain: " + diagnose
 	}
 	return "If you have a token or a key, pass it with --bearer or -H. For the whole chain: " + diagnose
 }

@@ -92,12 +92,10 @@ func (p Presented) refusedWithSoundClaims(a *Answer, claims Claims) finding.Find
 	case claims.Exists():
 		f := NewFinding("token-refused", a.Entries, "%s No fault was found in the token's expiry, issuer or audience (%s), so look at how the MCP server checks it.", a.Reason(), audiences)
 		f.Fix = fmt.Sprintf("Compare the MCP server's token check with the token: it must expect the audience %s and the issuer %s, and use that issuer's keys. "+
-			"It does not say which differs; another audience is the most common cause.", p.Resources[0], cmp.Or(Quote(claims.Get("iss").Text()), "that it lists"))
+			"It does not say which differs; another audience is the most common cause. If the token has worked before, it was probably revoked: sign in again.", p.Resources[0], cmp.Or(Quote(claims.Get("iss").Text()), "that it lists"))
 		f.Case = soundClaims
 		if p.isNew() {
-			f.Title = "The server refuses a new token that matches its own metadata."
-		} else {
-			f.Fix += " The token may also have been revoked."
+			f.Title = "The server refuses the token, although it is new and matches the server's own metadata."
 		}
 		return f
 	}

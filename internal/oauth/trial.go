@@ -3,8 +3,10 @@ package oauth
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
 )
 
@@ -16,8 +18,8 @@ type trial struct {
 	// first is the answer that a client without a token gets.
 	first *Answer
 	// refusedLater says that the server refuses only requests after tools/list, so first is the Refusal.
-	refusedLater      bool
-	withToken, madeUp pending // nil if that request is not sent
+	refusedLater bool
+	withToken    pending // nil if that request is not sent
 }
 
 // newTrial sends the request without a token.
@@ -34,20 +36,18 @@ func newTrial(ctx context.Context, network *live, opts Options) *trial {
 	return t
 }
 
-// start sends the other requests, and does not wait for them.
+// start sends the request with the user's token, and does not wait for it.
 func (t *trial) start() {
-	send := func(purpose transcript.Purpose, authorization string) pending {
-		answer := sync.OnceValue(func() *Answer { return t.network.probe(purpose, authorization) })
-		t.network.running.Go(func() { answer() })
-		return answer
-	}
 	if t.authorization != "" && !t.first.OK() {
-		t.withToken = send(transcript.Probe, t.authorization)
+		t.withToken = sync.OnceValue(func() *Answer { return t.network.probe(transcript.Probe, t.authorization) })
+		t.network.running.Go(func() { t.withToken() })
 	}
-	if t.MadeUpToken && t.first.Status == http.StatusUnauthorized && !t.refusedLater {
-		// The purpose keeps a later reading of the transcript from taking this for the user's token.
-		t.madeUp = send(transcript.Check, madeUpToken)
-	}
+}
+
+// wantsMadeUp reports whether the answer to a bad token matters. It does not while no client can get a token.
+func (t *trial) wantsMadeUp(w *walk) bool {
+	broken := slices.ContainsFunc(w.findings, func(f *finding.Finding) bool { return f.Status == finding.Fail })
+	return t.MadeUpToken && t.first.Status == http.StatusUnauthorized && !t.refusedLater && (t.authorization != "" || !broken)
 }
 
 func (t *trial) judge(w *walk) {
@@ -66,8 +66,9 @@ func (t *trial) judge(w *walk) {
 		w.judgeToken(t.authorization, issue, own, without)
 		last = own
 	}
-	if t.madeUp != nil {
-		madeUp = t.madeUp()
+	if t.wantsMadeUp(w) {
+		// The purpose keeps a later reading of the transcript from taking this for the user's token.
+		madeUp = t.network.probe(transcript.Check, madeUpToken)
 		w.judgeMadeUp(madeUp, own)
 	}
 	w.judgeStaticKey(t.Connection.Target.Header, last)
