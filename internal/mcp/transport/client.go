@@ -116,8 +116,6 @@ func (c *Client) Limits() limit.Limits { return c.opts.Limits }
 // Do sends a request and follows its redirects, except one that would turn it into a GET. The
 // error is an *Error. The exchange is complete in the transcript once the body is read or closed.
 func (c *Client) Do(req *http.Request) (*http.Response, error) {
-	// Node can answer "Connection: close" with keep-alive, and then refuses the next request on that connection.
-	req.Close = req.Close || req.Header.Get("Connection") == "close"
 	resp, err := c.recordingTo.Do(req)
 	if err != nil {
 		return nil, explain(req.Context(), req.URL, err)
