@@ -73,6 +73,7 @@ Health, handshake and probes always run. Tools, resources and prompts are all ch
 						return err
 					}
 				}
+				a.pointToDoctor(report.Findings)
 				return a.report(&out, report)
 			})
 		},

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/check/doctor"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/oauth/signin"
 )
 
@@ -103,4 +105,13 @@ func (a *app) doctor(ctx context.Context, f *doctorFlags) (err error) {
 		a.notes().EndProgress()
 		return a.report(&f.report, report)
 	})
+}
+
+// pointToDoctor gives a hint if one of the findings is a symptom whose cause the doctor can find.
+func (a *app) pointToDoctor(findings []finding.Finding) {
+	if slices.ContainsFunc(findings, func(f finding.Finding) bool {
+		return f.Faulty() && (doctor.NeedsWalk(f) || f.Code == "connection-failed" || f.Code == "stream-resumed")
+	}) {
+		a.notes().Hint("To find the cause, give the same server to: mcpscope doctor")
+	}
 }

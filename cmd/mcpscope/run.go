@@ -140,7 +140,12 @@ func (a *app) withClientAs(ctx context.Context, f *targetFlags, named clients.Se
 		}
 	}
 	return a.withTarget(ctx, f, func(run *oneShot) (err error) {
-		defer func() { a.notes().Findings(run.conn.Findings()...) }()
+		defer func() {
+			a.notes().Findings(run.conn.Findings()...)
+			if err == nil {
+				a.pointToDoctor(run.conn.Findings())
+			}
+		}()
 		defer a.notes().EndProgress()
 		attempt := cause.Attempt{Conn: run.conn, Progress: a.notes().Doing,
 			Options: connect.ClientOptions{Decline: true, OnEvent: onEvent, HandshakeFirst: named.NeedsHandshake()}}

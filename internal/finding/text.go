@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,8 +45,7 @@ func (r *Report) text(style terminal.Style) string {
 	if len(r.Steps) > 0 {
 		w.WriteString(style.Bold("Steps") + "\n")
 		for _, step := range r.Steps {
-			w.writeIndented(w.status(step.Status)+"  ", indent, terminal.Line(step.Title))
-			w.writeIndented(indent, indent, step.Detail)
+			w.step(step, r.CauseFirst)
 		}
 		w.blankLine()
 	}
@@ -76,6 +76,17 @@ func (r *Report) text(style terminal.Style) string {
 	}
 	w.WriteString("Overall: " + verdict + "\n")
 	return w.String()
+}
+
+// step writes the detail under the title, or with brief beside it.
+func (w *textWriter) step(s Step, brief bool) {
+	const titleWidth = 21
+	if brief {
+		w.writeIndented(w.status(s.Status)+"  "+terminal.Pad(terminal.Line(s.Title), titleWidth)+" ", indent+strings.Repeat(" ", titleWidth+1), cmp.Or(s.Detail, "-"))
+		return
+	}
+	w.writeIndented(w.status(s.Status)+"  ", indent, terminal.Line(s.Title))
+	w.writeIndented(indent, indent, s.Detail)
 }
 
 func (w *textWriter) clients(r *Report) {

@@ -42,7 +42,7 @@ func newConfigRecord(target string, named clients.Selection, findings []finding.
 	r := newRecord(target, named)
 	r.doubt, r.onlyConfig = "Only the config was read.", true
 	for _, step := range r.report.Steps[1:] {
-		r.skip(step.ID, "Nothing is started or sent without a server's name.")
+		r.skip(step.ID, "No server was named.")
 	}
 	r.report.Findings = findings
 	return r

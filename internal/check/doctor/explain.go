@@ -26,6 +26,8 @@ import (
 	"mcpscope/internal/wire/jsonrpc"
 )
 
+//go:generate go test -run TestThePageOfCausesIsUpToDate . -update
+
 // Kinds returns the doctor's own kinds of root cause. It also reports the findings of OAuth and of the conformance rules.
 var Kinds = sync.OnceValue(func() []cause.Kind {
 	return slices.Concat(setup.Kinds(), local.Kinds(), remote.Kinds(), access.Kinds(), requestKinds(), []cause.Kind{cause.NotKnown})

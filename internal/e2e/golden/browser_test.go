@@ -61,10 +61,10 @@ func (b browser) importHAR(file []byte) string {
 }
 
 type entry struct {
-	Connection, Transport, Method, Name, Outcome string
-	FromServer                                   bool
-	Request                                      struct{ Method string }
-	Findings                                     []struct{ Code, Status string }
+	Connection, Transport, Method, Name, Outcome, Purpose string
+	FromServer                                            bool
+	Request                                               struct{ Method string }
+	Findings                                              []struct{ Code, Status string }
 }
 
 func (b browser) entries(query string) []entry {
@@ -76,16 +76,25 @@ func (b browser) entries(query string) []entry {
 	return export.Entries
 }
 
-// entryLines describes a connection's entries. They are sorted, since the two sides write at the same time.
-func (b browser) entryLines(connection string) string {
+func (e entry) line() string {
+	sender := "client"
+	if e.FromServer {
+		sender = "server"
+	}
+	return strings.Join(strings.Fields(sender+" "+e.Request.Method+" "+e.Method+" "+e.Name), " ") + ": " + e.Outcome + "\n"
+}
+
+// entryLines describes a connection's entries, whose order depends on timing. It leaves out as many of each as
+// the live connection has sent to diagnose its failures, which a tap cannot tell from the others.
+func (b browser) entryLines(connection, live string) string {
 	var lines []string
 	for _, e := range b.entries("connection=" + connection) {
-		sender := "client"
-		if e.FromServer {
-			sender = "server"
+		lines = append(lines, e.line())
+	}
+	for _, e := range b.entries("connection=" + live) {
+		if i := slices.Index(lines, e.line()); i >= 0 && (e.Purpose == "check" || e.Purpose == "oauth") {
+			lines = slices.Delete(lines, i, i+1)
 		}
-		words := strings.Fields(sender + " " + e.Request.Method + " " + e.Method + " " + e.Name)
-		lines = append(lines, strings.Join(words, " ")+": "+e.Outcome+"\n")
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "")

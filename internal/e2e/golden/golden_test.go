@@ -56,7 +56,7 @@ func (r *run) compareSources() {
 		sources["foreign"] = r.importHAR(withoutExtension(r.export(tap)))
 	}
 	for source, connection := range sources {
-		r.expect(source, "entries "+r.transport, r.entryLines(connection))
+		r.expect(source, "entries "+r.transport, r.entryLines(connection, live))
 		if r.sections["problems"] != "" {
 			r.expect(source, "problems", r.problemLines(connection))
 		}

@@ -104,7 +104,7 @@ func (v *evidence) explainMissingCommand() finding.Finding {
 }
 
 func (v *evidence) explainBareCommand(name string) finding.Finding {
-	said := fmt.Sprintf("The command %q was not found. The PATH that was searched:", name)
+	said := fmt.Sprintf("The command %q was not found. The PATH that was searched: %s", name, v.searched())
 	f := CommandMissing.Finding(v.entries, "%s", said)
 	f.Fix, f.Remedy.Choice = cmp.Or(howToInstall(name), f.Fix), finding.ChooseCommand
 	instead := ""
@@ -119,7 +119,6 @@ func (v *evidence) explainBareCommand(name string) finding.Finding {
 	if instead != "" {
 		f.Remedy = finding.Remedy{Choice: finding.ChooseCommand, Value: target.Join(slices.Concat([]string{instead}, v.command[1:]))}
 	}
-	f.Excerpt = v.searched()
 	return f
 }
 

@@ -25,7 +25,7 @@ func (v *evidence) explainOutput(ctx context.Context, lines []string) (f finding
 			continue
 		}
 		exception := exceptionIn(line)
-		f, found = v.explainLine(ctx, withField(lines, i))
+		f, found = v.explainLine(ctx, withContext(lines, i))
 		// Launchers report with "Error:" that their child has failed, after the child's own message.
 		if !found && exception != "" && !reportsChild(exception) {
 			f, found = crashed.Finding(v.entries, "Its last exception:"), true
@@ -56,7 +56,7 @@ const contextLines = 5
 
 // exceptionBefore returns the place of the exception that a line adds details to, or else the line's own.
 func exceptionBefore(lines []string, at int) int {
-	for i := at; i >= max(0, at-2*shownLines) && (i == at || strings.HasPrefix(lines[i+1], " ")); i-- {
+	for i := at; i >= max(0, at-2*shownLines) && (i == at || strings.HasPrefix(lines[i+1], " ") || strings.HasPrefix(lines[i+1], "Emitted 'error'")); i-- {
 		if exceptionIn(lines[i]) != "" && !afterTheFact().MatchString(lines[i]) {
 			return i
 		}
@@ -64,8 +64,11 @@ func exceptionBefore(lines []string, at int) int {
 	return at
 }
 
-// withField puts the name of a setting before pydantic's complaint about it, which is on the next line.
-func withField(lines []string, at int) string {
+// withContext joins a message that takes several lines: pydantic's about a setting, and Node's about a module.
+func withContext(lines []string, at int) string {
+	if at+2 < len(lines) && lines[at+1] == "Require stack:" {
+		return lines[at] + " " + lines[at+2]
+	}
 	if at > 0 && strings.Contains(lines[at], "[type=") && slices.ContainsFunc(lines[:at], isAboutSettings) {
 		return "setting " + strings.ToUpper(strings.TrimSpace(lines[at-1])) + ":" + lines[at]
 	}

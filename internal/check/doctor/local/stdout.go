@@ -73,7 +73,6 @@ func Tolerated(findings []finding.Finding) (root finding.Finding, found bool) {
 	for _, f := range findings {
 		if f.Code == "message-not-utf8" {
 			f.Status, f.Fix = finding.Fail, f.Fix+" For Python, set PYTHONUTF8=1. Decode what comes from files and other programs before it goes into a message."
-			f.Detail += " A client drops the connection, or shows other characters."
 			return f, true
 		}
 		text := transcript.StrayText(f)
