@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -126,19 +127,24 @@ func stepOf(method string) string {
 	return cause.Call
 }
 
+// succeeded is false for a redirect, which a client may refuse to follow.
+func succeeded(e *transcript.Entry) bool {
+	return e.Outcome == transcript.OK && (e.Response == nil || e.Response.Status < http.StatusMultipleChoices)
+}
+
 // lastOfEachRequest returns the latest of the client's requests for each handshake, list and tool, in the order of the steps.
 // Only that counts: a client that is refused signs in, and asks again.
 func lastOfEachRequest(entries []*transcript.Entry) (last []*transcript.Entry) {
 	seen, connected := map[[2]string]bool{}, false
 	for _, e := range entries {
-		connected = connected || e.Outcome == transcript.OK && e.Method != "" && !strings.HasPrefix(e.Method, "notifications/") && !e.FromServer
+		connected = connected || succeeded(e) && e.Method != "" && !strings.HasPrefix(e.Method, "notifications/") && !e.FromServer
 	}
 	for _, e := range slices.Backward(entries) {
 		key, step := [2]string{e.Method, e.Name}, stepOf(e.Method)
 		handshake := transcript.IsHandshake(e.Method)
 		switch {
 		case e.FromServer || seen[key] || e.Outcome == transcript.Pending:
-		case handshake && connected && e.Outcome != transcript.OK: // the other kind of handshake, or another transport, was used
+		case handshake && connected && !succeeded(e): // the other kind of handshake, or another transport, was used
 		case handshake || step == cause.List || e.Method == transcript.MethodCallTool:
 			seen[key], last = true, append(last, e)
 		}
@@ -149,7 +155,7 @@ func lastOfEachRequest(entries []*transcript.Entry) (last []*transcript.Entry) {
 
 func (r *record) passRecorded(last []*transcript.Entry, isProcess bool) {
 	for _, e := range last {
-		if e.Outcome != transcript.OK {
+		if !succeeded(e) {
 			continue
 		}
 		r.passOpening(isProcess)
@@ -170,7 +176,7 @@ func firstUnhealed(last []*transcript.Entry) *transcript.Entry {
 		reply := e.Reply()
 		optional := stepOf(e.Method) == cause.List && e.Method != mcp.Tools.Method && reply != nil && reply.Error != nil
 		stopped := e.Outcome == transcript.Cancelled && e.Method == transcript.MethodCallTool
-		if e.Outcome != transcript.OK && e.Outcome != transcript.InvalidResult && !optional && !stopped {
+		if !succeeded(e) && e.Outcome != transcript.InvalidResult && !optional && !stopped {
 			return e
 		}
 	}
