@@ -102,7 +102,12 @@ func healFastMCP(t *testing.T, b *drive.Browser) {
 	for name, base := range map[string]string{"mounted": origin, "mounted, with the path in base_url": origin + "/api"} {
 		t.Run(name, func(t *testing.T) {
 			settings{BaseURL: base, Mount: "/api"}.apply(t, origin)
-			report := diagnosed(t, b, origin+"/api/mcp", "prm-pointer-dead", "mounted under /api")
+			report := doctor(t, nil, origin+"/api/mcp")
+			expectCause(t, report, "prm-pointer-dead", "mounted under /api")
+			if base == origin {
+				b.In(t).Connect(origin + "/api/mcp")
+				seeCause(b.In(t), "prm-pointer-dead", "get_well_known_routes")
+			}
 			settings{BaseURL: advised(t, report, `base_url="(\S+)"`), Mount: "/api", Routes: advised(t, report, `add (auth\S+) to`)}.apply(t, origin)
 			expectWarnings(t, doctorLogin(t, signedIn(t), origin+"/api/mcp"), portWarning)
 		})
