@@ -33,7 +33,7 @@ func (a Auth) has(code string) bool {
 // grantRefused reports whether the server refuses the stored token, although its stated time is not over.
 func (a Auth) grantRefused() bool {
 	refusals := []string{"token-refused", "token-expired", "token-not-yet-valid", "token-issuer-mismatch", "token-audience-mismatch",
-		"token-audience-unexpected", "authorization-header-dropped"}
+		"token-audience-unexpected", "authorization-header-dropped", "refresh-scope-lost"}
 	return !a.OwnHeader && !a.Grant.Expired() && slices.ContainsFunc(refusals, a.has)
 }
 

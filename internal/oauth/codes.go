@@ -54,6 +54,7 @@ const (
 	specResponse     = specAuth + "#authorization-response-validation"
 	specResource     = "https://www.rfc-editor.org/rfc/rfc9728#section-3.3"
 	specTokenRequest = "https://www.rfc-editor.org/rfc/rfc6749#section-3.2"
+	specRefresh      = "https://www.rfc-editor.org/rfc/rfc6749#section-6"
 	specTokenError   = "https://www.rfc-editor.org/rfc/rfc6749#section-5.2"
 	specBearer       = "https://www.rfc-editor.org/rfc/rfc6750#section-2.1"
 	specChallenge    = "https://www.rfc-editor.org/rfc/rfc9110#section-11.6.1"
@@ -153,6 +154,8 @@ func Codes() []Code {
 
 		{"authorization-refused", StepToken, fail, "The authorization server sent the browser back with an error, not a code.",
 			"Check the client's redirect URI, grants and scopes at the authorization server.", "https://www.rfc-editor.org/rfc/rfc6749#section-4.1.2.1"},
+		{"scope-not-offered", StepToken, fail, "The MCP server names scopes that its authorization server does not offer.",
+			"Make the two agree: define these scopes at the authorization server, or remove them from the MCP server's scopes_supported and challenge.", specAuth + "#scope-selection-strategy"},
 		{"callback-issuer-mismatch", StepToken, fail, "The authorization response names a different issuer, so it was discarded.",
 			"Make iss identical to the issuer in the metadata. If the server is configured correctly, this may be a mix-up attack.", specResponse},
 		{"callback-issuer-missing", StepToken, fail, "The authorization response has no iss, although the metadata promises it, so it was discarded.",
@@ -167,6 +170,10 @@ func Codes() []Code {
 			"Check the id, and give the secret again with --client-secret. The refused one is not kept.", specTokenError},
 		{"refresh-refused", StepToken, fail, "The authorization server refuses the refresh token.",
 			"Sign in again. The refresh token has expired, was revoked, or was used twice; a server that keeps tokens in memory loses them at each restart.", specTokenError},
+		{"refresh-wrong-error", StepToken, fail, "The token endpoint refuses a refresh token with another error than invalid_grant, so clients keep it and do not sign in again.",
+			"Answer 400 with the error invalid_grant if a refresh token has expired, was revoked or is not known. Until then, clear the stored sign-in in the client.", specTokenError},
+		{"refresh-scope-lost", StepToken, fail, "The server refuses the renewed token, which lacks scopes that the first token had.",
+			"Make the authorization server keep a grant's scopes if a refresh names none. If it cannot be changed, the client must send scope with each refresh.", specRefresh},
 		{"refresh-token-missing", StepToken, warn, "No refresh token was issued, so users must sign in again each time the token expires.",
 			"Issue a refresh token with the access token, and allow the refresh_token grant for the client.", "https://www.rfc-editor.org/rfc/rfc6749#section-1.5"},
 		{"token-not-recorded", StepToken, skip, "The token cannot be judged from this file, which has no Authorization header.",

@@ -37,8 +37,40 @@ func (s *Server) TokenFault(a *Answer, r TokenRequest) *Fault {
 		f.Fix = "No secret was sent. Check the client's id, and if the client has a secret, sign in with --client-secret."
 	case code == "invalid_grant" && r.Grant == "refresh_token":
 		f = NewFinding("refresh-refused", a.Entries, "")
+	case r.Grant == "refresh_token" && aboutDeadRefresh.in(a.words()):
+		f = NewFinding("refresh-wrong-error", a.Entries, "")
+		f.Expected, f.Found = "invalid_grant", Quote(code)
 	}
 	return s.postFault(f, a, "usable access_token")
+}
+
+// DeadRefreshFault judges the answer to a made-up refresh token, which stands for one that has expired.
+func DeadRefreshFault(a *Answer) (f finding.Finding, found bool) {
+	if a.errorCode() == "invalid_grant" || a.Status == 0 || a.Status == http.StatusTooManyRequests || a.isOutage() || a.GivesToken() {
+		return f, false
+	}
+	f = NewFinding("refresh-wrong-error", a.Entries, "A made-up refresh token was sent to %s. %s\nOne that has expired probably gets the same answer.", a.URL, a.Reason())
+	f.Status, f.Expected, f.Found = finding.Warn, "invalid_grant", Quote(a.errorCode())
+	return f, true
+}
+
+// NameUnofferedScopes makes the fault of an invalid_scope error exact, if the metadata shows which scopes are meant.
+// chosen says that the user chose the scopes, and not the MCP server.
+func (s *Server) NameUnofferedScopes(fault *Fault, requested []string, chosen bool) {
+	unoffered := except(s.Scopes, requested...)
+	if len(s.Scopes) == 0 || len(unoffered) == 0 {
+		return
+	}
+	f := NewFinding("scope-not-offered", fault.Entries, "%s\nThe authorization server's scopes_supported lacks %s.", fault.Detail, Quote(strings.Join(unoffered, " ")))
+	f.Expected, f.Found = Quote(strings.Join(s.Scopes, " ")), Quote(strings.Join(requested, " "))
+	if chosen {
+		f.Title = "The sign-in asked for scopes that the authorization server does not offer."
+		f.Fix = "Choose other scopes with --scope, or define these at the authorization server."
+	} else if rest := except(unoffered, requested...); len(rest) > 0 {
+		f.Fix += " Until then, ask only for the others with --scope: " + Quote(strings.Join(rest, " ")) + "."
+	}
+	Advise(&f, s.Issuer)
+	fault.Finding = f
 }
 
 func (a *Answer) errorCode() string { return a.JSON().Get("error").Text() }
@@ -78,6 +110,7 @@ func (s *Server) postFault(f finding.Finding, a *Answer, wanted string) *Fault {
 		f = NewFinding("tls", a.Entries, "%s: %s", a.URL, a.Err.Message)
 	case a.isOutage():
 		f = NewFinding("as-down", a.Entries, "%s", f.Detail)
+	case f.Code == "refresh-wrong-error":
 	case a.Status == http.StatusInternalServerError:
 		f.Title, f.Fix = "The authorization server fails while it handles the request.", "Look at the authorization server's log."
 	case a.Status == http.StatusTooManyRequests:

@@ -28,6 +28,7 @@ type Presented struct {
 // Issue is what is known of a token from the sign-in that got it. It is zero for a token that the user gave.
 type Issue struct {
 	Scopes           []string // those granted
+	Lost             []string // those that an earlier token of the same sign-in had
 	Issued, Expires  time.Time
 	AskedForResource bool // the resource parameter was sent
 }
@@ -68,10 +69,23 @@ func (p Presented) missingScopes(a *Answer, claims Claims, demand Demand) findin
 	switch {
 	case len(demand.Scopes) == 0:
 		f.Detail, f.Fix = "The challenge does not say which scope is missing.", "Have the server name the scopes in the challenge's scope parameter."
+	case len(missing) > 0 && len(except(p.Lost, missing...)) == 0:
+		return p.lostScopes(a)
 	case len(missing) == 0:
 		f.Detail, f.Fix = "The token has every scope that the challenge names.", "Check which claim the server reads scopes from: providers use scope or scp, as a string or a list."
 	}
 	return f
+}
+
+func (p Presented) lostScopes(a *Answer) finding.Finding {
+	f := NewFinding("refresh-scope-lost", a.Entries, "The refresh named no scope, as in most clients, and its token lacks %s. %s", Quote(strings.Join(p.Lost, " ")), a.Reason())
+	f.Found = Quote(strings.Join(p.Scopes, " "))
+	return f
+}
+
+// LostScopes returns the scopes of the resource that were granted before a renewal, and not after it.
+func LostScopes(before, after []string) []string {
+	return except(append([]string{"offline_access", "openid", "profile", "email"}, after...), before...)
 }
 
 func (p Presented) namesResource(claims Claims) bool {

@@ -75,6 +75,8 @@ func (p Presented) refusedWithSoundClaims(a *Answer, claims Claims) finding.Find
 		f := NewFinding("token-audience-mismatch", a.Entries, "%s The token is opaque, so it cannot be seen which side is wrong.", a.Reason())
 		f.Fix = fmt.Sprintf("Make the authorization server give the token the audience %s, and the MCP server expect that.", p.Resources[0])
 		return f
+	case len(p.Lost) > 0 && p.isNew():
+		return p.lostScopes(a)
 	case asIfNone && p.isNew():
 		f := p.headerDropped(a)
 		f.Title = "The server answers a new token as if there were none, so the Authorization header probably does not reach it."

@@ -21,10 +21,12 @@ const (
 	aboutClient
 	aboutRedirect
 	aboutUnreadForm
+	aboutDeadRefresh
 )
 
 var topicPatterns = sync.OnceValue(func() map[topic]*regexp.Regexp {
 	const credential = `(authorization|auth header|(bearer |access |auth |authentication )?token|bearer|credentials?)`
+	const dead = `(invalid|bad|expired|revoked|unknown|not (valid|found|active)|already (been )?used)`
 	patterns := map[topic]*regexp.Regexp{}
 	for t, pattern := range map[topic]string{
 		aboutMissingToken: `\b(missing|no)( required| an?)? ["'` + "`" + `]?` + credential + `\b|\b` + credential +
@@ -38,6 +40,7 @@ var topicPatterns = sync.OnceValue(func() map[topic]*regexp.Regexp {
 		aboutClient:        `(invalid|unauthorized).client|client.?(id|secret|auth|credentials)`,
 		aboutRedirect:      `redirect.?ur[il]|callback url|AADSTS50011`,
 		aboutUnreadForm:    `json|content.type|media type|grant.type|\bbody\b`,
+		aboutDeadRefresh:   `refresh.?token\b[^.]{0,40}\b` + dead + `|\b` + dead + `[^.]{0,20}refresh.?token`,
 	} {
 		patterns[t] = regexp.MustCompile("(?i)" + pattern)
 	}

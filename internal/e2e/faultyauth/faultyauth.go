@@ -143,6 +143,36 @@ func OpaqueAndExpired() []Fault {
 // Expired has a token's lifetime end when it arrives, so that each request renews it.
 func Expired() Fault { return change(TokenPath, "expires_in", "0.000001") }
 
+// FirstTokenExpires refuses the first token that it sees as one that has expired.
+func FirstTokenExpires() Fault {
+	var first atomic.Pointer[string]
+	isFirst := func(r *http.Request) bool {
+		if !hasToken(r) {
+			return false
+		}
+		first.CompareAndSwap(nil, new(r.Header.Get("Authorization")))
+		return *first.Load() == r.Header.Get("Authorization")
+	}
+	return When("/mcp", isFirst, RefusesTokens("The token has expired"))
+}
+
+// CallbackError sends the browser back with an error.
+func CallbackError(code string) Fault {
+	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		answer := url.Values{"error": {code}, "state": {r.FormValue("state")}, "iss": {"http://" + r.Host + "/auth"}}
+		http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+answer.Encode(), http.StatusFound) //nolint:gosec // a test's own client names the URI
+	}
+}
+
+// Offers has the authorization server list one scope, and refuse all others.
+func Offers(scope string) Fault {
+	list := change(metadataPath, "scopes_supported", fmt.Sprintf("[%q]", scope))
+	refuse := When(ConsentPath, func(r *http.Request) bool { return r.FormValue("scope") != scope }, CallbackError("invalid_scope"))
+	return func(w http.ResponseWriter, r *http.Request, healthy http.Handler) {
+		refuse(w, r, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { list(w, r, healthy) }))
+	}
+}
+
 // NoAudience has the authorization server ignore the resource parameter.
 func NoAudience() Fault {
 	return When(ConsentPath, nil, func(w http.ResponseWriter, r *http.Request, healthy http.Handler) {

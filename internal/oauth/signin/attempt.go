@@ -228,7 +228,8 @@ func (t *Attempt) Finish(ctx context.Context, query url.Values) error {
 		f.Expected, f.Found = g.Server.Issuer, oauth.Quote(strings.Join(query["iss"], " "))
 		return &oauth.Fault{Finding: f}
 	case query.Has("error") || code == "":
-		return t.account.scrubbed(g.Server.CallbackFault(entries, query.Get("error"), query.Get("error_description")))
+		fault := g.Server.CallbackFault(entries, query.Get("error"), query.Get("error_description"))
+		return t.account.scrubbed(g.withScopes(fault, query.Get("error")))
 	}
 	return t.redeem(ctx, url.Values{"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {t.verifier}, "redirect_uri": {g.RedirectURI}})
 }
@@ -262,6 +263,14 @@ func (t *Attempt) Grant() *Grant { return t.grant }
 func (t *Attempt) Try(ctx context.Context) (again *oauth.Answer, err error) {
 	a, g := t.account, t.grant
 	answer := a.probe(ctx, "Bearer "+g.Access)
+	if answer.Refused() && g.Expired() && g.Renewable() {
+		// A short-lived token can expire between two requests, which is no fault.
+		g, err = a.renew(ctx, g.Access)
+		if err != nil {
+			return nil, err
+		}
+		t.grant, answer = g, a.probe(ctx, "Bearer "+g.Access)
+	}
 	if !answer.Refused() {
 		return nil, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ type Grant struct {
 	Requested []string `json:"requested,omitempty"`
 	Scopes    []string `json:"scopes,omitempty"` // granted
 	Wanted    []string `json:"wanted,omitempty"` // named in insufficient_scope challenges since
+	Lost      []string `json:"lost,omitempty"`   // granted at the sign-in, and not at the last refresh
 
 	Access  string    `json:"access"`
 	Refresh string    `json:"refresh,omitempty"`
@@ -55,7 +57,7 @@ func (g *Grant) Presented() oauth.Presented {
 }
 
 func (g *Grant) issue() oauth.Issue {
-	return oauth.Issue{Scopes: g.Scopes, Issued: g.Issued, Expires: g.Expires, AskedForResource: !g.Choices.NoResource && !g.Choices.Params.Has("resource")}
+	return oauth.Issue{Scopes: g.Scopes, Lost: g.Lost, Issued: g.Issued, Expires: g.Expires, AskedForResource: !g.Choices.NoResource && !g.Choices.Params.Has("resource")}
 }
 
 // addTarget says what the token is for, in an authorization or a token request.
@@ -108,10 +110,14 @@ func (a *Account) obtain(ctx context.Context, g *Grant, form url.Values) (code s
 	if strings.EqualFold(kind, "DPoP") {
 		return "", &oauth.Fault{Finding: oauth.NewFinding("token-request-refused", answer.Entries, "The token_type is DPoP; expected Bearer, which MCP requires.")}
 	}
+	before := slices.Concat(g.granted(), g.Lost)
 	g.Access, g.Refresh, g.Issued, g.Refused = access, cmp.Or(get("refresh_token").Text(), g.Refresh), asked, nil
 	a.conn.HTTP.Recorder().Secrets().Add(g.Access, g.Refresh)
 	if scope := get("scope"); scope.IsString() {
 		g.Scopes = strings.Fields(scope.Text())
+	}
+	if form.Get("grant_type") == "refresh_token" {
+		g.Lost = oauth.LostScopes(before, g.granted())
 	}
 	// Some providers send the number as a string.
 	if seconds, _ := strconv.ParseFloat(strings.Trim(get("expires_in").String(), `"`), 64); seconds > 0 {
@@ -120,6 +126,14 @@ func (a *Account) obtain(ctx context.Context, g *Grant, form url.Values) (code s
 		g.Expires = oauth.ReadClaims(access).Time("exp")
 	}
 	return "", nil
+}
+
+// granted returns the token's scopes. Its claims count before the token response, which need not name them.
+func (g *Grant) granted() []string {
+	if scopes := oauth.ReadClaims(g.Access).Scopes(); len(scopes) > 0 {
+		return scopes
+	}
+	return g.Scopes
 }
 
 // scrubbed masks the secrets that a server may repeat in its error text.

@@ -15,7 +15,7 @@ func (g *Grant) noteRefusal(code string, fault *oauth.Fault) bool {
 	switch {
 	case fault.Code == "client-secret-refused":
 		g.Client.Secret, g.Choices.ClientSecret = "", ""
-	case fault.Code != "client-forgotten" && code != "invalid_client" && code != "invalid_grant":
+	case fault.Code != "client-forgotten" && fault.Code != "refresh-wrong-error" && code != "invalid_client" && code != "invalid_grant":
 		return false
 	}
 	g.Refresh, g.Refused = "", &fault.Finding
@@ -77,4 +77,32 @@ func (g *Grant) missingRefresh() (f finding.Finding, found bool) {
 		f.Fix += " Also add refresh_token to grant_types_supported."
 	}
 	return f, true
+}
+
+// TryRenewal renews the attempt's token, and sends the new one to the server. A refusal of either is an *oauth.Fault.
+func (t *Attempt) TryRenewal(ctx context.Context) error {
+	renewed, err := t.account.renew(ctx, t.grant.Access)
+	if err != nil {
+		return err
+	}
+	t.grant = renewed
+	_, err = t.Try(ctx)
+	return err
+}
+
+// TryDeadRefresh sends a made-up refresh token, and returns a warning if its answer would not make a client sign in again.
+func (t *Attempt) TryDeadRefresh(ctx context.Context) (warning finding.Finding, found bool) {
+	a, g := t.account, t.grant
+	if g.Choices.Machine {
+		return warning, false
+	}
+	form := g.renewal()
+	form.Set("refresh_token", "mcpscope-made-up-refresh-token")
+	g.addTarget(form)
+	answer, err := a.post(ctx, g, g.Server.Token, form)
+	if err != nil {
+		return warning, false
+	}
+	warning, found = oauth.DeadRefreshFault(answer)
+	return warning.Masked(a.conn.HTTP.Recorder().Scrub), found
 }

@@ -24,7 +24,16 @@ func (a *Account) explainTokenFault(ctx context.Context, g *Grant, form url.Valu
 			}
 		}
 	}
-	return g.Server.TokenFault(refusal, oauth.TokenRequest{Grant: grantType, AuthMethod: g.Client.AuthMethod, Registered: g.Client.Origin == Dynamic})
+	fault := g.Server.TokenFault(refusal, oauth.TokenRequest{Grant: grantType, AuthMethod: g.Client.AuthMethod, Registered: g.Client.Origin == Dynamic})
+	return g.withScopes(fault, refusal.JSON().Get("error").Text())
+}
+
+// withScopes names the scopes to which an error code refers, if it refers to any.
+func (g *Grant) withScopes(fault *oauth.Fault, code string) *oauth.Fault {
+	if code == "invalid_scope" {
+		g.Server.NameUnofferedScopes(fault, g.Requested, g.Choices.Scope != "")
+	}
+	return fault
 }
 
 // tryOtherMethod moves the client's secret from the header to the body, or back.

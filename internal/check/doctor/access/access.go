@@ -69,7 +69,7 @@ func signInNeeded(f cause.Failure, refusal *oauth.Answer) finding.Finding {
 
 // withRemedy offers a sign-in for the faults that one cures.
 func withRemedy(a cause.Attempt, f finding.Finding) finding.Finding {
-	cured := []string{"token-expired", "refresh-refused", "client-forgotten", "insufficient-scope"}
+	cured := []string{"token-expired", "refresh-refused", "refresh-wrong-error", "refresh-scope-lost", "client-forgotten", "insufficient-scope"}
 	if slices.Contains(cured, f.Code) && !hasOwnHeader(a) {
 		f.Remedy.Choice = finding.ChooseSignIn
 	}

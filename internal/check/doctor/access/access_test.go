@@ -77,6 +77,8 @@ func (u *user) expect(report *finding.Report, root, says string, warnings ...str
 func TestASignInNamesItsOneCause(t *testing.T) {
 	type faults = []faultyauth.Fault
 	isRefresh := func(r *http.Request) bool { return r.PostFormValue("grant_type") == "refresh_token" }
+	isMadeUp := func(r *http.Request) bool { return strings.Contains(r.PostFormValue("refresh_token"), "made-up") }
+	deadRefresh := faultyauth.Answer(http.StatusBadRequest, `{"error":"invalid_request","error_description":"refresh_token is invalid"}`)
 	down := faultyauth.Answer(http.StatusServiceUnavailable, "")
 	machine := signin.Choices{Overrides: oauth.Overrides{Machine: true}, ClientID: demoauth.MachineClient, ClientSecret: "mistyped"}
 	for name, c := range map[string]struct {
@@ -103,10 +105,20 @@ func TestASignInNamesItsOneCause(t *testing.T) {
 		"consent page is down":   {faults: faults{faultyauth.When(faultyauth.ConsentPath, nil, down)}, root: "as-down"},
 		"refresh is refused": {faults: faults{faultyauth.When(faultyauth.TokenPath, isRefresh, faultyauth.Answer(400, `{"error":"invalid_grant"}`))},
 			root: "refresh-refused", says: "right after"},
-		"bad token gets 200": {faults: faults{faultyauth.BadTokenGets(200)}, warnings: []string{"bad-token-accepted"}},
-		"bad token gets 401": {faults: faults{faultyauth.BadTokenGets(401)}, warnings: []string{"bad-token-no-challenge"}},
-		"bad token gets 403": {faults: faults{faultyauth.BadTokenGets(403)}, warnings: []string{"bad-token-wrong-status"}},
-		"bad token gets 500": {faults: faults{faultyauth.BadTokenGets(500)}, warnings: []string{"bad-token-wrong-status"}},
+		"refresh gets the wrong error":      {faults: faults{faultyauth.When(faultyauth.TokenPath, isRefresh, deadRefresh)}, root: "refresh-wrong-error", says: "invalid_grant"},
+		"dead refresh gets the wrong error": {faults: faults{faultyauth.When(faultyauth.TokenPath, isMadeUp, deadRefresh)}, warnings: []string{"refresh-wrong-error"}},
+		"refresh loses the scope": {faults: faults{faultyauth.When(faultyauth.TokenPath, isRefresh, faultyauth.Answer(200, `{"access_token":"renewed","scope":"other"}`))},
+			root: "refresh-scope-lost", says: "lacks read"},
+		"renewed token is refused": {faults: faults{faultyauth.When(faultyauth.TokenPath, isRefresh, faultyauth.Answer(200, `{"access_token":"renewed"}`))},
+			root: "token-refused", says: "The sign-in works"},
+		"token expires in use":        {faults: faults{faultyauth.Expired(), faultyauth.FirstTokenExpires()}},
+		"scope is not offered":        {faults: faults{faultyauth.Offers("write")}, root: "scope-not-offered", says: "lacks read"},
+		"chosen scope is not offered": {faults: faults{faultyauth.Offers("read")}, choices: signin.Choices{Scope: "read typo"}, root: "scope-not-offered", says: "Choose other scopes"},
+		"offered scope is refused":    {faults: faults{faultyauth.When(faultyauth.ConsentPath, nil, faultyauth.CallbackError("invalid_scope"))}, root: "authorization-refused"},
+		"bad token gets 200":          {faults: faults{faultyauth.BadTokenGets(200)}, warnings: []string{"bad-token-accepted"}},
+		"bad token gets 401":          {faults: faults{faultyauth.BadTokenGets(401)}, warnings: []string{"bad-token-no-challenge"}},
+		"bad token gets 403":          {faults: faults{faultyauth.BadTokenGets(403)}, warnings: []string{"bad-token-wrong-status"}},
+		"bad token gets 500":          {faults: faults{faultyauth.BadTokenGets(500)}, warnings: []string{"bad-token-wrong-status"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -188,6 +200,19 @@ func TestAnOutageAtRenewalIsTheCauseOfAnExpiredToken(t *testing.T) {
 	u.expect(u.doctor(true), "", "")
 	u.Set(faultyauth.RefusesTokens("The token has expired"), faultyauth.When(faultyauth.TokenPath, nil, faultyauth.Answer(http.StatusBadGateway, "")))
 	u.expect(u.doctor(false), "as-down", "502")
+}
+
+func TestADeadRefreshTokenThatGetsTheWrongErrorIsNamedAndNotKept(t *testing.T) {
+	for _, status := range []int{http.StatusOK, http.StatusBadRequest, http.StatusInternalServerError} {
+		u := newUser(t)
+		u.expect(u.doctor(true), "", "")
+		u.Set(faultyauth.RefusesTokens("The token has expired"),
+			faultyauth.When(faultyauth.TokenPath, nil, faultyauth.Answer(status, `{"error":"server_error","error_description":"Unknown refresh token"}`)))
+		u.expect(u.doctor(false), "refresh-wrong-error", "--login")
+		if g, _ := u.connect().Account().Grant(); g.Renewable() {
+			t.Errorf("with %d, the refresh token was kept", status)
+		}
+	}
 }
 
 func TestAnOpaqueTokenIsKnownToHaveExpired(t *testing.T) {

@@ -35,7 +35,7 @@ func Login(ctx context.Context, a cause.Attempt, signIn SignIn) []finding.Findin
 	found = slices.Concat(found, attempt.Warnings, passedFaults(ctx, a, attempt))
 	if attempt.Grant().Renewable() {
 		a.Progress.Say("Renewing the token")
-		found = append(found, tryRenewal(ctx, a)...)
+		found = append(found, tryRenewal(ctx, a, attempt)...)
 	}
 	return found
 }
@@ -79,10 +79,13 @@ func passedFaults(ctx context.Context, a cause.Attempt, attempt *signin.Attempt)
 	return faults
 }
 
-// tryRenewal renews the new token. The walk's next handshake tries the result.
-func tryRenewal(ctx context.Context, a cause.Attempt) []finding.Finding {
-	err := a.Conn.Account().Renew(ctx)
+// tryRenewal does now what a client does when the token expires, and when its refresh token does.
+func tryRenewal(ctx context.Context, a cause.Attempt, attempt *signin.Attempt) []finding.Finding {
+	err := attempt.TryRenewal(ctx)
 	if err == nil {
+		if warning, found := attempt.TryDeadRefresh(ctx); found {
+			return []finding.Finding{warning}
+		}
 		return nil
 	}
 	fault, ok := errors.AsType[*oauth.Fault](err)
@@ -91,8 +94,12 @@ func tryRenewal(ctx context.Context, a cause.Attempt) []finding.Finding {
 	}
 	f := fault.Finding
 	f.Detail = "The sign-in works, and the renewal right after it does not, so users are signed out at each expiry.\n" + f.Detail
-	if f.Code == "refresh-refused" {
-		f.Fix = "Make the token endpoint accept the refresh tokens that it issues. Check that it stores them, that all replicas share that store, and that it allows the resource parameter."
+	const accept = "Make the token endpoint accept the refresh tokens that it issues. Check that it stores them, that all replicas share that store, and that it allows the resource parameter."
+	switch f.Code {
+	case "refresh-refused":
+		f.Fix = accept
+	case "refresh-wrong-error":
+		f.Fix = accept + " " + f.Fix
 	}
 	return []finding.Finding{f}
 }
