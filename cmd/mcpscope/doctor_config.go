@@ -69,7 +69,7 @@ func (a *app) findEntry(name string, named clients.Selection) (*finding.Report, 
 	a.warn(list.Warnings)
 	server, found := list.Find(name)
 	if !found || list.Conflicts() != nil {
-		return nil, nil // connecting says so
+		return nil, nil //nolint:nilerr // connecting reports the conflict
 	}
 	_, err = server.Resolve(func(serverlist.Input) (string, error) { return "https://input", nil })
 	if err != nil {

@@ -39,7 +39,6 @@ func (s *Server) TokenFault(a *Answer, r TokenRequest) *Fault {
 		f = NewFinding("refresh-refused", a.Entries, "")
 	case r.Grant == "refresh_token" && aboutDeadRefresh.in(a.words()):
 		f = NewFinding("refresh-wrong-error", a.Entries, "")
-		f.Expected, f.Found = "invalid_grant", Quote(code)
 	}
 	return s.postFault(f, a, "usable access_token")
 }
@@ -50,7 +49,7 @@ func DeadRefreshFault(a *Answer) (f finding.Finding, found bool) {
 		return f, false
 	}
 	f = NewFinding("refresh-wrong-error", a.Entries, "A made-up refresh token was sent to %s. %s\nOne that has expired probably gets the same answer.", a.URL, a.Reason())
-	f.Status, f.Expected, f.Found = finding.Warn, "invalid_grant", Quote(a.errorCode())
+	f.Status = finding.Warn
 	return f, true
 }
 

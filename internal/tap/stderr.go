@@ -89,4 +89,3 @@ func (t *Tap) recordProcess() {
 	}
 	t.processRecorded = t.lines.SetProcess(p)
 }
-

@@ -92,7 +92,7 @@ func (b browser) entryLines(connection, live string) string {
 		lines = append(lines, e.line())
 	}
 	for _, e := range b.entries("connection=" + live) {
-		if i := slices.Index(lines, e.line()); i >= 0 && (e.Purpose == "check" || e.Purpose == "oauth") {
+		if i := slices.Index(lines, e.line()); i >= 0 && e.Purpose != "" && e.Purpose != "raw" && e.Method != "server/discover" {
 			lines = slices.Delete(lines, i, i+1)
 		}
 	}
