@@ -68,7 +68,7 @@ func explainRequest(ctx context.Context, f cause.Failure, seen finding.Finding) 
 	case failure.Kind == transport.Unreadable:
 		root = replyUnreadable.Finding(failure.Entries, "%s", failure.Message)
 		root.Excerpt, root.Fix = failure.Excerpt, cmp.Or(failure.Fix, root.Fix)
-	case failure.Kind == transport.Limit:
+	case errors.As(f.Err, new(*limit.Error)) || failure.Kind == transport.Limit:
 		root = limitCrossed.Finding(failure.Entries, "%s", failure.Message)
 	case failure.Kind == transport.Timeout && f.Client != nil && ctx.Err() == nil:
 		root = explainTimeout(ctx, f)
@@ -135,6 +135,9 @@ func explainHandshakeError(ctx context.Context, f cause.Failure, refusal *jsonrp
 func explainTimeout(ctx context.Context, f cause.Failure) finding.Finding {
 	f.Progress.Say("Asking whether the server still answers")
 	failure := f.Transport()
+	if failure.Slow {
+		failure.Message += " The setting for that time is limits.request_timeout."
+	}
 	if f.StillAnswers(ctx, experimentTimeout) {
 		root := requestSlow.Finding(failure.Entries, "%s A harmless request after it was answered at once.", failure.Message)
 		root.Remedy.Choice = finding.ChooseTimeout

@@ -13,6 +13,9 @@ import (
 	"mcpscope/internal/transcript/redact"
 )
 
+// longestChain is the most redirects that a working set-up is supposed to have.
+const longestChain = 4
+
 var loginPath = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(?:^|[/._-])(?:log-?in|sign[_-]?in|sso|saml2?|authorize|auth)(?:$|[/.?_-])|[?&](?:next|rd|redirect(?:_to|_uri)?|return_?(?:to|url))=`)
 })

@@ -45,9 +45,12 @@ func Open(ctx context.Context, a cause.Attempt) (*mcp.Client, error) {
 func Explain(ctx context.Context, f cause.Failure) (root finding.Finding, found bool) {
 	p, failure, got := newProber(f.Attempt, f.Client), f.Transport(), answerOfFailure(f)
 	noResponse := networkKinds[failure.Kind] != nil || failure.Kind == transport.Blocked
-	endless := failure.Kind == transport.Limit && len(failure.Entries) > f.Conn.Options().Limits.Redirects
+	endless := failure.Kind == transport.Limit && len(failure.Entries) > max(f.Conn.Options().Limits.Redirects, longestChain)
 	if f.Client == nil && !failure.BadEndpoint && (failure.Kind == transport.Redirect || failure.Landed != "" || endless || noResponse && len(failure.Entries) > 1) {
 		if root, found := p.explainRedirected(ctx, endless); found {
+			if endless {
+				root.Detail += "\n" + failure.Message
+			}
 			return root, true
 		}
 	}
