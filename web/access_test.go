@@ -147,6 +147,9 @@ func TestSharedConsoleNamesNoFileOrURLSecretOfTheOperators(t *testing.T) {
 	connection := b.post("/connect", "server", "gone").has("could not be started").lacks("operators-folder").path
 	b.finished(b.post(connection + "/conformance")).has("could not be started").lacks("operators-folder")
 	b.get(connection + "/conformance/report.json").has(`"target": "gone"`)
+	b.finished(b.post(connection + "/doctor")).has("could not be started").lacks("operators-folder")
+	b.get(connection + "/doctor/report.json").has("could not be started").lacks("operators-folder")
+	b.get("/doctor").has("console is shared")
 	for _, path := range []string{"/", "/settings"} {
 		b.get(path).status(http.StatusOK).lacks("operators-key")
 	}

@@ -78,6 +78,7 @@ func TestEachClientIsJudgedByItsOwnRules(t *testing.T) {
 		{vscode, one(`{"command": "launcher"}`), "entry-misplaced", `"servers"`},
 		{".claude/settings.json", one(`{"command": "launcher"}`), "entry-misplaced", ".mcp.json"},
 		{desktop, one(`{"command": "sh",}`), "config-unreadable", "comma"},
+		{desktop, "\n", "config-unreadable", "empty"},
 		{desktop, "\ufeff{}", "config-unreadable", "byte order mark"},
 		{desktop, `{"mcpServers": {"a": {"command": "C:\Users"}}}`, "config-unreadable", ":1:"},
 		{code, one(`{"command": "missing", "disabled": true}`), "", ""},
@@ -100,6 +101,12 @@ func TestAnEntryThatAnotherHidesGetsAWarningAndNoSecretIsShown(t *testing.T) {
 	_ = report.Write(&text, finding.JSON, finding.Options{})
 	if !strings.Contains(text.String(), "name-hidden") || !strings.Contains(text.String(), "command-not-split") || strings.Contains(text.String(), "hunter2") {
 		t.Error(text.String())
+	}
+}
+
+func TestAFileWithoutServersDoesNotPass(t *testing.T) {
+	if report := readConfigs(t, code, "{}"); report.Overall != finding.Warn || report.Findings[0].Code != "no-entries" {
+		t.Errorf("%+v", report)
 	}
 }
 

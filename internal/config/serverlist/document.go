@@ -65,6 +65,9 @@ func ParseDocument(path string, data []byte) *Document {
 	return d
 }
 
+// Blank reports whether the file has nothing but white space.
+func (d *Document) Blank() bool { return len(bytes.TrimSpace(d.text)) == 0 }
+
 // maxIndexedDepth reaches the variables of an entry in one of Claude Code's projects.
 const maxIndexedDepth = 6
 

@@ -86,6 +86,7 @@ func TestEachKindOfStartAndStdioFaultIsNamed(t *testing.T) {
 
 		"healthy, and slow to start":  {target: withFault(t, "slow-start"), says: []string{"start-slow"}},
 		"healthy, and slow to answer": {target: withFault(t, "slow-handshake")},
+		"healthy, and slow to list":   {target: withFault(t, "slow-list")},
 		"healthy, but for a probe":    {target: withFault(t, "dies-on-probe"), says: []string{"discover-ends-process"}},
 		"healthy Python":              {target: python(t, testdata("sdk_server.py"), "stdio")},
 	}, ask)

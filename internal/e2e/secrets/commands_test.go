@@ -75,6 +75,7 @@ func TestAProcessThatRepeatsItsSecretsGetsNoneIntoAFileOrAReport(t *testing.T) {
 				s := p.shell(server.inherited...)
 				s.runAndSearch("call --tool quiet --debug --har call.har", server.flags(), seen)
 				s.runAndSearch("check"+saveReports, server.flags(), "--max-tokens")
+				s.runAndSearch("doctor --tool tell --output doctor.json", server.flags(), "--max-tokens")
 				p.search("call.har", s.read("call.har"), append(readable, "started with")...)
 				p.searchFolder(s.dir)
 			})
@@ -89,6 +90,7 @@ func TestAnHTTPServerThatRepeatsItsSecretsGetsNoneIntoAFileOrAReport(t *testing.
 			s := p.shell()
 			s.runAndSearch("call --tool quiet --debug --har call.har", server.flags(path), "author=somebody", "Access-Control-Allow-Credentials: true")
 			s.runAndSearch("check"+saveReports, server.flags(path), "author=somebody")
+			s.runAndSearch("doctor --tool tell --output doctor.json", server.flags(path), "author=somebody")
 			if path == "/401" {
 				s.runAndSearch("diagnose --output diagnosis.json --har diagnosis.har", slices.Delete(server.flags(path), 0, 1), "author=somebody")
 			}

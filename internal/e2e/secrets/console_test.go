@@ -102,6 +102,8 @@ func TestTheConsoleStoresAndExportsNoSecret(t *testing.T) {
 		for _, connection := range append(working, failing...) {
 			c.post(connection+"/conformance", nil)
 			p.search("the report", c.get(connection+"/conformance/report.json"), `"findings"`)
+			c.post(connection+"/doctor", nil)
+			p.search("the doctor's report", c.get(connection+"/doctor/report.json"), `"steps"`)
 			p.search("the Logs page", c.get(connection+"/logs"))
 			// Its form has the secrets as they were typed, to connect again.
 			p.search("the connection's page", regexp.MustCompile(`(?s)<form.*?</form>`).ReplaceAllString(c.get(connection), ""))

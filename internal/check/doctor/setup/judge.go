@@ -42,6 +42,9 @@ func Read(path string, named clients.Selection) (r Reading, err error) {
 		r.Files, r.Findings, r.Entries = append(r.Files, shown(f.Path)), append(r.Findings, findings...), r.Entries+entries
 	}
 	r.Findings = append(r.Findings, hiddenNames(files)...)
+	if len(r.Findings) == 0 {
+		r.Findings = append(r.Findings, noEntries.Finding(nil, "The servers of a project are read only in that project's folder."))
+	}
 	for i, path := range r.Searched {
 		r.Searched[i] = shown(path)
 	}
@@ -113,6 +116,9 @@ func (f *file) judgeForm(c *client) []finding.Finding {
 	case f.UTF16 || f.ByteOrderMark && c.folder == rootFolder:
 		found = fileUnreadable.Finding(nil, "The file begins with a byte order mark, which the JSON parser of %s refuses.", c.title())
 		found.Fix = "Save it as UTF-8 without a byte order mark."
+	case f.Blank() && c.folder == rootFolder:
+		found = fileUnreadable.Finding(nil, "The file is empty, which the JSON parser of %s refuses.", c.title())
+		found.Fix = `Write {"mcpServers": {}} into it.`
 	case f.CommentLine > 0 && !c.comments:
 		found = fileUnreadable.Finding(nil, "Line %d has a comment, and %s reads only plain JSON.", f.CommentLine, c.title())
 		found.Fix = "Remove the comments."

@@ -15,6 +15,7 @@ func warning(k cause.Kind) cause.Kind {
 var (
 	fileUnreadable = inConfig("config-unreadable", "The client cannot read its config file, so it has none of the servers in it.", "Correct the file at that place.")
 	misplaced      = inConfig("entry-misplaced", "The entry is in a place where the client does not look.", "Move it.")
+	noEntries      = warning(inConfig("no-entries", "No server was found, so nothing was checked.", "Add the server to the file. If you have, check that it is the right file, and that it was saved."))
 	nameRepeated   = inConfig("name-repeated", "A name is used twice, so one of its entries is lost.", "Rename or remove one of them.")
 	nameHidden     = warning(inConfig("name-hidden", "An entry is hidden by another of the same name.", "Rename or remove one of them."))
 	entryInvalid   = inConfig("entry-invalid", "The entry does not have the form that the client reads.", "Correct it.")
@@ -32,6 +33,6 @@ var (
 
 // Kinds returns the kinds of root cause that this package adds to those of package local.
 func Kinds() []cause.Kind {
-	return []cause.Kind{fileUnreadable, misplaced, nameRepeated, nameHidden, entryInvalid, typeMissing, urlNotRead, keyIgnored,
+	return []cause.Kind{fileUnreadable, misplaced, noEntries, nameRepeated, nameHidden, entryInvalid, typeMissing, urlNotRead, keyIgnored,
 		notSubstituted, variableUnset, exampleValue, needsShell}
 }

@@ -27,6 +27,8 @@ def answer(request):
     }
     if fault == "slow-handshake" and request["method"] == "initialize":
         time.sleep(7)
+    if fault == "slow-list" and request["method"] == "tools/list":
+        time.sleep(5)
     if fault == "dies-on-probe" and request["method"] not in results:
         sys.exit("expected initialize")
     if request["method"] in results:
