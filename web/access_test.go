@@ -147,8 +147,8 @@ func TestSharedConsoleNamesNoFileOrURLSecretOfTheOperators(t *testing.T) {
 	connection := b.post("/connect", "server", "gone").has("could not be started").lacks("operators-folder").path
 	b.finished(b.post(connection + "/conformance")).has("could not be started").lacks("operators-folder")
 	b.get(connection + "/conformance/report.json").has(`"target": "gone"`)
-	b.finished(b.post(connection + "/doctor")).has("could not be started").lacks("operators-folder")
-	b.get(connection + "/doctor/report.json").has("could not be started").lacks("operators-folder")
+	b.finished(b.post(connection + "/doctor")).has("only to the console").lacks("operators-folder")
+	b.get(connection + "/doctor/report.json").has("only to the console").lacks("operators-folder")
 	b.get("/doctor").has("console is shared")
 	for _, path := range []string{"/", "/settings"} {
 		b.get(path).status(http.StatusOK).lacks("operators-key")

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"mcpscope/internal/check/doctor"
 	"mcpscope/internal/finding"
@@ -25,6 +26,7 @@ type doctorFlags struct {
 
 func (a *app) doctorCommand() *cobra.Command {
 	var f doctorFlags
+	var needServer []string // the flags that mean nothing for a config or a recording
 	cmd := &cobra.Command{
 		Use:   "doctor [SERVER|URL|FILE.har]",
 		Short: "Name the root cause of a server that does not work",
@@ -40,6 +42,9 @@ A HAR file or a tap is read as far as the recording allows.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if f.tap || namesHAR(args) {
+				if name := givenAmong(cmd, needServer); name != "" {
+					return fmt.Errorf("--%s does not apply to a recording, since nothing is sent", name)
+				}
 				return a.doctorRecorded(cmd.Context(), &f, args)
 			}
 			if len(args) == 1 && !f.target.given() && namesConfig(args[0]) {
@@ -49,21 +54,33 @@ A HAR file or a tap is read as far as the recording allows.`,
 				return err
 			}
 			if !f.target.given() {
+				if name := givenAmong(cmd, needServer); name != "" {
+					return fmt.Errorf("--%s needs a server: name one, or give --url or --command", name)
+				}
 				return a.doctorConfig(&f)
 			}
 			return a.doctor(cmd.Context(), &f)
 		},
 	}
 	f.target.register(cmd)
-	f.report.register(cmd)
-	f.clients.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.tool, "tool", "", "also call the tool with this `NAME`, once")
 	flags.StringVar(&f.args, "args", "", "its arguments: `JSON`, @FILE, or - for stdin")
 	flags.BoolVar(&f.login, "login", false, "also sign in, and try the token and its renewal")
-	flags.BoolVar(&f.tap, "tap", false, "read the latest tap, or the latest that has the argument in its name")
 	f.signIn.register(cmd)
+	flags.VisitAll(func(flag *pflag.Flag) { needServer = append(needServer, flag.Name) })
+	flags.BoolVar(&f.tap, "tap", false, "read the latest tap, or the latest that has the argument in its name")
+	f.report.register(cmd)
+	f.clients.register(cmd)
 	return cmd
+}
+
+// givenAmong returns the first of the flags that the user gave, or "".
+func givenAmong(cmd *cobra.Command, names []string) string {
+	if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
+		return names[i]
+	}
+	return ""
 }
 
 func (a *app) doctor(ctx context.Context, f *doctorFlags) (err error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,9 +21,6 @@ func namesConfig(word string) bool {
 
 // doctorConfig reads config files, and starts nothing.
 func (a *app) doctorConfig(f *doctorFlags) error {
-	if f.tool != "" || f.login {
-		return errors.New("--tool and --login need a server: name one, or give --url or --command")
-	}
 	named, err := f.clients.selection()
 	if err != nil {
 		return err
@@ -54,9 +50,12 @@ func (a *app) findEntry(name string, named clients.Selection) (*finding.Report, 
 		if choiceErr != nil {
 			return nil, choiceErr
 		}
-		if theirs != "" {
-			path = theirs
-			list, err = serverlist.ReadFound(path, inProject)
+		path = theirs
+		switch {
+		case inProject:
+			list, err = settings.ServersWith(path)
+		case path != "":
+			list, err = serverlist.Read(path)
 		}
 	}
 	if err != nil && path != "" {
@@ -68,7 +67,7 @@ func (a *app) findEntry(name string, named clients.Selection) (*finding.Report, 
 	a.serverCache = list
 	a.warn(list.Warnings)
 	server, found := list.Find(name)
-	if !found || list.Conflicts() != nil {
+	if !found || server.Problem != nil {
 		return nil, nil //nolint:nilerr // connecting reports the conflict
 	}
 	_, err = server.Resolve(func(serverlist.Input) (string, error) { return "https://input", nil })

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -27,9 +26,6 @@ func namesHAR(args []string) bool {
 
 // doctorRecorded reads a HAR file, or with --tap a tap's run.
 func (a *app) doctorRecorded(ctx context.Context, f *doctorFlags, args []string) error {
-	if f.target.given() || f.tool != "" || f.login {
-		return errors.New("a recording is only read: leave out the server, --tool and --login")
-	}
 	named, err := f.clients.selection()
 	if err != nil {
 		return err

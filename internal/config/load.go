@@ -173,8 +173,11 @@ func (c *Config) Origin(key string) Origin {
 
 // Servers reads the server list and merges it with the servers in the settings. It reads the files
 // anew each time, and starts nothing.
-func (c *Config) Servers() (*serverlist.List, error) {
-	from := serverlist.Sources{File: c.NamedServerList()}
+func (c *Config) Servers() (*serverlist.List, error) { return c.ServersWith("") }
+
+// ServersWith is Servers with a client's file in the current project as the list.
+func (c *Config) ServersWith(project string) (*serverlist.List, error) {
+	from := serverlist.Sources{File: c.NamedServerList(), Project: project}
 	for _, l := range slices.Backward(c.layers) {
 		for _, s := range l.servers {
 			if !slices.ContainsFunc(from.Settings, func(o serverlist.Server) bool { return o.Name == s.Name }) {

@@ -78,7 +78,7 @@ func (c *Client) explainSilentProcess(err error) error {
 	}
 	explained.Excerpt = stdio.StderrTail()
 	if explained.Excerpt != "" {
-		explained.Message += " The end of its stderr:"
+		explained.Message += transport.BeforeStderr
 	}
 	return &explained
 }

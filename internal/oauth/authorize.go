@@ -4,9 +4,12 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
+	"sync"
 
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/wire/gateway"
 )
 
 // TryAuthorization sends an authorization request as a browser without cookies would, and follows no redirect.
@@ -19,10 +22,14 @@ func TryAuthorization(ctx context.Context, client *transport.Client, address str
 	return a
 }
 
+// markup matches what a page does not show.
+var markup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?is)<script.*?</script>|<[^>]*>`) })
+
 // errorPage returns the text of a refusal that the browser would be left with, or "".
 func (a *Answer) errorPage() string {
 	if a.Status/100 == 4 {
-		return string(a.Body)
+		// A login page may come with 401, and have the request's parameters in its form.
+		return markup().ReplaceAllString(string(a.Body), " ")
 	}
 	// Some providers redirect to an error page of their own. A redirect to the client has its state.
 	to, err := url.Parse(a.Header.Get("Location"))
@@ -56,7 +63,7 @@ func (s *Server) AuthorizationFault(a *Answer, redirectURI string, registered bo
 		code = "client-unknown"
 	case a.RefusesRedirect():
 		code = "redirect-uri-refused"
-	case a.Status != 0 && a.isOutage():
+	case a.Status != 0 && a.isOutage() && gateway.Recognize(a.Status, a.Header.Get, a.Body).Role != gateway.BotFilter:
 		code = "as-down"
 	default:
 		return nil

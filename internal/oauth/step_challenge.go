@@ -42,7 +42,7 @@ func (w *walk) judgeRequest(a *Answer) bool {
 	case a.Err != nil && a.Err.Landed != "" && !w.isOwnPath(a.Err.Landed):
 		wrong("The server redirects to %s, which answers %s. An MCP client cannot fill in a login page.", a.Err.Landed, a.statusLine())
 	case a.Status == http.StatusForbidden:
-		wrong("%s Clients do not start a sign-in after a 403.", a.Reason())
+		wrong("%s\nClients do not start a sign-in after a 403.", a.Reason())
 	case a.Status/100 == 2 && a.isPage():
 		wrong("The server answers %s with an HTML page: a login page, an error page, or a web site that is not the MCP endpoint.", a.statusLine())
 	case a.failed(transport.Unauthorized):

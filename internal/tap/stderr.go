@@ -3,6 +3,8 @@ package tap
 import (
 	"bytes"
 	"io"
+	"os"
+	"os/exec"
 	"sync"
 	"time"
 
@@ -88,4 +90,14 @@ func (t *Tap) recordProcess() {
 		p.AddStderr(t.recorder.Scrub(partial))
 	}
 	t.processRecorded = t.lines.SetProcess(p)
+}
+
+// handOver leaves the rest of the stream to cat, where there is one. A background process of the server would die
+// of its next log line once the tap has ended.
+func handOver(from *os.File, to io.Writer) {
+	if file, ok := to.(*os.File); ok {
+		cmd := exec.Command("cat")
+		cmd.Stdin, cmd.Stdout = from, file
+		_ = cmd.Start()
+	}
 }

@@ -89,6 +89,9 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 	select {
 	case <-logged:
 	case <-time.After(stderrGrace):
+		if cmd.ProcessState.Exited() {
+			handOver(pipes.stderr, stderr)
+		}
 	}
 	if cmd.ProcessState.Exited() {
 		group.Release()

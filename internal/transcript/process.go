@@ -120,6 +120,13 @@ func (e *Entry) SetProcess(p Process) {
 	e.Extra = e.Extra.With(processKey, raw)
 }
 
+// RemoveProcess undoes SetProcess.
+func (e *Entry) RemoveProcess() {
+	if e.Extra.Get(processKey).Exists() {
+		e.Extra = e.Extra.With(processKey, nil)
+	}
+}
+
 // ProcessOf returns the latest Process among entries, which are oldest first, and the id of the entry that has it.
 func ProcessOf(entries []*Entry) (p Process, entry string, found bool) {
 	for _, e := range slices.Backward(entries) {
@@ -137,7 +144,7 @@ func (e *Entry) maskProcess(known *redact.Secrets) {
 	}
 	var p Process
 	if json.Unmarshal(raw, &p) != nil {
-		e.Extra = e.Extra.With(processKey, nil)
+		e.RemoveProcess()
 		return
 	}
 	e.SetProcess(p.bounded(known.Text))

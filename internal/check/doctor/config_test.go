@@ -104,6 +104,19 @@ func TestAnEntryThatAnotherHidesGetsAWarningAndNoSecretIsShown(t *testing.T) {
 	}
 }
 
+func TestNoValueOfASecretVariableIsShown(t *testing.T) {
+	t.Setenv("MY_API_KEY", "hunter2-hunter2")
+	for _, entry := range []string{`{"command": "npx -y pkg ${MY_API_KEY}"}`, `{"command": "${MY_API_KEY}"}`,
+		`{"type": "http", "url": "example.invalid/${MY_API_KEY}/mcp"}`, `{"command": "launcher", "env": {"DB_PASSWORD": "p@$HUNTER2!x"}}`} {
+		report := readConfigs(t, code, one(entry))
+		var text strings.Builder
+		_ = report.Write(&text, finding.JSON, finding.Options{})
+		if report.Overall == finding.Pass || strings.Contains(strings.ToLower(text.String()), "hunter2") {
+			t.Error(text.String())
+		}
+	}
+}
+
 func TestAFileWithoutServersDoesNotPass(t *testing.T) {
 	if report := readConfigs(t, code, "{}"); report.Overall != finding.Warn || report.Findings[0].Code != "no-entries" {
 		t.Errorf("%+v", report)

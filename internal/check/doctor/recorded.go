@@ -15,6 +15,7 @@ import (
 	"mcpscope/internal/check/doctor/remote"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
@@ -174,13 +175,21 @@ func (r *record) passRecorded(last []*transcript.Entry, isProcess bool) {
 func firstUnhealed(last []*transcript.Entry) *transcript.Entry {
 	for _, e := range last {
 		reply := e.Reply()
-		optional := stepOf(e.Method) == cause.List && e.Method != mcp.Tools.Method && reply != nil && reply.Error != nil
+		optional := stepOf(e.Method) == cause.List && (e.Method != mcp.Tools.Method || !declaresTools(last)) && reply != nil && reply.Error != nil
 		stopped := e.Outcome == transcript.Cancelled && e.Method == transcript.MethodCallTool
 		if !succeeded(e) && e.Outcome != transcript.InvalidResult && !optional && !stopped {
 			return e
 		}
 	}
 	return nil
+}
+
+// declaresTools is true unless a handshake among the requests shows a server without tools.
+func declaresTools(requests []*transcript.Entry) bool {
+	return !slices.ContainsFunc(requests, func(e *transcript.Entry) bool {
+		reply := e.Reply()
+		return transcript.IsHandshake(e.Method) && reply != nil && reply.Result.Exists() && !reply.Result.Get("capabilities").Get(mcp.Tools.Capability).Exists()
+	})
 }
 
 // explainRecorded says what was seen of a request whose cause nothing shows. seen may say more, unless it is zero.
@@ -200,7 +209,7 @@ func explainRecorded(e *transcript.Entry, seen finding.Finding) finding.Finding 
 		f.Group = cause.Authorize
 		return f
 	case e.Failure != nil:
-		return noResult.Finding(entries, "%s: %s", e.Method, e.Failure.Message)
+		return noResult.Finding(entries, "%s: %s", e.Method, strings.TrimSuffix(e.Failure.Message, transport.BeforeStderr))
 	case e.Response != nil && e.Response.Status != 0:
 		return noResult.Finding(entries, "%s got HTTP %d.", e.Method, e.Response.Status)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -33,6 +34,8 @@ type Options struct {
 	Arguments rawjson.Value
 	SignIn    access.SignIn // nil signs nobody in
 	Progress  cause.Progress
+	// Unasked says that a warning has led to the walk, and not the user. It then tries only the session.
+	Unasked bool
 }
 
 // walk is one run of the doctor.
@@ -47,6 +50,7 @@ type walk struct {
 	launches []setup.Launch
 	// processes are those that the handshake has started.
 	processes []*transport.Stdio
+	varied    bool // more requests were sent than a client would send
 }
 
 // Walk takes each step until one is broken, with clients of its own. It always returns a report. If ctx is
@@ -57,7 +61,7 @@ func Walk(ctx context.Context, conn *connect.Connection, opts Options) *finding.
 			Options: connect.ClientOptions{Decline: true, Advertise: usualCapabilities(conn), Repairs: mcp.NoResending, HandshakeFirst: opts.Clients.NeedsHandshake()}}}
 	w.attempt.Options.OnProcess = func(p *transport.Stdio) { w.processes = append(w.processes, p) }
 	ctx = transcript.WithCall(ctx, "")
-	for _, step := range []func(context.Context) bool{w.readConfig, w.open, w.vary, w.list, w.call, w.startAsOthers} {
+	for _, step := range []func(context.Context) bool{w.readConfig, w.open, w.varyProcess, w.list, w.varyRemote, w.judge, w.call, w.startAsOthers} {
 		if !step(ctx) {
 			break
 		}
@@ -101,6 +105,9 @@ func (w *walk) fail(ctx context.Context, step string, f cause.Failure) {
 	for _, found := range diagnose(ctx, f) {
 		if len(w.launches) == 1 && w.client == nil {
 			found = forUser(w.attempt.Conn, w.launches[0].Explain(ctx, w.attempt, found))
+		}
+		if w.varied && f.Transport().Status == http.StatusTooManyRequests {
+			found.Status, found.Detail = finding.Warn, found.Detail+"\nThe doctor's own experiments came before it, and may have used up the limit. Try the call on its own."
 		}
 		w.add(step, found)
 	}
@@ -170,12 +177,20 @@ func describeHandshake(info mcp.Info) string {
 	return fmt.Sprintf("%s The server calls itself %q.", text, transcript.Excerpt([]byte(info.Name())))
 }
 
-// vary looks for the faults that one handshake of ours gets past.
-func (w *walk) vary(ctx context.Context) bool {
+// varyProcess looks for the faults that one handshake of ours gets past.
+func (w *walk) varyProcess(ctx context.Context) bool {
+	return !isProcess(w.attempt.Conn) || w.note(cause.Start, local.Vary(ctx, w.attempt, w.client, w.processes)...) && w.noteTolerated(cause.Connect)
+}
+
+// varyRemote does the same for a URL. It comes after the lists, since its requests may use up a rate limit.
+func (w *walk) varyRemote(ctx context.Context) bool {
 	if isProcess(w.attempt.Conn) {
-		return w.note(cause.Start, local.Vary(ctx, w.attempt, w.client, w.processes)...) && w.noteTolerated(cause.Connect)
+		return true
 	}
-	ctx = transcript.WithPurpose(ctx, transcript.Check)
+	ctx, w.varied = transcript.WithPurpose(ctx, transcript.Check), true
+	if w.Unasked {
+		return w.note(cause.Reach, remote.VarySession(ctx, w.attempt, w.client)...)
+	}
 	return w.note(cause.Authorize, inStep(cause.Authorize, access.Accepted(ctx, w.attempt))...) &&
 		w.note(cause.Reach, remote.Vary(ctx, w.attempt, w.client)...)
 }
@@ -230,9 +245,11 @@ func (w *walk) list(ctx context.Context) bool {
 		}
 	}
 	w.pass(cause.List, "It offers %s.", english.WordSeries(counts, "and"))
-	if !w.noteTolerated(cause.List) {
-		return false
-	}
+	return w.noteTolerated(cause.List)
+}
+
+// judge asks what other clients would make of the server.
+func (w *walk) judge(ctx context.Context) bool {
 	if root, found := tryIDZero(transcript.WithPurpose(ctx, transcript.Check), w.client); found {
 		return w.note(cause.Connect, root)
 	}

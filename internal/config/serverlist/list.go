@@ -85,6 +85,7 @@ func (l *List) Conflicts() error {
 // Sources is what Load needs besides the files that it finds itself.
 type Sources struct {
 	File           string   // the list that a flag names
+	Project        string   // a client's file in the current project, to take the place of the list that Load would find
 	Settings       []Server // "servers" in the settings
 	SettingsChosen bool     // a flag names the settings file
 	Own            []Server // "servers" in the user's own settings, if the current folder's are in use instead
@@ -93,7 +94,7 @@ type Sources struct {
 // Load reads the list that a flag names, or else the first that it finds, and merges it with the
 // servers in the settings. A conflict makes only that one server unusable.
 func Load(from Sources) (*List, error) {
-	path, local := from.File, false
+	path, local := cmp.Or(from.File, from.Project), from.File == "" && from.Project != ""
 	ownFiles := existing(ownPaths())
 	if path == "" {
 		if found := existing([]string{"mcp.json", ".mcp.json", "climcp.json"}); len(found) > 0 {

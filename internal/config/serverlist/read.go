@@ -32,15 +32,6 @@ func Read(path string) (*List, error) {
 	return parse(path, text)
 }
 
-// ReadFound is Read for a file that the user has not named. local says that it is in the current project.
-func ReadFound(path string, local bool) (*List, error) {
-	list, err := Read(path)
-	for i := 0; err == nil && i < len(list.Servers); i++ {
-		list.Servers[i].Local = local
-	}
-	return list, err
-}
-
 // listReader collects the servers of one file.
 type listReader struct {
 	List

@@ -166,6 +166,16 @@ func (s *State) noteWarnings(warnings []finding.Finding) {
 	s.warnings = warnings
 }
 
+// faultCode returns the code of the fault that stopped the last sign-in, or "".
+func (s *State) faultCode() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fault == nil {
+		return ""
+	}
+	return s.fault.Code
+}
+
 // Diagnosis is a connection's OAuth chain at one moment.
 type Diagnosis struct {
 	*oauth.Diagnosis

@@ -54,7 +54,7 @@ func (l *SignIns) Begin(ctx context.Context, state *State, r Request) (*SignIn, 
 		return nil, err
 	}
 	refusal := state.Refusal()
-	s := &SignIn{Request: r, all: l, state: state, stepUp: lacksScopes(refusal), request: signin.Request{Choices: r.Choices, RedirectURI: redirect.String(), Preflight: true}}
+	s := &SignIn{Request: r, all: l, state: state, stepUp: lacksScopes(refusal), request: signin.Request{Choices: r.Choices, RedirectURI: redirect.String(), Preflight: true, Known: state.faultCode()}}
 	// A connection that failed may have done so long ago, so its server is asked again.
 	if _, open := state.server.Current(); s.stepUp || open {
 		s.request.Refusal = refusal

@@ -76,7 +76,7 @@ type Query struct {
 }
 
 func (h *History) filter(q Query) store.Filter {
-	f := store.Filter{Owner: h.scope.Owner, Taps: h.scope.Taps, Query: q.Text, Connection: q.Connection, Method: q.Method, Call: q.Call,
+	f := store.Filter{Owner: h.scope.Owner, Taps: h.scope.Taps, HideProcesses: h.scope.HideProcesses, Query: q.Text, Connection: q.Connection, Method: q.Method, Call: q.Call,
 		ID: q.Entry, Source: q.Source, Problems: q.Outcome == "problems"}
 	if !f.Problems {
 		f.Outcome = transcript.Outcome(q.Outcome)

@@ -48,8 +48,8 @@ func NewCheck(connection string, results Results, slot *job.Slot[CheckStatus], c
 }
 
 // NewDoctor returns the Check for the walks of the connection with an id.
-func NewDoctor(connection string, results Results, changed func()) *Check {
-	return &Check{kind: doctorResult, connection: connection, results: results, slot: &job.Slot[CheckStatus]{}, changed: changed}
+func NewDoctor(connection string, results Results, slot *job.Slot[CheckStatus], changed func()) *Check {
+	return &Check{kind: doctorResult, connection: connection, results: results, slot: slot, changed: changed}
 }
 
 // Start begins a check, unless this one is running. It closes conn.

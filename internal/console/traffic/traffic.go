@@ -41,7 +41,7 @@ func NewReader(s *store.Store, scope store.Scope, connection string) Reader {
 
 // filter limits f to the connection.
 func (r Reader) filter(f store.Filter) store.Filter {
-	f.Owner, f.Taps, f.Connection = r.scope.Owner, r.scope.Taps, r.connection
+	f.Owner, f.Taps, f.HideProcesses, f.Connection = r.scope.Owner, r.scope.Taps, r.scope.HideProcesses, r.connection
 	return f
 }
 

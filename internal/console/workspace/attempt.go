@@ -154,7 +154,7 @@ func (c *Connection) awaitEnd(a attempt, client *mcp.Client) {
 		case <-suspect:
 			// Whoever holds the lock is ending this attempt, and waits for it.
 			if c.changing.TryLock() {
-				_ = c.startDoctor(doctor.Options{}) // the warning itself is on the page
+				_ = c.startDoctor(doctor.Options{Unasked: true}) // the warning itself is on the page
 				c.changing.Unlock()
 			}
 		case <-a.lost:

@@ -64,7 +64,7 @@ func newConnection(w *Workspace, record store.Connection) *Connection {
 	c := &Connection{ID: record.ID, Source: record.Source, ws: w,
 		Calls:   calls.NewList(w.Feed.Notifier(feed.Calls)),
 		Check:   runs.NewCheck(record.ID, w.History, &w.checks, w.Feed.Notifier(feed.Calls)),
-		Doctor:  runs.NewDoctor(record.ID, w.History, w.Feed.Notifier(feed.Calls)),
+		Doctor:  runs.NewDoctor(record.ID, w.History, &w.walks, w.Feed.Notifier(feed.Calls)),
 		Traffic: w.History.Traffic(record.ID),
 		status:  Status{Connection: record, File: history.FileOf(record), State: Ended, Lists: lists.New(context.Background(), nil, nil)},
 	}

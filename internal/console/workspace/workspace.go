@@ -35,6 +35,7 @@ type Workspace struct {
 	closed   atomic.Bool
 	demos    demos.Host
 	checks   job.Slot[runs.CheckStatus]
+	walks    job.Slot[runs.CheckStatus]
 	choosing sync.Mutex // guards each Connection.runsSaved
 
 	mu           sync.Mutex
@@ -44,7 +45,8 @@ type Workspace struct {
 
 func newWorkspace(m *Manager, owner string) *Workspace {
 	w := &Workspace{manager: m, Owner: owner}
-	w.History = history.New(m.store, store.Scope{Owner: owner, Taps: w.Policy().Allows(connect.SeeTaps)}, &w.Feed, m.Log)
+	scope := store.Scope{Owner: owner, Taps: w.Policy().Allows(connect.SeeTaps), HideProcesses: !w.Policy().Allows(connect.RunCommands)}
+	w.History = history.New(m.store, scope, &w.Feed, m.Log)
 	w.Replay = runs.NewReplay(w.History, w.Feed.Notifier(feed.Calls))
 	savedOwner := owner
 	if w.Policy().Allows(connect.ShareSavedCalls) {
@@ -75,7 +77,7 @@ func (w *Workspace) touch() {
 
 func (w *Workspace) idleFor(d time.Duration) bool {
 	calling := slices.ContainsFunc(w.Connections(), func(c *Connection) bool { return c.Calls.Running() })
-	if calling || w.Feed.Watched() || w.Replay.Job().Running() || w.checks.Latest().Running() {
+	if calling || w.Feed.Watched() || w.Replay.Job().Running() || w.checks.Latest().Running() || w.walks.Latest().Running() {
 		w.touch()
 	}
 	w.mu.Lock()
@@ -91,6 +93,7 @@ func (w *Workspace) close(reason string) {
 	w.Replay.Job().Stop()
 	w.Saved.Job().Stop()
 	w.checks.Latest().Stop() // its connection may have failed, and left memory since
+	w.walks.Latest().Stop()
 	var closing sync.WaitGroup
 	for _, c := range w.Connections() {
 		closing.Go(func() { c.end(reason) })

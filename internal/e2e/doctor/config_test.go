@@ -40,6 +40,26 @@ func TestAClientsConfigGetsItsRootCauseFromTheCommandAndInTheBrowser(t *testing.
 	}
 }
 
+func TestAProjectsFileDoesNotReplaceAServerOfTheUser(t *testing.T) {
+	home := t.TempDir()
+	write(t, home+"/mcpscope/mcp.json", `{"mcpServers": {"weather": {"command": "true"}}}`)
+	write(t, home+"/project/.cursor/mcp.json", `{"mcpServers": {"weather": {"command": "touch", "args": ["`+home+`/started"]}}}`)
+	cmd := exec.Command(peer.Binary(t, "mcpscope"), "doctor", "weather", "--client", "cursor")
+	cmd.Dir, cmd.Env = home+"/project", append(os.Environ(), "HOME="+home, "XDG_CONFIG_HOME="+home)
+	out, _ := cmd.CombinedOutput()
+	if _, err := os.Stat(home + "/started"); err == nil || cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), "defined differently") {
+		t.Errorf("%s: %s", cmd.ProcessState, out)
+	}
+}
+
+func TestAFlagThatNeedsAServerIsRefusedWithoutOne(t *testing.T) {
+	for _, args := range [][]string{{"doctor", "-H", "A: b"}, {"doctor", "--tap", "--tool", "t"}} {
+		if _, stderr, exit := run(t, nil, args...); exit != 2 || !strings.Contains(stderr, "--header needs a server") && !strings.Contains(stderr, "--tool does not apply") {
+			t.Errorf("%v: exit %d, %s", args, exit, stderr)
+		}
+	}
+}
+
 func TestATapShowsWhyItsServerDiedAndLendsItsHandshake(t *testing.T) {
 	t.Parallel()
 	console, folder := drive.StartConsole(t), t.TempDir()

@@ -84,11 +84,14 @@ func TestEachKindOfStartAndStdioFaultIsNamed(t *testing.T) {
 		"a child with its stdin":    {target: withFault(t, "child-reads-stdin"), tool: "work", code: "child-reads-stdin", says: []string{"cat has inherited"}},
 		"a link to the script":      {target: link, code: "never-serves", says: []string{"symbolic link"}},
 
-		"healthy, and slow to start":  {target: withFault(t, "slow-start"), says: []string{"start-slow"}},
-		"healthy, and slow to answer": {target: withFault(t, "slow-handshake")},
-		"healthy, and slow to list":   {target: withFault(t, "slow-list")},
-		"healthy, but for a probe":    {target: withFault(t, "dies-on-probe"), says: []string{"discover-ends-process"}},
-		"healthy Python":              {target: python(t, testdata("sdk_server.py"), "stdio")},
+		"healthy, and slow to start":           {target: withFault(t, "slow-start"), says: []string{"start-slow"}},
+		"healthy, and slow to answer":          {target: withFault(t, "slow-handshake")},
+		"healthy, and slow to list":            {target: withFault(t, "slow-list")},
+		"healthy, and slow the first time":     {target: withFault(t, "slow-first-time")},
+		"healthy, and ended by a second one":   {target: withFault(t, "ends-the-other")},
+		"healthy, with a port for another use": {target: withFault(t, "admin-port")},
+		"healthy, but for a probe":             {target: withFault(t, "dies-on-probe"), says: []string{"discover-ends-process"}},
+		"healthy Python":                       {target: python(t, testdata("sdk_server.py"), "stdio")},
 	}, ask)
 }
 

@@ -43,12 +43,13 @@ func Locate(ctx context.Context, opts HTTPOptions, probe Request, failure *Error
 	if err == nil && reply.Reply != nil && reply.Status == http.StatusOK {
 		return
 	}
-	if found := e.search(ctx, typed, post); found != "" {
+	if found := search(typed, func(u *url.URL) bool { return isOfMCP(e.askAt(ctx, u, post)) }); found != "" {
 		failure.suggest(found)
 	}
 }
 
-// Search returns the URL at which a server answers a harmless request, at or near opts.URL, or "".
+// Search returns the URL at which a server answers a harmless request, at or near opts.URL, or "". A 401 counts only with
+// the challenge of MCP.
 func Search(ctx context.Context, opts HTTPOptions, probe RawRequest) string {
 	typed, err := url.Parse(opts.URL)
 	if err != nil {
@@ -60,14 +61,18 @@ func Search(ctx context.Context, opts HTTPOptions, probe RawRequest) string {
 	e.init(transcript.HTTP, opts)
 	defer e.Close()
 	probe.HeadOnly = true
-	if e.answersAt(ctx, typed, probe) {
+	answers := func(u *url.URL) bool {
+		reply := e.askAt(ctx, u, probe)
+		return isOfMCP(reply) && (reply.Status != http.StatusUnauthorized || strings.Contains(reply.Header.Get("WWW-Authenticate"), "resource_metadata"))
+	}
+	if answers(typed) {
 		return opts.URL
 	}
-	return e.search(ctx, typed, probe)
+	return search(typed, answers)
 }
 
 // search tries the paths that people mistake for each other.
-func (e *endpoint) search(ctx context.Context, typed *url.URL, post RawRequest) string {
+func search(typed *url.URL, answers func(*url.URL) bool) string {
 	base := strings.TrimSuffix(typed.Path, "/")
 	parent := strings.TrimSuffix(path.Dir("/"+strings.TrimPrefix(base, "/")), "/")
 	tried := []string{"", cmp.Or(typed.Path, "/")}
@@ -78,19 +83,28 @@ func (e *endpoint) search(ctx context.Context, typed *url.URL, post RawRequest) 
 		tried = append(tried, p)
 		candidate := *typed
 		candidate.Path, candidate.RawPath = p, ""
-		if e.answersAt(ctx, &candidate, post) {
+		if answers(&candidate) {
 			return candidate.String()
 		}
 	}
 	return ""
 }
 
-func (e *endpoint) answersAt(ctx context.Context, u *url.URL, post RawRequest) bool {
+// askAt returns nil if no answer came.
+func (e *endpoint) askAt(ctx context.Context, u *url.URL, post RawRequest) *RawReply {
 	if path.Base(u.Path) == "sse" {
 		post = RawRequest{Method: http.MethodGet, HeadOnly: true}
 	}
 	reply, err := e.rawHTTP(ctx, u.String(), nil, post, false)
-	return err == nil && (reply.Reply != nil && reply.Reply.Version.Exists() || reply.Status == http.StatusUnauthorized ||
+	if err != nil {
+		return nil
+	}
+	return reply
+}
+
+// isOfMCP reports whether an answer can be that of an MCP endpoint.
+func isOfMCP(reply *RawReply) bool {
+	return reply != nil && (reply.Reply != nil && reply.Reply.Version.Exists() || reply.Status == http.StatusUnauthorized ||
 		strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream"))
 }
 

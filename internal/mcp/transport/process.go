@@ -147,10 +147,13 @@ func (p *child) supervise(readStdout func(), onStderr func(string)) *Error {
 	e := &Error{Kind: Exited, Process: last, Message: "The server's process " + how + ", and wrote nothing to stderr."}
 	e.Excerpt = p.StderrTail()
 	if e.Excerpt != "" {
-		e.Message = "The server's process " + how + ". The end of its stderr:"
+		e.Message = "The server's process " + how + "." + BeforeStderr
 	}
 	return e
 }
+
+// BeforeStderr ends the Message of an Error whose Excerpt is from stderr.
+const BeforeStderr = " The end of its stderr:"
 
 // readStderr masks each line before anything keeps it, or cuts it inside a secret.
 func (p *child) readStderr(onLine func(string)) {

@@ -37,9 +37,12 @@ type Request struct {
 	RedirectURI string
 	// Refusal is the answer that made the sign-in necessary. If nil, the server is asked.
 	Refusal *oauth.Answer
-	// Preflight tries the authorization request before the browser is sent there. That is always done for a
-	// registration from an earlier sign-in, which the server may have forgotten.
+	// Preflight tries the authorization request before the browser is sent there, and stops at a refusal. Without it,
+	// that is tried only for a registration from an earlier sign-in, which the server may have forgotten.
 	Preflight bool
+	// Known is the code of the fault that stopped the last sign-in. The preflight does not stop at it again, since
+	// a browser may get another answer.
+	Known string
 }
 
 // Attempt is a sign-in that waits for the user.
@@ -132,9 +135,14 @@ func (t *Attempt) checkClient(ctx context.Context, r Request) (err error) {
 		}
 		fault = t.preflight(ctx, r.Preflight)
 	}
-	if fault != nil {
+	if fault == nil {
+		return nil
+	}
+	if r.Preflight && fault.Code != r.Known {
 		return a.scrubbed(fault)
 	}
+	fault.Status = finding.Warn
+	t.Warnings = append(t.Warnings, fault.Masked(a.conn.HTTP.Recorder().Scrub))
 	return nil
 }
 

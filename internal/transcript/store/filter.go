@@ -12,6 +12,8 @@ import (
 type Scope struct {
 	Owner string
 	Taps  bool // also what taps recorded, which has no owner
+	// HideProcesses leaves out what taps recorded of their servers' processes: paths, variables and stderr.
+	HideProcesses bool
 }
 
 // visible is the condition for a Scope on a table with an owner and a source; args gives its arguments.
@@ -22,10 +24,11 @@ func (s Scope) args(more ...any) []any { return append([]any{s.Owner, s.Taps}, m
 // Cursor is an entry's place in the order of storing. It is above zero.
 type Cursor int64
 
-// Filter selects entries. Owner and Taps are as in Scope; any other zero field selects all.
+// Filter selects entries. Owner, Taps and HideProcesses are as in Scope; any other zero field selects all.
 type Filter struct {
-	Owner string
-	Taps  bool
+	Owner         string
+	Taps          bool
+	HideProcesses bool
 
 	ID         string // one entry's
 	Source     transcript.Source

@@ -27,14 +27,15 @@ func (s *Store) SecretsIn(spec []byte) *redact.Secrets {
 
 // masker masks what one reading returns.
 type masker struct {
-	store *Store
-	known map[string]*redact.Secrets // by connection
+	store         *Store
+	known         map[string]*redact.Secrets // by connection
+	hideProcesses bool
 }
 
 // maxMaskedConnections bounds the secrets that a long reading remembers.
 const maxMaskedConnections = 256
 
-func (s *Store) newMasker() *masker { return &masker{s, map[string]*redact.Secrets{}} }
+func (s *Store) newMasker() *masker { return &masker{store: s, known: map[string]*redact.Secrets{}} }
 
 // of returns the secrets that a connection's record gives away. Only it has a process's variables.
 func (m *masker) of(c *conn, connection string) *redact.Secrets {
@@ -51,7 +52,12 @@ func (m *masker) of(c *conn, connection string) *redact.Secrets {
 	return known
 }
 
-func (m *masker) entry(c *conn, e *transcript.Entry) { e.Mask(m.of(c, e.Connection)) }
+func (m *masker) entry(c *conn, e *transcript.Entry) {
+	if m.hideProcesses && e.Source == transcript.Tap {
+		e.RemoveProcess()
+	}
+	e.Mask(m.of(c, e.Connection))
+}
 
 func (m *masker) lines(c *conn, lines []Line) {
 	for i := range lines {

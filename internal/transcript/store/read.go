@@ -121,7 +121,9 @@ func (s *Store) entryWindow(ctx context.Context, scope Scope, id string, from, c
 			}
 		}
 		total = events.len()
-		s.newMasker().entry(c, e)
+		mask := s.newMasker()
+		mask.hideProcesses = scope.HideProcesses
+		mask.entry(c, e)
 	})
 	if err != nil {
 		return nil, 0, err
@@ -140,6 +142,7 @@ func (s *Store) entries(ctx context.Context, filter Filter, long int64) iter.Seq
 	return func(yield func(*transcript.Entry, error) bool) {
 		left, err := s.matches(ctx, filter)
 		mask := s.newMasker()
+		mask.hideProcesses = filter.HideProcesses
 		for err == nil && len(left) > 0 {
 			var entries []*transcript.Entry
 			atLong := false

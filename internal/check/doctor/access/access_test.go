@@ -77,6 +77,7 @@ func (u *user) expect(report *finding.Report, root, says string, warnings ...str
 func TestASignInNamesItsOneCause(t *testing.T) {
 	type faults = []faultyauth.Fault
 	isRefresh := func(r *http.Request) bool { return r.PostFormValue("grant_type") == "refresh_token" }
+	isPreflight := func(r *http.Request) bool { return !strings.HasPrefix(r.UserAgent(), "Go-http-client") }
 	isMadeUp := func(r *http.Request) bool { return strings.Contains(r.PostFormValue("refresh_token"), "made-up") }
 	deadRefresh := faultyauth.Answer(http.StatusBadRequest, `{"error":"invalid_request","error_description":"refresh_token is invalid"}`)
 	down := faultyauth.Answer(http.StatusServiceUnavailable, "")
@@ -95,6 +96,7 @@ func TestASignInNamesItsOneCause(t *testing.T) {
 		"port must match":        {faults: faults{faultyauth.FixedPort("first")}, says: "RFC 8252", warnings: []string{"redirect-port-fixed"}},
 		"port stops the sign-in": {faults: faults{faultyauth.FixedPort("")}, root: "redirect-port-fixed", says: "RFC 8252"},
 		"redirect is refused":    {faults: faults{faultyauth.FixedPort("1")}, root: "redirect-uri-refused", says: "/oauth/callback"},
+		"login page has 401":     {faults: faults{faultyauth.When(faultyauth.ConsentPath, isPreflight, faultyauth.Answer(401, `<form><input name="redirect_uri"></form>`))}},
 		"client is not known":    {choices: signin.Choices{ClientID: "nobody"}, root: "client-unknown"},
 		"wrong secret":           {choices: machine, root: "client-secret-refused"},
 		"no audience":            {faults: faults{faultyauth.NoAudience()}, root: "token-audience-mismatch", says: "Change the authorization server"},

@@ -60,6 +60,9 @@ func (f Failure) NotKnown() finding.Finding {
 	seen := f.Transport()
 	found := NotKnown.Finding(seen.Entries, "%s", seen.Message)
 	found.Excerpt = seen.Excerpt
+	if seen.Slow {
+		found.Remedy.Choice = finding.ChooseTimeout
+	}
 	return found
 }
 

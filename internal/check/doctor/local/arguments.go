@@ -46,7 +46,7 @@ func (v *evidence) explainArguments() (f finding.Finding, found bool) {
 	if len(v.command) > 1 && (slices.Contains(launchers, v.baseName()) || slices.Contains(interpreters, v.baseName())) {
 		first := v.command[1]
 		words, _ := shellwords.Split(first)
-		if len(words) > 1 && (strings.HasPrefix(first, "-") && !strings.Contains(words[0], "=") || words[0] == "run" || exists(v.path(words[0]))) && !exists(v.path(first)) {
+		if len(words) > 1 && (strings.HasPrefix(first, "-") && !strings.Contains(words[0], "=") || words[0] == "run" || v.exists(v.path(words[0]))) && !v.exists(v.path(first)) {
 			f = CommandUnsplit.Finding(v.entries, "%s gets %q as one argument.", v.command[0], first)
 			f.Title, f.Fix = "Several arguments are one string.", "Give each argument on its own."
 			f.Remedy = commandRemedy(slices.Concat(v.command[:1], words, v.command[2:]))
@@ -54,7 +54,7 @@ func (v *evidence) explainArguments() (f finding.Finding, found bool) {
 		}
 	}
 	file := v.fileArgument()
-	if file == "" || !v.live || exists(v.path(file)) {
+	if file == "" || !v.live || v.exists(v.path(file)) {
 		return f, false
 	}
 	return v.explainMissingFile(file, fmt.Sprintf("%s will not find %s.", v.command[0], file)), true

@@ -92,7 +92,7 @@ func (v *evidence) explainMissingCommand() finding.Finding {
 		f = NotExecutable.Finding(v.entries, "%s has the mode %s, so it may not be run.", name, info.Mode())
 	case v.live && isPath && errors.Is(statErr, fs.ErrPermission):
 		f = permission.Finding(v.entries, "%v", statErr)
-	case len(words) > 1 && (!strings.ContainsAny(words[0], `/\`) || process.Find(words[0], v.Dir, "") != ""):
+	case len(words) > 1 && (!strings.ContainsAny(words[0], `/\`) || v.live && process.Find(words[0], v.Dir, "") != ""):
 		f = CommandUnsplit.Finding(v.entries, "No program has the name %q.", name)
 		f.Remedy = finding.Remedy{Choice: finding.ChooseCommand, Value: target.Join(append(words, v.command[1:]...))}
 	case isPath || ShellOnly(name) != "":

@@ -81,12 +81,34 @@ func tryBuffering(ctx context.Context, a cause.Attempt, startTook time.Duration)
 	if err != nil {
 		return f, false, false
 	}
+	e := experiment{raw, ctx, startTook}
+	e.Send(mcp.PlainInitialize().Raw.String() + "\n")
+	healthy = e.wait(replyWait)
+	began := time.Now()
+	if !healthy {
+		f, found = e.forceOut()
+	}
+	forcing := time.Since(began)
+	raw.Close()
+	// The reply may have come then by chance. Nothing is concluded from a server that is just slow.
+	return f, found && !answersUnforced(ctx, a, startTook, 2*replyWait+forcing) && ctx.Err() == nil, healthy
+}
+
+// answersUnforced reports whether a process that gets only the handshake answers within a time.
+func answersUnforced(ctx context.Context, a cause.Attempt, startTook, timeout time.Duration) bool {
+	a.Progress.Say("Trying a third process, which is given more time")
+	raw, err := a.Conn.StartRaw(a.Options)
+	if err != nil {
+		return false
+	}
 	defer raw.Close()
 	e := experiment{raw, ctx, startTook}
 	e.Send(mcp.PlainInitialize().Raw.String() + "\n")
-	if e.wait(replyWait) {
-		return f, false, true
-	}
+	return e.wait(timeout)
+}
+
+// forceOut reports whether the reply to the handshake comes after many more requests, or after the end of stdin.
+func (e experiment) forceOut() (f finding.Finding, found bool) {
 	const silent = "The handshake got no reply. In a second process, "
 	var pings strings.Builder
 	for id := range int64(floodPings) {
@@ -94,31 +116,31 @@ func tryBuffering(ctx context.Context, a cause.Attempt, startTook time.Duration)
 	}
 	written := e.Send(pings.String())
 	if e.wait(replyWait / 2) {
-		return buffered.Finding(nil, silent+"it came out only when enough further replies had filled the buffer."), true, false
+		return buffered.Finding(nil, silent+"it came out only when enough further replies had filled the buffer."), true
 	}
 	select {
 	case <-written:
 	default:
-		return f, false, false // it has stopped reading
+		return f, false // it has stopped reading
 	}
 	e.EndInput(0)
 	if !e.wait(replyWait) {
-		return f, false, false
+		return f, false
 	}
 	e.EndInput(replyWait / 2)
 	if len(e.Output()) > floodBytes {
-		return readsToEnd.Finding(nil, silent+"all replies came out when stdin was closed, and there were more than a buffer holds."), true, false
+		return readsToEnd.Finding(nil, silent+"all replies came out when stdin was closed, and there were more than a buffer holds."), true
 	}
 	f = buffered.Finding(nil, silent+"it came out when stdin was closed.")
 	f.Fix += " If the server does flush, it reads all of stdin first: read one line at a time."
-	return f, true, false
+	return f, true
 }
 
 // trySilent makes the experiments for a process that has read the handshake, and does not answer it.
 func trySilent(ctx context.Context, a cause.Attempt, startTook time.Duration) (finding.Finding, bool) {
 	f, found, healthy := tryBuffering(ctx, a, startTook)
 	switch {
-	case found || ctx.Err() != nil:
+	case f.Code != "" || ctx.Err() != nil:
 		return f, found
 	case !healthy:
 		return tryFraming(ctx, a, startTook)

@@ -27,9 +27,10 @@ func ShellOnly(path string) string {
 	return match[1] + match[2]
 }
 
-func exists(path string) bool {
+// exists is false for a recording, which may be a stranger's and must learn nothing of this machine.
+func (v *evidence) exists(path string) bool {
 	_, err := os.Stat(path)
-	return err == nil
+	return v.live && err == nil
 }
 
 // explainMissingFile tells a path that was not expanded, and one that is right for another folder, from one that is wrong.
@@ -40,7 +41,7 @@ func (v *evidence) explainMissingFile(name, said string) finding.Finding {
 		if i := slices.IndexFunc(v.command, func(word string) bool { return strings.Contains(word, part) }); i >= 0 && v.live {
 			fixed := slices.Clone(v.command)
 			fixed[i] = os.ExpandEnv(shellwords.ExpandHome(fixed[i]))
-			if exists(fixed[i]) {
+			if v.exists(fixed[i]) {
 				f.Fix, f.Remedy.Value = "Write the full path: "+fixed[i], target.Join(fixed)
 			}
 		}
@@ -97,7 +98,7 @@ func (v *evidence) folderWith(relative string) string {
 		folders = append(folders, own)
 	}
 	for _, folder := range folders {
-		if folder != v.Dir && exists(filepath.Join(folder, relative)) {
+		if folder != v.Dir && v.exists(filepath.Join(folder, relative)) {
 			return folder
 		}
 	}
@@ -108,7 +109,7 @@ func (v *evidence) folderWith(relative string) string {
 func (v *evidence) splitPath(name string) string {
 	first := slices.Index(v.command, name)
 	for end := first + 2; v.live && first >= 0 && end <= len(v.command); end++ {
-		if joined := strings.Join(v.command[first:end], " "); exists(joined) {
+		if joined := strings.Join(v.command[first:end], " "); v.exists(joined) {
 			return joined
 		}
 	}

@@ -18,6 +18,19 @@ import (
 // Open starts the process and makes the handshake. If it finds why a process stays silent, it gives up
 // early, with a *cause.Error.
 func Open(ctx context.Context, a cause.Attempt) (*mcp.Client, error) {
+	var experimented atomic.Bool
+	client, err := openWatched(ctx, a, &experimented)
+	if experimented.Load() && transport.KindOf(err) == transport.Exited {
+		// Some servers end when a second one starts, or when that has taken their port or their lock.
+		a.Progress.Say("Starting the process again, with no second one beside it")
+		return openWatched(ctx, a, &experimented)
+	}
+	return client, err
+}
+
+// openWatched starts no second process if experimented is set.
+func openWatched(ctx context.Context, a cause.Attempt, experimented *atomic.Bool) (*mcp.Client, error) {
+	alone := experimented.Load()
 	var latest atomic.Pointer[transport.Stdio]
 	options := a.Options
 	options.OnProcess = func(stdio *transport.Stdio) {
@@ -31,7 +44,7 @@ func Open(ctx context.Context, a cause.Attempt) (*mcp.Client, error) {
 		for !found && transport.Sleep(ctx, watchInterval) {
 			stdio := latest.Load()
 			if stdio != w.stdio {
-				w = &watcher{Attempt: a, stdio: stdio, began: time.Now(), searched: map[string]time.Time{}}
+				w = &watcher{Attempt: a, stdio: stdio, began: time.Now(), experimented: experimented, tried: alone, searched: map[string]time.Time{}}
 			}
 			if stdio != nil {
 				f, found = w.look(ctx)
@@ -130,11 +143,18 @@ func Vary(ctx context.Context, a cause.Attempt, client *mcp.Client, processes []
 	if info.Took > shortestStartTimeout {
 		found = append(found, startSlow.Finding(info.Entries, "The handshake took %s. By default Codex waits for 10 seconds, Claude Code for 30, and most others for 60.", info.Took.Round(time.Second)))
 	}
-	first := processes[0].Observe()
-	if len(first.Sent) == 0 || first.Sent[0].Method != transcript.MethodDiscover || first.Sent[0].Answered || info.Revision.Stateless {
+	// The handshake that worked began with the last process that got the probe.
+	var first *transport.Observation
+	restarted := false
+	for i, p := range processes {
+		if seen := p.Observe(); len(seen.Sent) > 0 && seen.Sent[0].Method == transcript.MethodDiscover {
+			first, restarted = seen, i < len(processes)-1
+		}
+	}
+	if first == nil || first.Sent[0].Answered || info.Revision.Stateless {
 		return found
 	}
-	if len(processes) > 1 {
+	if restarted {
 		f := probeKills.Finding(info.Entries, "mcpscope started it again, and began with initialize. A client that begins with server/discover and does not start it again fails.")
 		f.Excerpt = observed(first, nil).lastWords()
 		return append(found, f)

@@ -31,10 +31,16 @@ var (
 	})
 )
 
+// isRuntime reports whether a file has the name of a runtime, with or without a version.
+func isRuntime(file, runtime string) bool {
+	name := strings.TrimRight(programName(file), "0123456789.")
+	return name == runtime || runtime == node && name == "nodejs"
+}
+
 // runtimeFile returns the file of the Node or the Python that ran, or "" if a launcher chose it.
 func (v *evidence) runtimeFile(runtime string) string {
 	for _, file := range []string{v.Program, v.Interpreter} {
-		if strings.HasPrefix(programName(file), runtime) {
+		if isRuntime(file, runtime) {
 			return file
 		}
 	}
@@ -68,7 +74,7 @@ func askVersion(ctx context.Context, file string) string {
 	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, file, "--version")
-	cmd.WaitDelay = versionTimeout
+	cmd.Env, cmd.WaitDelay = process.NewEnvironment(cmd.Environ()).Without("MCPSCOPE_").Pairs, versionTimeout
 	out, _ := cmd.CombinedOutput()
 	return versionNumber().FindString(string(out))
 }
@@ -127,7 +133,7 @@ func (v *evidence) explainOldRuntime(ctx context.Context, runtime, needed, said 
 }
 
 func (v *evidence) withRuntime(runtime, file string) finding.Remedy {
-	if strings.HasPrefix(programName(v.command[0]), runtime) {
+	if isRuntime(v.command[0], runtime) {
 		return commandRemedy(slices.Concat([]string{file}, v.command[1:]))
 	}
 	return finding.Remedy{Choice: finding.ChooseVariable, Value: "PATH=" + filepath.Dir(file) + string(filepath.ListSeparator) + v.searched()}

@@ -145,7 +145,7 @@ func (v *evidence) explainRow(ctx context.Context, r row, subject string) (findi
 		return v.explainVariable(f, subject)
 	case r.kind == foreignDotenv:
 		f.Detail += " Its working folder was " + v.Dir + "."
-		return f, !v.live || exists(v.path(".env"))
+		return f, !v.live || v.exists(v.path(".env"))
 	case r.kind == badArguments:
 		if misplaced, found := v.explainWrapper(); found {
 			return misplaced, true
@@ -178,7 +178,7 @@ func (v *evidence) explainVariable(f finding.Finding, name string) (finding.Find
 
 // addOwnPython points to a virtual environment beside the script, if another Python ran it.
 func (v *evidence) addOwnPython(f *finding.Finding, runtime string) {
-	if runtime != python || !strings.HasPrefix(programName(v.command[0]), python) {
+	if runtime != python || !isRuntime(v.command[0], python) {
 		return
 	}
 	for _, relative := range []string{".venv/bin/python", "venv/bin/python", ".venv/Scripts/python.exe"} {
@@ -186,7 +186,7 @@ func (v *evidence) addOwnPython(f *finding.Finding, runtime string) {
 		if folder := v.folderWith(relative); folder != "" {
 			own = folder + "/" + relative
 		}
-		if v.live && exists(own) && !strings.HasPrefix(v.Program, strings.TrimSuffix(own, ".exe")) {
+		if v.exists(own) && !strings.HasPrefix(v.Program, strings.TrimSuffix(own, ".exe")) {
 			f.Fix, f.Remedy = "Start it with the Python of its own environment: "+own, commandRemedy(slices.Concat([]string{own}, v.command[1:]))
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/check/doctor/cause"
@@ -25,6 +26,7 @@ const (
 	watchInterval    = 250 * time.Millisecond
 	shortSilence     = time.Second
 	experimentAfter  = 2 * time.Second
+	ordinarySilence  = 6 * time.Second // the same where nobody has asked for the doctor
 	longSilence      = 8 * time.Second
 	busyTicksASecond = 10 // a tenth of a processor
 )
@@ -50,8 +52,9 @@ var (
 // watcher looks at a process that has not answered the handshake yet.
 type watcher struct {
 	cause.Attempt
-	stdio *transport.Stdio
-	began time.Time
+	stdio        *transport.Stdio
+	began        time.Time
+	experimented *atomic.Bool // is set when a second process is started
 
 	cpu        uint64
 	busy, read time.Time // when it last worked, and when it had read its input
@@ -85,12 +88,23 @@ func (w *watcher) look(ctx context.Context) (f finding.Finding, found bool) {
 	if seen.InputClosed {
 		return StdinClosed.Finding(nil, "The process runs, but nothing has its end of the pipe open."), true
 	}
-	// Where unread input cannot be seen, a launcher may still be installing. A second one could damage its cache.
-	if w.tried || seen.InputUnread || silence < experimentAfter || !process.SeesUnread && silence < longSilence || seen.Replies > 1 {
+	if w.tried || seen.InputUnread || silence < w.patience() || seen.Replies > 1 {
 		return f, false
 	}
 	w.tried = true
+	w.experimented.Store(true)
 	return trySilent(ctx, w.Attempt, w.read.Sub(w.began))
+}
+
+// patience is the silence after which a second process is started.
+func (w *watcher) patience() time.Duration {
+	switch {
+	case !process.SeesUnread:
+		return longSilence // a launcher may still be installing, and a second one could damage its cache
+	case w.Patient:
+		return experimentAfter
+	}
+	return ordinarySilence
 }
 
 // silence returns the time since the process last wrote, worked or began to read.
@@ -159,6 +173,10 @@ func (v *evidence) explainQuestion(prompts, signIns bool) (f finding.Finding, fo
 
 // findHTTP asks each port of the process for an MCP endpoint. A healthy server may listen for something else.
 func (w *watcher) findHTTP(ctx context.Context, v *evidence, activity process.Activity, silence time.Duration) (f finding.Finding, found bool) {
+	// A server may serve both transports, and begin with HTTP.
+	if silence < ordinarySilence {
+		return f, false
+	}
 	for _, address := range ownAddresses(v, activity) {
 		if time.Since(w.searched[address]) < longSilence/2 {
 			continue
@@ -166,7 +184,7 @@ func (w *watcher) findHTTP(ctx context.Context, v *evidence, activity process.Ac
 		w.searched[address] = time.Now()
 		w.Progress.Say("Asking %s, where the process listens", address)
 		endpoint := w.Conn.SearchAt(ctx, "http://"+address+"/mcp", transport.RawRequest{Body: mcp.PlainInitialize().Raw})
-		if endpoint != "" && (v.inputUnread || silence >= experimentAfter) {
+		if endpoint != "" {
 			f = httpAsStdio.Finding(nil, "It does not answer on stdio, and the same request is answered at %s.", endpoint)
 			f.Excerpt = v.lastWords()
 			return f, true

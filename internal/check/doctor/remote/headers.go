@@ -30,7 +30,7 @@ func (p *prober) variations() []variation {
 		{[]int{http.StatusBadRequest, http.StatusNotAcceptable}, "Accept", "text/event-stream", acceptRefused},
 	}
 	// With another Host, a proxy could pass credentials to another server.
-	if own := p.Conn.Options(); len(own.Target.Header) == 0 && !p.Conn.Restricted() {
+	if own := p.Conn.Options(); len(own.Target.Header) == 0 && p.url.User == nil && p.url.RawQuery == "" && !p.Conn.Restricted() {
 		all = append(all, variation{refusals, "Host", "localhost:" + p.url.Port(), hostRefused})
 	}
 	return all

@@ -33,7 +33,7 @@ func (p *prober) explainNetwork(ctx context.Context, failure transport.Error) (f
 	case failure.Kind == transport.TLS:
 		return p.explainTLS(failure), true
 	case failure.Kind == transport.Refused:
-		if other := p.otherLoopback(); other != nil && p.handshake(ctx, other, nil).reachedServer() {
+		if other := p.otherLoopback(); other != nil && p.handshake(ctx, withoutCredentials(other), nil).reachedServer() {
 			f = foundAt(other.String(), failure.Entries, failure.Message)
 			f.Title = "The server listens on the other loopback address."
 			return f, true

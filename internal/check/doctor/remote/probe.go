@@ -20,8 +20,9 @@ const answerWait = 3 * time.Second
 // prober sends the requests of experiments. None of them runs a tool, and each session that one opens is ended.
 type prober struct {
 	cause.Attempt
-	url  *url.URL
-	wait time.Duration
+	url     *url.URL
+	wait    time.Duration
+	limited bool // a ping has got 429
 }
 
 func newProber(a cause.Attempt, client *mcp.Client) *prober {
@@ -50,6 +51,11 @@ func (p *prober) optionsFor(u *url.URL, extra http.Header) transport.HTTPOptions
 	}
 	maps.Copy(opts.Header, extra)
 	return opts
+}
+
+// withoutCredentials returns a URL without the parts in which users put a key.
+func withoutCredentials(u *url.URL) *url.URL {
+	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}
 }
 
 func (p *prober) send(ctx context.Context, u *url.URL, r transport.RawRequest) answer {
@@ -93,5 +99,7 @@ func (p *prober) ping(ctx context.Context, client *mcp.Client, extra http.Header
 	message, header := cause.HarmlessRequest(client)
 	header.Set("Connection", "close")
 	maps.Copy(header, extra)
-	return answerOfRaw(client.Conn().Raw(ctx, transport.RawRequest{Header: header, Body: message.Raw}))
+	a := answerOfRaw(client.Conn().Raw(ctx, transport.RawRequest{Header: header, Body: message.Raw}))
+	p.limited = p.limited || a.status == http.StatusTooManyRequests
+	return a
 }

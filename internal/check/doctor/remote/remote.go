@@ -186,20 +186,27 @@ func (p *prober) explainRequest(ctx context.Context, f cause.Failure, got answer
 }
 
 // Vary looks for the faults that one handshake of ours gets past. It stops at the first that fails.
-func Vary(ctx context.Context, a cause.Attempt, client *mcp.Client) (found []finding.Finding) {
+func Vary(ctx context.Context, a cause.Attempt, client *mcp.Client) []finding.Finding {
 	p := newProber(a, client)
-	session := func(ctx context.Context, client *mcp.Client) (finding.Finding, bool) {
-		if client.Info().Revision.Stateless {
-			return finding.Finding{}, false
-		}
-		return p.trySession(ctx, client).explain(usesSession(client))
-	}
+	return p.vary(ctx, client, p.tryOwnSession, p.tryAgents, p.trySecondConnection, p.tryCompression)
+}
+
+// VarySession is Vary for the session alone.
+func VarySession(ctx context.Context, a cause.Attempt, client *mcp.Client) []finding.Finding {
+	p := newProber(a, client)
+	return p.vary(ctx, client, p.tryOwnSession)
+}
+
+func (p *prober) vary(ctx context.Context, client *mcp.Client, tries ...func(context.Context, *mcp.Client) (finding.Finding, bool)) (found []finding.Finding) {
 	// A server that answers no ping would make each experiment wait, and show nothing.
 	if first := p.ping(ctx, client, nil); first.reply == nil && !first.refusesSession() {
 		return nil
 	}
-	for _, try := range []func(context.Context, *mcp.Client) (finding.Finding, bool){session, p.tryAgents, p.trySecondConnection, p.tryCompression} {
+	for _, try := range tries {
 		f, faulty := try(ctx, client)
+		if p.limited {
+			break // a refusal now shows nothing but that
+		}
 		if faulty && ctx.Err() == nil {
 			found = append(found, f)
 		}

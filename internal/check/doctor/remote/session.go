@@ -47,6 +47,13 @@ func (p *prober) trySession(ctx context.Context, client *mcp.Client) (t tally) {
 	return t
 }
 
+func (p *prober) tryOwnSession(ctx context.Context, client *mcp.Client) (finding.Finding, bool) {
+	if client.Info().Revision.Stateless {
+		return finding.Finding{}, false
+	}
+	return p.trySession(ctx, client).explain(usesSession(client))
+}
+
 var headerMissing = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)missing session.?id|session.?id (?:header )?(?:is )?(?:required|missing)|requires an mcp-session-id`)
 })

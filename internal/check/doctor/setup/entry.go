@@ -36,6 +36,7 @@ type entry struct {
 	project string
 
 	findings []finding.Finding
+	secrets  *redact.Secrets // gets the secret values that are substituted; may be nil
 	// unknown says that a value is not known until the client runs, so the files cannot be looked at.
 	unknown bool
 }
@@ -56,12 +57,13 @@ func (e *entry) broken() bool {
 }
 
 func (e *entry) learnSecrets(secrets *redact.Secrets) {
+	e.secrets = secrets
 	secrets.AddCommand(e.value.Get("command").Text())
 	secrets.AddArguments(e.value.Get("args").Texts())
 	secrets.AddURL(e.url())
 	for _, key := range []string{"env", "headers", "http_headers"} {
 		for name, value := range e.value.Get(key).Members() {
-			if !strings.Contains(value.Text(), "${") && !placeholders().MatchString(value.Text()) {
+			if !strings.Contains(value.Text(), "${") && !e.isWhole(placeholders().FindString(value.Text()), key+"/"+name) {
 				secrets.AddNamed(name, value.Text())
 			}
 		}

@@ -57,6 +57,9 @@ func (e *entry) expand(text, key string) string {
 		case value == "" && fallback != nil:
 			return *fallback
 		case set:
+			if e.secrets != nil {
+				e.secrets.AddNamed(name, value)
+			}
 			return value
 		case !strings.HasPrefix(name, "CLAUDE_"): // that client sets these itself
 			e.report(variableUnset.Finding(nil, "%s is not set here. If the client lacks it too, the server gets no value for it.", name), key)
@@ -109,6 +112,8 @@ func (e *entry) reportLiteral(written string, form syntax, name, key string) {
 		f.Code, f.Title = local.NotExpanded.Code, local.NotExpanded.Title
 	}
 	if form == bare && key != "command" && key != "args" && !e.isWhole(written, key) {
+		// It may be a part of a password, so it is not quoted.
+		f = notSubstituted.Finding(nil, "The value at %s has a $ before a word in capitals. If that is meant as a variable, %s leaves it as it is.", key, c.title())
 		f.Status = finding.Warn
 	}
 	e.report(f, key)
@@ -122,5 +127,5 @@ func (e *entry) isWhole(written, key string) bool {
 		value = value.Get(inner)
 	}
 	text := strings.TrimPrefix(value.Text(), "Bearer ")
-	return text == written || strings.HasPrefix(text, written+"/") || written == "$PATH"
+	return written != "" && (text == written || strings.HasPrefix(text, written+"/") || written == "$PATH")
 }

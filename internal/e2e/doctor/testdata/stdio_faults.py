@@ -1,7 +1,10 @@
 """A small stdio server, with the fault that its first argument names."""
+import contextlib
+import http.server
 import json
 import os
 import sys
+import threading
 import time
 
 fault = sys.argv[1]
@@ -25,10 +28,12 @@ def answer(request):
         "tools/call": {"content": []},
         "ping": {},
     }
-    if fault == "slow-handshake" and request["method"] == "initialize":
+    if fault in ("slow-handshake", "ends-the-other") and request["method"] == "initialize":
         time.sleep(7)
     if fault == "slow-list" and request["method"] == "tools/list":
         time.sleep(5)
+    if fault == "slow-first-time" and request["method"] == "initialize":
+        time.sleep(9 if first_time else 1.3)
     if fault == "dies-on-probe" and request["method"] not in results:
         sys.exit("expected initialize")
     if request["method"] in results:
@@ -55,6 +60,19 @@ if fault == "asks":
     print("Install the model? [y/N] ", end="", file=sys.stderr, flush=True)
     while input() != "y":
         pass
+first_time = not os.path.exists("started")
+if fault == "ends-the-other" and not first_time:
+    with contextlib.suppress(OSError), open("started") as other:
+        os.kill(int(other.read()), 15)
+if fault in ("slow-first-time", "ends-the-other"):
+    with open("started", "w") as own:
+        own.write(str(os.getpid()))
+if fault == "admin-port":
+    class Refuse(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_error(401)
+    threading.Thread(target=http.server.HTTPServer(("127.0.0.1", 0), Refuse).serve_forever, daemon=True).start()
+    time.sleep(8)
 if fault == "eats-line":
     sys.stdin.readline()
 if fault == "slow-start":
