@@ -71,3 +71,12 @@ func remedyButton(r finding.Remedy) string {
 		finding.ChooseRevision: "Connect with the revision "}[r.Choice]
 	return verb + clip(r.Value, 300)
 }
+
+// lineStart returns the start of the line that a remedy adds to its field, or "".
+func lineStart(r finding.Remedy) string {
+	separator := map[finding.Choice]string{finding.ChooseVariable: "=", finding.ChooseHeader: ": "}[r.Choice]
+	if r.Value == "" || separator == "" || strings.ContainsAny(r.Value, "=:") {
+		return ""
+	}
+	return r.Value + separator
+}

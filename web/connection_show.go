@@ -3,6 +3,9 @@ package web
 import (
 	"net/http"
 	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
 
 	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/console/workspace"
@@ -23,6 +26,12 @@ func (r *request) showConnection() error {
 	return r.renderOverview(http.StatusOK, r.questions("", nil))
 }
 
+// isNameOnly reports whether a line has a name and no value. A link must not put a value into the form.
+func isNameOnly(line string) bool {
+	name := strings.TrimSuffix(strings.TrimSuffix(line, "="), ": ")
+	return name != line && httpguts.ValidHeaderFieldName(name)
+}
+
 func (r *request) renderOverview(status int, questions []views.Question) error {
 	p, draft := r.page("Overview", ""), r.draft()
 	c := p.Connection
@@ -31,6 +40,8 @@ func (r *request) renderOverview(status int, questions []views.Question) error {
 		values = draft.Values
 	} else if draft.Values.Has("roots") {
 		values["roots"] = draft.Values["roots"]
+	} else if field, start := r.query("edit"), r.query("add"); (field == "env" || field == "headers") && isNameOnly(start) {
+		values.Set(field, strings.TrimLeft(values.Get(field)+"\n"+start, "\n"))
 	}
 	o := views.Overview{Form: r.connectForm(values), EditForm: draft.Problem != "", Questions: questions}
 	o.Drift, o.Form.Focus = c.Lists.Drift(), r.query("edit")

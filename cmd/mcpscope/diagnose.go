@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -63,6 +64,8 @@ func (a *app) takeTarget(f *targetFlags, args []string) error {
 		return errors.New("name the server once: as the argument, or with --url or --server")
 	case a.namesServer(args[0]):
 		f.server = args[0]
+	case strings.HasPrefix(args[0], "./") || strings.HasPrefix(args[0], "../") || filepath.IsAbs(args[0]) && !strings.HasPrefix(args[0], "//"):
+		return fmt.Errorf("%s is a path, and no URL: to start it as a server, give its command line with --command", args[0])
 	default:
 		f.url = args[0]
 	}

@@ -34,6 +34,10 @@ func (w *walk) judgeStaticKey(sent http.Header, a *Answer) {
 	wantsKey := wanted != "" || aboutAPIKey.in(said)
 	var f finding.Finding
 	switch {
+	case !w.demand.Bearer && strings.HasPrefix(strings.ToLower(a.Header.Get("WWW-Authenticate")), "basic") && sent.Get("Authorization") == "":
+		f = NewFinding("api-key-needed", a.Entries, "It answered %s with the challenge %s, and publishes no OAuth metadata.", a.statusLine(), Quote(a.Header.Get("WWW-Authenticate")))
+		f.Title = "The server, or a proxy in front of it, wants a name and a password (HTTP Basic)."
+		f.Fix, wanted = "Send them in the Authorization header, with the scheme Basic. If clients are to sign in with OAuth, exempt the MCP and /.well-known/ paths.", "Authorization"
 	case wanted != "" && sent.Get(wanted) == "", wantsKey && len(given) == 0:
 		f = NewFinding("api-key-needed", a.Entries, "%s\nIt publishes no OAuth metadata, so a client that tries to sign in fails.", a.Reason())
 		if wanted != "" {

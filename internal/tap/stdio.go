@@ -51,9 +51,11 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 		return nil, err
 	}
 	up, down := &copier{tap: t}, &copier{tap: t, fromServer: true}
+	var inputEnded atomic.Bool
 	drained, logged, exited := make(chan struct{}), make(chan struct{}), group.Exited()
 	go func() {
 		up.run(pipes.stdin, stdin)
+		inputEnded.Store(true)
 		_ = pipes.stdin.Close()
 	}()
 	go func() {
@@ -85,6 +87,7 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 		}
 	}()
 	<-exited
+	endedFirst := inputEnded.Load()
 	down.wait(drained, signals)
 	select {
 	case <-logged:
@@ -98,7 +101,10 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 	} else {
 		group.Kill()
 	}
-	t.queue.push(0, func() { t.recordExit(cmd.ProcessState) })
+	t.queue.push(0, func() {
+		t.process.InputEnded = endedFirst
+		t.recordExit(cmd.ProcessState)
+	})
 	return cmd.ProcessState, nil
 }
 

@@ -104,9 +104,14 @@ func (s *findingSet) add(f finding.Finding, from origin) bool {
 	defer s.mu.Unlock()
 	_, known := s.origins[f.Key()]
 	if known && (from.warning || !s.origins[f.Key()].warning) {
-		if len(f.Breaks) > 0 {
-			s.findings[slices.IndexFunc(s.findings, func(old finding.Finding) bool { return old.Key() == f.Key() })].AddBreaks(f.Breaks)
+		if len(f.Breaks) == 0 && f.Code != StrayCode {
+			return false
 		}
+		old := &s.findings[slices.IndexFunc(s.findings, func(old finding.Finding) bool { return old.Key() == f.Key() })]
+		if old.Case == StrayBlank && f.Case != StrayBlank {
+			*old, f = f, *old // a banner often begins with a blank line, which says nothing of it
+		}
+		old.AddBreaks(f.Breaks)
 		return false
 	}
 	sameCode := func(old finding.Finding) bool { return old.Code == f.Code }

@@ -28,6 +28,8 @@ type Process struct {
 	// Stderr has the first and the last lines. SkippedLines came between them. See AddStderr and StderrText.
 	Stderr       []string `json:"stderr,omitempty"`
 	SkippedLines int      `json:"skippedLines,omitempty"`
+	// InputEnded says that the client had closed the process's stdin before the exit.
+	InputEnded bool `json:"inputEnded,omitempty"`
 	// Exit is nil while the process runs, if it never started, or if the recording ended first.
 	Exit *Exit `json:"exit,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 )
 
@@ -82,7 +83,8 @@ func (r *record) addJudged(latest string, f finding.Finding) {
 	switch {
 	case !f.Faulty() && !named:
 		return // the verdicts have it
-	case len(f.Breaks) == 0 && !f.InvalidResult:
+	// A client that cannot list the prompts or the resources still has the tools.
+	case len(f.Breaks) == 0 && !f.InvalidResult, f.Code == "capability-unbacked" && f.Subject != mcp.Tools.Method:
 		f.Status = finding.Warn
 	case !named && len(f.Breaks) > 0:
 		b = slices.MinFunc(f.Breaks, func(a, b finding.Break) int { return order(string(a.Stage)) - order(string(b.Stage)) })

@@ -14,6 +14,7 @@ import (
 	"mcpscope/internal/target"
 	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/text/textfile"
+	"mcpscope/internal/transcript/redact"
 )
 
 // Input is a value that an entry wants from the user, as ${input:ID}.
@@ -76,7 +77,8 @@ type resolver struct {
 	ask     Ask
 	fileEnv map[string]string
 	unset   []string
-	err     error // the first
+	secret  string // the name of the secret whose value is being expanded, which no warning may quote
+	err     error  // the first
 }
 
 func (r *resolver) fail(err error) { r.err = cmp.Or(r.err, err) }
@@ -85,6 +87,15 @@ func (r *resolver) warn(format string, args ...any) {
 	if text := r.server.fault(fmt.Errorf(format, args...)).Error(); !slices.Contains(r.Warnings, text) {
 		r.Warnings = append(r.Warnings, text)
 	}
+}
+
+// expandNamed is expand for the value of a header or a variable.
+func (r *resolver) expandNamed(name, value string) string {
+	if redact.IsSecretName(name) {
+		r.secret = name
+		defer func() { r.secret = "" }()
+	}
+	return r.expand(value, true)
 }
 
 func (r *resolver) expand(text string, bare bool) string {
@@ -120,7 +131,11 @@ func (r *resolver) expand(text string, bare bool) string {
 			if r.server.owner == foreign {
 				advice = ""
 			}
-			r.warn("%s stays as it is, since no such variable is set%s", p.text, advice)
+			if r.secret != "" && (p.inWord || p.name != strings.ToUpper(p.name)) {
+				r.warn("a $ in the value of %s stays as it is, since it names no variable that is set", r.secret)
+			} else {
+				r.warn("%s stays as it is, since no such variable is set%s", p.text, advice)
+			}
 			return p.text
 		case !ok && !bare && setByEntry:
 			// mcp-remote's manual has such arguments, and it expands them itself.
@@ -193,7 +208,7 @@ func (r *resolver) address() {
 		if r.server.Headers[name] == "${"+r.server.OptionalHeaders[name]+"}" {
 			continue
 		}
-		value := strings.TrimSpace(r.expand(r.server.Headers[name], true))
+		value := strings.TrimSpace(r.expandNamed(name, r.server.Headers[name]))
 		r.fail(target.CheckHeader(strings.TrimSpace(name), value))
 		r.Target.Header.Add(strings.TrimSpace(name), value)
 	}
@@ -218,7 +233,7 @@ func (r *resolver) process() {
 	t.Env = map[string]string{}
 	maps.Copy(t.Env, r.fileEnv)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		t.Env[name] = r.expand(shellwords.ExpandHome(env[name]), true)
+		t.Env[name] = r.expandNamed(name, shellwords.ExpandHome(env[name]))
 		r.fail(target.CheckVariable(name, t.Env[name]))
 	}
 	for _, word := range words {

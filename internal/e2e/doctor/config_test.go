@@ -87,6 +87,7 @@ func TestATapShowsWhyItsServerDiedAndLendsItsHandshake(t *testing.T) {
 	b.See(causeBox("variable-not-set"))
 	b.Look("doctor-failure")
 	b.Follow("a.primary", "Set the variable")
+	b.See("#env", "WEATHER_REGION=")
 	b.Fill("#env", "WEATHER_REGION=alps")
 	b.Follow(".target button", "")
 	b.See(".chip[aria-current] .dot.good")

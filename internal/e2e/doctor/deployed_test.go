@@ -77,12 +77,18 @@ func TestEachKindOfDeploymentFaultIsNamed(t *testing.T) {
 		"compression":              {target: behind(t, server, "proxy_http_version 1.1; gzip on; gzip_types *;") + "/sse", code: "stream-compressed", says: []string{"gzip off"}},
 		"a transport a request":    {target: direct + "/per-request", code: "session-not-kept"},
 		"one transport":            {target: direct + "/one-transport", code: "single-session"},
+		"a list of addresses":      {target: peer.Nginx(t, "location / { deny all; }") + "/mcp", code: "firewall-refused"},
+		"Basic":                    {target: behind(t, server, `auth_basic staff; auth_basic_user_file /dev/null;`) + "/mcp", code: "api-key-needed", says: []string{"HTTP Basic"}},
+		"a closed transport":       {target: peer.Nginx(t, `location / { default_type application/json; return 404 '{"jsonrpc":"2.0","error":{"code":-32001,"message":"Session not found"},"id":null}'; }`) + "/mcp", code: "single-session"},
 		"a body that is gone":      {target: direct + "/no-body", code: "body-not-passed"},
 
 		"healthy behind nginx":     {target: behind(t, server, "") + "/mcp"},
 		"healthy over HTTP+SSE":    {target: behind(t, server, unbuffered) + "/sse"},
 		"healthy with a slow tool": {target: behind(t, server, unbuffered) + "/mcp", tool: "silent"},
-		"healthy Python":           {target: "http://" + pythonAddress + "/mcp"},
+		"healthy after a redirect": {target: peer.Nginx(t, "location = /old { return 307 /mcp; } location / { proxy_pass http://"+server+"; }") + "/old"},
+		"healthy with a rate limit": {target: peer.Nginx(t, "location / { limit_req zone=all burst=9 nodelay; limit_req_status 429; proxy_pass http://"+server+"; }",
+			"limit_req_zone $binary_remote_addr zone=all:1m rate=1r/m;") + "/mcp", tool: "silent"},
+		"healthy Python": {target: "http://" + pythonAddress + "/mcp"},
 	}, ask)
 	expectCause(t, doctor(t, nil, "--url", direct+"/mcp", "--transport", "sse"), "wrong-transport", "--transport http")
 }
@@ -91,7 +97,7 @@ func TestNoRetryShowsWhatARepairHidesAndARecordingGetsTheSameCause(t *testing.T)
 	t.Parallel()
 	address, recording := replicas(t, typescriptServer(t), typescriptServer(t)), filepath.Join(t.TempDir(), "run.har")
 	_, stderr, exit := run(t, nil, "describe", "--url", address, "--no-retry")
-	if exit != 3 || strings.Contains(stderr, "session-reopened") {
+	if exit != 3 || strings.Contains(stderr, "session-reopened") || !strings.Contains(stderr, "[session") {
 		t.Errorf("exit %d:\n%s", exit, stderr)
 	}
 	run(t, nil, "describe", "--url", address, "--har", recording)

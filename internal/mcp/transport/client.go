@@ -152,6 +152,7 @@ func (c *Client) checkRedirect(req *http.Request, via []*http.Request) error {
 	if most := c.opts.Limits.Redirects; len(via) > most {
 		return LimitError(&limit.Error{What: "there are more redirects", Limit: strconv.Itoa(most), Setting: "redirects"})
 	}
+	req.Close = first.Close // net/http copies only the header
 	// net/http adds a Referer, and the first URL's query may be secret.
 	req.Header.Del("Referer")
 	elsewhere := func(hop *http.Request) bool { return !target.SameOrigin(first.URL, hop.URL) }

@@ -43,7 +43,11 @@ func Locate(ctx context.Context, opts HTTPOptions, probe Request, failure *Error
 	if err == nil && reply.Reply != nil && reply.Status == http.StatusOK {
 		return
 	}
-	if found := search(typed, func(u *url.URL) bool { return isOfMCP(e.askAt(ctx, u, post)) }); found != "" {
+	answers := func(u *url.URL) bool {
+		other := e.askAt(ctx, u, post)
+		return isOfMCP(other) && (!isOfMCP(reply) || other.Status != reply.Status)
+	}
+	if found := search(typed, answers); found != "" {
 		failure.suggest(found)
 	}
 }

@@ -33,7 +33,8 @@ func Disguised(ctx context.Context, f cause.Failure) (root finding.Finding, foun
 	f.Progress.Say("Trying the request with and without a token")
 	d := f.Conn.Account().Examine(ctx, oauth.Options{MadeUpToken: hasToken(f.Attempt)})
 	codes := []string{"bad-token-wrong-status"}
-	if saysSo {
+	// Without OAuth metadata, an internal error may be about a key of the server's own.
+	if saysSo && (failure.Status < http.StatusInternalServerError || len(d.Servers) > 0) {
 		codes = append(codes, "api-key-needed", "api-key-refused", "wrong-status")
 	}
 	i := slices.IndexFunc(d.Report.Findings, func(f finding.Finding) bool { return f.Status == finding.Fail && slices.Contains(codes, f.Code) })

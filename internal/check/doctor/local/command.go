@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"mcpscope/internal/finding"
@@ -78,6 +80,8 @@ func (v *evidence) explainCommand() (f finding.Finding, found bool) {
 	return v.explainMissingRuntime(needs, fmt.Sprintf("%s is a script that needs %s.", v.Program, needs)), true
 }
 
+var assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_]\w*=`) })
+
 func (v *evidence) explainMissingCommand() finding.Finding {
 	name := v.command[0]
 	words, _ := shellwords.Split(name)
@@ -92,6 +96,10 @@ func (v *evidence) explainMissingCommand() finding.Finding {
 		f = NotExecutable.Finding(v.entries, "%s has the mode %s, so it may not be run.", name, info.Mode())
 	case v.live && isPath && errors.Is(statErr, fs.ErrPermission):
 		f = permission.Finding(v.entries, "%v", statErr)
+	case len(words) > 1 && assignment().MatchString(words[0]):
+		variable, _, _ := strings.Cut(words[0], "=")
+		f = CommandUnsplit.Finding(v.entries, "The command begins by setting %s, which only a shell understands.", variable)
+		f.Fix = fmt.Sprintf(`Move %s into "env". Give the program alone as "command", and each argument on its own in "args".`, variable)
 	case len(words) > 1 && (!strings.ContainsAny(words[0], `/\`) || v.live && process.Find(words[0], v.Dir, "") != ""):
 		f = CommandUnsplit.Finding(v.entries, "No program has the name %q.", name)
 		f.Remedy = finding.Remedy{Choice: finding.ChooseCommand, Value: target.Join(append(words, v.command[1:]...))}

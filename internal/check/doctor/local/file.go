@@ -47,6 +47,9 @@ func (v *evidence) explainMissingFile(name, said string) finding.Finding {
 		}
 		return f
 	}
+	if f, found := v.explainSpelling(name, said); found {
+		return f
+	}
 	relative, isRelative := v.relativeForm(name)
 	if !isRelative {
 		f := FileMissing.Finding(v.entries, "%s", said)
@@ -65,6 +68,22 @@ func (v *evidence) explainMissingFile(name, said string) finding.Finding {
 	f := FileMissing.Finding(v.entries, "%s", said)
 	f.Fix, f.Remedy.Choice = "The path is relative to the working folder, which each client chooses itself: use a full path. If a build makes the file, run that first.", finding.ChooseFolder
 	return f
+}
+
+// explainSpelling finds a name that would be right without its quotes or spaces, or with its extension.
+func (v *evidence) explainSpelling(name, said string) (finding.Finding, bool) {
+	f, inner := FileMissing.Finding(v.entries, "%s", said), strings.TrimPrefix(name, v.path(".")+string(filepath.Separator))
+	switch trimmed := strings.Trim(inner, `"'`); {
+	case trimmed != inner:
+		f.Fix = "Remove the quotes that are inside the value. No shell removes them, and a path with spaces needs none there."
+	case strings.TrimSpace(inner) != inner:
+		f.Fix = "Remove the space at its start or its end."
+	case filepath.Ext(name) == "" && v.exists(v.path(name+".js")):
+		f.Fix = "Add .js to it: " + name + ".js exists. An import in an ES module needs the extension, also in TypeScript."
+	default:
+		return f, false
+	}
+	return f, true
 }
 
 // relativeForm undoes what runtimes do to a relative path before they report it.

@@ -50,6 +50,7 @@ var (
 		"Install it for the runtime that starts the server, or start the server with the runtime of its own environment.")
 	moduleMismatch = atStart("module-mismatch", "An installed dependency is not the version or the build that the server needs.",
 		"Install the versions that the server was made for, with the runtime that starts it. If it comes from a registry, try its latest release.")
+	moduleShadowed  = atStart("module-shadowed", "A file of the server has the name of a package that it imports.", "Rename the file.")
 	cacheBroken     = atStart("package-cache-broken", "The package cache is damaged.", "Delete the cached copy, and start again.")
 	packageMissing  = stopsAll(atStart("package-not-found", "The package or the image cannot be found.", "Check its name and version, and your access to its registry."))
 	downloadFailed  = atStart("download-failed", "The package cannot be downloaded.", "Check the network. Behind a proxy, set HTTPS_PROXY and its CA for the server too.")
@@ -95,8 +96,9 @@ var (
 	indented  = onStdio("reply-indented", "The server writes one message on several lines.", "Write each message on one line, without indentation.")
 	onStderr  = onStdio("reply-on-stderr", "The server's reply goes to stderr.",
 		"Write messages to the real stdout. If the server sends its prints to stderr, keep the first stdout for the transport.")
-	utf16Output = onStdio("stdout-not-utf8", "The server writes UTF-16.", "Write UTF-8, without a byte order mark. Start the server directly, and not through a PowerShell pipeline.")
-	firstLost   = cause.Kind{Code: "first-message-lost", Step: cause.Connect, Spec: stdioSpec, Title: "The first line that is sent to the server is lost.",
+	notSerialized = onStdio("reply-not-serialized", "The server prints its reply in another form than JSON.", "Turn the reply into JSON exactly once, with json.dumps or JSON.stringify, and write that.")
+	utf16Output   = onStdio("stdout-not-utf8", "The server writes UTF-16.", "Write UTF-8, without a byte order mark. Start the server directly, and not through a PowerShell pipeline.")
+	firstLost     = cause.Kind{Code: "first-message-lost", Step: cause.Connect, Spec: stdioSpec, Title: "The first line that is sent to the server is lost.",
 		Fix: "Let nothing else read stdin before the server does: no prompt, and no command of a wrapper script. Give those </dev/null."}
 	probeKills = cause.Kind{Code: "discover-ends-process", Step: cause.Connect, Warning: true, Spec: cause.Spec + "basic/versioning",
 		Title: "The process ends when its first request is server/discover.", Fix: "Answer an unknown request with an error, and keep running. Upgrading the server's SDK usually does that."}
@@ -105,8 +107,8 @@ var (
 // Kinds returns the kinds of root cause that this package finds.
 func Kinds() []cause.Kind {
 	return []cause.Kind{CommandMissing, CommandOffPath, CommandUnsplit, NotExpanded, FolderMissing, FileMissing, WrongFolder, NotExecutable,
-		RuntimeMissing, runtimeOld, moduleMissing, moduleMismatch, cacheBroken, packageMissing, downloadFailed, installFailed, permission, VariableMissing,
+		RuntimeMissing, runtimeOld, moduleMissing, moduleMismatch, moduleShadowed, cacheBroken, packageMissing, downloadFailed, installFailed, permission, VariableMissing,
 		portInUse, locked, engineDown, containerFailed, serviceDown, badArguments, wrongModuleType, encodingCrash, foreignDotenv, optionMisplaced, outOfMemory, crashed, exited,
 		neverServes, StdinClosed, NeedsTerminal, waitsForPerson, httpAsStdio, inputUnread, startSlow,
-		buffered, readsToEnd, lspFraming, noLineEnd, indented, onStderr, utf16Output, firstLost, probeKills, stdinShared}
+		buffered, readsToEnd, lspFraming, noLineEnd, indented, onStderr, notSerialized, utf16Output, firstLost, probeKills, stdinShared}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -161,6 +162,11 @@ func Vary(ctx context.Context, a cause.Attempt, client *mcp.Client, processes []
 	}
 	if f, lost := tryFirstMessage(ctx, a, info.Took); lost {
 		f.Entries, f.Excerpt = info.Entries, lastLines(plain(append(first.Stderr.Lines, first.Stderr.Rest)))
+		for _, line := range plain(slices.Concat(first.Stray.Lines, first.Stderr.Lines, []string{first.Stderr.Rest})) {
+			if question, _, _ := strings.Cut(line, `{"`); prompt().MatchString(question) {
+				f = askedAndAnswered(info.Entries, question)
+			}
+		}
 		return append(found, f)
 	}
 	return found
@@ -181,7 +187,7 @@ func Read(entries []*transcript.Entry, unanswered bool) (root finding.Finding, f
 		if !found {
 			root, found = NotExecutable.Finding(v.entries, "%s", entries[notStarted].Failure.Message), true
 		}
-	case v.exit != nil && v.exit.Signal == "" && (v.exit.Code != 0 && (unanswered || v.replies == 0) || unanswered && v.replies == 0):
+	case v.exit != nil && v.exit.Signal == "" && (v.exit.Code != 0 && (unanswered || v.replies == 0) || unanswered && v.replies == 0 && !v.InputEnded):
 		// Clients end a server with a signal or by closing its stdin, so other ends show nothing.
 		root, found = v.explainExit(ctx), true
 	case unanswered:

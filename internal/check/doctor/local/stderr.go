@@ -35,6 +35,9 @@ func (v *evidence) explainOutput(ctx context.Context, lines []string) (f finding
 			f.Excerpt = around(lines, exceptionBefore(lines, i))
 			return f, true
 		}
+		if wentOn().MatchString(line) {
+			break
+		}
 	}
 	return f, false
 }
@@ -64,7 +67,7 @@ func exceptionBefore(lines []string, at int) int {
 	return at
 }
 
-// withContext joins a message that takes several lines: pydantic's about a setting, and Node's about a module.
+// withContext joins a message that takes several lines: pydantic's about a setting, Python's about a variable, and Node's about a module.
 func withContext(lines []string, at int) string {
 	if at+2 < len(lines) && lines[at+1] == "Require stack:" {
 		return lines[at] + " " + lines[at+2]
@@ -72,7 +75,15 @@ func withContext(lines []string, at int) string {
 	if at > 0 && strings.Contains(lines[at], "[type=") && slices.ContainsFunc(lines[:at], isAboutSettings) {
 		return "setting " + strings.ToUpper(strings.TrimSpace(lines[at-1])) + ":" + lines[at]
 	}
+	if slices.ContainsFunc(lines[max(0, at-2*contextLines):at], isAboutEnviron) && strings.Contains(lines[at], "KeyError") {
+		return "environ " + lines[at]
+	}
 	return lines[at]
+}
+
+// isAboutEnviron matches a traceback's frame in Python's module os.
+func isAboutEnviron(line string) bool {
+	return strings.Contains(line, "in __getitem__") && (strings.Contains(line, "<frozen os>") || strings.Contains(line, `os.py"`))
 }
 
 func isAboutSettings(line string) bool { return strings.Contains(line, "pydantic_settings") }

@@ -87,6 +87,7 @@ var rows = sync.OnceValue(func() []row {
 		known(moduleMismatch, `NODE_MODULE_VERSION|Could not locate the bindings file|incompatible architecture|invalid ELF header|Cannot find native binding|Could not load the "\S+" module using`).of(node).
 			titled("A native module was built for another runtime or processor.").fixed("Start the server with the runtime that installed the module, or install it again with the one that starts the server."),
 		known(moduleMissing, `error while loading shared libraries: ([^:]+)|Library not loaded: (\S+)|ImportError: (lib\S+): cannot open shared object`).titled("The system library $1 is not installed.").fixed("Install the system's package that has it."),
+		known(moduleShadowed, `; '(\w+)' is not a package|consider renaming '[^']*?(\w+)\.py'`).fixed("Rename $1.py. Python looks in the script's own folder first."),
 		known(moduleMismatch, `No module named '(mcp\.[\w.]+)'|cannot import name '\w+' from '([\w.]+)'|__init__\(\) got an unexpected keyword argument|Pydantic(?:Import|User)Error`).of(python),
 		known(moduleMismatch, `ERR_PACKAGE_PATH_NOT_EXPORTED|does not provide an export named|Named export '\w+' not found`).of(node),
 		known(wrongModuleType, `ERR_REQUIRE_ESM|Cannot use import statement outside a module|ERR_UNKNOWN_FILE_EXTENSION|(?:require|exports|__dirname|module) is not defined in ES module|ERR_UNSUPPORTED_DIR_IMPORT`).of(node),
@@ -99,7 +100,7 @@ var rows = sync.OnceValue(func() []row {
 		known(foreignDotenv, `^setting \w+: +Extra inputs are not permitted`),
 		known(VariableMissing, `^setting (\w+): +Field required`).titled("The server needs the setting $1, which is not set.").
 			fixed(`Set it in the "env" of the server's entry, with the prefix that its settings use, if any. A .env file is read from the working folder, which each client chooses itself.`),
-		known(VariableMissing, `KeyError: '([A-Z][A-Z0-9_]{2,})'`).titled("The server needs the variable $1, which is not set."),
+		known(VariableMissing, `^environ .*KeyError: '([A-Z][A-Z0-9_]{2,})'`).titled("The server needs the variable $1, which is not set."),
 		known(VariableMissing, variableName+`['"`+"`"+`]?(?i:(?: (?:env(?:ironment)?|var(?:iable)?s?|is|was|are|and \w+|or \w+))*:? (?:not (?:set|found|defined|provided|configured)|required|missing|must be (?:set|provided|defined)|unbound variable|undefined|empty))`+
 			`|(?i:missing|required|please (?:set|provide)|must (?:set|provide)|set the)[^.]{0,60}?`+variableName).titled("The server needs the variable $1, which is not set."),
 		known(encodingCrash, `Unicode(?:En|De)codeError|'charmap' codec|invalid byte sequence in US-ASCII`),
@@ -123,4 +124,9 @@ var exceptionLine = sync.OnceValue(func() *regexp.Regexp {
 var afterTheFact = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i:^npm warn|^\W*warn(?:ing)?\b|\[warn(?:ing)?\]| warning +)|\wWarning: |^\s+at \S|^\s*(?:raise|throw|except|catch|return) |` +
 		`I/O operation on closed file|BrokenPipeError|EPIPE|Event loop is closed|_enter_buffered_busy|KeyboardInterrupt|CancelledError|(?:Closed|Broken)ResourceError|unhandled errors in a TaskGroup`)
+})
+
+// wentOn matches a line which shows that the process has got past the errors before it. A traceback's own lines are indented.
+var wentOn = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(?:\S.*)?\b(?:continuing|falling back|proceeding|will use|using (?:the )?(?:default|fallback)|server (?:is )?(?:started|ready|running on|listening))\b`)
 })

@@ -1,8 +1,10 @@
 package local
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
@@ -14,6 +16,11 @@ func isReply(text string) bool {
 	m := jsonrpc.First([]byte(text))
 	return m != nil && m.Version.Exists() && m.IsResponse()
 }
+
+// printedObject matches a reply as Python and Node print an object, and one that was turned into JSON twice.
+var printedObject = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:b'|")?\{.*(?:'jsonrpc': |\bjsonrpc: '|\\"jsonrpc\\").*\b(?:result|error)\b|^\[object Object\]$`)
+})
 
 func isFrameHeader(line string) bool {
 	return strings.HasPrefix(strings.ToLower(line), "content-length:")
@@ -46,6 +53,9 @@ func (v *evidence) explainMisplacedReply() (f finding.Finding, found bool) {
 	case isReply(v.strayRest) || isReply(unended+"}") || isReply(strings.Split(v.strayRest, `}\n`)[0]+"}"):
 		f = noLineEnd.Finding(v.entries, "A client waits for the end of this line:")
 		f.Excerpt = transcript.Excerpt([]byte(v.strayRest))
+	case slices.ContainsFunc(v.stray, printedObject().MatchString):
+		f = notSerialized.Finding(v.entries, "It wrote to stdout:")
+		f.Excerpt = transcript.Excerpt([]byte(v.stray[slices.IndexFunc(v.stray, printedObject().MatchString)]))
 	case i >= 0 && v.replies == 0:
 		f = onStderr.Finding(v.entries, "Nothing came on stdout, and this came on stderr:")
 		f.Excerpt = v.stderr[i]
@@ -68,6 +78,13 @@ var printers = []printer{
 	{"Now using node", "That line is nvm's. Start node by its full path, or send the output of nvm use to stderr."},
 }
 
+// askedAndAnswered is the finding for a process that went on after its question.
+func askedAndAnswered(entries []string, question string) finding.Finding {
+	f := waitsForPerson.Finding(entries, "It asks a question, and takes the client's first message as the answer:")
+	f.Excerpt, f.Fix = question, "Give the answer as an argument or a variable. A server on stdio cannot ask on its stdin."
+	return f
+}
+
 // Tolerated returns the root cause of faults that our client has got past, from the findings of a connection. It starts nothing.
 func Tolerated(findings []finding.Finding) (root finding.Finding, found bool) {
 	for _, f := range findings {
@@ -79,8 +96,11 @@ func Tolerated(findings []finding.Finding) (root finding.Finding, found bool) {
 		if f.Code != transcript.StrayCode || strings.TrimSpace(text) == "" {
 			continue
 		}
+		if question, _, _ := strings.Cut(text, `{"`); f.Case == transcript.StrayBeforeReply && prompt().MatchString(question) {
+			return askedAndAnswered(f.Entries, question), true
+		}
 		f.Status, f.Excerpt, f.Spec = finding.Fail, withoutColours(text), stdioSpec
-		f.Title, f.Detail = "The server prints other text to stdout, which is only for messages.", "mcpscope skipped this line. Other clients report an error, or drop the connection:"
+		f.Title, f.Detail = "The server prints other text to stdout, which is only for messages.", "mcpscope skipped this line. Some clients log an error at it, and some drop the connection:"
 		f.Fix = "Write logs and banners to stderr: console.error in JavaScript, and print(..., file=sys.stderr) in Python."
 		if _, err := rawjson.Parse([]byte(text), 0); err == nil && strings.HasPrefix(text, "{") {
 			f.Title, f.Fix = "The server writes its JSON log to stdout, which is only for messages.", "Logs belong on stderr. Point the logger there: many write to stdout by default."

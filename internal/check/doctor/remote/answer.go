@@ -185,3 +185,22 @@ func (a answer) explain(sent transcript.Header) (f finding.Finding, found bool) 
 	}
 	return f, false
 }
+
+// explainClosedTransport takes a refused handshake. The TypeScript SDK answers so once its transport has been closed.
+func (a answer) explainClosedTransport() (f finding.Finding, found bool) {
+	if a.status != http.StatusNotFound || !strings.Contains(a.text, "-32001") || !strings.Contains(a.text, "Session not found") {
+		return f, false
+	}
+	return a.finding(oneSession, "It was a handshake, which names no session. The server keeps one transport, and an earlier client has closed it."), true
+}
+
+// explainStockRefusal takes a 403 without a challenge. A web server's own page shows that the application did not write it.
+func (a answer) explainStockRefusal() (f finding.Finding, found bool) {
+	if !strings.Contains(a.text, "<title>403 Forbidden</title>") {
+		return f, false
+	}
+	f = a.finding(firewall, "That is the standard page of a web server, and it asks for no sign-in.")
+	f.Title = "The web server in front of the server refuses the request."
+	f.Fix = "Its error log names the rule, which is often a list of allowed addresses. If the rule checks for a token, answer 401 with a WWW-Authenticate header instead."
+	return f, true
+}

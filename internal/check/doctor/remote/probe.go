@@ -29,7 +29,7 @@ func newProber(a cause.Attempt, client *mcp.Client) *prober {
 	p := &prober{Attempt: a, wait: answerWait}
 	p.url, _ = url.Parse(a.Conn.Options().Target.URL) // the connection was prepared from it
 	if client != nil {
-		p.wait += 2 * client.Info().Took
+		p.wait += (2 * client.Info().Took).Round(time.Second / 10)
 	}
 	return p
 }

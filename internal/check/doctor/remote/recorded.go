@@ -35,6 +35,9 @@ func Read(entries []*transcript.Entry, failed *transcript.Entry) (root finding.F
 	if got.status >= http.StatusMultipleChoices || got.reply == nil {
 		root, found = got.explain(append(transcript.Header{}, failed.Request.Header...))
 	}
+	if !found && transcript.IsHandshake(failed.Method) {
+		root, found = got.explainClosedTransport()
+	}
 	switch handshake := transcript.IsHandshake(failed.Method); {
 	case found:
 	case got.refusesSession() && !handshake:

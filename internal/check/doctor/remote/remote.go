@@ -80,11 +80,20 @@ func (p *prober) explainHandshake(ctx context.Context, failure transport.Error, 
 	if root, found := got.explain(nil); found {
 		return root, true
 	}
+	if failure.Kind == transport.SessionExpired || got.refusesSession() && p.handshake(ctx, p.url, nil).succeeded() {
+		return got.finding(notKept, "It was the first after the handshake. Either the instances of the server do not share their sessions, or it keeps none."), true
+	}
+	if root, found := got.explainClosedTransport(); found {
+		return root, true
+	}
 	if failure.Kind == transport.Unauthorized && (got.status != http.StatusForbidden || got.header.Get("WWW-Authenticate") != "") {
 		return root, false
 	}
-	if root, found := p.tryHeaders(ctx, got); found || failure.Kind == transport.Unauthorized {
-		return root, found
+	if root, found := p.tryHeaders(ctx, got); found {
+		return root, true
+	}
+	if failure.Kind == transport.Unauthorized {
+		return got.explainStockRefusal()
 	}
 	if root, found := p.tryOtherTransport(ctx, got.entries); found {
 		return root, true
@@ -96,18 +105,28 @@ func (p *prober) explainHandshake(ctx context.Context, failure transport.Error, 
 		}
 	}
 	switch {
-	case failure.Kind == transport.SessionExpired:
-		return got.finding(notKept, "It was the first after the handshake. Either the instances of the server do not share their sessions, or it keeps none."), true
 	case wrongPlace:
 		return p.explainWrongPlace(ctx, failure, got), true
-	case failure.Kind == transport.Dropped && p.anyAnswer(ctx).failed == transport.Dropped:
-		return closedAtOnce.Finding(got.entries, "%s The same happens to a request that has nothing to do with MCP.", failure.Message), true
+	case failure.Kind == transport.Dropped:
+		return p.explainDropped(ctx, failure, got)
 	case failure.Kind == transport.Timeout && ctx.Err() == nil:
 		return p.explainUnanswered(ctx, failure), true
 	case got.status >= http.StatusInternalServerError:
 		return explainServerError(got, true), true
 	}
 	return root, false
+}
+
+// explainDropped sends the handshake again, since some servers close a connection after each of their own errors.
+func (p *prober) explainDropped(ctx context.Context, failure transport.Error, got answer) (finding.Finding, bool) {
+	if again := p.handshake(ctx, p.url, nil); again.status >= http.StatusInternalServerError {
+		return explainServerError(again, true), true
+	}
+	f := closedAtOnce.Finding(got.entries, "%s The same happens to a request that has nothing to do with MCP.", failure.Message)
+	if p.anyAnswer(ctx).failed != transport.Dropped {
+		return finding.Finding{}, false
+	}
+	return f, true
 }
 
 // explainWrongPlace searches near the URL, which the handshake has done already unless HTTP+SSE was pinned.

@@ -64,7 +64,7 @@ func (t tally) explain(hasSession bool) (f finding.Finding, found bool) {
 	case t.refused == 0:
 		return f, false
 	case t.accepted > 0:
-		f = notShared.Finding(t.entries, "Of %d requests in one session, %d were accepted, and each of the others %s. So they reach several instances, and only one has the session.",
+		f = notShared.Finding(t.entries, "Of %d requests in one session, the server accepted %d, and each of the others %s. So they reach several instances, and only one has the session.",
 			t.accepted+t.refused, t.accepted, t.refusal)
 	case !hasSession:
 		f = t.refusal.finding(sessionHeaderLost, "The server wants a session, but its answer to initialize came without that header.")

@@ -122,7 +122,7 @@ func (e *entry) judgeForm() {
 	kind, isProcess := v.Get("type").Text(), v.Get("command").Exists()
 	switch {
 	case !v.IsObject():
-		e.invalid("", "Put its keys into an object under the server's name.", "It is %s, not an object.", v.Kind())
+		e.invalid("", "Put its keys into an object under the server's name.", "It is not an object.")
 	case !isProcess && urlKey == "":
 		e.judgeEmpty()
 	case !isProcess && c.urlKeys == nil:
@@ -141,13 +141,13 @@ func (e *entry) judgeForm() {
 	case c.types != nil && kind != "" && (kind == target.Stdio) != isProcess && (urlKey == "" || !isProcess):
 		e.invalid("type", `Use "stdio" with a command, and "http" with a URL.`, "The type %q does not fit its other keys.", kind)
 	case isProcess && !v.Get("command").IsString():
-		e.invalid("command", `Give the program as "command", and the rest as "args".`, `"command" must be a string, not %s.`, v.Get("command").Kind())
+		e.invalid("command", `Give the program as "command", and the rest as "args".`, `"command" must be a string.`)
 	case isProcess && strings.TrimSpace(v.Get("command").Text()) == "":
 		e.invalid("command", "Name the program.", `"command" is empty.`)
 	case isProcess && strings.Contains(v.Get("command").Text(), "://") && !strings.Contains(v.Get("command").Text(), " "):
 		e.invalid("command", `Give it as "url", with "type": "http".`, `"command" is a URL, and the client tries to start it as a program.`)
 	case v.Get("args").Exists() && !v.Get("args").IsArray():
-		e.invalid("args", "Write an array with one string for each argument.", `"args" must be an array, not %s.`, v.Get("args").Kind())
+		e.invalid("args", "Write an array with one string for each argument.", `"args" must be an array.`)
 	}
 	if !e.broken() {
 		e.judgeValues()
@@ -172,21 +172,28 @@ func (e *entry) judgeEmpty() {
 	e.invalid("", fix, "It has neither a command nor a URL.")
 }
 
+var escapedPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z]:.*[\t\n\r\x08\f]`) })
+
 // judgeValues finds values of the wrong type, and keys that another client reads.
 func (e *entry) judgeValues() {
 	c, v := e.client, e.value
+	for _, key := range []string{"command", "args", "cwd"} {
+		if slices.ContainsFunc(append(v.Get(key).Texts(), v.Get(key).Text()), escapedPath().MatchString) {
+			e.invalid(key, `Write each backslash twice, or use /.`, `A Windows path in %q has a control character: \t, \n, \r, \b and \f are read as escapes.`, key)
+		}
+	}
 	for arg := range v.Get("args").Elements() {
 		if !arg.IsString() && !c.trailingCommas {
-			e.invalid("args", "Put it in quotes.", "The argument %s is %s, and must be a string.", arg.Compact(), arg.Kind())
+			e.invalid("args", "Put it in quotes.", "The argument %s is not a string.", arg.Compact())
 			return
 		}
 	}
 	if env := v.Get("env"); env.Exists() && !env.IsObject() {
-		e.invalid("env", `Write an object, as in {"NAME": "value"}.`, `"env" must be an object, not %s.`, env.Kind())
+		e.invalid("env", `Write an object, as in {"NAME": "value"}.`, `"env" must be an object.`)
 	}
 	for name, value := range v.Get("env").Members() {
 		if !value.IsString() && !c.trailingCommas { // the editors convert it
-			e.invalid("env/"+name, "Put it in quotes.", "The value of %s is %s, and must be a string.", name, value.Kind())
+			e.invalid("env/"+name, "Put it in quotes.", "The value of %s is not a string.", name)
 		}
 	}
 	instead := map[string]string{"environment": "env", "arguments": "args", "headers": c.headerKey, "http_headers": c.headerKey}

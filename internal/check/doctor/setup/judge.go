@@ -129,7 +129,7 @@ func (f *file) judgeForm(c *client) []finding.Finding {
 		found = nameRepeated.Finding(nil, "%q is on lines %s. Only the last counts, so the servers in the others are lost.", c.container, series(f.Lines(c.container)))
 		found.Fix = "Put all servers into one."
 	case f.Root.Get(c.container).Exists() && !f.Root.Get(c.container).IsObject():
-		found = entryInvalid.Finding(nil, "%q must be an object with an entry for each server's name, not %s.", c.container, f.Root.Get(c.container).Kind())
+		found = entryInvalid.Finding(nil, "%q must be an object with an entry for each server's name.", c.container)
 	default:
 		return f.misplacedEntries(c)
 	}

@@ -73,6 +73,8 @@ if fault == "admin-port":
             self.send_error(401)
     threading.Thread(target=http.server.HTTPServer(("127.0.0.1", 0), Refuse).serve_forever, daemon=True).start()
     time.sleep(8)
+if fault == "takes-answer":
+    input("Enter your API key: ")
 if fault == "eats-line":
     sys.stdin.readline()
 if fault == "slow-start":
@@ -90,6 +92,8 @@ for request in framed_requests() if fault == "content-length" else requests:
         text = f"Content-Length: {len(text)}\r\n\r\n{text}"
     elif fault != "no-line-end":
         text += "\n"
+    if fault == "printed-object":
+        text = f"{reply}\n"
     if fault == "json-log":
         text = '{"level":"info","msg":"request handled"}\n' + text
     if fault == "latin-1":
