@@ -5,7 +5,9 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 )
 
@@ -99,4 +101,25 @@ func TestAnOpenedFileShowsTheResultThatBrokeItsSchema(t *testing.T) {
 	overview := colleague.upload(author.get("/transcript.har").html)
 	overview.has("structuredContent breaks the outputSchema", "tide_table: /tides/2/metres", "/tides/3/kind").lacks("none with a problem")
 	colleague.get(overview.path + "/replay").has("recorded from http://127.0.0.1:")
+}
+
+func TestASharedTapShowsNothingOfItsProcess(t *testing.T) {
+	for settings, shown := range map[string]bool{"": true, "public_url: http://console.example\nshare_taps: true\n": false} {
+		c := start(t, settings)
+		tap, s := c.recordTap("the editor"), c.otherProcess()
+		e := &transcript.Entry{ID: transcript.NewID(), Source: transcript.Tap, Connection: strings.TrimPrefix(tap, "/c/"), Transport: transcript.Stdio, Started: time.Now(),
+			Request: transcript.Request{URL: "server", Body: []byte(`{"jsonrpc":"2.0","id":0,"method":"initialize"}`)}, Failure: &transcript.Failure{Kind: "exited", Message: "the server ended"}}
+		e.SetProcess(transcript.Process{Program: "/operators/server", Stderr: []string{"Error: operators-words"}, Exit: &transcript.Exit{Code: 1}})
+		e.Summarize()
+		s.Put(e)
+		if err := s.Flush(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		b := c.browser()
+		for _, path := range []string{tap, tap + "/doctor", tap + "/doctor/report.json", "/transcript.har?source=tap"} {
+			if strings.Contains(b.get(path).status(http.StatusOK).html, "operators") != shown {
+				t.Errorf("%s with the settings %q: want shown = %t", path, settings, shown)
+			}
+		}
+	}
 }

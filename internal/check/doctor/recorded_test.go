@@ -124,3 +124,32 @@ func TestACallThatIsCutAfterARoundTimeIsAGuessAtAnIdleTimeout(t *testing.T) {
 	expect(t, cut(60*time.Second+20*time.Millisecond), "idle-timeout", "proxy_read_timeout")
 	expect(t, cut(3400*time.Millisecond), "no-reply-recorded", "dropped")
 }
+
+func TestARecordingBlamesNoProcessThatEndedWithItsInput(t *testing.T) {
+	e := died("python3 s.py", "")
+	e.SetProcess(transcript.Process{Program: "/usr/bin/python3", InputEnded: true, Exit: &transcript.Exit{}})
+	expect(t, causeOf(t, e), "no-reply-recorded", "")
+}
+
+func TestARecordingLearnsNothingOfThisMachinesFiles(t *testing.T) {
+	dir := t.TempDir()
+	present, absent := causeOf(t, died("sh '"+dir+" x'", "")), causeOf(t, died("sh '"+dir+"/absent x'", ""))
+	if present.Code != absent.Code {
+		t.Errorf("%s and %s", present.Code, absent.Code)
+	}
+}
+
+func TestARecordedServerNeedNotHaveTools(t *testing.T) {
+	for capabilities, want := range map[string]string{`{"prompts":{}}`: "", `{"tools":{}}`: "request-error"} {
+		var entries []*transcript.Entry
+		for _, pair := range [][2]string{{initialize, `{"jsonrpc":"2.0","id":0,"result":{"capabilities":` + capabilities + `}}`},
+			{`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, `{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no"}}`}} {
+			e := &transcript.Entry{ID: transcript.NewID(), Transport: transcript.Stdio, Request: transcript.Request{URL: "s", Body: []byte(pair[0])}, Response: &transcript.Response{Body: []byte(pair[1])}}
+			e.Summarize()
+			entries = append(entries, e)
+		}
+		if got := doctor.Read(entries, clients.Selection{}).RootCause; got != want {
+			t.Errorf("with %s, the root cause is %q", capabilities, got)
+		}
+	}
+}

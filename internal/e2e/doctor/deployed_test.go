@@ -103,3 +103,15 @@ func TestNoRetryShowsWhatARepairHidesAndARecordingGetsTheSameCause(t *testing.T)
 	run(t, nil, "describe", "--url", address, "--har", recording)
 	expectCause(t, doctor(t, nil, recording), "sessions-not-shared", "no experiment was made")
 }
+
+func TestAnExperimentSendsNoKeyFromTheURLToAnotherHost(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.Host, "localhost") && r.URL.RawQuery != "" {
+			t.Errorf("%s got %s", r.Host, r.URL)
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	doctor(t, nil, "--url", server.URL+"/mcp?api_key=a-key-for-tests")
+}

@@ -86,6 +86,9 @@ type observer struct {
 	echoed                 bool
 	writeFailed            bool
 	firstReply, lastOutput time.Time
+
+	writing   sync.Mutex // guards delivered
+	delivered bool
 }
 
 type outputTail struct {
@@ -162,10 +165,22 @@ func (o *observer) addReceived(m *jsonrpc.Message) (isEcho bool) {
 	return false
 }
 
-func (o *observer) noteFailedWrite() {
+// watchWrite notes how a write to the process's stdin ends.
+func (o *observer) watchWrite(write func() error) {
+	o.writing.Lock()
+	defer o.writing.Unlock()
+	err := write()
+	o.delivered = o.delivered || err == nil
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.writeFailed = true
+	o.writeFailed = o.writeFailed || err != nil
+}
+
+// gotInput reports whether any write has succeeded. It waits for one that is under way, so close stdin first.
+func (o *observer) gotInput() bool {
+	o.writing.Lock()
+	defer o.writing.Unlock()
+	return o.delivered
 }
 
 // Observe returns what has been seen of the process so far.

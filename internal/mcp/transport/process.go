@@ -141,7 +141,7 @@ func (p *child) supervise(readStdout func(), onStderr func(string)) *Error {
 	<-stdoutEnded
 	<-stderrEnded
 	last := p.Observe()
-	last.Exit, last.InputUnread = exit, last.InputUnread || unread
+	last.Exit, last.InputUnread = exit, last.InputUnread || unread || !p.seen.gotInput()
 	p.last.Store(last)
 	how := exit.String()
 	e := &Error{Kind: Exited, Process: last, Message: "The server's process " + how + ", and wrote nothing to stderr."}

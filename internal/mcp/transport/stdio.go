@@ -71,9 +71,7 @@ func (s *Stdio) writeLines() {
 			// A failed write means that the process is ending, which supervise reports with its cause.
 			_, _ = out.Write(w.line)
 			_ = out.WriteByte('\n')
-			if out.Flush() != nil {
-				s.seen.noteFailedWrite()
-			}
+			s.seen.watchWrite(out.Flush)
 			close(w.done)
 		case <-s.stopped:
 			return

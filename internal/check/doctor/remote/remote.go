@@ -80,7 +80,7 @@ func (p *prober) explainHandshake(ctx context.Context, failure transport.Error, 
 	if root, found := got.explain(nil); found {
 		return root, true
 	}
-	if failure.Kind == transport.SessionExpired || got.refusesSession() && p.handshake(ctx, p.url, nil).succeeded() {
+	if failure.Kind == transport.SessionExpired || got.refusesSession() && pinnedTransport(p.Attempt) != target.SSE && p.handshake(ctx, p.url, nil).succeeded() {
 		return got.finding(notKept, "It was the first after the handshake. Either the instances of the server do not share their sessions, or it keeps none."), true
 	}
 	if root, found := got.explainClosedTransport(); found {
