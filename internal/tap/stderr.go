@@ -95,7 +95,8 @@ func (t *Tap) recordProcess() {
 // handOver leaves the rest of the stream to cat, where there is one. A background process of the server would die
 // of its next log line once the tap has ended.
 func handOver(from *os.File, to io.Writer) {
-	if file, ok := to.(*os.File); ok {
+	// The deadline ends our own reading. Windows has none for a pipe.
+	if file, ok := to.(*os.File); ok && from.SetReadDeadline(time.Now()) == nil {
 		cmd := exec.Command("cat")
 		cmd.Stdin, cmd.Stdout = from, file
 		_ = cmd.Start()

@@ -51,6 +51,7 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 		return nil, err
 	}
 	up, down := &copier{tap: t}, &copier{tap: t, fromServer: true}
+	defer pipes.stderr.Close()
 	var inputEnded atomic.Bool
 	drained, logged, exited := make(chan struct{}), make(chan struct{}), group.Exited()
 	go func() {
@@ -60,7 +61,6 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 	}()
 	go func() {
 		defer close(logged)
-		defer pipes.stderr.Close()
 		t.passStderr(stderr, pipes.stderr)
 	}()
 	go func() {

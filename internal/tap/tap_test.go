@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -253,5 +254,20 @@ banner
 	tp.Close()
 	if !slices.Equal(found, []string{"stdout-not-json-rpc", "tool-result-malformed"}) {
 		t.Errorf("got %q", found)
+	}
+}
+
+func TestABackgroundProcessCanStillWriteToStderr(t *testing.T) {
+	tp, recorded := newTap(t, 1<<20, nil)
+	from, to, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer from.Close()
+	must(tp.Run(target.Target{Command: shell(t, `(sleep 1; echo late >&2) >/dev/null &`)}, strings.NewReader(""), io.Discard, to))
+	_ = to.Close()
+	recorded()
+	if got := string(must(io.ReadAll(from))); got != "late\n" {
+		t.Errorf("stderr: %q", got)
 	}
 }

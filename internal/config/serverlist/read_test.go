@@ -211,3 +211,13 @@ func FuzzListsAreReadAndEdited(f *testing.F) {
 		}
 	})
 }
+
+func TestAWarningQuotesNoPartOfAPassword(t *testing.T) {
+	sandbox(t)
+	for _, password := range []string{"$ecretWord99", "pa$SECRET99"} {
+		got, err := resolve(t, `{"command": "x", "env": {"DB_PASSWORD": "`+password+`"}}`, nil)
+		if warned := strings.Join(got.Warnings, "\n"); err != nil || !strings.Contains(warned, "DB_PASSWORD") || strings.Contains(warned, "99 ") {
+			t.Errorf("%s: %q, %v", password, warned, err)
+		}
+	}
+}
