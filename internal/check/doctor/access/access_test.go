@@ -255,3 +255,18 @@ func TestARecordingGetsTheSameCause(t *testing.T) {
 		t.Errorf("%+v", report.Findings)
 	}
 }
+
+func TestARefusedPreflightStopsASignInOnlyOnce(t *testing.T) {
+	u := newUser(t, faultyauth.FixedPort("1"))
+	request := signin.Request{RedirectURI: "http://127.0.0.1:2/oauth/callback", Preflight: true}
+	_, err := u.connect().Account().Begin(t.Context(), request)
+	fault, ok := errors.AsType[*oauth.Fault](err)
+	if !ok {
+		t.Fatal(err)
+	}
+	request.Known = fault.Code
+	attempt, err := u.connect().Account().Begin(t.Context(), request)
+	if err != nil || attempt.URL == "" || len(attempt.Warnings) != 1 || attempt.Warnings[0].Code != "redirect-uri-refused" {
+		t.Errorf("%+v, %v", attempt, err)
+	}
+}
