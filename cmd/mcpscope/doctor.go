@@ -68,7 +68,11 @@ A HAR file or a tap is read as far as the recording allows.`,
 	flags.StringVar(&f.args, "args", "", "its arguments: `JSON`, @FILE, or - for stdin")
 	flags.BoolVar(&f.login, "login", false, "also sign in, and try the token and its renewal")
 	f.signIn.register(cmd)
-	flags.VisitAll(func(flag *pflag.Flag) { needServer = append(needServer, flag.Name) })
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "timeout" && flag.Name != "debug" && flag.Name != "no-open" { // scripts give these to every command
+			needServer = append(needServer, flag.Name)
+		}
+	})
 	flags.BoolVar(&f.tap, "tap", false, "read the latest tap, or the latest that has the argument in its name")
 	f.report.register(cmd)
 	f.clients.register(cmd)
