@@ -115,3 +115,23 @@ func TestAnExperimentSendsNoKeyFromTheURLToAnotherHost(t *testing.T) {
 	defer server.Close()
 	doctor(t, nil, "--url", server.URL+"/mcp?api_key=a-key-for-tests")
 }
+
+func TestCORSIsARootCauseOnlyForAWebPage(t *testing.T) {
+	t.Parallel()
+	server := typescriptServer(t)
+	withCORS := func(allowed, exposed string) string {
+		return fmt.Sprintf(`add_header Access-Control-Allow-Origin * always; add_header Access-Control-Allow-Headers %q always;
+			add_header Access-Control-Expose-Headers %q always; if ($request_method = OPTIONS) { return 204; }`, allowed, exposed)
+	}
+	const all = "Content-Type, Mcp-Session-Id, Mcp-Protocol-Version"
+	for code, directives := range map[string]string{
+		"cors-off":            "",
+		"cors-preflight":      withCORS("Content-Type, Mcp-Session-Id", all),
+		"cors-session-hidden": withCORS(all, "Content-Type"),
+		"":                    withCORS(all, all),
+	} {
+		address := behind(t, server, directives) + "/mcp"
+		expectCause(t, doctor(t, nil, "--url", address, "--client", "browser"), code)
+		expectCause(t, doctor(t, nil, "--url", address), "")
+	}
+}
