@@ -188,7 +188,10 @@ func firstUnhealed(last []*transcript.Entry) *transcript.Entry {
 func declaresTools(requests []*transcript.Entry) bool {
 	return !slices.ContainsFunc(requests, func(e *transcript.Entry) bool {
 		reply := e.Reply()
-		return transcript.IsHandshake(e.Method) && reply != nil && reply.Result.Exists() && !reply.Result.Get("capabilities").Get(mcp.Tools.Capability).Exists()
+		if !transcript.IsHandshake(e.Method) || reply == nil || !reply.Result.Exists() {
+			return false
+		}
+		return !mcp.Info{Capabilities: reply.Result.Get("capabilities")}.Offers(mcp.Tools.Capability)
 	})
 }
 

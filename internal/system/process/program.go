@@ -70,17 +70,22 @@ func followLinks(file string) string {
 // maxShebang is as much of the line as Linux reads.
 const maxShebang = 256
 
-func readShebang(file string) string {
+// ReadStart returns the first bytes of a script, or nil. It opens only a regular file, since a named pipe would block.
+func ReadStart(file string, limit int64) []byte {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return ""
+		return nil
 	}
 	f, err := os.Open(file)
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, maxShebang))
-	line, _, _ := bytes.Cut(start, []byte("\n"))
+	start, _ := io.ReadAll(io.LimitReader(f, limit))
+	return start
+}
+
+func readShebang(file string) string {
+	line, _, _ := bytes.Cut(ReadStart(file, maxShebang), []byte("\n"))
 	rest, isScript := bytes.CutPrefix(line, []byte("#!"))
 	if !isScript {
 		return ""

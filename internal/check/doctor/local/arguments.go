@@ -16,9 +16,9 @@ var interpreters = []string{"node", "bun", "deno", "tsx", "ts-node", "python", "
 // launchers take options and a package, none of which has a space.
 var launchers = []string{"npx", "bunx", "pnpm", "uvx", "uv", "pipx", "docker", "podman"}
 
-func (v *evidence) baseName() string {
-	return strings.TrimRight(programName(v.command[0]), "0123456789.")
-}
+func (v *evidence) baseName() string { return unversionedName(v.command[0]) }
+
+func unversionedName(file string) string { return strings.TrimRight(programName(file), "0123456789.") }
 
 // fileArgument returns the argument that must be a file or a folder for the command to start, or "".
 func (v *evidence) fileArgument() string {

@@ -7,10 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"mcpscope/internal/finding"
@@ -80,7 +78,11 @@ func (v *evidence) explainCommand() (f finding.Finding, found bool) {
 	return v.explainMissingRuntime(needs, fmt.Sprintf("%s is a script that needs %s.", v.Program, needs)), true
 }
 
-var assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_]\w*=`) })
+// beginsWithAssignment reports whether a shell would take the first word of a line as NAME=VALUE.
+func beginsWithAssignment(line string) bool {
+	words, _ := shellwords.Words(line)
+	return len(words) > 0 && words[0].Assigns
+}
 
 func (v *evidence) explainMissingCommand() finding.Finding {
 	name := v.command[0]
@@ -96,7 +98,7 @@ func (v *evidence) explainMissingCommand() finding.Finding {
 		f = NotExecutable.Finding(v.entries, "%s has the mode %s, so it may not be run.", name, info.Mode())
 	case v.live && isPath && errors.Is(statErr, fs.ErrPermission):
 		f = permission.Finding(v.entries, "%v", statErr)
-	case len(words) > 1 && assignment().MatchString(words[0]):
+	case len(words) > 1 && beginsWithAssignment(name):
 		variable, _, _ := strings.Cut(words[0], "=")
 		f = CommandUnsplit.Finding(v.entries, "The command begins by setting %s, which only a shell understands.", variable)
 		f.Fix = fmt.Sprintf(`Move %s into "env". Give the program alone as "command", and each argument on its own in "args".`, variable)

@@ -3,14 +3,13 @@ package local
 import (
 	"cmp"
 	"context"
-	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/system/process"
 )
 
 // explainExit takes a process that has ended while a reply was due.
@@ -28,7 +27,10 @@ func (v *evidence) explainExit(ctx context.Context) finding.Finding {
 	}
 	// What a process prints before a clean end is a cause only if it calls it an error, or if it has not served at all.
 	for _, lines := range [][]string{v.stderr, v.stray} {
-		if f, found := v.explainOutput(ctx, lines); found && !v.nativeCrash() && (!clean || v.replies == 0 || f.Code == crashed.Code) {
+		if v.nativeCrash() {
+			break
+		}
+		if f, found := v.explainOutput(ctx, lines); found && (!clean || v.replies == 0 || f.Code == crashed.Code) {
 			return f
 		}
 	}
@@ -92,22 +94,16 @@ const scriptBytes = 64 << 10
 
 // backgroundLine returns the last line of a shell script that ends with &, or "".
 func (v *evidence) backgroundLine() string {
+	if !v.live {
+		return ""
+	}
 	script := v.Program
 	if strings.HasSuffix(v.baseName(), "sh") && v.Shebang == "" {
 		script = v.path(v.fileArgument())
 	} else if !strings.HasSuffix(v.Interpreter, "sh") {
 		return ""
 	}
-	if !v.live {
-		return ""
-	}
-	file, err := os.Open(script)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, scriptBytes))
-	if matches := inBackground().FindAllStringSubmatch(string(text), -1); matches != nil {
+	if matches := inBackground().FindAllStringSubmatch(string(process.ReadStart(script, scriptBytes)), -1); matches != nil {
 		return matches[len(matches)-1][1]
 	}
 	return ""

@@ -35,6 +35,18 @@ type experiment struct {
 	startTook time.Duration // of the first process
 }
 
+// startExperiment starts a process and sends it a text. The caller closes it.
+func startExperiment(ctx context.Context, a cause.Attempt, startTook time.Duration, first string) (e experiment, started bool) {
+	raw, err := a.Conn.StartRaw(a.Options)
+	if err != nil {
+		return e, false
+	}
+	raw.Send(first)
+	return experiment{raw, ctx, startTook}, true
+}
+
+func initializeLine() string { return mcp.PlainInitialize().Raw.String() + "\n" }
+
 // answered reports whether the output has the result of mcp.PlainInitialize.
 func (e experiment) answered() bool { return strings.Contains(e.Output(), `"protocolVersion"`) }
 
@@ -60,13 +72,12 @@ func (e experiment) wait(timeout time.Duration) bool {
 // tryFraming sends the handshake with a Content-Length header.
 func tryFraming(ctx context.Context, a cause.Attempt, startTook time.Duration) (f finding.Finding, found bool) {
 	a.Progress.Say("Trying a second process, with a Content-Length header")
-	raw, err := a.Conn.StartRaw(a.Options)
-	if err != nil {
+	request := mcp.PlainInitialize().Raw
+	e, started := startExperiment(ctx, a, startTook, fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(request), request))
+	if !started {
 		return f, false
 	}
-	defer raw.Close()
-	e, request := experiment{raw, ctx, startTook}, mcp.PlainInitialize().Raw
-	e.Send(fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(request), request))
+	defer e.Close()
 	// A server that reads lines answers too, when its input ends. So the input stays open.
 	if !e.wait(replyWait) {
 		return f, false
@@ -74,36 +85,48 @@ func tryFraming(ctx context.Context, a cause.Attempt, startTook time.Duration) (
 	return lspFraming.Finding(nil, "A request on one line got no reply. A second process answered the same request when it came with a Content-Length header."), true
 }
 
-// tryBuffering sends the handshake, then much more, and then closes stdin. healthy says that the answer needed none of that.
-func tryBuffering(ctx context.Context, a cause.Attempt, startTook time.Duration) (f finding.Finding, found, healthy bool) {
+// answerTime says when a process answers the handshake.
+type answerTime int
+
+const (
+	answersNever answerTime = iota
+	answersAtOnce
+	answersLate   // it is only slow
+	answersForced // only after much more input, or after the end of stdin
+)
+
+// tryBuffering sends the handshake, then much more, and then closes stdin. The finding belongs to answersForced.
+func tryBuffering(ctx context.Context, a cause.Attempt, startTook time.Duration) (f finding.Finding, when answerTime) {
 	a.Progress.Say("Trying a second process, to see whether its output is buffered")
-	raw, err := a.Conn.StartRaw(a.Options)
-	if err != nil {
-		return f, false, false
+	e, started := startExperiment(ctx, a, startTook, initializeLine())
+	if !started {
+		return f, answersNever
 	}
-	e := experiment{raw, ctx, startTook}
-	e.Send(mcp.PlainInitialize().Raw.String() + "\n")
-	healthy = e.wait(replyWait)
+	if e.wait(replyWait) {
+		e.Close()
+		return f, answersAtOnce
+	}
 	began := time.Now()
-	if !healthy {
-		f, found = e.forceOut()
-	}
+	f, forced := e.forceOut()
 	forcing := time.Since(began)
-	raw.Close()
-	// The reply may have come then by chance. Nothing is concluded from a server that is just slow.
-	return f, found && !answersUnforced(ctx, a, startTook, 2*replyWait+forcing) && ctx.Err() == nil, healthy
+	e.Close()
+	switch {
+	case !forced:
+		return f, answersNever
+	case answersUnforced(ctx, a, startTook, 2*replyWait+forcing):
+		return f, answersLate // the reply came then by chance
+	}
+	return f, answersForced
 }
 
 // answersUnforced reports whether a process that gets only the handshake answers within a time.
 func answersUnforced(ctx context.Context, a cause.Attempt, startTook, timeout time.Duration) bool {
 	a.Progress.Say("Trying a third process, which is given more time")
-	raw, err := a.Conn.StartRaw(a.Options)
-	if err != nil {
+	e, started := startExperiment(ctx, a, startTook, initializeLine())
+	if !started {
 		return false
 	}
-	defer raw.Close()
-	e := experiment{raw, ctx, startTook}
-	e.Send(mcp.PlainInitialize().Raw.String() + "\n")
+	defer e.Close()
 	return e.wait(timeout)
 }
 
@@ -138,11 +161,13 @@ func (e experiment) forceOut() (f finding.Finding, found bool) {
 
 // trySilent makes the experiments for a process that has read the handshake, and does not answer it.
 func trySilent(ctx context.Context, a cause.Attempt, startTook time.Duration) (finding.Finding, bool) {
-	f, found, healthy := tryBuffering(ctx, a, startTook)
+	f, when := tryBuffering(ctx, a, startTook)
 	switch {
-	case f.Code != "" || ctx.Err() != nil:
-		return f, found
-	case !healthy:
+	case ctx.Err() != nil || when == answersLate:
+		return f, false
+	case when == answersForced:
+		return f, true
+	case when == answersNever:
 		return tryFraming(ctx, a, startTook)
 	}
 	// A plain handshake is answered. Either the first start was slow for once, or it is something in ours.
@@ -185,16 +210,15 @@ func tryWithoutLinks(ctx context.Context, a cause.Attempt, v *evidence, root fin
 // tryFirstMessage reports whether a process ignores initialize as its first line, and answers it as its second.
 func tryFirstMessage(ctx context.Context, a cause.Attempt, startTook time.Duration) (f finding.Finding, lost bool) {
 	a.Progress.Say("Trying a second process, with initialize as its first message")
-	raw, err := a.Conn.StartRaw(a.Options)
-	if err != nil {
+	e, started := startExperiment(ctx, a, startTook, initializeLine())
+	if !started {
 		return f, false
 	}
-	defer raw.Close()
-	e, request := experiment{raw, ctx, startTook}, mcp.PlainInitialize()
-	e.Send(request.Raw.String() + "\n")
+	defer e.Close()
 	if e.wait(replyWait + startTook) {
 		return f, false
 	}
+	request := mcp.PlainInitialize()
 	e.Send(jsonrpc.NewRequest(rawjson.String("second"), request.Method, request.Params).Raw.String() + "\n")
 	lost = e.wait(replyWait+startTook) && strings.Count(e.Output(), `"protocolVersion"`) == 1 && strings.Contains(e.Output(), `"second"`)
 	return firstLost.Finding(nil, "initialize got no reply as the first line, and was answered as the second. mcpscope got past that because it sends a probe first."), lost

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -163,7 +162,7 @@ func Vary(ctx context.Context, a cause.Attempt, client *mcp.Client, processes []
 	if f, lost := tryFirstMessage(ctx, a, info.Took); lost {
 		f.Entries, f.Excerpt = info.Entries, lastLines(plain(append(first.Stderr.Lines, first.Stderr.Rest)))
 		for _, line := range plain(slices.Concat(first.Stray.Lines, first.Stderr.Lines, []string{first.Stderr.Rest})) {
-			if question, _, _ := strings.Cut(line, `{"`); prompt().MatchString(question) {
+			if question, asks := questionIn(line); asks {
 				f = askedAndAnswered(info.Entries, question)
 			}
 		}

@@ -33,7 +33,7 @@ var (
 
 // isRuntime reports whether a file has the name of a runtime, with or without a version.
 func isRuntime(file, runtime string) bool {
-	name := strings.TrimRight(programName(file), "0123456789.")
+	name := unversionedName(file)
 	return name == runtime || runtime == node && name == "nodejs"
 }
 

@@ -75,7 +75,7 @@ func withContext(lines []string, at int) string {
 	if at > 0 && strings.Contains(lines[at], "[type=") && slices.ContainsFunc(lines[:at], isAboutSettings) {
 		return "setting " + strings.ToUpper(strings.TrimSpace(lines[at-1])) + ":" + lines[at]
 	}
-	if slices.ContainsFunc(lines[max(0, at-2*contextLines):at], isAboutEnviron) && strings.Contains(lines[at], "KeyError") {
+	if strings.Contains(lines[at], "KeyError") && slices.ContainsFunc(lines[max(0, at-2*contextLines):at], isAboutEnviron) {
 		return "environ " + lines[at]
 	}
 	return lines[at]

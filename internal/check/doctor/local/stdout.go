@@ -49,16 +49,17 @@ func (v *evidence) explainFraming() (f finding.Finding, found bool) {
 // moment: the line end, or the same reply on stdout, may be about to come.
 func (v *evidence) explainMisplacedReply() (f finding.Finding, found bool) {
 	unended, _, _ := strings.Cut(v.strayRest, `}{"`)
-	switch i := slices.IndexFunc(v.stderr, isReply); {
+	printed, logged := slices.IndexFunc(v.stray, printedObject().MatchString), slices.IndexFunc(v.stderr, isReply)
+	switch {
 	case isReply(v.strayRest) || isReply(unended+"}") || isReply(strings.Split(v.strayRest, `}\n`)[0]+"}"):
 		f = noLineEnd.Finding(v.entries, "A client waits for the end of this line:")
 		f.Excerpt = transcript.Excerpt([]byte(v.strayRest))
-	case slices.ContainsFunc(v.stray, printedObject().MatchString):
+	case printed >= 0:
 		f = notSerialized.Finding(v.entries, "It wrote to stdout:")
-		f.Excerpt = transcript.Excerpt([]byte(v.stray[slices.IndexFunc(v.stray, printedObject().MatchString)]))
-	case i >= 0 && v.replies == 0:
+		f.Excerpt = transcript.Excerpt([]byte(v.stray[printed]))
+	case logged >= 0 && v.replies == 0:
 		f = onStderr.Finding(v.entries, "Nothing came on stdout, and this came on stderr:")
-		f.Excerpt = v.stderr[i]
+		f.Excerpt = v.stderr[logged]
 	default:
 		return f, false
 	}
@@ -76,6 +77,12 @@ var printers = []printer{
 	{"Using launch settings", "dotnet run prints to stdout. Start the built program, or add --no-launch-profile and --no-build."},
 	{"\n[Nest]", "That is NestJS's log. Give it logger: false, or one that writes to stderr."},
 	{"Now using node", "That line is nvm's. Start node by its full path, or send the output of nvm use to stderr."},
+}
+
+// questionIn returns the question with which a line begins. A message may follow it, since a question has no line end.
+func questionIn(line string) (question string, found bool) {
+	question, _, _ = strings.Cut(line, `{"`)
+	return question, prompt().MatchString(question)
 }
 
 // askedAndAnswered is the finding for a process that went on after its question.
@@ -96,7 +103,7 @@ func Tolerated(findings []finding.Finding) (root finding.Finding, found bool) {
 		if f.Code != transcript.StrayCode || strings.TrimSpace(text) == "" {
 			continue
 		}
-		if question, _, _ := strings.Cut(text, `{"`); f.Case == transcript.StrayBeforeReply && prompt().MatchString(question) {
+		if question, asks := questionIn(text); asks && f.Case == transcript.StrayBeforeReply {
 			return askedAndAnswered(f.Entries, question), true
 		}
 		f.Status, f.Excerpt, f.Spec = finding.Fail, withoutColours(text), stdioSpec

@@ -122,11 +122,10 @@ func (p *prober) explainDropped(ctx context.Context, failure transport.Error, go
 	if again := p.handshake(ctx, p.url, nil); again.status >= http.StatusInternalServerError {
 		return explainServerError(again, true), true
 	}
-	f := closedAtOnce.Finding(got.entries, "%s The same happens to a request that has nothing to do with MCP.", failure.Message)
 	if p.anyAnswer(ctx).failed != transport.Dropped {
 		return finding.Finding{}, false
 	}
-	return f, true
+	return closedAtOnce.Finding(got.entries, "%s The same happens to a request that has nothing to do with MCP.", failure.Message), true
 }
 
 // explainWrongPlace searches near the URL, which the handshake has done already unless HTTP+SSE was pinned.
