@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -10,13 +11,15 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // The bounds on what Read is given of a long recording.
 const (
-	entriesKept   = 300 // of its start, and as many of its end
-	eventsKept    = 20  // of a stream's start, and as many of its end
-	bodyBytesKept = 64 << 10
+	entriesKept       = 300 // of its start, and as many of its end
+	sharedEventsKept  = 20  // of the start of a stream that is no request's own, and as many of its end
+	requestEventsKept = 2   // likewise of a request's own stream, where only the reply counts
+	messageBytesKept  = 16 << 10
 )
 
 // ReadStored is Read for the entries that a filter selects. Of many it reads the first and the last.
@@ -37,14 +40,21 @@ func ReadStored(ctx context.Context, from *store.Store, filter store.Filter, nam
 	return Read(append(first, last...), named), nil
 }
 
-// Collect keeps what Read needs of entries, in bounded memory. It may change them.
+// Collect keeps what Read and AsClientOf need of entries, in bounded memory. It may change them.
 func Collect(entries iter.Seq2[*transcript.Entry, error]) ([]*transcript.Entry, error) {
 	var kept []*transcript.Entry
+	requested, initialized := false, false
 	for e, err := range entries {
 		if err != nil {
 			return nil, err
 		}
-		shorten(e)
+		// AsClientOf repeats the first initialize, or else the first request, so these stay whole.
+		isRequest, isInitialize := e.Method != "" && !e.FromServer, e.Method == transcript.MethodInitialize
+		if (requested || !isRequest) && (initialized || !isInitialize) {
+			e.Request.Body = shortBody(e.Request.Body)
+		}
+		requested, initialized = requested || isRequest, initialized || isInitialize
+		shortenResponse(e)
 		kept = appendBounded(kept, e, entriesKept)
 	}
 	return kept, nil
@@ -58,21 +68,76 @@ func appendBounded[T any](kept []T, value T, n int) []T {
 	return append(kept, value)
 }
 
-// shorten drops the large bodies. The entry's outcome and findings say what they held.
-func shorten(e *transcript.Entry) {
+// shortenResponse leaves few events, and small messages. OAuth's documents stay whole.
+func shortenResponse(e *transcript.Entry) {
+	kept := sharedEventsKept
+	if e.Method != "" {
+		kept = requestEventsKept
+	}
 	var events []transcript.Event
 	for event := range e.AllEvents() {
-		if len(event.Raw) > bodyBytesKept {
-			event.Raw = nil
+		if len(event.Raw) > messageBytesKept {
+			event.Raw = shortEvent(e, event)
 		}
-		events = appendBounded(events, event, eventsKept)
+		events = appendBounded(events, event, kept)
 	}
 	e.Events, e.LongStream = events, nil
-	if len(e.Request.Body) > bodyBytesKept {
-		e.Request.Body = transcript.KeepStart(e.Request.Body)
-	}
-	if e.Response != nil && len(e.Response.Body) > bodyBytesKept && e.Method != "" {
+	if e.Response != nil && (e.Method != "" || e.IsMCP()) {
 		response := *e.Response
-		response.Body, e.Response = transcript.KeepStart(response.Body), &response
+		response.Body, e.Response = shortBody(response.Body), &response
 	}
+}
+
+func shortEvent(e *transcript.Entry, event transcript.Event) []byte {
+	message, err := rawjson.Parse(e.Fields(event).Data, 0)
+	if err != nil {
+		return nil
+	}
+	short := shortValue(message, messageBytesKept).Compact()
+	if e.Transport == transcript.Stdio {
+		return short
+	}
+	return fmt.Appendf(nil, "data: %s\n\n", short)
+}
+
+// shortBody keeps a message valid, so that a large reply is still read as one.
+func shortBody(body []byte) []byte {
+	if len(body) <= messageBytesKept {
+		return body
+	}
+	message, err := rawjson.Parse(body, 0)
+	if err != nil {
+		return transcript.KeepStart(body)
+	}
+	return shortValue(message, messageBytesKept)
+}
+
+// leastRoom is the size below which nothing of a value is worth keeping.
+const leastRoom = 32
+
+// shortValue returns a copy of about room bytes at most: the start of a string, the first element of an array,
+// and each member of an object in an equal share.
+func shortValue(v rawjson.Value, room int) rawjson.Value {
+	switch {
+	case len(v) <= room:
+		return slices.Clone(v)
+	case room < leastRoom:
+	case v.IsString():
+		text, _ := v.TextStart(room)
+		return rawjson.String(string(text))
+	case v.IsArray():
+		for first := range v.Elements() {
+			return rawjson.Array(shortValue(first, room/2))
+		}
+	case v.IsObject():
+		var members []rawjson.Member
+		share := room / (v.Len() + 1)
+		for key, member := range v.Members() {
+			if len(key) < share {
+				members = append(members, rawjson.M(key, shortValue(member, share)))
+			}
+		}
+		return rawjson.Object(members...)
+	}
+	return rawjson.Value("null")
 }

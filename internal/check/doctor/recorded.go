@@ -19,6 +19,7 @@ import (
 	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
+	"mcpscope/internal/wire/jsonrpc"
 )
 
 var noResult = cause.Kind{Code: "no-reply-recorded", Step: cause.Connect, Vague: true, Title: "A request never got its reply, and the recording does not show why.",
@@ -31,6 +32,7 @@ func Read(entries []*transcript.Entry, named clients.Selection) *finding.Report 
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e *transcript.Entry) bool {
 		return e.Purpose == transcript.Check || e.Purpose == transcript.Raw || e.Purpose == transcript.Gap
 	})
+	takeSharedReplies(entries)
 	var first *finding.Report
 	servers := serversIn(entries)
 	for _, server := range servers {
@@ -46,6 +48,28 @@ func Read(entries []*transcript.Entry, named clients.Selection) *finding.Report 
 		}
 	}
 	return first
+}
+
+// takeSharedReplies replaces each request whose reply came on another entry's stream by a copy that holds the reply.
+func takeSharedReplies(entries []*transcript.Entry) {
+	type place struct{ entry, id string }
+	replies := map[place]*jsonrpc.Message{}
+	for _, e := range entries {
+		for m := range e.Received() {
+			if m.IsResponse() {
+				replies[place{e.ID, jsonrpc.Key(m.ID)}] = m
+			}
+		}
+	}
+	for i, e := range entries {
+		if e.ReplyAt == nil || e.Response == nil || e.Sent() == nil {
+			continue
+		}
+		if reply := replies[place{e.ReplyAt.Entry, jsonrpc.Key(e.Sent().ID)}]; reply != nil {
+			answered, response := *e, *e.Response
+			response.Body, answered.Response, entries[i] = reply.Raw, &response, &answered
+		}
+	}
 }
 
 // serversIn returns the command lines and the origins of the servers, in the order of their first exchanges.
@@ -159,6 +183,7 @@ func (r *record) passRecorded(last []*transcript.Entry, isProcess bool) {
 		if !succeeded(e) {
 			continue
 		}
+		r.report.Transport = string(e.Transport) // the first request may have tried another
 		r.passOpening(isProcess)
 		r.pass(cause.Connect, "The server answered.")
 		r.pass(stepOf(e.Method), "%s was answered.", e.Method)
@@ -175,7 +200,8 @@ func (r *record) passRecorded(last []*transcript.Entry, isProcess bool) {
 func firstUnhealed(last []*transcript.Entry) *transcript.Entry {
 	for _, e := range last {
 		reply := e.Reply()
-		optional := stepOf(e.Method) == cause.List && (e.Method != mcp.Tools.Method || !declaresTools(last)) && reply != nil && reply.Error != nil
+		refused := e.Outcome == transcript.RPCError || reply != nil && reply.Error != nil
+		optional := refused && stepOf(e.Method) == cause.List && (e.Method != mcp.Tools.Method || !declaresTools(last))
 		stopped := e.Outcome == transcript.Cancelled && e.Method == transcript.MethodCallTool
 		if !succeeded(e) && e.Outcome != transcript.InvalidResult && !optional && !stopped {
 			return e
@@ -205,6 +231,11 @@ func explainRecorded(e *transcript.Entry, seen finding.Finding) finding.Finding 
 		return handshakeRefused.Finding(entries, "%s", describeRefusal("The handshake", reply.Error))
 	case reply != nil && reply.Error != nil:
 		return explainRefusal(e.Method, reply.Error, entries)
+	// The reply is not at hand if it ended a task, or lies in the middle of a long stream.
+	case e.Outcome == transcript.ToolError:
+		return explainToolError(e.Name, nil, entries)
+	case e.Outcome == transcript.RPCError:
+		return requestRefused.Finding(entries, "%s was answered with an error, which the transcript shows.", e.Method)
 	case seen.Code != "":
 		return seen
 	case e.Outcome == transcript.NotAuthorized:

@@ -153,3 +153,11 @@ func TestARecordedServerNeedNotHaveTools(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordingIsReportedWithTheTransportThatWorked(t *testing.T) {
+	refused, answered := summarized(exchange(initialize, 405, "")), summarized(exchange(initialize, 200, `{"jsonrpc":"2.0","id":0,"result":{}}`))
+	answered.Transport = transcript.SSE
+	if report := doctor.Read([]*transcript.Entry{refused, answered}, clients.Selection{}); report.Transport != string(transcript.SSE) {
+		t.Errorf("the transport is %q", report.Transport)
+	}
+}

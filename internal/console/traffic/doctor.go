@@ -34,13 +34,7 @@ func (r Reader) readCause(ctx context.Context, o *Overview) error {
 // firstEntries are enough to hold a tap's handshake and its process.
 const firstEntries = 20
 
-// Beginning returns the first entries.
-func (r Reader) Beginning(ctx context.Context) (entries []*transcript.Entry, err error) {
-	for e, err := range r.store.Export(ctx, r.filter(store.Filter{})) {
-		if err != nil || len(entries) == firstEntries {
-			return entries, err
-		}
-		entries = append(entries, e)
-	}
-	return entries, nil
+// Beginning returns the first entries, with their large messages shortened.
+func (r Reader) Beginning(ctx context.Context) ([]*transcript.Entry, error) {
+	return doctor.Collect(r.store.Export(ctx, r.filter(store.Filter{Limit: firstEntries})))
 }

@@ -29,3 +29,20 @@ func TestAStoredCallWithAFloodHasItsReplyAndCountsAllNotifications(t *testing.T)
 		t.Errorf("the result is %s, with %d of %d notifications", result.Value, len(result.Extra), result.ExtraCount)
 	}
 }
+
+func TestTheBeginningHoldsFewEntriesAndNoLargeBody(t *testing.T) {
+	s := must(store.Open(filepath.Join(t.TempDir(), store.FileName), store.Options{}))
+	defer s.Close()
+	for range 30 {
+		s.Put(&transcript.Entry{ID: transcript.NewID(), Owner: "owner", Source: transcript.Live, Connection: "c", Transport: transcript.Stdio, Method: "ping",
+			Outcome: transcript.OK, Request: transcript.Request{URL: "server", Body: []byte(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)},
+			Response: &transcript.Response{Body: []byte(`{"jsonrpc":"2.0","id":1,"result":{"a":"` + strings.Repeat("n", 100<<10) + `"}}`)}})
+	}
+	if err := s.Flush(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	entries := must(traffic.NewReader(s, store.Scope{Owner: "owner"}, "c").Beginning(t.Context()))
+	if len(entries) != 20 || len(entries[0].Response.Body) > 16<<10 {
+		t.Errorf("%d entries, the first with %d bytes", len(entries), len(entries[0].Response.Body))
+	}
+}
