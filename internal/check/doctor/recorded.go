@@ -54,7 +54,16 @@ func Read(entries []*transcript.Entry, named clients.Selection) *finding.Report 
 func takeSharedReplies(entries []*transcript.Entry) {
 	type place struct{ entry, id string }
 	replies := map[place]*jsonrpc.Message{}
+	shared := map[string]bool{}
 	for _, e := range entries {
+		if e.ReplyAt != nil {
+			shared[e.ReplyAt.Entry] = true
+		}
+	}
+	for _, e := range entries {
+		if !shared[e.ID] {
+			continue
+		}
 		for m := range e.Received() {
 			if m.IsResponse() {
 				replies[place{e.ID, jsonrpc.Key(m.ID)}] = m

@@ -88,6 +88,7 @@ func TestATapShowsWhyItsServerDiedAndLendsItsHandshake(t *testing.T) {
 	b.Look("doctor-failure")
 	b.Follow("a.primary", "Set the variable")
 	b.See("#env", "WEATHER_REGION=")
+	b.Look("doctor-field")
 	b.Fill("#env", "WEATHER_REGION=alps")
 	b.Follow(".target button", "")
 	b.See(".chip[aria-current] .dot.good")

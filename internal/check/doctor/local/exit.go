@@ -25,13 +25,12 @@ func (v *evidence) explainExit(ctx context.Context) finding.Finding {
 		f.Excerpt = v.lastWords()
 		return f
 	}
-	// What a process prints before a clean end is a cause only if it calls it an error, or if it has not served at all.
-	for _, lines := range [][]string{v.stderr, v.stray} {
-		if v.nativeCrash() {
-			break
-		}
-		if f, found := v.explainOutput(ctx, lines); found && (!clean || v.replies == 0 || f.Code == crashed.Code) {
-			return f
+	if !v.nativeCrash() {
+		// What a process prints before a clean end is a cause only if it calls it an error, or if it has not served at all.
+		for _, lines := range [][]string{v.stderr, v.stray} {
+			if f, found := v.explainOutput(ctx, lines); found && (!clean || v.replies == 0 || f.Code == crashed.Code) {
+				return f
+			}
 		}
 	}
 	if f, found := v.explainBareInterpreter(); found {
