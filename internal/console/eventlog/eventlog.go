@@ -28,6 +28,7 @@ type Line struct {
 	Kind                mcp.EventKind
 	Level, Source, Text string
 	entry               string // the id of the transcript entry that holds its message, or ""
+	isLog               bool   // stderr or a notifications/message
 }
 
 // Log is a connection's lines. It is safe for concurrent use.
@@ -50,6 +51,7 @@ func (l *Log) Add(e mcp.Event) {
 	if e.Message != nil {
 		line.entry = e.Message.Entry
 	}
+	line.isLog = e.Kind == mcp.Stderr || e.Kind == mcp.Notified && e.Message.Method == "notifications/message"
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.total++
@@ -99,6 +101,23 @@ func (l *Log) Read(f Filter) Page {
 	}
 	slices.Reverse(page.Lines)
 	return page
+}
+
+// Between returns the newest lines of stderr and log messages from one time until before another, oldest first,
+// and how many there are in all. A zero until is no bound.
+func (l *Log) Between(from, until time.Time, most int) (lines []Line, total int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, line := range slices.Backward(l.lines) {
+		if line.isLog && !line.At.Before(from) && (until.IsZero() || line.At.Before(until)) {
+			total++
+			if len(lines) < most {
+				lines = append(lines, line)
+			}
+		}
+	}
+	slices.Reverse(lines)
+	return lines, total
 }
 
 // Line returns the line with a number, if it is still kept.

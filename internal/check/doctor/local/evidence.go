@@ -2,14 +2,13 @@ package local
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/system/process"
 	"mcpscope/internal/text/shellwords"
+	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/transcript"
 )
 
@@ -31,7 +30,7 @@ type evidence struct {
 func observed(seen *transport.Observation, entries []string) *evidence {
 	recent := func(o transport.Output) []string { return plain(o.Lines[len(o.Lines)-o.Recent:]) }
 	return &evidence{Process: transcript.NewProcess(seen.Command[0], seen.Dir, seen.Env.Pairs), command: seen.Command, entries: entries, live: true,
-		stderr: recent(seen.Stderr), stray: recent(seen.Stray), stderrRest: withoutColours(seen.Stderr.Rest), strayRest: seen.Stray.Rest,
+		stderr: recent(seen.Stderr), stray: recent(seen.Stray), stderrRest: terminal.StripANSI(seen.Stderr.Rest), strayRest: seen.Stray.Rest,
 		exit: seen.Exit, replies: seen.Replies, inputUnread: seen.InputUnread}
 }
 
@@ -47,7 +46,7 @@ func recorded(entries []*transcript.Entry) *evidence {
 	}
 	for _, e := range entries {
 		if e.Outcome == transcript.Stray {
-			v.stray = append(v.stray, withoutColours(string(transcript.KeepStart(e.Request.Body))))
+			v.stray = append(v.stray, terminal.StripANSI(string(transcript.KeepStart(e.Request.Body))))
 		} else if !e.FromServer && e.Reply() != nil {
 			v.replies++
 		}
@@ -58,14 +57,10 @@ func recorded(entries []*transcript.Entry) *evidence {
 	return v
 }
 
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`) })
-
-func withoutColours(line string) string { return colours().ReplaceAllString(line, "") }
-
 func plain(lines []string) []string {
 	lines = slices.Clone(lines)
 	for i, line := range lines {
-		lines[i] = strings.TrimRight(withoutColours(line), "\r")
+		lines[i] = strings.TrimRight(terminal.StripANSI(line), "\r")
 	}
 	return lines
 }

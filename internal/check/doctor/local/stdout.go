@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
@@ -106,7 +107,7 @@ func Tolerated(findings []finding.Finding) (root finding.Finding, found bool) {
 		if question, asks := questionIn(text); asks && f.Case == transcript.StrayBeforeReply {
 			return askedAndAnswered(f.Entries, question), true
 		}
-		f.Status, f.Excerpt, f.Spec = finding.Fail, withoutColours(text), stdioSpec
+		f.Status, f.Excerpt, f.Spec = finding.Fail, terminal.StripANSI(text), stdioSpec
 		f.Title, f.Detail = "The server prints other text to stdout, which is only for messages.", "mcpscope skipped this line. Some clients log an error at it, and some drop the connection:"
 		f.Fix = "Write logs and banners to stderr: console.error in JavaScript, and print(..., file=sys.stderr) in Python."
 		if _, err := rawjson.Parse([]byte(text), 0); err == nil && strings.HasPrefix(text, "{") {
