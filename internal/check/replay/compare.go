@@ -18,7 +18,7 @@ import (
 type Ignored [][]string
 
 // ParseIgnored reads pointers into a reply, such as /result/content/0/text. "/result" may be left
-// out, and a * stands for any one key or index.
+// out, and a * stands for any one key or index. A pointer can go on into a string that holds JSON.
 func ParseIgnored(pointers []string) (Ignored, error) {
 	var ignored Ignored
 	for _, pointer := range pointers {
@@ -45,6 +45,7 @@ func (ig Ignored) has(path []string) bool {
 type Difference struct {
 	Pointer        string
 	Recorded, Live rawjson.Value
+	InText         bool // the pointer goes on into JSON that a string holds
 }
 
 // comparison finds the differences between two outcomes of a call.
@@ -52,10 +53,13 @@ type comparison struct {
 	ignored Ignored
 	renames []string // the recording's session and task ids and the live ones, in turn
 	found   []Difference
+	// detailed is for a person who reads the differences: see Changes.
+	detailed bool
+	inText   bool
 }
 
 func (c *comparison) compare(path []string, recorded, live rawjson.Value) {
-	if bytes.Equal(recorded, live) || c.ignored.has(path) {
+	if bytes.Equal(recorded, live) || c.ignored.has(path) || c.detailed && len(c.found) == MaxChanges {
 		return
 	}
 	path = slices.Clip(path)
@@ -65,12 +69,13 @@ func (c *comparison) compare(path []string, recorded, live rawjson.Value) {
 	case recorded.IsArray() && live.IsArray():
 		c.compareArrays(path, slices.Collect(recorded.Elements()), slices.Collect(live.Elements()))
 	case recorded.IsString() && live.IsString() && c.sameOnceRenamed(recorded, live):
+	case c.compareInText(path, recorded, live):
 	case !recorded.Equal(live):
 		pointer := ""
 		for _, key := range path {
 			pointer = schema.Child(pointer, key)
 		}
-		c.found = append(c.found, Difference{pointer, recorded, live})
+		c.found = append(c.found, Difference{pointer, recorded, live, c.inText})
 	}
 }
 
@@ -131,6 +136,9 @@ func endingOf(e transcript.Ending) members {
 // compareArrays matches the items of a server's list by name, so that one more tool does not make
 // all after it differ. The index is the recording's, and for a new item the live one.
 func (c *comparison) compareArrays(path []string, recorded, live []rawjson.Value) {
+	if c.detailed {
+		recorded, live = withoutCommonEnd(recorded, live)
+	}
 	key := func(i int, _ rawjson.Value) string { return strconv.Itoa(i) }
 	for _, kind := range mcp.Kinds() {
 		if slices.Equal(path, []string{"result", kind.Field}) {
@@ -151,6 +159,50 @@ func (c *comparison) compareArrays(path []string, recorded, live []rawjson.Value
 	for i, item := range live {
 		c.compare(append(path, strconv.Itoa(i)), nil, item)
 	}
+}
+
+// withoutCommonEnd keeps an item that was inserted or removed from making all after it differ.
+func withoutCommonEnd(a, b []rawjson.Value) ([]rawjson.Value, []rawjson.Value) {
+	for len(a) > 0 && len(b) > 0 && bytes.Equal(a[len(a)-1], b[len(b)-1]) {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return a, b
+}
+
+// compareInText compares the JSON that two strings hold. It reports false if the strings themselves are the difference.
+func (c *comparison) compareInText(path []string, recorded, live rawjson.Value) bool {
+	if !c.detailed && len(c.ignored) == 0 {
+		return false
+	}
+	was, is := recorded.Embedded(), live.Embedded()
+	if !was.Exists() || !is.Exists() || was.Equal(is) {
+		return false
+	}
+	inner := *c
+	inner.inText = true
+	inner.compare(path, was, is)
+	if c.detailed {
+		c.found = inner.found
+	}
+	return len(inner.found) == len(c.found)
+}
+
+// MaxChanges is the number of differences at which Changes stops.
+const MaxChanges = 1000
+
+// Changes returns the places at which two endings of a call differ, each as transcript.Ending.JSON gives it. It follows
+// the rules of a replay, but also looks inside strings that hold JSON.
+func Changes(before, now rawjson.Value, ignored Ignored) []Difference {
+	c := comparison{ignored: ignored, detailed: true}
+	c.compareEndings(membersOf(before), membersOf(now), false)
+	return c.found
+}
+
+// ChangesOf is Changes for any two values, such as the arguments of two calls.
+func ChangesOf(before, now rawjson.Value) []Difference {
+	c := comparison{detailed: true}
+	c.compare(nil, before, now)
+	return c.found
 }
 
 // Compare returns the places at which two values differ. path is the keys that lead to them.

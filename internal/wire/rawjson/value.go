@@ -75,6 +75,29 @@ func (v Value) TextBytes() []byte {
 	return unescape(inner)
 }
 
+// Embedded returns the object or array that a string holds as JSON text. It is absent for any other value.
+func (v Value) Embedded() Value {
+	start, _ := v.TextStart(64)
+	if !startsContainer(start) {
+		return nil
+	}
+	return Container(v.TextBytes())
+}
+
+// Container returns the object or array that a text is. It is absent for any other text.
+func Container(text []byte) Value {
+	if !startsContainer(text) {
+		return nil
+	}
+	v, _ := Parse(text, 0)
+	return v
+}
+
+func startsContainer(text []byte) bool {
+	i := skipSpace(text, 0)
+	return i < len(text) && (text[i] == '{' || text[i] == '[')
+}
+
 // Int returns a number that is written as an integer.
 func (v Value) Int() (int64, bool) {
 	if v.Kind() != NumberKind {
