@@ -31,9 +31,10 @@ type Connection struct {
 	options mcp.Options     // what all of its clients have in common
 	account *signin.Account // nil for a process
 
-	mu      sync.Mutex
-	clients []*mcp.Client
-	closed  bool
+	mu        sync.Mutex
+	clients   []*mcp.Client
+	processes []*transport.Stdio
+	closed    bool
 }
 
 // ClientOptions are the choices in which the clients of one connection may differ. Those without a
@@ -127,7 +128,15 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	}
 	o.Ask, o.HandshakeFirst = opts.Ask, opts.HandshakeFirst
 	o.Decline, o.Listen, o.NoStream = opts.Decline, opts.Listen, opts.NoStream
-	o.OnProcess, o.Repairs = opts.OnProcess, max(o.Repairs, opts.Repairs)
+	o.Repairs = max(o.Repairs, opts.Repairs)
+	o.OnProcess = func(p *transport.Stdio) {
+		c.mu.Lock()
+		c.processes = append(c.processes, p)
+		c.mu.Unlock()
+		if opts.OnProcess != nil {
+			opts.OnProcess(p)
+		}
+	}
 	o.OnEvent = func(e mcp.Event) {
 		if e.Kind == mcp.Stderr && c.stderr != nil {
 			c.stderr(e.Text)
@@ -150,7 +159,7 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 func (c *Connection) Close() {
 	c.mu.Lock()
 	clients := c.clients
-	c.clients, c.closed = nil, true
+	c.clients, c.processes, c.closed = nil, nil, true
 	c.mu.Unlock()
 	for _, client := range clients {
 		client.Close()

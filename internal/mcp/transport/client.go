@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -131,6 +132,22 @@ func (c *Client) Forward(req *http.Request) (*http.Response, error) {
 		return nil, explain(req.Context(), req.URL, err)
 	}
 	return resp, nil
+}
+
+// Listens reports whether the port of Home takes a connection, on which it sends nothing. Behind a proxy it is true.
+func (c *Client) Listens(ctx context.Context) bool {
+	if proxy, _ := c.opts.Proxy(&http.Request{URL: c.home}); proxy != nil {
+		return true
+	}
+	conn, err := c.guard.dial(ctx, addressOf(c.home))
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+func addressOf(u *url.URL) string {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
 }
 
 // Close drops the idle connections.

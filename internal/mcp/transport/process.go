@@ -38,6 +38,8 @@ type child struct {
 	launch Observation // the part that is known at the start
 	seen   observer
 	last   atomic.Pointer[Observation] // set when the process is gone
+
+	hurried atomic.Bool
 }
 
 func startProcess(opts StdioOptions) (*child, error) {
@@ -192,6 +194,9 @@ func (p *child) WaitsForTerminal() bool { return p.group.WaitsForTerminal() }
 // HasUnreadInput reports whether the process is known not to have read all that was written to it.
 func (p *child) HasUnreadInput() bool { return process.HasUnread(p.stdin) }
 
+// Hurry leaves out the wait between the end of stdin and SIGTERM, when the process is closed.
+func (p *child) Hurry() { p.hurried.Store(true) }
+
 // EndInput closes the process's stdin, and reports whether it exits within the time given.
 func (p *child) EndInput(timeout time.Duration) bool {
 	p.stdin.Close()
@@ -200,7 +205,11 @@ func (p *child) EndInput(timeout time.Duration) bool {
 
 // stop ends the process and its group: it closes stdin, then sends SIGTERM, then SIGKILL.
 func (p *child) stop() {
-	p.EndInput(afterStdinEnds)
+	if p.hurried.Load() {
+		p.EndInput(0)
+	} else {
+		p.EndInput(afterStdinEnds)
+	}
 	p.group.Terminate()
 	for deadline := time.Now().Add(afterTerminate); p.group.Alive() && time.Now().Before(deadline); {
 		time.Sleep(5 * time.Millisecond)

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
@@ -181,8 +180,7 @@ func (t *tracer) timings() transcript.Timings {
 // sendLiteral writes an HTTP/1.1 request by hand, since net/http refuses a malformed header.
 func (t roundTripper) sendLiteral(req *http.Request, lines []string, config *tls.Config, trace *tracer) (*http.Response, error) {
 	ctx, u := req.Context(), req.URL
-	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	socket, err := t.guard.dial(ctx, net.JoinHostPort(u.Hostname(), port))
+	socket, err := t.guard.dial(ctx, addressOf(u))
 	if err != nil {
 		return nil, err
 	}
