@@ -952,7 +952,7 @@ func DisconnectSessionPage(p Page, s store.Session, open int, form Confirmation)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 62, "</span></p><p>Its transcript can still grow. Disconnecting stops its running work and empties its logs of stderr, but deletes nothing that is stored. The next page counts that, and asks whether to delete it.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 62, "</span></p><p>Its transcript can still grow. Disconnecting stops its running work, but deletes nothing that is stored. The next page counts that, and asks whether to delete it.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1067,7 +1067,7 @@ func ClearLogsPage(p Page, lines int, form Confirmation) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if lines > 0 {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 66, "<p>That is the whole log, with the lines that a filter hides. What arrives from now on stays.</p><p>Notifications stay in the transcript. Lines of stderr are kept nowhere else, so that cannot be undone.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 66, "<p>That is the whole log, with the lines that a filter hides. What arrives from now on stays.</p><p>Notifications and stderr stay in the transcript, within its limits. To delete them too, clear the transcript.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -265,7 +265,7 @@ func TestClearTakesTheDeletedNotificationsFromTheLog(t *testing.T) {
 				b.until(connection+"/logs", "on-stderr")
 			}
 			b.restart()
-			b.get(connection + "/logs").has("2 lines.")
+			b.get(connection + "/logs").has(map[string]string{"http": "2 lines.", "stdio": "3 lines."}[name])
 			b.post("/transcript/clear")
 			b.get(connection + "/logs").has("Nothing has been logged yet")
 		})

@@ -15,6 +15,7 @@ import (
 const logLinesPerPage = 200
 
 func (r *request) showLogs() error {
+	r.conn.ReadLog(r.ctx)
 	if number := r.number("line", 0); number != 0 {
 		line, kept := r.conn.Log.Line(number)
 		if !kept {

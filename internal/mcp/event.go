@@ -37,6 +37,7 @@ type Event struct {
 	At      time.Time
 	Message *jsonrpc.Message
 	Text    string
+	Entry   string // with Stderr, the id of the entry that holds the line, or ""
 	Finding finding.Finding
 	List    Kind
 	Task    transcript.Task
@@ -195,7 +196,7 @@ func (c *Client) findingsOf(trail *transcript.Trail) []finding.Finding {
 func (c *Client) handler() transport.Handler {
 	return transport.Handler{
 		Message: c.receive,
-		Stderr:  func(line string) { c.emit(Event{Kind: Stderr, Text: line}, nil) },
+		Stderr:  func(line, entry string) { c.emit(Event{Kind: Stderr, Text: line, Entry: entry}, nil) },
 		Warning: func(f finding.Finding, tag any) {
 			during, _ := tag.(*call)
 			c.warn(f, during)

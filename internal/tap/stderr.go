@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,38 +24,66 @@ const (
 // server that logs much causes no gap in its messages.
 type stderrLog struct {
 	mu      sync.Mutex
-	lines   []string // the first and the last since take
-	skipped int
-	partial []byte // a line that has not ended, such as a prompt
-	due     bool   // a step that takes them is on its way
-	taken   time.Time
+	lines   []stderrLine // the first and the last of those that were not taken
+	partial []byte       // a line that has not ended, such as a prompt
+	due     bool         // a step that takes them is on its way
+	queued  time.Time    // when the last such step was
+}
+
+type stderrLine struct {
+	at      time.Time
+	text    string
+	skipped int // lines before it
 }
 
 // add takes a piece of the stream. It reports whether a step must be queued, and after how long.
 func (l *stderrLog) add(piece []byte) (queue bool, after time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	now := time.Now()
 	for line := range bytes.Lines(piece) {
 		l.partial = append(l.partial, line[:min(len(line), stderrLineBytes-len(l.partial))]...)
 		if line[len(line)-1] != '\n' {
 			break
 		}
-		l.lines, l.partial = append(l.lines, string(bytes.TrimRight(l.partial, "\r\n"))), l.partial[:0]
+		l.lines, l.partial = append(l.lines, stderrLine{at: now, text: string(bytes.TrimRight(l.partial, "\r\n"))}), l.partial[:0]
 		if excess := len(l.lines) - transcript.MaxStderrLines; excess >= transcript.MaxStderrLines {
-			l.lines = append(l.lines[:transcript.FirstStderrLines], l.lines[transcript.FirstStderrLines+excess:]...)
-			l.skipped += excess
+			next := transcript.FirstStderrLines + excess
+			for _, dropped := range l.lines[transcript.FirstStderrLines:next] {
+				l.lines[next].skipped += dropped.skipped + 1
+			}
+			l.lines = slices.Delete(l.lines, transcript.FirstStderrLines, next)
 		}
 	}
 	queue, l.due = !l.due, true
-	return queue, stderrDelay - time.Since(l.taken)
+	return queue, stderrDelay - time.Since(l.queued)
 }
 
-func (l *stderrLog) take() (lines []string, skipped int, partial string) {
+// noteQueued returns the time up to which the step that is queued now takes the lines.
+func (l *stderrLog) noteQueued() time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	lines, skipped = l.lines, l.skipped
-	l.lines, l.skipped, l.due, l.taken = nil, 0, false, time.Now()
-	return lines, skipped, string(l.partial)
+	l.due, l.queued = false, time.Now()
+	return l.queued
+}
+
+// take removes the lines up to a time.
+func (l *stderrLog) take(until time.Time) []stderrLine {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	n := slices.IndexFunc(l.lines, func(line stderrLine) bool { return line.at.After(until) })
+	if n < 0 {
+		n = len(l.lines)
+	}
+	taken := l.lines[:n:n]
+	l.lines = l.lines[n:]
+	return taken
+}
+
+func (l *stderrLog) unended() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return string(l.partial)
 }
 
 // passStderr forwards the stream until it ends. It reads on if the client has closed its end, since a server
@@ -65,7 +94,10 @@ func (t *Tap) passStderr(to io.Writer, from io.Reader) {
 		n, err := from.Read(buffer)
 		if n > 0 {
 			if queue, after := t.stderr.add(buffer[:n]); queue {
-				time.AfterFunc(after, func() { t.queue.push(0, t.recordProcess) })
+				time.AfterFunc(after, func() {
+					until := t.stderr.noteQueued()
+					t.queue.push(0, func() { t.recordProcess(until) })
+				})
 			}
 			if _, err := to.Write(buffer[:n]); err != nil {
 				to = io.Discard
@@ -77,17 +109,25 @@ func (t *Tap) passStderr(to io.Writer, from io.Reader) {
 	}
 }
 
-// recordProcess writes what is known of the process now. It runs on the goroutine that records.
-func (t *Tap) recordProcess() {
-	lines, skipped, partial := t.stderr.take()
-	t.process.SkippedLines += skipped
-	for _, line := range lines {
-		t.process.AddStderr(t.recorder.Scrub(line))
+// recordStderr records the lines up to a time, so that each goes with the request that came before it. It runs on
+// the goroutine that records.
+func (t *Tap) recordStderr(until time.Time) {
+	for _, line := range t.stderr.take(until) {
+		text := transcript.MaskOutput(line.text, t.recorder.Secrets())
+		t.process.SkippedLines += line.skipped
+		t.process.AddStderr(text)
+		t.lines.AddStderr(line.at, text, line.skipped)
 	}
+}
+
+// recordProcess writes what is known of the process at a time. It runs on the goroutine that records.
+func (t *Tap) recordProcess(until time.Time) {
+	t.recordStderr(until)
+	t.lines.FlushStderr()
 	p := t.process
-	if partial != "" {
-		p.Stderr = append([]string(nil), p.Stderr...)
-		p.AddStderr(t.recorder.Scrub(partial))
+	if partial := t.stderr.unended(); partial != "" {
+		p.Stderr = slices.Clone(p.Stderr)
+		p.AddStderr(transcript.MaskOutput(partial, t.recorder.Secrets()))
 	}
 	t.processRecorded = t.lines.SetProcess(p)
 }

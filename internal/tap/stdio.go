@@ -41,7 +41,7 @@ func (t *Tap) Run(server target.Target, stdin io.Reader, stdout, stderr io.Write
 		// A client gives its secrets to the server as variables, and the server may print them.
 		t.recorder.Secrets().AddEnvironment(cmd.Env)
 		t.process = transcript.NewProcess(server.Command[0], server.Dir, cmd.Env)
-		t.recordProcess()
+		t.recordProcess(time.Time{})
 	})
 	group, pipes, err := start(cmd)
 	if err != nil {
@@ -214,6 +214,9 @@ func (p *copier) wait(ended <-chan struct{}, signals <-chan os.Signal) {
 // recordLine takes a line, which with cut is the start of one that is past the limit.
 func (t *Tap) recordLine(l transcript.Line, cut bool) {
 	ctx := context.Background()
+	if !l.FromServer {
+		t.recordStderr(l.At)
+	}
 	if cut {
 		t.lines.Single(ctx, l, transcript.End{Failure: t.oversize()})
 		return
@@ -239,7 +242,11 @@ func (t *Tap) recordProcessFailure(kind transport.Kind, message string) {
 func (t *Tap) recordExit(server *os.ProcessState) {
 	exited := &transcript.Failure{Kind: string(transport.Exited), Message: "the server ended (" + server.String() + ")"}
 	t.process.Exit = transcript.ExitOf(server)
-	t.recordProcess()
+	t.recordProcess(time.Now())
+	if partial := t.stderr.unended(); partial != "" {
+		t.lines.AddStderr(time.Now(), transcript.MaskOutput(partial, t.recorder.Secrets()), 0)
+		t.lines.FlushStderr()
+	}
 	t.lines.Client.FinishAll(exited)
 	t.lines.Server.FinishAll(exited)
 	// Clients end their servers with signals, so only an exit code shows a fault. If no message has passed, this

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -20,6 +21,9 @@ type Draft struct {
 	trail    *Trail // may be nil
 	sent     *jsonrpc.Message
 	requests []*awaited // what the client sent that is owed a reply; the first decides the outcome
+
+	// finishedAt can be read while the lock is held to judge a large reply.
+	finishedAt atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	entry    Entry  // not masked
@@ -140,6 +144,7 @@ func (d *Draft) Finish(end End) {
 		return
 	}
 	d.finished = true
+	d.finishedAt.Store(new(time.Now()))
 	e := &d.entry
 	if len(end.Body) > 0 {
 		e.Response = new(*cmp.Or(e.Response, &Response{})) // a copy, since the sink may hold the old one

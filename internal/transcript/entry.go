@@ -85,10 +85,13 @@ type Entry struct {
 	// TrimmedEvents is how many of the oldest events were removed to keep the store within its size.
 	TrimmedEvents int `json:"trimmedEvents,omitempty"`
 
+	// Stderr is what the server's process wrote there from this request until the client's next one.
+	Stderr []StderrLine `json:"stderr,omitempty"`
+
 	Timings  Timings           `json:"timings"`
 	Failure  *Failure          `json:"failure,omitempty"`
 	Findings []finding.Finding `json:"findings,omitempty"`
-	// Extra is a JSON object with what an imported file said beyond the fields above, and with the Process.
+	// Extra is a JSON object with what an imported file said beyond the fields above, with the Process, and with an ExitInfo.
 	Extra rawjson.Value `json:"extra,omitempty"`
 }
 

@@ -57,6 +57,11 @@ func (x *Export) Entries(entries iter.Seq2[*Entry, error]) iter.Seq2[*Entry, err
 			if err == nil && e.IsMCP() {
 				e = x.prepare(e, known)
 			}
+			if err == nil && len(e.Stderr) > 0 {
+				// A server may log a secret that is known only from a message.
+				e = new(*e)
+				e.maskStderr(known)
+			}
 			if !yield(e, err) {
 				return
 			}

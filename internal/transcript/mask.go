@@ -39,6 +39,8 @@ func (e *Entry) Mask(known *redact.Secrets) {
 	}
 	e.Findings = finding.Masked(e.Findings, known.Text)
 	e.maskProcess(known)
+	e.maskStderr(known)
+	e.maskExitInfo(known)
 	e.mapEvents(func(raw []byte) []byte { return e.maskEvent(raw, isMCP, known) })
 	if isMCP {
 		for text := range e.messageTexts(slices.Values(e.Events)) {

@@ -10,7 +10,7 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
-// Process is what a stdio server's messages do not show: how it was started, what it wrote to stderr, and how
+// Process is what a tapped stdio server's messages do not show: how it was started, what it wrote to stderr, and how
 // it ended. It is kept on the first entry of that process; see StdioRecorder.SetProcess.
 type Process struct {
 	// Program is the file that the command named, after the search of the PATH. It is "" if there was none.
@@ -122,10 +122,13 @@ func (e *Entry) SetProcess(p Process) {
 	e.Extra = e.Extra.With(processKey, raw)
 }
 
-// RemoveProcess undoes SetProcess.
-func (e *Entry) RemoveProcess() {
-	if e.Extra.Get(processKey).Exists() {
-		e.Extra = e.Extra.With(processKey, nil)
+// HideProcess removes all that the entry says of its server's process: the Process, its stderr and its ExitInfo.
+func (e *Entry) HideProcess() {
+	e.Stderr = nil
+	for _, key := range [...]string{processKey, exitKey} {
+		if e.Extra.Get(key).Exists() {
+			e.Extra = e.Extra.With(key, nil)
+		}
 	}
 }
 
@@ -146,7 +149,7 @@ func (e *Entry) maskProcess(known *redact.Secrets) {
 	}
 	var p Process
 	if json.Unmarshal(raw, &p) != nil {
-		e.RemoveProcess()
+		e.Extra = e.Extra.With(processKey, nil)
 		return
 	}
 	e.SetProcess(p.bounded(known.Text))

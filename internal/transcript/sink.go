@@ -14,6 +14,8 @@ type Sink interface {
 	// Append adds an event to the entry, which is as it was last put. That may be after its end:
 	// an exchange ends with its reply, and the stream can continue.
 	Append(e *Entry, event Event)
+	// SetStderr gives an entry that was put all of its stderr so far. A later Put keeps that.
+	SetStderr(entry string, lines []StderrLine)
 }
 
 // Sinks hands everything to each of its members.
@@ -31,6 +33,12 @@ func (s Sinks) Append(e *Entry, event Event) {
 	}
 }
 
+func (s Sinks) SetStderr(entry string, lines []StderrLine) {
+	for _, sink := range s {
+		sink.SetStderr(entry, lines)
+	}
+}
+
 // Memory is a Sink that keeps all entries. The zero value is ready for use.
 type Memory struct {
 	mu      sync.Mutex
@@ -42,9 +50,9 @@ func (m *Memory) Put(e *Entry) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if i, ok := m.index[e.ID]; ok {
-		events := m.entries[i].Events
+		old := m.entries[i]
 		m.entries[i] = *e
-		m.entries[i].Events = events
+		m.entries[i].Events, m.entries[i].Stderr = old.Events, old.Stderr
 		return
 	}
 	if m.index == nil {
@@ -59,6 +67,14 @@ func (m *Memory) Append(e *Entry, event Event) {
 	defer m.mu.Unlock()
 	if i, ok := m.index[e.ID]; ok {
 		m.entries[i].Events = append(m.entries[i].Events, event)
+	}
+}
+
+func (m *Memory) SetStderr(entry string, lines []StderrLine) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if i, ok := m.index[entry]; ok {
+		m.entries[i].Stderr = lines
 	}
 }
 

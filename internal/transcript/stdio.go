@@ -29,6 +29,8 @@ type StdioRecorder struct {
 	processMu sync.Mutex
 	process   *Process // the latest from SetProcess
 	first     *Draft
+
+	stderr stderrRecorder
 }
 
 // Line is a line of either stream, without its end.
@@ -56,7 +58,9 @@ func (s *StdioRecorder) Begin(ctx context.Context, text []byte) *Draft {
 }
 
 func (s *StdioRecorder) begin(ctx context.Context, e Entry) *Draft {
-	return s.keepFirst(s.Recorder.prepare(ctx, e)).announce()
+	d := s.keepFirst(s.Recorder.prepare(ctx, e)).announce()
+	s.stderr.offer(d, !e.FromServer)
+	return d
 }
 
 // Record takes any other line. If its JSON is nested too deeply, it records nothing and returns the limit.
@@ -208,6 +212,7 @@ func (s *StdioRecorder) Single(ctx context.Context, l Line, end End) string {
 	end.Timings.Wait = 1 // with zero, the time until it is recorded would count
 	d := s.keepFirst(s.Recorder.prepare(ctx, s.entry(l)))
 	d.Finish(end)
+	s.stderr.offer(d, false)
 	return d.ID()
 }
 

@@ -55,9 +55,18 @@ func Collect(entries iter.Seq2[*transcript.Entry, error]) ([]*transcript.Entry, 
 		}
 		requested, initialized = requested || isRequest, initialized || isInitialize
 		shortenResponse(e)
+		e.Stderr = lastStderr(e.Stderr)
 		kept = appendBounded(kept, e, entriesKept)
 	}
 	return kept, nil
+}
+
+// lastStderr returns a copy of the lines at the end that fit in the room of a message.
+func lastStderr(lines []transcript.StderrLine) []transcript.StderrLine {
+	for size := transcript.StderrBytes(lines); size > messageBytesKept; lines = lines[1:] {
+		size -= transcript.StderrBytes(lines[:1])
+	}
+	return slices.Clone(lines)
 }
 
 // appendBounded keeps the first n of all values, and at least the last n.

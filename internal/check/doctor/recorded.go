@@ -123,7 +123,7 @@ func readServer(server string, all []*transcript.Entry, named clients.Selection)
 	var root finding.Finding
 	var found bool
 	if isProcess {
-		root, found = local.Read(own, failed != nil && failed.Reply() == nil)
+		root, found = local.Read(own, failed)
 	} else {
 		root, found = remote.Read(own, failed)
 	}

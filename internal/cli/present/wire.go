@@ -98,6 +98,9 @@ func (w *Wire) Append(e *transcript.Entry, event transcript.Event) {
 	}
 }
 
+// SetStderr does nothing, since Stderr has printed each line as it came.
+func (w *Wire) SetStderr(string, []transcript.StderrLine) {}
+
 // Stderr prints a line of a server's stderr.
 func (w *Wire) Stderr(line string) {
 	w.status.write(w.status.style.Dim("stderr") + " " + terminal.Safe(line))

@@ -2,6 +2,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,10 @@ const (
 	maxLevel  = 20
 )
 
+// unknownEntry is that of a line that came before its process had an entry. No entry has this id, so the line goes
+// with the first ones that are deleted.
+const unknownEntry = "unknown"
+
 // Line is a notification, a line of stderr, or a note of our own.
 type Line struct {
 	Number              int // from 1
@@ -28,7 +33,7 @@ type Line struct {
 	Kind                mcp.EventKind
 	Level, Source, Text string
 	entry               string // the id of the transcript entry that holds its message, or ""
-	isLog               bool   // stderr or a notifications/message
+	isLogMessage        bool
 }
 
 // Log is a connection's lines. It is safe for concurrent use.
@@ -39,9 +44,10 @@ type Log struct {
 	bytes int
 	// The bounds have removed so many lines since the last clearing, and the newest had this number.
 	dropped, lastDropped int
+	newestGone           time.Time // of the lines that were dropped or cleared
 }
 
-// Add appends an event. A line of stderr is kept whole, since it is nowhere else.
+// Add appends an event. A line of stderr is kept whole, since the transcript has only the start of a long one.
 func (l *Log) Add(e mcp.Event) {
 	level, source, text := e.LineStart(2 * maxText)
 	if e.Kind != mcp.Stderr {
@@ -50,8 +56,10 @@ func (l *Log) Add(e mcp.Event) {
 	line := Line{At: e.At, Kind: e.Kind, Level: limit.Text(level, maxLevel), Source: limit.Text(source, maxSource), Text: text}
 	if e.Message != nil {
 		line.entry = e.Message.Entry
+	} else if e.Kind == mcp.Stderr {
+		line.entry = cmp.Or(e.Entry, unknownEntry)
 	}
-	line.isLog = e.Kind == mcp.Stderr || e.Kind == mcp.Notified && e.Message.Method == "notifications/message"
+	line.isLogMessage = e.Kind == mcp.Notified && e.Message.Method == "notifications/message"
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.total++
@@ -59,7 +67,7 @@ func (l *Log) Add(e mcp.Event) {
 	l.lines, l.bytes = append(l.lines, line), l.bytes+len(line.Text)
 	for len(l.lines) > maxLines || l.bytes > maxBytes {
 		l.bytes -= len(l.lines[0].Text)
-		l.dropped, l.lastDropped = l.dropped+1, l.lines[0].Number
+		l.dropped, l.lastDropped, l.newestGone = l.dropped+1, l.lines[0].Number, l.lines[0].At
 		l.lines[0] = Line{}
 		l.lines = l.lines[1:]
 	}
@@ -103,21 +111,35 @@ func (l *Log) Read(f Filter) Page {
 	return page
 }
 
-// Between returns the newest lines of stderr and log messages from one time until before another, oldest first,
-// and how many there are in all. A zero until is no bound.
-func (l *Log) Between(from, until time.Time, most int) (lines []Line, total int) {
+// Window selects the lines of stderr and the log messages from one time until before another.
+type Window struct {
+	From, Until time.Time // a zero Until is no bound
+	Limit       int
+	NoStderr    bool
+}
+
+// During returns the newest lines in a window, oldest first, and how many it has in all.
+func (l *Log) During(w Window) (lines []Line, total int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, line := range slices.Backward(l.lines) {
-		if line.isLog && !line.At.Before(from) && (until.IsZero() || line.At.Before(until)) {
+		wanted := line.isLogMessage || line.Kind == mcp.Stderr && !w.NoStderr
+		if wanted && !line.At.Before(w.From) && (w.Until.IsZero() || line.At.Before(w.Until)) {
 			total++
-			if len(lines) < most {
+			if len(lines) < w.Limit {
 				lines = append(lines, line)
 			}
 		}
 	}
 	slices.Reverse(lines)
 	return lines, total
+}
+
+// HasAllSince reports whether neither the bounds nor ClearThrough have removed a line that came at a time or later.
+func (l *Log) HasAllSince(from time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.newestGone.Before(from)
 }
 
 // Line returns the line with a number, if it is still kept.
@@ -145,6 +167,7 @@ func (l *Log) ClearThrough(number int) (n int, newest time.Time) {
 	defer l.mu.Unlock()
 	for ; n < len(l.lines) && l.lines[n].Number <= number; n++ {
 		l.bytes, newest = l.bytes-len(l.lines[n].Text), l.lines[n].At
+		l.newestGone = newest
 	}
 	l.lines, l.dropped = slices.Clone(l.lines[n:]), min(l.dropped, max(0, l.lastDropped-number))
 	return n, newest

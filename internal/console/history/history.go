@@ -53,6 +53,11 @@ func (h *History) Append(e *transcript.Entry, event transcript.Event) {
 	h.feed.Changed(feed.Transcript)
 }
 
+// SetStderr reports no change, since the transcript's lines stay as they are.
+func (h *History) SetStderr(entry string, lines []transcript.StderrLine) {
+	h.store.SetStderr(entry, lines)
+}
+
 // waitIfLarge keeps a connection from reading the next large message while the store still holds this one.
 func (h *History) waitIfLarge(message []byte) {
 	if len(message) >= 16<<20 {

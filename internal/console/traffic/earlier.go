@@ -5,14 +5,12 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/transcript/store"
-	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -20,7 +18,6 @@ import (
 const (
 	earlierLinesRead = 2000
 	earlierCallBytes = 1 << 20
-	logBytes         = 8 << 20
 )
 
 // Earlier selects the user's calls of one tool, prompt, resource or resource template.
@@ -78,48 +75,6 @@ func isExpansion(uri string, q Earlier) bool {
 		}
 	}
 	return false
-}
-
-// Notifications returns the newest of the server's notifications that arrived after a time, oldest first.
-func (r Reader) Notifications(ctx context.Context, after time.Time) (events []mcp.Event, err error) {
-	lines, err := r.store.Lines(ctx, r.filter(store.Filter{Limit: earlierLinesRead}))
-	add := func(entry string, at time.Time, text []byte) {
-		messages, _ := jsonrpc.Parse(text, 0)
-		for _, m := range messages {
-			if m.Method != "" && !m.IsRequest() && at.After(after) {
-				m.Entry = entry
-				events = append(events, mcp.Event{Kind: mcp.Notified, At: at, Message: m})
-			}
-		}
-	}
-	room := int64(logBytes)
-	for _, l := range lines {
-		count, size := l.Events, l.Size+l.RequestSize
-		if size > room {
-			count, size = int(int64(count)*room/size), room
-		}
-		onlyReply := l.Events == 1 && l.Method != "" && l.Transport != transcript.Stdio && l.Outcome == transcript.OK
-		isNotification := l.FromServer && l.RequestSize <= room
-		if l.Purpose != "" || !isNotification && (count == 0 || onlyReply) {
-			continue
-		}
-		room -= size
-		e, _, err := r.store.EntryWindow(ctx, r.scope, l.ID, -count, count)
-		if errors.Is(err, store.ErrNotFound) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		if e.FromServer {
-			add(e.ID, e.Started, e.Request.Body)
-		}
-		for _, event := range e.Events {
-			add(e.ID, e.Started.Add(event.At), e.Fields(event).Data)
-		}
-	}
-	slices.SortStableFunc(events, func(a, b mcp.Event) int { return a.At.Compare(b.At) })
-	return events, err
 }
 
 // handshakeLines bounds the answered requests among which the handshake is sought.

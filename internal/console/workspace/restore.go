@@ -25,10 +25,21 @@ func (c *Connection) restore(ctx context.Context) {
 	if c.ws.History.Result(ctx, diagnosisResult, c.ID, &diagnosis) {
 		c.Auth.Restore(diagnosis)
 	}
+	c.restoreLog(ctx)
+}
+
+// ReadLog fills the Log of a tap or an imported file, which is not kept in memory between pages.
+func (c *Connection) ReadLog(ctx context.Context) {
+	if c.Source != transcript.Live {
+		c.restoreLog(ctx)
+	}
+}
+
+func (c *Connection) restoreLog(ctx context.Context) {
 	var cleared time.Time
 	c.ws.History.Result(ctx, logClearedResult, c.ID, &cleared)
-	events, _ := c.Traffic.Notifications(ctx, cleared) // the page says why the store cannot be read
-	for _, e := range events {
+	log, _ := c.Traffic.Log(ctx, cleared) // the page says why the store cannot be read
+	for _, e := range log.Events {
 		c.Log.Add(e)
 	}
 }

@@ -46,7 +46,8 @@ func startProcess(opts StdioOptions) (*child, error) {
 	cmd := &exec.Cmd{Args: opts.Command, Dir: opts.Dir, Env: opts.Inherited}
 	env := process.NewEnvironment(cmd.Environ()).Without("MCPSCOPE_").With(opts.Env)
 	cmd.Env = env.Pairs
-	p := &child{cmd: cmd, scrub: opts.Recorder.Scrub, launch: Observation{Command: opts.Command, Dir: opts.Dir, Env: env}}
+	p := &child{cmd: cmd, launch: Observation{Command: opts.Command, Dir: opts.Dir, Env: env}}
+	p.scrub = func(line string) string { return transcript.MaskOutput(line, opts.Recorder.Secrets()) }
 	if failure := p.start(opts); failure != nil {
 		failure.Process = &p.launch
 		return nil, failure

@@ -3,6 +3,7 @@ package transport
 import (
 	"bufio"
 	"context"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -57,9 +58,21 @@ func (s *Stdio) Transport() transcript.Transport { return transcript.Stdio }
 func (s *Stdio) run() {
 	defer close(s.stopped)
 	go s.writeLines()
-	err := s.supervise(s.readLines, s.handler.Stderr)
+	err := s.supervise(s.readLines, s.receiveStderr)
+	s.lines.FlushStderr()
+	if exit := err.Process.Exit; !exit.ClosedStdout {
+		dir, _ := filepath.Abs(s.launch.Dir)
+		s.lines.NoteExit(transcript.ExitInfo{Exit: exit.Exit, Dir: dir})
+	}
 	s.lines.Server.FinishAll(err.Failure())
 	s.end(err)
+}
+
+func (s *Stdio) receiveStderr(line string) {
+	entry := s.lines.AddStderr(time.Now(), line, 0)
+	if s.handler.Stderr != nil {
+		s.handler.Stderr(line, entry)
+	}
 }
 
 // writeLines keeps a server that does not read from blocking a caller past its time-out.

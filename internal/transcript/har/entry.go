@@ -266,6 +266,10 @@ func (r *Reader) completeOwn(e *transcript.Entry, s *entryParts, x *extension, e
 	}
 	if e.Transport == transcript.Stdio {
 		e.Request.Method, e.Request.Proto, e.Response = "", "", &transcript.Response{Body: e.Response.Body}
+		if x.Stderr.Exists() && json.Unmarshal(x.Stderr, &e.Stderr) != nil {
+			e.Stderr = nil
+			r.warnOfEntry("its stderr is damaged, and was ignored")
+		}
 	}
 	e.Response.Address = x.Address
 	r.readOwnEvents(e, s, events)

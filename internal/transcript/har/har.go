@@ -49,6 +49,7 @@ type extension struct {
 	Failure    *transcript.Failure  `json:"failure,omitempty"`
 	Findings   []finding.Finding    `json:"findings,omitempty"`
 	Trimmed    int                  `json:"trimmedEvents,omitempty"`
+	Stderr     rawjson.Value        `json:"stderr,omitempty"`  // of transcript.StderrLine; read apart, so that damage costs only it
 	Bytes      map[string][]byte    `json:"bytes,omitempty"`   // those of byteStrings that are not UTF-8
 	Foreign    bool                 `json:"foreign,omitempty"` // another program recorded it
 	Extra      rawjson.Value        `json:"extra,omitempty"`

@@ -99,6 +99,9 @@ func (o *output) entry(e *transcript.Entry, extra object) {
 		NoResponse: e.Response == nil, Timings: e.Timings, Failure: e.Failure, Findings: e.Findings, Foreign: kept != nil,
 		ReplyAt: e.ReplyAt, Trimmed: e.TrimmedEvents, Bytes: map[string][]byte{}, Extra: without(extra, "har", "log").value(),
 	}
+	if len(e.Stderr) > 0 {
+		x.Stderr, _ = rawjson.Marshal(e.Stderr) // texts and numbers cannot fail
+	}
 	if address != e.Request.URL {
 		x.URL = &e.Request.URL
 	}

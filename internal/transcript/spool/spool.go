@@ -4,6 +4,7 @@ package spool
 
 import (
 	"cmp"
+	"encoding/json"
 	"iter"
 	"slices"
 	"sync"
@@ -29,6 +30,7 @@ type Spool struct {
 	log     log
 	records []*record
 	byID    map[string]*record
+	logging *record // the one whose stderr may still grow, and so is in memory
 	memory  int
 	err     error
 }
@@ -38,6 +40,8 @@ type record struct {
 	entry             transcript.Entry
 	request, response span
 	events            []event
+	stderr            []transcript.StderrLine
+	stderrJSON        span // in place of stderr
 }
 
 type event struct {
@@ -65,7 +69,7 @@ func (s *Spool) Put(e *transcript.Entry) {
 	switch {
 	case s.err != nil:
 	case old != nil:
-		next.events = old.events
+		next.events, next.stderr, next.stderrJSON = old.events, old.stderr, old.stderrJSON
 		*old = next
 	default:
 		s.records, s.byID[e.ID] = append(s.records, &next), &next
@@ -88,6 +92,22 @@ func (s *Spool) Append(e *transcript.Entry, added transcript.Event) {
 	if r != nil && s.err == nil {
 		r.events = append(r.events, event{added.At, raw})
 	}
+}
+
+func (s *Spool) SetStderr(entry string, lines []transcript.StderrLine) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r, before := s.byID[entry], s.logging
+	if r == nil || s.err != nil {
+		return
+	}
+	if before != nil && before != r {
+		text, _ := json.Marshal(before.stderr) // texts and numbers cannot fail
+		if at := s.write(text); s.err == nil {
+			before.stderr, before.stderrJSON = nil, at
+		}
+	}
+	s.logging, r.stderr, r.stderrJSON = r, lines, span{}
 }
 
 func (s *Spool) write(text []byte) (at span) {
@@ -158,6 +178,10 @@ func (r *reader) entry(i int) *transcript.Entry {
 			e.Response = new(*e.Response)
 			e.Response.Body = r.read(kept.response)
 		}
+	}
+	e.Stderr = kept.stderr
+	if text := r.read(kept.stderrJSON); len(text) > 0 {
+		r.err = cmp.Or(r.err, json.Unmarshal(text, &e.Stderr))
 	}
 	if len(kept.events) > 0 {
 		e.LongStream = func(yield func(transcript.Event) bool) {

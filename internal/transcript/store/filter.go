@@ -12,7 +12,7 @@ import (
 type Scope struct {
 	Owner string
 	Taps  bool // also what taps recorded, which has no owner
-	// HideProcesses leaves out what taps recorded of their servers' processes: paths, variables and stderr.
+	// HideProcesses leaves out what was recorded of this machine's processes: paths, variables and stderr.
 	HideProcesses bool
 }
 
@@ -42,7 +42,7 @@ type Filter struct {
 	// Streams keeps the event streams that are not the response to a JSON-RPC request.
 	Streams bool
 	// Query is plain text to find, in any letter case, in the method, name, URL, headers, bodies,
-	// events or failure. It is also found where JSON has escaped it.
+	// events, stderr or failure. It is also found where JSON has escaped it.
 	Query string
 
 	Before, After Cursor // exclusive
@@ -94,7 +94,7 @@ func (f Filter) selects(columns string) (queries []string, args []any) {
 	if f.Query != "" {
 		needle := fold(nil, []byte(f.Query))
 		where += ` AND (mcpscope_has(?, text, tail)
-			OR parted AND EXISTS (SELECT 1 FROM parts WHERE entry = seq AND mcpscope_has(?, data)))`
+			OR parted AND EXISTS (SELECT 1 FROM parts WHERE entry = seq` + f.searchedParts() + ` AND mcpscope_has(?, data)))`
 		shared = append(shared, needle, needle)
 	}
 	from := "SELECT " + columns + " FROM entries INDEXED BY " + index + " WHERE "

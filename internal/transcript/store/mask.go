@@ -53,8 +53,8 @@ func (m *masker) of(c *conn, connection string) *redact.Secrets {
 }
 
 func (m *masker) entry(c *conn, e *transcript.Entry) {
-	if m.hideProcesses && e.Source == transcript.Tap {
-		e.RemoveProcess()
+	if m.hideProcesses && e.Source != transcript.Import {
+		e.HideProcess()
 	}
 	e.Mask(m.of(c, e.Connection))
 }

@@ -22,6 +22,7 @@ const (
 	requestPart = iota
 	responsePart
 	eventsPart
+	stderrPart
 )
 
 // writeParts stores data. The first part carries the marks.

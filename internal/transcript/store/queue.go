@@ -24,12 +24,17 @@ type update struct {
 type batch struct {
 	updates []update
 	index   map[string]int
+	stderr  map[string][]transcript.StderrLine // by entry
 	bytes   int
 	done    chan struct{}
 	err     error // set before done is closed
 }
 
-func newBatch() *batch { return &batch{index: map[string]int{}, done: make(chan struct{})} }
+func newBatch() *batch {
+	return &batch{index: map[string]int{}, stderr: map[string][]transcript.StderrLine{}, done: make(chan struct{})}
+}
+
+func (b *batch) empty() bool { return len(b.updates)+len(b.stderr) == 0 }
 
 // gap counts what one connection lost.
 type gap struct {
@@ -80,6 +85,7 @@ const (
 // cost estimates the memory that an entry holds, without its events.
 func cost(e *transcript.Entry) int {
 	n := 640 + len(e.Request.URL) + len(e.Request.Body) + headerCost(e.Request.Header) + len(e.Extra) + findingCost*len(e.Findings)
+	n += transcript.StderrBytes(e.Stderr)
 	if e.Response != nil {
 		n += len(e.Response.Body) + headerCost(e.Response.Header)
 	}
@@ -98,11 +104,7 @@ func headerCost(h transcript.Header) (n int) {
 func (q *queue) add(e *transcript.Entry, change func(*update) int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for !q.closed && q.bytes >= q.limit {
-		notify(q.urgent)
-		q.room.Wait()
-	}
-	if q.closed {
+	if !q.awaitRoom() {
 		return
 	}
 	i, ok := q.next.index[e.ID]
@@ -112,7 +114,19 @@ func (q *queue) add(e *transcript.Entry, change func(*update) int) {
 		q.next.updates = append(q.next.updates, update{entry: e})
 		notify(q.wake)
 	}
-	growth := change(&q.next.updates[i])
+	q.grow(change(&q.next.updates[i]))
+}
+
+// awaitRoom is called with the lock held. It reports false if the queue is closed.
+func (q *queue) awaitRoom() bool {
+	for !q.closed && q.bytes >= q.limit {
+		notify(q.urgent)
+		q.room.Wait()
+	}
+	return !q.closed
+}
+
+func (q *queue) grow(growth int) {
 	q.bytes += growth
 	q.next.bytes += growth
 	if q.next.bytes > q.limit/4 {
@@ -173,7 +187,7 @@ func (q *queue) take() (b *batch, gaps []*gap, final bool) {
 		gaps = append(gaps, g)
 	}
 	clear(q.gaps)
-	if len(b.updates)+len(gaps) == 0 {
+	if b.empty() && len(gaps) == 0 {
 		return nil, nil, q.closed
 	}
 	q.next, q.last = newBatch(), b
@@ -196,7 +210,7 @@ func (q *queue) finish(b *batch, gaps []*gap, err, health error) {
 		notify(q.wake)
 	}
 	q.bytes -= b.bytes
-	b.updates, b.index, b.err = nil, nil, health
+	b.updates, b.index, b.stderr, b.err = nil, nil, nil, health
 	close(b.done)
 	q.room.Broadcast()
 }
@@ -204,7 +218,7 @@ func (q *queue) finish(b *batch, gaps []*gap, err, health error) {
 func (q *queue) flush(ctx context.Context) error {
 	q.mu.Lock()
 	awaited := make([]*batch, 0, 2)
-	queued := len(q.next.updates) > 0 || len(q.gaps) > 0 && !q.closed
+	queued := !q.next.empty() || len(q.gaps) > 0 && !q.closed
 	// A caller that waits for newer entries does not get the error of a batch that has ended.
 	if !queued || q.last.index != nil {
 		awaited = append(awaited, q.last)

@@ -201,11 +201,12 @@ func wholeCost(e *transcript.Entry) int {
 func loadBare(c *conn, seq int64) (*transcript.Entry, storedEvents) {
 	var u unpacker
 	var broken sql.NullString
+	var parted bool
 	e, events := &transcript.Entry{}, storedEvents{seq: seq}
-	found := c.get(`SELECT id, owner, source, connection, call, outcome, broken, trimmed_events, events, event_bytes, text, tail, marks, layout
+	found := c.get(`SELECT id, owner, source, connection, call, outcome, broken, parted, trimmed_events, events, event_bytes, text, tail, marks, layout
 		FROM entries WHERE seq = ?`,
 		[]any{seq}, &e.ID, &e.Owner, (*string)(&e.Source), &e.Connection, &e.Call, (*string)(&e.Outcome),
-		&broken, &events.trimmed, &events.end, &events.bytes, &u.text, &events.tail.data, &events.tail.marks, &u.layout)
+		&broken, &parted, &events.trimmed, &events.end, &events.bytes, &u.text, &events.tail.data, &events.tail.marks, &u.layout)
 	if !found {
 		return nil, events
 	}
@@ -220,6 +221,9 @@ func loadBare(c *conn, seq int64) (*transcript.Entry, storedEvents) {
 	}
 	if responseSize > 0 {
 		e.Response.Body = readBody(c, seq, responsePart, responseSize)
+	}
+	if parted && e.Transport == transcript.Stdio {
+		e.Stderr = readStderr(c, seq)
 	}
 	if c.err != nil {
 		return nil, events

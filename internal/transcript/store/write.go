@@ -73,6 +73,9 @@ func (s *Store) writeBatch(c *conn, b *batch, gaps []*gap, endNotRecorded []stri
 	for _, u := range b.updates {
 		w.put(u.entry, u.events)
 	}
+	for entry, lines := range b.stderr {
+		replaceStderr(c, entry, lines)
+	}
 	for _, g := range gaps {
 		w.put(g.entry, nil)
 	}
@@ -135,7 +138,14 @@ func (w *entryWriter) write(old row, e *transcript.Entry, events []transcript.Ev
 		response = e.Response.Body
 	}
 	r.parted = r.parted || len(sealed)+len(request)+len(response) > 0
-	w.writeRow(&r, e, len(request)+len(response))
+	inParts := len(request) + len(response)
+	if old.parted && e.Transport == transcript.Stdio {
+		inParts += int(stderrSize(w.c, r.seq))
+	}
+	w.writeRow(&r, e, inParts)
+	if len(e.Stderr) > 0 {
+		replaceStderr(w.c, e.ID, e.Stderr)
+	}
 	if r.requestSum != old.requestSum {
 		w.replaceBody(r.seq, old.parted, requestPart, request)
 	}
@@ -192,12 +202,12 @@ func (w *entryWriter) replaceBody(seq int64, hadParts bool, kind int, body []byt
 	}
 }
 
-func (w *entryWriter) writeRow(r *row, e *transcript.Entry, partedBodies int) {
+func (w *entryWriter) writeRow(r *row, e *transcript.Entry, inParts int) {
 	w.entry = packer{w.entry.layout[:0], w.entry.text[:0]}
 	w.line = packer{layout: w.line.layout[:0]}
 	w.entry.entry(e)
 	w.line.line(e)
-	size := r.eventBytes + int64(rowOverhead+partedBodies+eventSize*(r.events-r.trimmed)+len(w.entry.layout)+len(w.entry.text)+len(w.line.layout))
+	size := r.eventBytes + int64(rowOverhead+inParts+eventSize*(r.events-r.trimmed)+len(w.entry.layout)+len(w.entry.text)+len(w.line.layout))
 	var writer any
 	if e.Outcome == transcript.Pending {
 		writer = w.self

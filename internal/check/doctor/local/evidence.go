@@ -23,6 +23,7 @@ type evidence struct {
 	exit                  *transport.Exit
 	replies               int
 	inputUnread           bool
+	exitedUnasked         bool // our own client recorded the exit, and had not asked for it
 	// live says that the process ran here and now, so that files can be looked at and programs asked for their version.
 	live bool
 }
@@ -34,14 +35,19 @@ func observed(seen *transport.Observation, entries []string) *evidence {
 		exit: seen.Exit, replies: seen.Replies, inputUnread: seen.InputUnread}
 }
 
-// recorded reads the entries of one process, oldest first.
-func recorded(entries []*transcript.Entry) *evidence {
+// recorded reads the entries of one process, oldest first. failed may be nil.
+func recorded(entries []*transcript.Entry, failed *transcript.Entry) *evidence {
 	v := &evidence{}
 	v.command, _ = shellwords.Split(entries[0].Request.URL)
 	if p, id, found := transcript.ProcessOf(entries); found {
 		v.Process, v.entries, v.stderr = p, []string{id}, plain(p.Stderr)
 		if p.Exit != nil {
 			v.exit = &transport.Exit{Exit: *p.Exit}
+		}
+	} else if failed != nil {
+		v.entries, v.stderr = []string{failed.ID}, plain(stderrDuring(failed, entries))
+		if info, found := failed.ExitInfo(); found {
+			v.Dir, v.exit, v.exitedUnasked = info.Dir, &transport.Exit{Exit: info.Exit}, true
 		}
 	}
 	for _, e := range entries {
@@ -55,6 +61,19 @@ func recorded(entries []*transcript.Entry) *evidence {
 		v.command = []string{entries[0].Request.URL}
 	}
 	return v
+}
+
+// stderrDuring returns the lines of a request's entry, and of those that began before it had ended.
+func stderrDuring(request *transcript.Entry, entries []*transcript.Entry) (lines []string) {
+	ended := request.Started.Add(request.Timings.Total())
+	for _, e := range entries {
+		if e.ID == request.ID || e.Started.After(request.Started) && e.Started.Before(ended) {
+			for _, line := range e.Stderr {
+				lines = append(lines, line.Text)
+			}
+		}
+	}
+	return lines[max(0, len(lines)-transcript.MaxStderrLines):]
 }
 
 func plain(lines []string) []string {

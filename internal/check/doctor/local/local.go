@@ -171,10 +171,11 @@ func Vary(ctx context.Context, a cause.Attempt, client *mcp.Client, processes []
 	return found
 }
 
-// Read returns the root cause that the entries of one process show, oldest first. It starts nothing. unanswered
-// says that a request did not get its reply.
-func Read(entries []*transcript.Entry, unanswered bool) (root finding.Finding, found bool) {
-	ctx, v := context.Background(), recorded(entries)
+// Read returns the root cause that the entries of one process show, oldest first. It starts nothing. failed
+// is the request that ended badly, or nil.
+func Read(entries []*transcript.Entry, failed *transcript.Entry) (root finding.Finding, found bool) {
+	ctx, v := context.Background(), recorded(entries, failed)
+	unanswered := failed != nil && failed.Reply() == nil
 	notStarted := slices.IndexFunc(entries, func(e *transcript.Entry) bool {
 		return e.Failure != nil && e.Failure.Kind == string(transport.NotStarted)
 	})
@@ -186,6 +187,8 @@ func Read(entries []*transcript.Entry, unanswered bool) (root finding.Finding, f
 		if !found {
 			root, found = NotExecutable.Finding(v.entries, "%s", entries[notStarted].Failure.Message), true
 		}
+	case v.exitedUnasked:
+		root, found = v.explainExit(ctx), true
 	case v.exit != nil && v.exit.Signal == "" && (v.exit.Code != 0 && (unanswered || v.replies == 0) || unanswered && v.replies == 0 && !v.InputEnded):
 		// Clients end a server with a signal or by closing its stdin, so other ends show nothing.
 		root, found = v.explainExit(ctx), true
