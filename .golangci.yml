@@ -122,6 +122,7 @@ linters:
         - {pattern: '^mcp\.Connect$', msg: open clients with connect.Connection.Open}
         - {pattern: '^(transport\.NewClient|signin\.NewAccount|vault\.Open)$', msg: get it from connect.Policy}
         - {pattern: '^config\.Config\.(Save|Values)$', msg: 'use connect.Policy, which applies shared mode'}
+        - {pattern: '^config\.(Settings|Config)\.(Servers|ServersWith|SavedServers)$', msg: 'use connect.Policy.Servers, which hides the saved servers from visitors'}
         - {pattern: '^transport\.Start(Stdio|Raw)$', msg: start processes with connect.Connection.Open}
         - {pattern: '^mcp\.Client\.Raw$', msg: use connect.Connection.Raw}
         - {pattern: '^signin\.Account\.(Begin|SignIn)$', msg: use connect.Connection.BeginSignIn}
@@ -138,7 +139,8 @@ linters:
       - {linters: [forbidigo], path: ^internal/check/conformance/, text: 'StartStdio|\.Raw'}
       # config defines shared mode, and serve tells the operator how the console has started.
       - {linters: [forbidigo], path: '^internal/config/|^cmd/mcpscope/serve\.go', text: '\.Shared'}
-      - {linters: [forbidigo], path: ^cmd/mcpscope/, text: 'ForCommandLine|\.SignIn'}
+      - {linters: [forbidigo], path: ^cmd/mcpscope/, text: 'ForCommandLine|\.SignIn|\.Servers'}
+      - {linters: [forbidigo], path: ^internal/config/, text: 'Servers'}
       # The linter cannot follow a response that is handed to transport.ReadBody or its kin, which close it.
       - path: _test\.go|internal/mcp/transport/|internal/console/icon/
         linters: [bodyclose]

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"mcpscope/internal/check/doctor/cause"
+	"mcpscope/internal/config/serverlist"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
@@ -24,6 +26,9 @@ func (r *request) connect() error {
 			return r.redirect(r.in(""))
 		}
 		return r.reconnect()
+	}
+	if serverlist.IsSnippet(r.field("target")) && r.ws.Policy().Allows(connect.ManageServers) {
+		return r.pasteServers(r.field("target"))
 	}
 	p, err := r.readProfile()
 	if err == nil {

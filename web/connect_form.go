@@ -32,7 +32,7 @@ func (r *request) readProfile() (connect.Profile, error) {
 				inputs[id] = r.field(key)
 			}
 		}
-		p.Demo, err = "", r.ws.Policy().UseServer(&p, name, inputs)
+		p.Demo, err = "", r.ws.UseServer(&p, name, inputs)
 	case p.Demo == "":
 		p.Target, err = r.readTarget()
 	}

@@ -18,9 +18,11 @@ func (r *request) showHome() error {
 	// Without a readable store there are no recent targets, and the page says why.
 	home.Recent, _ = r.ws.History.Recent(r.ctx)
 
-	list, err := settings.Servers()
+	list, err := r.ws.Policy().Servers()
 	if err == nil {
-		home.Servers = list.Servers
+		for _, s := range list.Servers {
+			home.Servers = append(home.Servers, r.configured(s))
+		}
 	}
 	if r.ws.Policy().Allows(connect.SeeMachine) {
 		home.Catalog = r.Catalog
@@ -35,7 +37,7 @@ func (r *request) showHome() error {
 
 // connectForm says which of the saved settings would apply without being in the form.
 func (r *request) connectForm(values url.Values) views.ConnectForm {
-	form := views.ConnectForm{Values: values}
+	form := views.ConnectForm{Values: values, Server: r.configuredByName(values.Get("server"))}
 	settings := r.Manager.Settings()
 	header, verify := settings.For(settings.ServerURL)
 	var saved []string

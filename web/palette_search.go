@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/views"
 )
@@ -53,7 +54,11 @@ func (r *request) searchPalette() error {
 			}
 		}
 	}
-	for _, section := range append([]views.Tab{{Path: "/", Label: "Connect"}}, views.Sections()...) {
+	pages := []views.Tab{{Path: "/", Label: "Connect"}}
+	if r.ws.Policy().Allows(connect.ManageServers) {
+		pages = append(pages, views.Tab{Path: "/servers", Label: "Servers"})
+	}
+	for _, section := range append(pages, views.Sections()...) {
 		offer(section.Label, "page", true, func() string { return r.link(section.Path) })
 	}
 	slices.SortStableFunc(found, func(a, b destination) int { return cmp.Compare(a.rank, b.rank) })

@@ -29,7 +29,7 @@ func (r *request) showRecordings() error {
 	if p.Allows(connect.SeeMachine) {
 		self, _ := os.Executable()
 		host := tap.Host{Program: cmp.Or(self, "mcpscope"), DataDir: settings.DataDir}
-		host.Servers, _ = settings.Servers() // the connect page says why a list cannot be read
+		host.Servers, _ = p.Servers() // the connect page says why a list cannot be read
 		if host.Servers != nil {
 			shown.Configured = host.Servers.Servers
 		}

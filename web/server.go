@@ -67,6 +67,15 @@ func (s *server) routes(r chi.Router) {
 	get("/alive", (*request).keepAlive)
 	get("/palette", (*request).searchPalette)
 
+	get("/servers", managing((*request).showServers))
+	post("/servers", managing((*request).saveServers))
+	get("/servers/new", managing((*request).newServer))
+	get("/servers/edit", managing((*request).editServer))
+	post("/servers/paste", managing((*request).readSnippet))
+	get("/servers/remove", managing((*request).askToRemoveServer))
+	post("/servers/remove", managing((*request).removeServer))
+	get("/c/{connection}/save-server", managing((*request).newServerFromConnection))
+
 	get("/c/{connection}", (*request).showConnection)
 	post("/c/{connection}/reconnect", (*request).reconnect)
 	post("/c/{connection}/disconnect", (*request).disconnect)

@@ -171,13 +171,30 @@ func (c *Config) Origin(key string) Origin {
 	return Origin{}
 }
 
-// Servers reads the server list and merges it with the servers in the settings. It reads the files
+// Servers reads the server list and merges it with the servers in the settings and the saved ones. It reads the files
 // anew each time, and starts nothing.
 func (c *Config) Servers() (*serverlist.List, error) { return c.ServersWith("") }
 
 // ServersWith is Servers with a client's file in the current project as the list.
 func (c *Config) ServersWith(project string) (*serverlist.List, error) {
-	from := serverlist.Sources{File: c.NamedServerList(), Project: project}
+	return c.loadServers(serverlist.Sources{Project: project, Saved: c.SavedServers()})
+}
+
+// ListedServers is Servers without those that were saved in the console.
+func (c *Config) ListedServers() (*serverlist.List, error) {
+	return c.loadServers(serverlist.Sources{})
+}
+
+// SavedServers returns the file of the servers that were saved in the console.
+func (s Settings) SavedServers() serverlist.SavedFile {
+	if s.DataDir == "" {
+		return ""
+	}
+	return serverlist.SavedFile(filepath.Join(s.DataDir, "servers.json"))
+}
+
+func (c *Config) loadServers(from serverlist.Sources) (*serverlist.List, error) {
+	from.File = c.NamedServerList()
 	for _, l := range slices.Backward(c.layers) {
 		for _, s := range l.servers {
 			if !slices.ContainsFunc(from.Settings, func(o serverlist.Server) bool { return o.Name == s.Name }) {

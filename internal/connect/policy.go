@@ -49,6 +49,7 @@ const (
 	ManageSessions                    // take over or delete the sessions of other browsers
 	ShareSavedCalls                   // use the saved calls of other browsers
 	SeeTaps                           // see tapped traffic; the setting share_taps grants it to visitors
+	ManageServers                     // use and change the saved servers
 	ReachLoopback                     // be sent to a loopback port of this machine
 )
 
@@ -139,7 +140,7 @@ func (p *Profile) Use(server serverlist.Resolved) {
 }
 
 // UseServer makes the configured server with a name the profile's target. inputs are the values for
-// its ${input:ID}; the error for one that is absent is a *serverlist.InputError.
+// its ${input:ID} and, if it is a saved server, for its variables; the error for one that is absent is a *serverlist.InputError.
 func (p Policy) UseServer(profile *Profile, name string, inputs map[string]string) error {
 	resolved, err := p.resolve(profile, name, inputs)
 	if err != nil && !p.trusted {
@@ -159,7 +160,7 @@ func (p Policy) UseServer(profile *Profile, name string, inputs map[string]strin
 }
 
 func (p Policy) resolve(profile *Profile, name string, inputs map[string]string) (serverlist.Resolved, error) {
-	list, err := p.settings.Servers()
+	list, err := p.Servers()
 	if err != nil {
 		return serverlist.Resolved{}, err
 	}
@@ -172,16 +173,23 @@ func (p Policy) resolve(profile *Profile, name string, inputs map[string]string)
 		// The console now runs in another folder, whose files may not be the user's own.
 		return serverlist.Resolved{}, fmt.Errorf("%q now comes from %s, not from %s: look at it on the connect page, and connect there", name, file, profile.ServerFile)
 	}
-	profile.ServerFile = file
+	profile.ServerFile, profile.savedRevision = file, ""
 	if !p.trusted {
 		// A visitor's input could change the operator's command line.
 		return server.Resolve(nil)
 	}
-	return server.Resolve(func(input serverlist.Input) (string, error) {
+	if server.Saved {
+		server, profile.savedRevision = server.With(inputs), server.Revision()
+	}
+	resolved, err := server.Resolve(func(input serverlist.Input) (string, error) {
 		value, given := inputs[input.ID]
-		if !given {
+		if !given && (!server.Saved || input.Default == "") {
 			return "", &serverlist.InputError{ID: input.ID}
 		}
 		return value, nil
 	})
+	if missing, ok := errors.AsType[*serverlist.InputError](err); ok {
+		err = &missingValueError{name, missing}
+	}
+	return resolved, err
 }

@@ -47,8 +47,9 @@ type Profile struct {
 	// As is the client that the connection imitates, or nil.
 	As *OtherClient `json:"as,omitempty"`
 
-	placeholders map[string]string // the values of a configured server's variables, by name
-	known        *redact.Secrets   // what the settings and the environment add, once a Policy has seen the profile
+	placeholders  map[string]string // the values of a configured server's variables, by name
+	savedRevision string            // of a saved server, when Target was made from it
+	known         *redact.Secrets   // what the settings and the environment add, once a Policy has seen the profile
 }
 
 // Endpoint returns the URL or command line with its secrets masked.

@@ -135,7 +135,7 @@ func (s Server) project() string {
 	home, _ := os.UserHomeDir()
 	config, _ := os.UserConfigDir()
 	within := func(parent string) bool { return strings.HasPrefix(dir, parent+string(filepath.Separator)) }
-	if dir == home || config != "" && within(config) || within(filepath.Join(home, ".config")) {
+	if s.Saved || dir == home || config != "" && within(config) || within(filepath.Join(home, ".config")) {
 		return absolute(".")
 	}
 	return dir
@@ -185,13 +185,32 @@ func (s Server) Variables() []string {
 	return slices.Compact(names)
 }
 
-// Inputs returns what Resolve may ask for, so that a form can ask beforehand.
+// Inputs returns what Resolve may ask for, so that a form can ask beforehand. For a saved server those are
+// also the variables that must have a value.
 func (s Server) Inputs() []Input {
 	var inputs []Input
 	for _, p := range s.placeholders() {
-		if input := s.input(p.name); p.input && !slices.Contains(inputs, input) {
+		input := s.input(p.name)
+		if !p.input {
+			input = variableInput(p.name)
+		}
+		if (p.input || s.Saved && s.needs(p)) && !slices.Contains(inputs, input) {
 			inputs = append(inputs, input)
 		}
 	}
 	return inputs
+}
+
+// needs reports whether the entry cannot be used unless a variable has a value.
+func (s Server) needs(p placeholder) bool {
+	_, setByEntry := s.Env[p.name]
+	return !p.bare && !p.hasFallback && (!setByEntry || strings.Contains(s.Env[p.name], p.text))
+}
+
+// IsSet reports whether the environment or the entry's envFile has a variable.
+func (s Server) IsSet(variable string) bool {
+	r := resolver{server: s, Resolved: Resolved{Values: map[string]string{}}}
+	r.readEnvFile()
+	_, set := r.lookUp(variable)
+	return set
 }

@@ -16,6 +16,7 @@ type List struct {
 	File     string   // the list that was read, or ""
 	Servers  []Server // in the file's order
 	Unusable []Server // disabled or faulty entries
+	Hidden   []Server // saved servers whose name another list has; Problem says which
 	Warnings []string // among them one for each faulty entry
 }
 
@@ -84,11 +85,12 @@ func (l *List) Conflicts() error {
 
 // Sources is what Load needs besides the files that it finds itself.
 type Sources struct {
-	File           string   // the list that a flag names
-	Project        string   // a client's file in the current project, to take the place of the list that Load would find
-	Settings       []Server // "servers" in the settings
-	SettingsChosen bool     // a flag names the settings file
-	Own            []Server // "servers" in the user's own settings, if the current folder's are in use instead
+	File           string    // the list that a flag names
+	Project        string    // a client's file in the current project, to take the place of the list that Load would find
+	Settings       []Server  // "servers" in the settings
+	SettingsChosen bool      // a flag names the settings file
+	Own            []Server  // "servers" in the user's own settings, if the current folder's are in use instead
+	Saved          SavedFile // the servers that were saved in the console; "" for none
 }
 
 // Load reads the list that a flag names, or else the first that it finds, and merges it with the
@@ -104,7 +106,15 @@ func Load(from Sources) (*List, error) {
 		}
 	}
 	file := &List{}
-	if path != "" {
+	savedChosen := from.Saved != "" && path != "" && realPath(absolute(path)) == realPath(absolute(string(from.Saved)))
+	saved, savedErr := from.Saved.Read()
+	if savedChosen {
+		if savedErr != nil {
+			return nil, savedErr
+		}
+		file.add(saved...)
+		saved = nil
+	} else if path != "" {
 		var err error
 		file, err = Read(path)
 		if err != nil {
@@ -122,8 +132,12 @@ func Load(from Sources) (*List, error) {
 			list.warn("%s", warning)
 		}
 	}
+	if savedErr != nil {
+		list.warn("%v", savedErr)
+	}
+	list.addSaved(saved, from.File != "")
 	if slices.ContainsFunc(list.Servers, func(s Server) bool { return s.Local }) {
-		own := slices.Concat(from.Own, from.Settings)
+		own := slices.Concat(from.Own, from.Settings, saved)
 		if len(ownFiles) > 0 {
 			if mine, err := Read(ownFiles[0]); err == nil {
 				own = append(own, mine.Servers...)
@@ -156,6 +170,27 @@ func merge(servers []Server, from Sources, file *List) []Server {
 		}
 	}
 	return servers
+}
+
+// addSaved adds the saved servers whose names no other list has. That a file which a flag names has one
+// needs no warning, and the current folder's list is left to markConflicts.
+func (l *List) addSaved(saved []Server, fileChosen bool) {
+	for _, s := range saved {
+		other, taken := l.Find(s.Name)
+		// A repository must not be able to turn off a server of the user's.
+		if taken && other.Local && other.usable() != nil {
+			l.Unusable, taken = slices.DeleteFunc(l.Unusable, func(o Server) bool { return o.Name == s.Name }), false
+		}
+		if !taken {
+			l.add(s)
+			continue
+		}
+		s.Problem = fmt.Errorf("the saved server %q is not used, since %s has a server of that name: rename one", s.Name, other.File)
+		l.Hidden = append(l.Hidden, s)
+		if !other.Local && !s.same(other) && (!fileChosen || other.File != l.File) {
+			l.warn("%v", s.Problem)
+		}
+	}
 }
 
 // markConflicts finds the names that the current folder defines differently from the user's own files.

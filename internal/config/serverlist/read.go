@@ -61,7 +61,13 @@ func parse(path string, text []byte) (*List, error) {
 }
 
 func readServers(path string, root rawjson.Value) (*listReader, error) {
-	r := &listReader{List: List{File: path}, root: root, inputs: root.Get("inputs"), owner: ownerOf(path, root), index: map[string]int{}}
+	r := &listReader{List: List{File: path}, root: root, owner: ownerOf(path, root), index: map[string]int{}}
+	return r, r.readAll()
+}
+
+func (r *listReader) readAll() error {
+	path, root := r.File, r.root
+	r.inputs = root.Get("inputs")
 	if !r.inputs.Exists() {
 		r.inputs = root.Get("mcp").Get("inputs")
 	}
@@ -73,7 +79,7 @@ func readServers(path string, root rawjson.Value) (*listReader, error) {
 			r.ownFormat = true
 			r.readContinue(container)
 		case container.Exists() && !container.IsObject() && !container.IsNull():
-			return nil, fmt.Errorf("%s: %q must be an object with an entry for each server's name, not %s", path, strings.Join(keys, "."), container.Kind())
+			return fmt.Errorf("%s: %q must be an object with an entry for each server's name, not %s", path, strings.Join(keys, "."), container.Kind())
 		}
 		for name, entry := range container.Members() {
 			if keys[0] == "mcp" && isOpencodeEntry(entry) {
@@ -87,14 +93,14 @@ func readServers(path string, root rawjson.Value) (*listReader, error) {
 	r.readGoose()
 	r.readClaudeCodeProject()
 	r.readRegistry()
-	return r, nil
+	return nil
 }
 
 func (r *listReader) server(name string, entry rawjson.Value) Server {
 	s := Server{Name: name, File: r.File, owner: r.owner, inputs: r.inputs}
 	s.load(entry)
 	// VS Code starts a workspace's servers in its folder.
-	if s.Command != "" && s.Dir == "" && filepath.Base(filepath.Dir(absolute(r.File))) == ".vscode" {
+	if s.Command != "" && s.Dir == "" && r.File != "" && filepath.Base(filepath.Dir(absolute(r.File))) == ".vscode" {
 		s.Dir, s.entry = ".", s.entry.With("cwd", rawjson.String("."))
 	}
 	return s

@@ -23,6 +23,17 @@ type Input struct {
 	Description string
 	Default     string
 	Password    bool // do not echo it; true unless the file describes the input and does not say so
+	Variable    bool // it is a saved server's ${ID}, which is asked for only if that variable is not set
+}
+
+func variableInput(name string) Input {
+	return Input{ID: name, Password: redact.IsSecretName(name), Variable: true}
+}
+
+// With returns the server with values that win over the environment's variables of the same names.
+func (s Server) With(variables map[string]string) Server {
+	s.given = variables
+	return s
 }
 
 // Ask gets an Input's value from the user.
@@ -60,9 +71,11 @@ func (s Server) Resolve(ask Ask) (Resolved, error) {
 		r.process()
 	}
 	// A missing value is the cause of whatever else went wrong.
-	if len(r.unset) == 1 {
+	switch {
+	case r.declined:
+	case len(r.unset) == 1:
 		r.err = fmt.Errorf("the variable %s is not set", r.unset[0])
-	} else if len(r.unset) > 1 {
+	case len(r.unset) > 1:
 		r.err = fmt.Errorf("the variables %s are not set", strings.Join(r.unset, ", "))
 	}
 	if r.err != nil {
@@ -73,12 +86,13 @@ func (s Server) Resolve(ask Ask) (Resolved, error) {
 
 type resolver struct {
 	Resolved
-	server  Server
-	ask     Ask
-	fileEnv map[string]string
-	unset   []string
-	secret  string // the name of the secret whose value is being expanded, which no warning may quote
-	err     error  // the first
+	server   Server
+	ask      Ask
+	fileEnv  map[string]string
+	unset    []string
+	declined bool   // the question for a variable was cancelled
+	secret   string // the name of the secret whose value is being expanded, which no warning may quote
+	err      error  // the first
 }
 
 func (r *resolver) fail(err error) { r.err = cmp.Or(r.err, err) }
@@ -113,9 +127,9 @@ func (r *resolver) expand(text string, bare bool) string {
 		if p.input {
 			return r.input(p.name)
 		}
-		value, ok := os.LookupEnv(p.name)
-		if !ok {
-			value, ok = r.fileEnv[p.name]
+		value, ok := r.lookUp(p.name)
+		if !ok && r.server.Saved && r.server.needs(p) {
+			value, ok = r.askForVariable(p.name)
 		}
 		if ok && p.inWord && r.server.owner != ours {
 			r.warn("%s", inWordWarning(p))
@@ -148,6 +162,30 @@ func (r *resolver) expand(text string, bare bool) string {
 	})
 }
 
+func (r *resolver) lookUp(variable string) (value string, ok bool) {
+	if value := cmp.Or(r.server.given[variable], r.Values[variable]); value != "" {
+		return value, true
+	}
+	value, ok = os.LookupEnv(variable)
+	if !ok {
+		value, ok = r.fileEnv[variable]
+	}
+	return value, ok
+}
+
+// askForVariable leaves the variable unset if there is no way to ask, or no answer.
+func (r *resolver) askForVariable(name string) (value string, ok bool) {
+	if r.ask == nil || r.err != nil || r.unset != nil {
+		return "", false
+	}
+	value, err := r.ask(variableInput(name))
+	if err != nil {
+		r.fail(err)
+		r.declined = true
+	}
+	return value, value != ""
+}
+
 func (r *resolver) input(id string) string {
 	value, ok := r.Values["input:"+id]
 	if ok || r.err != nil || r.unset != nil {
@@ -169,7 +207,7 @@ func (r *resolver) input(id string) string {
 func (s Server) input(id string) Input {
 	for input := range s.inputs.Elements() {
 		if input.Get("id").Text() == id {
-			return Input{id, input.Get("description").Text(), input.Get("default").Text(), input.Get("password").IsTrue()}
+			return Input{ID: id, Description: input.Get("description").Text(), Default: input.Get("default").Text(), Password: input.Get("password").IsTrue()}
 		}
 	}
 	return Input{ID: id, Password: true}

@@ -22,6 +22,7 @@ type Server struct {
 	File     string
 	Line     int   // 0 if unknown
 	Local    bool  // it was found in the current folder, so show Notice before using it
+	Saved    bool  // it is one of the console's saved servers
 	Disabled bool  // the file turns it off
 	Problem  error // why it cannot be used; a conflict between two files, or a fault in the entry
 
@@ -36,10 +37,11 @@ type Server struct {
 	Dir             string
 	EnvFile         string
 
-	owner   owner         // whose spelling it was written in
-	entry   rawjson.Value // with the keys that we do not know
-	inputs  rawjson.Value // the file's descriptions of ${input:key}
-	guesses []string      // what its file leaves open, and how that was read
+	owner   owner             // whose spelling it was written in
+	entry   rawjson.Value     // with the keys that we do not know
+	inputs  rawjson.Value     // the file's descriptions of ${input:key}
+	guesses []string          // what its file leaves open, and how that was read
+	given   map[string]string // see With
 }
 
 // NewServer reads one entry of our own settings. A fault in it is in Problem.

@@ -29,6 +29,7 @@ import (
 // Server is the saved calls of one server, in the order in which they run.
 type Server struct {
 	Key, Label string
+	Name       string // if it is a configured server
 	Calls      []Call
 	demo       bool
 }
@@ -110,7 +111,7 @@ func (l *Library) Servers(ctx context.Context, key string) (servers []Server, er
 	for _, call := range all {
 		// One that a newer version saved is listed, and says so when it is run.
 		p, _ := connect.DecodeProfile(call.Spec)
-		server := Server{Key: Key(p), Label: cmp.Or(p.Target.Name, p.Endpoint()), demo: p.Demo != ""}
+		server := Server{Key: Key(p), Name: p.Target.Name, Label: cmp.Or(p.Target.Name, p.Endpoint()), demo: p.Demo != ""}
 		if key != "" && key != server.Key {
 			continue
 		}

@@ -46,7 +46,7 @@ func (c *Connection) prepare(p connect.Profile) (conn *connect.Connection, err e
 	case p.Demo != "":
 		p.Target.URL, err = c.ws.demos.URL(p.Demo)
 	case t.Name != "" && t.URL == "" && len(t.Command) == 0:
-		err = policy.UseServer(&p, t.Name, nil)
+		err = c.ws.UseServer(&p, t.Name, nil)
 	}
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (c *Connection) prepareAgain() (*connect.Connection, error) {
 func (c *Connection) Reconnect(p connect.Profile) error {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	conn, err := c.prepare(p)
+	conn, err := c.prepare(c.ws.Policy().Refreshed(p))
 	if err != nil {
 		return err
 	}

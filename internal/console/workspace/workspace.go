@@ -34,6 +34,7 @@ type Workspace struct {
 	manager  *Manager
 	closed   atomic.Bool
 	demos    demos.Host
+	typed    typedValues
 	checks   job.Slot[runs.CheckStatus]
 	walks    job.Slot[runs.CheckStatus]
 	choosing sync.Mutex // guards each Connection.runsSaved

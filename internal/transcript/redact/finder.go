@@ -153,18 +153,4 @@ func (f *finder) merged() []span {
 	return merged
 }
 
-func (f *finder) mask() string {
-	spans := f.merged()
-	if len(spans) == 0 {
-		return f.text
-	}
-	var out strings.Builder
-	done := 0
-	for _, s := range spans {
-		out.WriteString(f.text[done:s.start])
-		out.WriteString(Masked)
-		done = s.end
-	}
-	out.WriteString(f.text[done:])
-	return out.String()
-}
+func (f *finder) mask() string { return f.replace(func(_, _ string) string { return Masked }) }
