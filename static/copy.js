@@ -1,15 +1,20 @@
 import { on, toast } from "./dom.js";
 
 export function setUpCopy() {
-  on("click", "[data-copy]", async (button) => {
-    const text = document.getElementById(button.dataset.copy ?? "")?.textContent ?? "";
-    try {
-      await navigator.clipboard.writeText(text);
-      toast("Copied");
-    } catch {
-      toast(copyBySelection(text) ? "Copied" : "The browser did not allow copying. Select the text instead.");
-    }
-  });
+  on("click", "[data-copy]", (button) => copy(document.getElementById(button.dataset.copy ?? "")?.textContent ?? ""));
+}
+
+/**
+ * @param {string} text
+ * @param {string} [done] the message that says so
+ */
+export async function copy(text, done = "Copied") {
+  try {
+    await navigator.clipboard.writeText(text);
+    toast(done);
+  } catch {
+    toast(copyBySelection(text) ? done : "The browser did not allow copying. Select the text instead.");
+  }
 }
 
 /**
@@ -18,9 +23,11 @@ export function setUpCopy() {
  */
 function copyBySelection(text) {
   const area = Object.assign(document.createElement("textarea"), { value: text, className: "unseen" });
+  const focused = document.activeElement;
   document.body.append(area);
   area.select();
   const copied = document.execCommand("copy");
   area.remove();
+  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
   return copied;
 }

@@ -67,3 +67,16 @@ export function toast(text, milliseconds = 1800) {
   clearTimeout(toastTimer);
   if (milliseconds > 0) toastTimer = setTimeout(() => (box.textContent = ""), milliseconds);
 }
+
+/**
+ * Changes the query of the page's address, and loads nothing. An empty value removes its name.
+ * @param {Record<string, string>} values
+ */
+export function setQuery(values) {
+  const address = new URL(location.href);
+  for (const [name, value] of Object.entries(values)) {
+    if (value) address.searchParams.set(name, value);
+    else address.searchParams.delete(name);
+  }
+  history.replaceState(history.state, "", address);
+}

@@ -44,7 +44,7 @@ export function keepDrafts(posted) {
   });
 }
 
-function editor() {
+export function editor() {
   return /** @type {HTMLFormElement | undefined} */ (all("form.editor")[0]);
 }
 
@@ -95,15 +95,27 @@ async function restore(draft) {
     }
     return;
   }
+  await redraw(form, fields);
+}
+
+/**
+ * Has the console draw a form again, with some values.
+ * @param {HTMLFormElement} form
+ * @param {URLSearchParams} [fields] by default its own
+ * @param {HeadersInit} [headers]
+ */
+export async function redraw(form, fields = valuesOf(form), headers = {}) {
   // With a view, a post only draws the form: it never calls the tool.
   fields.set("view", fields.get("mode") === "json" ? "json" : "form");
+  const focused = form.contains(document.activeElement) ? document.activeElement?.id : "";
   form.inert = true;
   try {
-    const response = await fetch(form.action, { method: "POST", body: fields });
+    const response = await fetch(form.action, { method: "POST", body: fields, headers });
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("form.editor");
     if (!fresh) throw new Error(`status ${response.status}`);
     fresh.toggleAttribute("data-sent", form.hasAttribute("data-sent"));
     form.replaceWith(fresh);
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   } finally {
     form.inert = false;
   }

@@ -12,6 +12,7 @@ export function setUpKeys() {
     if (event.ctrlKey || event.metaKey) {
       const form = all("form[data-main]")[0];
       if (event.key === "k") openPalette();
+      else if (event.key === "Enter" && event.shiftKey) press("restart", event);
       else if (event.key === "Enter" && form && !event.repeat) submit(form);
       else return;
     } else if (document.querySelector("dialog[open]")) return;
@@ -19,6 +20,8 @@ export function setUpKeys() {
     else if (typing) return;
     else if (going) all(`[data-go="${CSS.escape(event.key)}"]`)[0]?.click();
     else if (event.key === "g") goPressedAt = Date.now();
+    else if (event.key === "r") press("restart", event);
+    else if (event.key === "f") press("widen", event);
     else if (event.key === "/") all("input[type=search]")[0]?.focus();
     else if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
     else if (event.key === "?") /** @type {HTMLDialogElement | null} */ (document.getElementById("shortcuts"))?.showModal();
@@ -39,4 +42,13 @@ function step(by) {
   }
   const items = all(".item").length > 0 ? all(".item") : all(".entry");
   items[items.findIndex((item) => item.matches("[aria-current], .marked")) + by]?.click();
+}
+
+/**
+ * Clicks a control once, however long its key is held.
+ * @param {string} id
+ * @param {KeyboardEvent} event
+ */
+function press(id, event) {
+  if (!event.repeat) document.getElementById(id)?.click();
 }

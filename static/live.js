@@ -11,11 +11,17 @@ const held = new Set();
 let fetching = false;
 let pressed = false;
 
+/**
+ * Fetches the regions that show some topics again.
+ * @param {string[]} topics
+ */
+export function refresh(...topics) {
+  for (const topic of topics) changed.add(topic);
+  update();
+}
+
 export function setUpLive() {
-  followChanges((topics) => {
-    for (const topic of topics) changed.add(topic);
-    update();
-  });
+  followChanges((topics) => refresh(...topics));
 
   // A button that is replaced between press and release is never clicked.
   addEventListener("pointerdown", () => (pressed = true));

@@ -5,9 +5,13 @@ import { setUpCountdown } from "./countdown.js";
 import { setUpForms } from "./forms.js";
 import { setUpKeys } from "./keys.js";
 import { setUpLive } from "./live.js";
+import { setUpLoop } from "./loop.js";
 import { setUpPalette } from "./palette.js";
+import { setUpPanes } from "./panes.js";
 import { setUpPlace } from "./place.js";
+import { setUpTrees } from "./tree.js";
 import { setUpUpload } from "./upload.js";
+import { setUpViewers } from "./viewer.js";
 
 setUpPlace();
 setUpLive();
@@ -16,5 +20,9 @@ setUpCompletion();
 setUpCopy();
 setUpCountdown();
 setUpPalette();
+setUpTrees(); // before the keys of the page, since a tree takes some for itself
 setUpKeys();
 setUpUpload();
+setUpLoop();
+setUpPanes();
+setUpViewers();

@@ -3,22 +3,34 @@ import { all } from "./dom.js";
 /** The markup that each region last came with, so that an update that changes nothing does nothing. */
 const drawn = new WeakMap();
 
+/** How many restarts the page knew of when it was loaded. */
+const restarts = document.getElementById("loop-bar")?.dataset.restarts ?? "";
+
 /**
  * Fetches a page, and replaces the regions with these ids by its own.
  * @param {string} address
  * @param {string[]} ids
  * @param {AbortSignal} [signal]
  * @param {(region: HTMLElement) => boolean} [skip] says which of them to leave as they are
+ * @returns {Promise<boolean>} whether the console had the page
  */
 export async function swap(address, ids, signal, skip) {
-  const response = await fetch(address, { signal, headers: { "X-Live-Update": "1" } });
-  if (!response.ok) return;
+  const response = await fetch(address, { signal, headers: liveHeaders() });
+  if (!response.ok) return false;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const id of ids) {
     const old = document.getElementById(id);
     const fresh = page.getElementById(id);
-    if (old && fresh && !skip?.(old)) replace(old, fresh);
+    // The console marks a region as stale if what the page has is better than what it can draw now.
+    if (old && fresh && fresh.dataset.stale === undefined && !skip?.(old)) replace(old, fresh);
   }
+  document.dispatchEvent(new Event("swapped"));
+  return true;
+}
+
+/** Says what the page has, so that the console can bring the call that a restart has made, and leave out a result that is here. */
+export function liveHeaders() {
+  return { "X-Live-Update": "1", "X-Restarts": restarts, "X-Shown-Call": document.getElementById("result")?.dataset.key ?? "" };
 }
 
 /**
@@ -40,7 +52,7 @@ function replace(old, fresh) {
   }
   const focused = document.activeElement;
   const inside = focused instanceof HTMLElement && old.contains(focused);
-  const panes = all("[id]", old).filter((pane) => pane.matches("pre, .scroll") && pane.scrollTop > 0).map(({ id, scrollTop }) => ({ id, scrollTop }));
+  const panes = all("[id]", old).filter((pane) => pane.matches("pre, .scroll") && pane.scrollTop !== 0).map(({ id, scrollTop }) => ({ id, scrollTop }));
   const follows = old.dataset.follow !== undefined;
   const work = document.getElementById("work");
   const atEnd = follows && work !== null && work.scrollHeight - work.scrollTop - work.clientHeight < 60;

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -10,9 +11,12 @@ import (
 	"strings"
 
 	"mcpscope/internal/console/calls"
+	"mcpscope/internal/console/eventlog"
+	"mcpscope/internal/console/reading"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/content"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Call is a call with what its page shows around it.
@@ -21,6 +25,20 @@ type Call struct {
 	Questions []Question
 	Command   string // the shell line that makes it; may be empty
 	Shown     int    // how many bytes of each text to show
+	Log       CallLog
+	// OnScreen says that the browser shows this result already, so that a live update need not draw it.
+	OnScreen bool
+
+	Reading Reading
+	// Filtered is what Reading's jq filter gives for its part, or else FilterErr says why it gives nothing.
+	Filtered  reading.Document
+	FilterErr error
+}
+
+// CallLog is the newest lines that the server wrote during a call.
+type CallLog struct {
+	Lines []eventlog.Line
+	Total int
 }
 
 func callVerdict(k calls.Status) verdict {
@@ -108,6 +126,7 @@ type block struct {
 	media   string // if it is an image or a sound that is safe to show
 	size    int
 	problem string
+	viewer  *viewer // if it can be read in more than one way
 }
 
 // maxBlocks and blockBudget bound what a page shows of a result with many blocks.
@@ -128,8 +147,8 @@ func blocks(all iter.Seq[content.Block], shown int) (prepared []block, total int
 		share := max(512, min(shown, budget))
 		switch {
 		case b.Text.Exists():
-			text, cut := b.Text.TextStart(share)
-			p.code = Code{Text: text, Size: pick(cut, len(b.Text)-2, 0), JSON: looksLikeJSON(text)}
+			text := b.Text.TextBytes()
+			p.code, p.size = Code{Text: text, JSON: looksLikeJSON(text)}, len(text)
 		case b.Data.Exists():
 			p.describeData()
 		case !b.IsLink():
@@ -150,7 +169,7 @@ func (b *block) describeData() {
 	var err error
 	if cut {
 		data, err = base64.StdEncoding.DecodeString(string(start[:min(len(start), sample)&^3]))
-		b.size = (len(b.Data) - 2) / 4 * 3
+		b.size = b.DataSize()
 	} else {
 		data, err = b.Bytes()
 		b.size = len(data)
@@ -171,8 +190,52 @@ func (k Call) blocks(ctx context.Context, p Page) (prepared []block, total int, 
 	prepared, total = blocks(all, k.Shown)
 	for i := range prepared {
 		b, part := &prepared[i], "content/"+strconv.Itoa(i)
-		b.code.ID = "block-" + strconv.Itoa(i)
+		b.code.ID = reading.BlockPart(i)
 		b.link, b.code = k.link(ctx, p, "/"+part), k.code(ctx, p, b.code, part)
+		json := rawjson.Container(b.code.Text)
+		if b.Data.Exists() {
+			json = reading.JSONIn(b.Block)
+			b.code.Text = json
+		}
+		if b.Text.Exists() || b.Data.Exists() && json.Exists() {
+			b.viewer = k.viewerOf(ctx, p, b.code.ID, json, b.code, b.MIMEType)
+		}
 	}
 	return prepared, total, wellFormed
+}
+
+// structuredViewer returns nil if the result has no structuredContent.
+func (k Call) structuredViewer(ctx context.Context, p Page) *viewer {
+	json := k.Result.Value.Get("structuredContent")
+	return k.viewerOf(ctx, p, reading.Structured, json, k.code(ctx, p, Code{Text: json, JSON: true}, "response"), "")
+}
+
+// chosenViewer returns that of the part which Reading names, or nil.
+func (k Call) chosenViewer(ctx context.Context, p Page) *viewer {
+	index, isBlock := reading.BlockIndex(k.Reading.Part)
+	if !isBlock {
+		return k.structuredViewer(ctx, p)
+	}
+	if prepared, _, _ := k.blocks(ctx, p); index < len(prepared) {
+		return prepared[index].viewer
+	}
+	return nil
+}
+
+// repeatsText reports whether structuredContent only says what the first block says, as the spec recommends.
+func repeatsText(structured rawjson.Value, all []block) bool {
+	if len(all) != 1 || all[0].viewer == nil || !all[0].viewer.isJSON {
+		return false
+	}
+	text := rawjson.Value(bytes.TrimSpace(all[0].code.Text))
+	// FastMCP wraps what is not an object.
+	return bytes.Equal(text.Compact(), structured.Compact()) || structured.Len() == 1 && bytes.Equal(text.Compact(), structured.Get("result").Compact())
+}
+
+// exchange returns the id of the entry that ended the call, or "".
+func (k Call) exchange() string {
+	if len(k.Result.Entries) == 0 {
+		return ""
+	}
+	return k.Result.Entries[len(k.Result.Entries)-1]
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -59,8 +60,9 @@ func looksLikeJSON(text []byte) bool {
 
 // Colour stops after maxSpans tokens, which keeps a page's elements in bounds, and indenting at maxIndent.
 const (
-	maxSpans  = 400
-	maxIndent = 24
+	maxSpans     = 400
+	maxLineSpans = 40
+	maxIndent    = 24
 )
 
 func (c Code) markup() templ.Component {
@@ -77,6 +79,28 @@ func (c Code) markup() templ.Component {
 		_, err := w.Write(h.out.Bytes())
 		return err
 	})
+}
+
+// visibleText is a server's text, with a visible form for each control character.
+func visibleText(text []byte) templ.Component {
+	var h highlighter
+	h.text(text)
+	return templ.Raw(h.out.String())
+}
+
+// terminalText is visibleText for a line that was written for a terminal, with its ANSI colours drawn.
+func terminalText(line string) templ.Component {
+	var h highlighter
+	for piece, look := range terminal.Looks(line) {
+		class := pick(look.Colour == "", "", " ansi-"+look.Colour) + pick(look.Bold, " ansi-bold", "") + pick(look.Dim, " ansi-dim", "") +
+			pick(look.Italic, " ansi-italic", "") + pick(look.Underline, " ansi-underline", "")
+		if class == "" || h.spans >= maxLineSpans {
+			h.text([]byte(piece))
+		} else {
+			h.token(class[1:], []byte(piece))
+		}
+	}
+	return templ.Raw(h.out.String())
 }
 
 type highlighter struct {

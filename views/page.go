@@ -1,5 +1,5 @@
 // Package views renders the console's pages from typed models. It does no I/O. All text is escaped
-// by templ; only code.go and the marking of differences write markup themselves.
+// by templ; only code.go, markdown.go and the marking of differences and matches write markup themselves.
 package views
 
 import (
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/connect"
+	"mcpscope/internal/console/history"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
@@ -26,6 +27,7 @@ type Page struct {
 	// Waiting makes a browser without script reload the page soon.
 	Waiting bool
 	Asking  bool // the page shows the server's questions itself
+	Wide    bool // the result has the window's width
 	Stays   bool // Reconnect does not leave the page, since it may hold typed arguments
 
 	Open       []workspace.Status // the connections in the top bar
@@ -40,6 +42,7 @@ type Page struct {
 type Pane struct {
 	Connection string // "" for all
 	Lines      []store.Line
+	Dividers   history.Dividers
 	Marked     string // the id of an entry, or of a call, to highlight
 }
 

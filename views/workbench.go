@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"time"
 
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/lists"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/schema/form"
@@ -14,13 +16,15 @@ import (
 
 // Workbench is the page of tools, resources or prompts: the list, the chosen item's form, and a call's result.
 type Workbench struct {
-	Kind    mcp.Kind
-	List    ItemList
-	Item    *Row // nil if none is chosen
-	Editor  Editor
-	Call    *Call
-	History []calls.Status // of this item, newest first
-	Costly  []Row          // with no tool chosen, those that cost most
+	Kind         mcp.Kind
+	List         ItemList
+	Item         *Row // nil if none is chosen
+	Editor       Editor
+	Call         *Call
+	History      []calls.Status // of this item, newest first
+	Loop         workspace.LoopStatus
+	SourceFolder string // the one to offer for watching
+	Costly       []Row  // with no tool chosen, those that cost most
 }
 
 // ItemList is one page of a filtered list.
@@ -44,6 +48,8 @@ type Row struct {
 	mcp.Item
 	Index   int
 	HasIcon bool
+	// Parameter is the parameter by which the filter found the item, if it did not by its name or description.
+	Parameter string
 	// Unlisted marks an item that the user named, and the server does not list.
 	Unlisted bool
 }
@@ -56,6 +62,7 @@ type Editor struct {
 	Inputs       []Input    // a prompt's arguments, or a template's variables
 	Meta         string
 	AsTask       bool
+	Remembered   time.Time // when the call was made whose arguments the form was filled with, if it was
 
 	Errors     []string // about Arguments or Meta
 	Warnings   []string
@@ -153,3 +160,37 @@ func (r Row) destructive() bool {
 }
 
 func cost(c mcp.Cost) string { return size(c) + ", about " + count(c.Tokens(), "token") }
+
+func share(part, whole mcp.Cost) string {
+	percent := 100 * float64(part) / float64(max(1, whole))
+	return strconv.FormatFloat(percent, 'f', pick(percent < 9.95, 1, 0), 64) + "%"
+}
+
+// awaitsList reports whether the list is not known at the moment, as during a restart. A live update then keeps what
+// the page shows of the list before.
+func (w Workbench) awaitsList(p Page) bool {
+	return w.Loop.Latest.Number > 0 && (p.Connection.Client == nil || w.List.Reading)
+}
+
+func (w Workbench) questions() []Question {
+	if w.Call == nil {
+		return nil
+	}
+	return w.Call.Questions
+}
+
+// argumentsOf returns what a request was called with, on one line.
+func argumentsOf(request mcp.Request) string {
+	if arguments := request.Params.Get("arguments"); arguments.Exists() {
+		return showOverrides(arguments.Excerpt(120))
+	}
+	return clip(calls.Status{Request: request}.Subject(), 120)
+}
+
+// compareLink returns the link that compares an earlier call with the page's own, or "".
+func (w Workbench) compareLink(ctx context.Context, earlier calls.Status) string {
+	if w.Call == nil || w.Call.Running || earlier.Running {
+		return ""
+	}
+	return Link(ctx, "/compare", "entry", earlier.ID, "entry", w.Call.ID)
+}

@@ -26,7 +26,7 @@ func (r *request) startCall(sent mcp.Request, typed url.Values) error {
 // followCall leads to the page of a call that has just begun.
 func (r *request) followCall(call *calls.Call) error {
 	call.Wait(r.ctx, jobWait)
-	return r.redirect(r.in("/calls/"+call.ID, "q", r.query("q")))
+	return r.redirect(r.in("/calls/"+call.ID, append(r.readingOfReferrer(), "q", r.query("q"))...))
 }
 
 // withCall makes a handler of one that needs the route's call.
@@ -56,6 +56,10 @@ func (r *request) renderCall(status int, id string, posted *views.Question) erro
 	if len(kindsOf(tabOf(s))) == 0 || itemOf(s) == "" {
 		return errNoPage
 	}
+	if repeated, found := r.repeatedCall(tabOf(s), itemOf(s)); found && repeated != id {
+		return r.renderCall(status, repeated, nil)
+	}
+	r.shownCall = id
 	w := r.workbench(tabOf(s), itemOf(s))
 	arguments := s.Request.Params.Get("arguments")
 	if w.Kind == mcp.Tools && len(arguments) > maxRefilled {
@@ -64,7 +68,11 @@ func (r *request) renderCall(status int, id string, posted *views.Question) erro
 	} else {
 		w.Editor = r.editor(*w.Item, arguments, s.Typed)
 	}
-	w.Call = &views.Call{Status: s, Shown: r.shown()}
+	w.Call = &views.Call{Status: s, OnScreen: true}
+	if r.req.Header.Get(shownHeader) != id {
+		w.Call = r.read(s)
+	}
+	w.Call.Log = r.logOf(s)
 	if s.Running {
 		w.Call.Questions = r.questions(id, posted)
 	}

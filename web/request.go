@@ -18,13 +18,14 @@ import (
 // request is one request from a browser that has a session. Each handler is one of its methods.
 type request struct {
 	*server
-	w       http.ResponseWriter
-	req     *http.Request
-	ctx     context.Context
-	ws      *workspace.Workspace
-	conn    *workspace.Connection // on a route with {connection}
-	version uint64
-	outcome *workspace.Outcome // set when a success is reported
+	w         http.ResponseWriter
+	req       *http.Request
+	ctx       context.Context
+	ws        *workspace.Workspace
+	conn      *workspace.Connection // on a route with {connection}
+	version   uint64
+	shownCall string             // the id of the call that the page is about, if any
+	outcome   *workspace.Outcome // set when a success is reported
 }
 
 // statusError gives an error's page its status.

@@ -75,6 +75,8 @@ func (r *request) callTool() error {
 
 	status := http.StatusUnprocessableEntity
 	switch view := r.field("view"); {
+	case e.Form != nil && r.field("drawn") != "" && r.field("drawn") != e.SchemaDigest && r.isLiveUpdate():
+		status, e.Warnings = http.StatusOK, append(e.Warnings, "the tool's inputSchema has changed, and this is its new form."+unplaced(e.Form, r.req.PostForm))
 	case e.Form != nil && r.field("drawn") != "" && r.field("drawn") != e.SchemaDigest:
 		status = http.StatusConflict
 		e.Errors = append(e.Errors, "nothing was sent: the server has changed this tool's inputSchema, and this is its new form."+unplaced(e.Form, r.req.PostForm))

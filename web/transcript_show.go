@@ -30,7 +30,7 @@ func (r *request) filter() (history.Query, error) {
 func (r *request) pane(connection, marked string) *views.Pane {
 	// A page is worth showing without its pane.
 	newest, _ := r.ws.History.Page(r.ctx, history.Query{Connection: connection}, 0, 0, linesInPane)
-	return &views.Pane{Connection: connection, Lines: newest.Lines, Marked: marked}
+	return &views.Pane{Connection: connection, Lines: newest.Lines, Marked: marked, Dividers: r.ws.History.Dividers(r.ctx, newest.Lines)}
 }
 
 func (r *request) showPane() error {

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/icon"
 	"mcpscope/internal/console/lists"
 	"mcpscope/internal/console/traffic"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/views"
 )
@@ -31,13 +34,38 @@ func kindsOf(tab string) []mcp.Kind {
 }
 
 func (r *request) showWorkbench() error {
+	if repeated, found := r.repeatedCall(r.param("list"), r.query("name")); found {
+		return r.renderCall(http.StatusOK, repeated, nil)
+	}
 	// A script may ask right after POST /connect.
-	r.conn.Wait(r.ctx, 4*handshakeWait)
+	if !r.conn.Loop.Status().Latest.Running {
+		r.conn.Wait(r.ctx, 4*handshakeWait)
+	}
 	w := r.workbench(r.param("list"), r.query("name"))
 	if w.Item != nil {
-		w.Editor = r.editor(*w.Item, nil, nil)
+		last := r.lastCall(w)
+		w.Editor = r.editor(*w.Item, last.Request.Params.Get("arguments"), last.Typed)
+		w.Editor.Remembered = last.Started
 	}
 	return r.renderWorkbench(http.StatusOK, w)
+}
+
+// lastCall returns the call whose arguments the form of a tool or a prompt starts with, or the zero one.
+func (r *request) lastCall(w views.Workbench) (last calls.Status) {
+	switch {
+	case r.query("blank") != "" || r.conn.Source != transcript.Live || w.Item.Key == "":
+	case len(w.History) > 0:
+		last = w.History[0]
+	default:
+		last, _ = r.conn.LastCallElsewhere(r.ctx, traffic.Earlier{Method: traffic.CallMethod(w.Kind.Capability), Key: w.Item.Key})
+	}
+	arguments := last.Request.Params.Get("arguments")
+	if len(arguments) > maxRefilled || arguments.Len() == 0 && w.Kind == mcp.Tools || !arguments.Exists() && last.Typed == nil {
+		return calls.Status{}
+	}
+	last.Typed = maps.Clone(last.Typed)
+	delete(last.Typed, "warning")
+	return last
 }
 
 func (r *request) renderWorkbench(status int, w views.Workbench) error {
@@ -46,12 +74,15 @@ func (r *request) renderWorkbench(status int, w views.Workbench) error {
 		title = cmp.Or(w.Item.Key, title)
 	}
 	p := r.page(title, views.TabOf(w.Kind))
-	p.Waiting, p.Stays = p.Waiting || w.List.Reading, w.Item != nil
+	p.Waiting, p.Stays = p.Waiting || w.List.Reading || w.Loop.Latest.Running && w.Loop.Latest.Stage != workspace.Asking, w.Item != nil
+	if p.Allows(connect.ReadFiles) && w.Loop.Path == "" {
+		w.SourceFolder = p.Connection.SourceFolder()
+	}
 	switch {
 	case w.Call != nil:
 		p.Address, p.Pane.Marked = r.in("/calls/"+w.Call.ID, "q", w.List.Query, "show", r.query("show")), w.Call.ID
 		p.Waiting = p.Waiting || w.Call.Running && len(w.Call.Questions) == 0
-		p.Asking = w.Call.Running
+		p.Asking, p.Wide = w.Call.Running, r.query("wide") != ""
 	case r.req.Method == http.MethodPost:
 		p.Address = r.in(p.Tab, "name", r.field("name"), "q", w.List.Query)
 	}
@@ -61,7 +92,7 @@ func (r *request) renderWorkbench(status int, w views.Workbench) error {
 // workbench reads a tab's lists, and picks the item with a key.
 func (r *request) workbench(tab, key string) views.Workbench {
 	kinds := kindsOf(tab)
-	w := views.Workbench{Kind: kinds[0], List: views.ItemList{Query: r.query("q")}}
+	w := views.Workbench{Kind: kinds[0], List: views.ItemList{Query: r.query("q")}, Loop: r.conn.Loop.Status()}
 	status := r.conn.Status()
 	w.List.Reading = status.State == workspace.Connecting
 	var matches []place
@@ -73,12 +104,16 @@ func (r *request) workbench(tab, key string) views.Workbench {
 			continue
 		}
 		for i, item := range list.Items {
-			here := place{list, i}
+			here := place{list: list, index: i}
 			if chosen.list == nil && (key != "" && item.Key == key || key == "" && item.Key == "" && r.number("at", -1) == i) {
 				chosen = here
 			}
+			isMatch := true
+			if len(words) > 0 {
+				here.parameter, isMatch = matchItem(item, words)
+			}
 			switch {
-			case len(words) > 0 && !hasWords(item.Key+" "+item.Name+" "+item.Title+" "+item.Description, words):
+			case !isMatch:
 			case item.Rejected == "":
 				matches = append(matches, here)
 			case len(w.List.Rejected) < itemsPerPage:
@@ -94,7 +129,7 @@ func (r *request) workbench(tab, key string) views.Workbench {
 		}
 	}
 	w.List.Matches, w.List.Pages = len(matches)+len(w.List.Rejected), (len(matches)+itemsPerPage-1)/itemsPerPage
-	w.List.Page = max(1, min(w.List.Pages, r.number("page", max(0, slices.Index(matches, chosen))/itemsPerPage+1)))
+	w.List.Page = max(1, min(w.List.Pages, r.number("page", max(0, slices.IndexFunc(matches, chosen.is))/itemsPerPage+1)))
 	for _, at := range matches[(w.List.Page-1)*itemsPerPage : min(len(matches), w.List.Page*itemsPerPage)] {
 		w.List.Rows = append(w.List.Rows, at.row(status.Icons))
 	}
@@ -102,11 +137,11 @@ func (r *request) workbench(tab, key string) views.Workbench {
 	switch {
 	case chosen.list != nil:
 		w.Item = new(chosen.row(status.Icons))
-	case key != "" && (!w.List.Reading || r.req.Method == http.MethodPost || r.param("call") != ""):
+	case key != "" && (!w.List.Reading || r.req.Method == http.MethodPost || r.shownCall != ""):
 		w.Item = &views.Row{Item: mcp.Item{Kind: w.Kind, Key: key}, Unlisted: true}
 	}
 	if key != "" {
-		earlier := traffic.Earlier{Method: traffic.CallMethod(tab), Key: key, Except: []string{r.param("call")}, Limit: earlierCalls}
+		earlier := traffic.Earlier{Method: traffic.CallMethod(tab), Key: key, Except: []string{r.shownCall}, Limit: earlierCalls}
 		w.History = r.conn.EarlierCalls(r.ctx, earlier, func(s calls.Status) bool { return itemOf(s) == key && tabOf(s) == tab })
 	}
 	return w
@@ -114,13 +149,16 @@ func (r *request) workbench(tab, key string) views.Workbench {
 
 // place is where an item is.
 type place struct {
-	list  *mcp.List
-	index int
+	list      *mcp.List
+	index     int
+	parameter string // by which the filter found it
 }
+
+func (at place) is(other place) bool { return at.list == other.list && at.index == other.index }
 
 func (at place) row(icons *icon.Cache) views.Row {
 	item := at.list.Items[at.index]
-	return views.Row{Item: item, Index: at.index, HasIcon: icons.Has(item.Raw)}
+	return views.Row{Item: item, Index: at.index, Parameter: at.parameter, HasIcon: icons.Has(item.Raw)}
 }
 
 // readList notes on the page what there is to say about a list.
@@ -141,12 +179,6 @@ func (r *request) readList(kind mcp.Kind, shown *views.ItemList) *mcp.List {
 		shown.Changes = append(shown.Changes, *change)
 	}
 	return list
-}
-
-// hasWords reports whether a text has each of some lower-case words, in any letter case.
-func hasWords(text string, words []string) bool {
-	text = strings.ToLower(text)
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
 // itemOf returns the key of the item that a call was made from: for a read, that may be a template.

@@ -89,14 +89,19 @@ func (s *Set) Start(client Client) {
 	}
 }
 
-// Settle returns when the readings that are under way have ended, or with ctx.
-func (s *Set) Settle(ctx context.Context) {
-	for _, l := range s.lists {
+// Settle returns when the readings of some lists that are under way have ended, or with ctx.
+func (s *Set) Settle(ctx context.Context, kinds ...mcp.Kind) {
+	for _, kind := range kinds {
 		s.mu.Lock()
-		reading := l.reading
+		reading := s.lists[kind].reading
 		s.mu.Unlock()
-		if reading != nil {
-			receive(ctx, reading)
+		if reading == nil {
+			continue
+		}
+		select {
+		case <-reading:
+		case <-ctx.Done():
+		case <-s.ctx.Done():
 		}
 	}
 }

@@ -164,6 +164,7 @@ func (c *Connection) awaitEnd(a attempt, client *mcp.Client) {
 					s.Err = explained
 				}
 			})
+			c.Loop.noteFailure(a.conn, explained)
 			c.awaitCalls(a.ctx)
 			a.cancel()
 			return
@@ -191,7 +192,7 @@ func (c *Connection) awaitCalls(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-	c.Status().Lists.Settle(ctx)
+	c.Status().Lists.Settle(ctx, mcp.Kinds()...)
 }
 
 func (c *Connection) onEvent(a attempt, e mcp.Event) {
@@ -236,11 +237,14 @@ func (c *Connection) Wait(ctx context.Context, timeout time.Duration) Status {
 func (c *Connection) Disconnect() { c.end("") }
 
 func (c *Connection) end(reason string) {
+	c.Loop.stop()
 	c.changing.Lock()
-	defer c.changing.Unlock()
-	if c.stop(reason) {
+	alive := c.stop(reason)
+	if alive {
 		c.save()
 	}
+	c.changing.Unlock()
+	c.Loop.Cancel() // a call that failed meanwhile may have begun a wait for the server
 }
 
 // stop reports whether the connection was alive.

@@ -47,6 +47,7 @@ type Connection struct {
 	Check     *runs.Check
 	Doctor    *runs.Check
 	Traffic   traffic.Reader
+	Loop      *Loop
 
 	ws       *Workspace
 	changing sync.Mutex // one connect or disconnect at a time
@@ -69,6 +70,7 @@ func newConnection(w *Workspace, record store.Connection) *Connection {
 		status:  Status{Connection: record, File: history.FileOf(record), State: Ended, Lists: lists.New(context.Background(), nil, nil)},
 	}
 	c.Questions = question.NewQueue(w.Feed.Notifier(feed.Calls|feed.Connections), c.Calls.Pause)
+	c.Loop = &Loop{c: c}
 	c.Auth = auth.NewState(authServer{c})
 	c.Auth.Store = c.storeDiagnosis
 	return c
@@ -135,8 +137,19 @@ func (c *Connection) forget() {
 	c.Disconnect()
 }
 
-// isClosed reports whether nothing is left of the latest attempt. That comes a little after a failure.
+// current returns the latest attempt's connection, or nil before the first.
+func (c *Connection) current() *connect.Connection {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.attempt.conn
+}
+
+// isClosed reports whether nothing is left of the latest attempt, and nothing will make another. That comes a
+// little after a failure.
 func (c *Connection) isClosed() bool {
+	if loop := c.Loop.Status(); loop.IsWatching || loop.AwaitsComeback || loop.Latest.Running {
+		return false
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	select {

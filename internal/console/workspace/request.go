@@ -44,6 +44,14 @@ func (c *Connection) runningCalls() (n int) {
 
 // StartCall begins a call. ctx bounds only the wait for a connection that is being made.
 func (c *Connection) StartCall(ctx context.Context, request mcp.Request, typed url.Values) (*calls.Call, error) {
+	call, err := c.startCall(ctx, request, typed)
+	if err == nil {
+		c.Loop.noteCall(repeated{call.ID, request, typed})
+	}
+	return call, err
+}
+
+func (c *Connection) startCall(ctx context.Context, request mcp.Request, typed url.Values) (*calls.Call, error) {
 	c.Wait(ctx, c.ws.limits().StartTimeout)
 	// The call is added under the lock, so that a disconnect either refuses it or waits for it.
 	c.mu.Lock()
@@ -58,6 +66,7 @@ func (c *Connection) StartCall(ctx context.Context, request mcp.Request, typed u
 	send := func(ctx context.Context, request mcp.Request) (mcp.Result, error) {
 		result, err := client.Do(ctx, request)
 		err = doctor.Explain(ctx, cause.Failure{Attempt: cause.Attempt{Conn: conn}, Err: err, Client: client, Request: request, Result: result})
+		c.Loop.noteFailure(conn, err)
 		// A result is never shown before it would survive a crash. If it cannot be stored, it is
 		// still shown, under the store's own warning.
 		if err := c.ws.manager.store.Flush(context.WithoutCancel(ctx)); err != nil {

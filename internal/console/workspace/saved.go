@@ -134,9 +134,7 @@ func sameCredentials(a, b connect.Profile) bool {
 
 // scrub masks the secrets that the latest attempt to connect knows.
 func (c *Connection) scrub(text string) string {
-	c.mu.Lock()
-	conn := c.attempt.conn
-	c.mu.Unlock()
+	conn := c.current()
 	if conn == nil {
 		return text
 	}

@@ -41,6 +41,13 @@ func (b Block) Bytes() ([]byte, error) {
 	return data, nil
 }
 
+// DataSize returns how many bytes the block's Base64 stands for, without decoding it.
+func (b Block) DataSize() int {
+	text := b.Data.TextBytes()
+	digits := len(text) - bytes.Count(text, []byte("=")) - bytes.Count(text, []byte("\n")) - bytes.Count(text, []byte("\r"))
+	return base64.RawStdEncoding.DecodedLen(digits)
+}
+
 // Of iterates over the blocks of a result, which may have millions. It is false if the result has no array
 // where one is expected.
 func Of(method string, result rawjson.Value) (iter.Seq[Block], bool) {

@@ -1,0 +1,50 @@
+// The edit loop. A restart never loads a page: live updates bring the repeated call, and the form keeps what is typed.
+import { fieldsOf, on, toast } from "./dom.js";
+import { editor, redraw } from "./drafts.js";
+import { refresh } from "./live.js";
+import { liveHeaders } from "./swap.js";
+
+export function setUpLoop() {
+  on("submit", "form[data-loop]", async (form, event) => {
+    if (event.defaultPrevented || !(form instanceof HTMLFormElement)) return;
+    event.preventDefault();
+    const body = fieldsOf(form);
+    if (event.submitter instanceof HTMLButtonElement && event.submitter.name) body.set(event.submitter.name, event.submitter.value);
+    const response = await fetch(form.action, { method: "POST", body, headers: liveHeaders() }).catch(() => undefined);
+    form.ariaBusy = null;
+    if (!response) toast("The console is not answering.");
+    else if (!response.ok) form.submit(); // for the page that says why
+  });
+
+  let shown = document.getElementById("loop-bar")?.dataset.call;
+  let drawn = "";
+  document.addEventListener("swapped", () => {
+    const { call, schema } = document.getElementById("loop-bar")?.dataset ?? {};
+    if (call && call !== shown) moveTo((shown = call));
+    const form = editor();
+    const field = form?.elements.namedItem("drawn");
+    if (form && schema && field instanceof HTMLInputElement && field.value !== schema && drawn !== field.value + schema) {
+      drawn = field.value + schema;
+      redraw(form, undefined, liveHeaders()).catch(() => toast("The tool's form has changed, but could not be drawn again."));
+    }
+  });
+}
+
+/**
+ * Makes the page that of another call, read in the same way.
+ * @param {string} call the path of its page
+ */
+function moveTo(call) {
+  const address = new URL(location.href);
+  address.pathname = call;
+  for (const name of ["name", "blank", "draft", "at", "from"]) address.searchParams.delete(name);
+  history.replaceState(history.state, "", address);
+  const log = document.getElementById("call-log");
+  if (log) Object.assign(log.dataset, { live: "logs calls", src: call + "/log" });
+  const entries = document.getElementById("entries");
+  if (!entries?.dataset.src) return;
+  const source = new URL(entries.dataset.src, address);
+  source.searchParams.set("marked", call.split("/").at(-1) ?? "");
+  entries.dataset.src = source.href;
+  refresh("transcript", "logs");
+}
