@@ -19,7 +19,11 @@ export function setUpLoop() {
   let shown = document.getElementById("loop-bar")?.dataset.call;
   let drawn = "";
   document.addEventListener("swapped", () => {
-    const { call, schema } = document.getElementById("loop-bar")?.dataset ?? {};
+    const bar = document.getElementById("loop-bar");
+    if (!bar) return;
+    const { call, schema, open } = bar.dataset;
+    // While the server is not there, the console can draw no form, and so no button to put in this one's place.
+    document.getElementById("send")?.toggleAttribute("disabled", open === undefined);
     if (call && call !== shown) moveTo((shown = call));
     const form = editor();
     const field = form?.elements.namedItem("drawn");

@@ -83,9 +83,13 @@ func (c *Connection) Reconnect(p connect.Profile) error {
 		defer c.mu.Unlock()
 		a.ctx, a.cancel = context.WithCancel(context.Background())
 		c.attempt = a
+		before := c.status
 		c.status = Status{Connection: c.ws.describe(c.ID, conn.Profile()), Profile: conn.Profile(), State: Connecting,
 			Lists: lists.New(a.ctx, c.ws.Feed.Notifier(feed.Lists), c.status.Lists),
 			Icons: icon.NewCache(conn.Profile().Target.URL, conn.Options().HTTP)}
+		if before.Endpoint == c.status.Endpoint && before.Profile.Target.Name == p.Target.Name {
+			c.status.Label = before.Label // the server's own name, which should not come and go with each restart
+		}
 	})
 	if err == nil || wasAlive {
 		c.save()

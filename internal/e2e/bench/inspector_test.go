@@ -112,7 +112,7 @@ func firstPage(b *testing.B, address string, env []string, command ...string) (t
 func BenchmarkTenTimesTheWork(b *testing.B) {
 	t := newTable(b, "At ten times the size", "Grows by", "Target")
 	for _, w := range works()[1:] {
-		large := load{10 * w.load.tools, 10 * w.load.resultBytes, 10 * w.load.notifications}
+		large := load{tools: 10 * w.load.tools, resultBytes: 10 * w.load.resultBytes, notifications: 10 * w.load.notifications}
 		u := runEach(b, w.load.leastOutput(), w.load.ours(b, prepared(b, w.load)), large.ours(b, prepared(b, large)))
 		t.under(w.name+": time", "×", u[1].milliseconds/u[0].milliseconds, 10)
 		t.under("  peak memory", "×", u[1].mebibytes/u[0].mebibytes, 10)

@@ -3,6 +3,7 @@
 package bench_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,7 +15,10 @@ import (
 )
 
 // load is how much a prepared server has to say.
-type load struct{ tools, resultBytes, notifications int }
+type load struct {
+	tools, resultBytes, notifications int
+	resultText                        string // with JSON's escapes; it takes the place of resultBytes
+}
 
 // prepared starts a 2025-11-25 server that answers from bytes made beforehand, so that the time is the client's.
 func prepared(b *testing.B, l load) string {
@@ -32,7 +36,7 @@ func prepared(b *testing.B, l load) string {
 		"initialize":       `{"protocolVersion":"2025-11-25","capabilities":{"tools":{},"logging":{}},"serverInfo":{"name":"prepared","version":"1"}}`,
 		"logging/setLevel": `{}`,
 		"tools/list":       `{"tools":[` + strings.Join(tools, ",") + `]}`,
-		"tools/call":       `{"content":[{"type":"text","text":"` + strings.Repeat(line, l.resultBytes/len(line)) + `done"}]}`,
+		"tools/call":       `{"content":[{"type":"text","text":"` + cmp.Or(l.resultText, strings.Repeat(line, l.resultBytes/len(line))+"done") + `"}]}`,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
