@@ -16,23 +16,33 @@ import (
 
 func (a *app) describeCommand() *cobra.Command {
 	var f targetFlags
+	var jq jqFlag
 	cmd := &cobra.Command{
 		Use:   "describe [SERVER] [TOOL]",
 		Short: "Show what a server offers, or one tool in full",
 		Example: `  mcpscope describe demo
   mcpscope describe demo plan_voyage
-  mcpscope describe --url localhost:3000/mcp --json`,
+  mcpscope describe --url localhost:3000/mcp --jq '.tools[].name'`,
 		Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = f.takeServer(args)
 			if len(args) > 1 {
 				return errors.New("a flag names the server, so describe takes only a TOOL")
 			}
+			filter, err := jq.compile()
+			if err != nil {
+				return err
+			}
+			out := output{filter: filter}
 			return a.withClient(cmd.Context(), &f, func(run *oneShot) error {
 				if len(args) == 1 {
-					return a.describeTool(run, args[0])
+					return a.describeTool(run, args[0], out)
 				}
 				c := contract.Read(run.ctx, run.client)
+				if filter != nil {
+					// The error of a list comes first, since it decides the exit code.
+					return errors.Join(c.Err(), a.writeFiltered(run.ctx, out, c.JSON()))
+				}
 				if a.json {
 					return cmp.Or(a.printer().JSON(c.JSON()), c.Err())
 				}
@@ -41,15 +51,18 @@ func (a *app) describeCommand() *cobra.Command {
 		},
 	}
 	f.register(cmd)
+	jq.register(cmd)
 	return cmd
 }
 
-func (a *app) describeTool(run *oneShot, name string) error {
+func (a *app) describeTool(run *oneShot, name string, out output) error {
 	tools, err := run.client.List(run.ctx, mcp.Tools)
 	tool, found := tools.Find(name)
 	switch {
 	case !found:
 		return cmp.Or(err, unlistedTool(name, tools))
+	case out.filter != nil:
+		return a.writeFiltered(run.ctx, out, tool.Raw)
 	case a.json:
 		return a.printer().JSON(tool.Raw)
 	}

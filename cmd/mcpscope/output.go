@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/wire/jq"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -20,8 +22,10 @@ const previewBytes = 1024
 
 // output says where a result goes.
 type output struct {
-	path     string // "" for stdout with blobs summarised, "-" for stdout with blobs as they are
-	maxBytes int64  // of what goes to stdout; 0 is no limit
+	path     string     // "" for stdout with blobs summarised, "-" for stdout with blobs as they are
+	maxBytes int64      // of what goes to stdout; 0 is no limit
+	filter   *jq.Filter // of --jq, or nil
+	endLine  bool       // end a text with a line feed, since another result follows it
 }
 
 func (o output) check(stdout present.Printer) error {
@@ -53,8 +57,10 @@ func checkWritable(flag, path string) error {
 	return nil
 }
 
-func (a *app) writeResult(o output, result rawjson.Value, split func(rawjson.Value) present.Parts) error {
+func (a *app) writeResult(ctx context.Context, o output, result rawjson.Value, split func(rawjson.Value) present.Parts) error {
 	switch {
+	case o.filter != nil:
+		return a.writeFiltered(ctx, o, result)
 	case a.json && o.path != "":
 		return a.save(o.path, slices.Values([][]byte{result, {'\n'}}))
 	case a.json && (o.maxBytes == 0 || int64(len(result)) <= o.maxBytes):
@@ -87,7 +93,7 @@ func isEmpty(parts present.Parts) bool {
 
 func (a *app) writeText(o output, text present.Pieces) error {
 	if o.maxBytes == 0 {
-		return a.printText(text)
+		return a.printText(o, text)
 	}
 	var start []byte
 	var size int64
@@ -96,18 +102,21 @@ func (a *app) writeText(o output, text present.Pieces) error {
 		size += int64(len(piece))
 	}
 	if size <= o.maxBytes {
-		return a.printText(text)
+		return a.printText(o, text)
 	}
 	start = limit.Start(start, int(min(o.maxBytes, previewBytes)))
-	if err := a.printText(present.Whole(start)); err != nil {
+	if err := a.printText(o, present.Whole(start)); err != nil {
 		return err
 	}
 	return &exitError{code: exitFailed, err: fmt.Errorf("the result is %d bytes, past --max-bytes %d, so only its first %d are shown.\n"+
 		"Ask for less, save it with --output FILE, or remove the limit with --max-bytes 0", size, o.maxBytes, len(start))}
 }
 
-func (a *app) printText(text present.Pieces) error {
+func (a *app) printText(o output, text present.Pieces) error {
 	_, lineOpen, err := a.printer().Stream(text)
+	if lineOpen && o.endLine {
+		return a.printer().Text([]byte{'\n'})
+	}
 	if lineOpen {
 		a.notes().LineOpen()
 	}

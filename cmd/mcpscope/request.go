@@ -27,11 +27,13 @@ type requestFlags struct {
 	targetFlags
 	meta, output, maxBytes string
 	clients                clientFlag
+	jq                     jqFlag
 }
 
 func (f *requestFlags) register(cmd *cobra.Command) {
 	f.targetFlags.register(cmd)
 	f.clients.register(cmd)
+	f.jq.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.meta, "meta", "", "add the members of this `JSON` object to the request's _meta")
 	flags.StringVarP(&f.output, "output", "o", "", "save the result's images and blobs, or else the result, as `FILE`")
@@ -40,52 +42,78 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 
 type sender func(*oneShot, mcp.Request) (mcp.Result, error)
 
+// preparedRequest is a request whose flags have been checked.
+type preparedRequest struct {
+	mcp.Request
+	send  sender
+	split func(rawjson.Value) present.Parts
+	out   output
+	named clients.Selection
+}
+
 // request connects, sends one request and writes its result.
 func (a *app) request(ctx context.Context, f *requestFlags, split func(rawjson.Value) present.Parts, send sender, r mcp.Request) error {
-	out := output{path: f.output}
-	named, err := f.clients.selection()
+	p := preparedRequest{Request: r, send: send, split: split}
+	if err := a.applyFlags(ctx, f, &p); err != nil {
+		return err
+	}
+	return a.withClientAs(ctx, &f.targetFlags, p.named, func(run *oneShot) error { return a.sendAndWrite(run, p) })
+}
+
+func (a *app) applyFlags(ctx context.Context, f *requestFlags, p *preparedRequest) (err error) {
+	p.out, p.Observe = output{path: f.output}, a.notes().Progress
+	p.out.filter, err = f.jq.compile()
+	if err != nil {
+		return err
+	}
+	p.named, err = f.clients.selection()
 	if err != nil {
 		return err
 	}
 	if f.maxBytes != "" && f.maxBytes != "0" {
-		out.maxBytes, err = config.ParseSize(f.maxBytes)
+		p.out.maxBytes, err = config.ParseSize(f.maxBytes)
 		if err != nil {
 			return fmt.Errorf("--max-bytes: %w", err)
 		}
 	}
-	r.Meta, err = a.readObject(ctx, "--meta", f.meta)
+	p.Meta, err = a.readObject(ctx, "--meta", f.meta)
 	if err != nil {
 		return err
 	}
 	// A tool may change things, so the output is checked before it runs. Otherwise its result could be lost.
-	if err := out.check(a.printer()); err != nil {
-		return err
+	return p.out.check(a.printer())
+}
+
+func (a *app) sendAndWrite(run *oneShot, p preparedRequest) error {
+	run.ctx = transcript.WithCall(run.ctx, transcript.NewID())
+	result, err := p.send(run, p.Request)
+	a.notes().EndProgress()
+	run.request, run.result = p.Request, result
+	attempt := conformance.Attempt{Request: p.Request, Result: result, Err: err}
+	if err == nil {
+		err = a.writeResult(run.ctx, p.out, result.Value, p.split)
 	}
-	r.Observe = a.notes().Progress
-	return a.withClientAs(ctx, &f.targetFlags, named, func(run *oneShot) error {
-		run.ctx = transcript.WithCall(run.ctx, transcript.NewID())
-		result, err := send(run, r)
-		a.notes().EndProgress()
-		run.request, run.result = r, result
-		attempt := conformance.Attempt{Request: r, Result: result, Err: err}
-		if err == nil {
-			err = a.writeResult(out, result.Value, split)
-		}
-		a.notes().Tolerated(run.client.Info(), result)
-		a.notes().FindingsAbout((&jsonrpc.Message{Params: r.Params}).Subject(), result.Findings, run.conn.Findings()...)
-		// A request that we did not send says nothing of any client.
-		refused := !named.Empty() && result.Sent != nil &&
-			a.reportClients(named, conformance.AssessAttempt(run.ctx, run.conn, run.client, attempt, named.Has(clients.Browser)))
-		switch {
-		case err != nil && !present.IsClosedPipe(err):
-			return present.NotRepeated(result, err)
-		case result.Outcome == transcript.ToolError:
-			return &exitError{code: exitFailed, err: errors.New("the tool reported an error (isError)")}
-		case result.Outcome == transcript.InvalidResult || refused:
-			return &exitError{code: exitFailed, err: errPrinted}
-		}
-		return nil
-	})
+	a.notes().Tolerated(run.client.Info(), result)
+	a.notes().FindingsAbout((&jsonrpc.Message{Params: p.Params}).Subject(), result.Findings, run.conn.Findings()...)
+	// A request that we did not send says nothing of any client.
+	refused := !p.named.Empty() && result.Sent != nil &&
+		a.reportClients(p.named, conformance.AssessAttempt(run.ctx, run.conn, run.client, attempt, p.named.Has(clients.Browser)))
+	run.stdoutClosed = present.IsClosedPipe(err)
+	_, filterFailed := errors.AsType[filterError](err)
+	if filterFailed {
+		a.notes().Error("mcpscope", err)
+	}
+	switch {
+	case err != nil && !run.stdoutClosed && !filterFailed:
+		return present.NotRepeated(result, err)
+	case result.Outcome == transcript.ToolError:
+		return &exitError{code: exitFailed, err: errors.New("the tool reported an error (isError)")}
+	case result.Outcome == transcript.InvalidResult || refused:
+		return &exitError{code: exitFailed, err: errPrinted}
+	case filterFailed:
+		return &exitError{code: exitUsage, err: errPrinted}
+	}
+	return nil
 }
 
 // withNearest sends a request for a resource or a prompt, and suggests another if the server refuses it.

@@ -27,8 +27,9 @@ type oneShot struct {
 	conn     *connect.Connection
 	client   *mcp.Client // set by withClient
 	// The request that the command is about and its result, once it has been sent.
-	request mcp.Request
-	result  mcp.Result
+	request      mcp.Request
+	result       mcp.Result
+	stdoutClosed bool // by its reader, while the result was written
 }
 
 // targetRunner calls do with a connection to a command's target, and closes it afterwards.

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"mcpscope/internal/check/contract"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -36,7 +39,7 @@ func (p Printer) Contract(c *contract.Contract) error {
 			title += ", incomplete: " + list.Kind.Method + " failed"
 		}
 		if len(usable) > 0 || list.Err != nil {
-			g.heading(title)
+			g.heading(title + totalCost(list.Kind, usable))
 		}
 		if list.Kind == mcp.Tools || list.Kind == mcp.Prompts {
 			for _, item := range usable {
@@ -54,6 +57,21 @@ func (p Printer) Contract(c *contract.Contract) error {
 	}
 	return p.write(g.String())
 }
+
+// totalCost says how much of a model's context the definitions of tools take. It is "" for other lists.
+func totalCost(kind mcp.Kind, items []mcp.Item) string {
+	if kind != mcp.Tools || len(items) == 0 {
+		return ""
+	}
+	var total mcp.Cost
+	for _, tool := range items {
+		total += tool.Cost()
+	}
+	return ", about " + tokens(total) + " in all"
+}
+
+// tokens is always plural, since the smallest definition has several.
+func tokens(c mcp.Cost) string { return humanize.Comma(int64(c.Tokens())) + " tokens" }
 
 func splitRejected(items []mcp.Item) (usable, rejected []mcp.Item) {
 	if !slices.ContainsFunc(items, func(item mcp.Item) bool { return item.Rejected != "" }) {
@@ -109,7 +127,15 @@ func (g *page) signature(item mcp.Item) {
 		g.WriteString(parameter)
 		column += width
 	}
-	g.line(")")
+	g.WriteString(")")
+	if item.Kind == mcp.Tools {
+		cost := "~" + tokens(item.Cost())
+		if g.style.Width > 0 && column+len(cost)+3 > g.style.Width {
+			g.WriteString("\n  ")
+		}
+		g.WriteString("  " + g.style.Dim(cost))
+	}
+	g.line("")
 	first, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(item.Description, item.Title)), "\n\n")
 	g.paragraph("      ", terminal.Line(first))
 }
@@ -119,9 +145,11 @@ func (p Printer) Tool(tool mcp.Item, info mcp.Info) error {
 	g := &page{style: p.Style}
 	g.line(joinNonEmpty("  ", g.style.Bold(keyOf(tool)), terminal.Line(tool.Title)))
 	g.paragraph("", tool.Description)
+	g.line("")
 	if hints := hintWords(tool, info); hints != "" {
-		g.line("\nHints: " + hints)
+		g.line("Hints: " + hints)
 	}
+	g.line(fmt.Sprintf("Cost: about %s of a model's context (%s)", tokens(tool.Cost()), limit.Bytes(int64(tool.Cost()))))
 	if tool.Rejected != "" {
 		g.paragraph("", "It cannot be called: "+tool.Rejected)
 	}

@@ -62,7 +62,7 @@ func TestDescriptionShowsWhatIsBehindANullableUnionOrBesideAReference(t *testing
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := "t Parameters (* is required) name string | null Of the tree (pattern ^a, maxLength 5) " +
+	want := "t Cost: about 112 tokens of a model's context (447 B) Parameters (* is required) name string | null Of the tree (pattern ^a, maxLength 5) " +
 		"leaves object[] | null leaves[].next object | null own integer (maximum 9, minimum 1)"
 	got := strings.Join(strings.Fields(out.String()), " ")
 	if got != want {
