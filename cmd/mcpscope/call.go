@@ -21,7 +21,8 @@ const expressionMaxBytes = "51200"
 type callFlags struct {
 	requestFlags
 	tool, args string
-	task       bool
+	task, yes  bool
+	watch      []string
 }
 
 func (a *app) callCommand() *cobra.Command {
@@ -35,14 +36,18 @@ ARGS is a JSON object, or its members with bare keys and either quote. An expres
 result may be 51200 bytes long unless --max-bytes says otherwise.`,
 		Example: `  mcpscope call 'files.read_text_file(path: "README.md", head: 20)'
   mcpscope call --url localhost:3000/mcp --tool echo --args '{"message": "hi"}'
+  mcpscope call --command 'python server.py' 'add(a: 1, b: 2)' --watch .
   jq -n '{path: "."}' | mcpscope call files --tool list_directory --args -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, arguments, err := a.readCall(cmd.Context(), &f, args)
 			if err != nil {
 				return err
 			}
+			if len(f.watch) > 0 {
+				return a.watchCall(cmd.Context(), &f, mcp.CallTool(name, arguments))
+			}
 			return a.request(cmd.Context(), &f.requestFlags, present.ToolParts, func(run *oneShot, r mcp.Request) (mcp.Result, error) {
-				return a.callTool(run, r, &f)
+				return a.callTool(run, r, &f, nil)
 			}, mcp.CallTool(name, arguments))
 		},
 	}
@@ -51,6 +56,8 @@ result may be 51200 bytes long unless --max-bytes says otherwise.`,
 	flags.StringVar(&f.tool, "tool", "", "the tool's `NAME`")
 	flags.StringVar(&f.args, "args", "", "its arguments: `JSON`, @FILE, or - for stdin")
 	flags.BoolVar(&f.task, "task", false, "run it as a task, if the tool allows that")
+	flags.StringArrayVar(&f.watch, "watch", nil, "restart the server and call again when a file in this `PATH` is saved")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "with --watch, repeat a tool that is not marked read-only without asking")
 	return cmd
 }
 
@@ -88,7 +95,8 @@ func (a *app) readCall(ctx context.Context, f *callFlags, args []string) (tool s
 	return call.Tool, call.Arguments, err
 }
 
-func (a *app) callTool(run *oneShot, r mcp.Request, f *callFlags) (mcp.Result, error) {
+// callTool sends the call. permit, unless nil, gets the tool as the server lists it, and its error stops the call.
+func (a *app) callTool(run *oneShot, r mcp.Request, f *callFlags, permit func(tool mcp.Item, listed bool) error) (mcp.Result, error) {
 	name := r.Params.Get("name").Text()
 	var unknown error
 	r.AsTask = f.task
@@ -100,14 +108,13 @@ func (a *app) callTool(run *oneShot, r mcp.Request, f *callFlags) (mcp.Result, e
 			if f.tool == "" {
 				return unknown
 			}
+		} else {
+			a.warnOfCall(run, tool, r)
+		}
+		if permit == nil {
 			return nil
 		}
-		a.notes().Arguments(tool, r.Params.Get("arguments"), run.settings.Limits)
-		a.notes().Findings(conformance.JudgeOutputSchema(tool, run.client.Info().Revision)...)
-		if f.task && tool.NeverATask(run.client.Info()) {
-			a.notes().Warn("the server does not offer %s as a task, so it is sent as a normal call", name)
-		}
-		return nil
+		return permit(tool, found)
 	}
 	result, err := run.client.Do(run.ctx, r)
 	switch {
@@ -118,4 +125,13 @@ func (a *app) callTool(run *oneShot, r mcp.Request, f *callFlags) (mcp.Result, e
 		a.notes().Warn("%v", unknown)
 	}
 	return result, err
+}
+
+// warnOfCall says what is wrong with a call that is sent anyway.
+func (a *app) warnOfCall(run *oneShot, tool mcp.Item, r mcp.Request) {
+	a.notes().Arguments(tool, r.Params.Get("arguments"), run.settings.Limits)
+	a.notes().Findings(conformance.JudgeOutputSchema(tool, run.client.Info().Revision)...)
+	if r.AsTask && tool.NeverATask(run.client.Info()) {
+		a.notes().Warn("the server does not offer %s as a task, so it is sent as a normal call", tool.Key)
+	}
 }

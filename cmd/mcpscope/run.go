@@ -17,6 +17,7 @@ import (
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/transcript/spool"
 )
 
@@ -72,11 +73,15 @@ func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink 
 	err = do(run)
 	// The end of the session belongs in --har.
 	run.conn.Close()
-	err = explainRefusal(run.ctx, run.conn, err)
+	return a.saveHAR(f, recorded, run.conn.Options().Recorder.Secrets(), explainRefusal(run.ctx, run.conn, err))
+}
+
+// saveHAR saves --har, if it was given. It returns the run's own error, or else its own.
+func (a *app) saveHAR(f *targetFlags, recorded *spool.Spool, known *redact.Secrets, err error) error {
 	if f.har == "" {
 		return err
 	}
-	export := &transcript.Export{Mask: f.maskMessages, Known: run.conn.Options().Recorder.Secrets()}
+	export := &transcript.Export{Mask: f.maskMessages, Known: known}
 	saveErr := har.Save(f.har, recorded.Entries(), export)
 	if cause := recorded.Err(); cause != nil {
 		a.notes().Warn("--har: the later traffic is missing: %v", cause)
@@ -132,14 +137,6 @@ func (a *app) withClient(ctx context.Context, f *targetFlags, do func(*oneShot) 
 
 // withClientAs is withClient in the kind of revision that the named clients would choose.
 func (a *app) withClientAs(ctx context.Context, f *targetFlags, named clients.Selection, do func(*oneShot) error) error {
-	onEvent := func(e mcp.Event) {
-		switch {
-		case e.Kind == mcp.Declined:
-			a.notes().Warn("the server sent %s. %s", e.Message.Method, e.Text)
-		case e.Kind == mcp.Notified && f.logLevel != "" && e.Message.Method == "notifications/message":
-			a.notes().Event(e)
-		}
-	}
 	return a.withTarget(ctx, f, func(run *oneShot) (err error) {
 		defer func() {
 			a.notes().Findings(run.conn.Findings()...)
@@ -148,8 +145,7 @@ func (a *app) withClientAs(ctx context.Context, f *targetFlags, named clients.Se
 			}
 		}()
 		defer a.notes().EndProgress()
-		attempt := cause.Attempt{Conn: run.conn, Progress: a.notes().Doing,
-			Options: connect.ClientOptions{Decline: true, OnEvent: onEvent, HandshakeFirst: named.NeedsHandshake()}}
+		attempt := a.attempt(run, f, named)
 		run.client, err = doctor.Open(run.ctx, attempt)
 		if err != nil {
 			return err
@@ -159,4 +155,18 @@ func (a *app) withClientAs(ctx context.Context, f *targetFlags, named clients.Se
 		err = do(run)
 		return doctor.Explain(run.ctx, cause.Failure{Attempt: attempt, Err: err, Client: run.client, Request: run.request, Result: run.result})
 	})
+}
+
+// attempt says how a command opens its client.
+func (a *app) attempt(run *oneShot, f *targetFlags, named clients.Selection) cause.Attempt {
+	onEvent := func(e mcp.Event) {
+		switch {
+		case e.Kind == mcp.Declined:
+			a.notes().Warn("the server sent %s. %s", e.Message.Method, e.Text)
+		case e.Kind == mcp.Notified && f.logLevel != "" && e.Message.Method == "notifications/message":
+			a.notes().Event(e)
+		}
+	}
+	return cause.Attempt{Conn: run.conn, Progress: a.notes().Doing,
+		Options: connect.ClientOptions{Decline: true, OnEvent: onEvent, HandshakeFirst: named.NeedsHandshake()}}
 }

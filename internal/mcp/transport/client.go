@@ -150,6 +150,19 @@ func addressOf(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
 }
 
+// DialHome opens a TCP connection to the server that the user named, under the address policy. It fails with
+// errors.ErrUnsupported behind a proxy, and otherwise with an *Error.
+func (c *Client) DialHome(ctx context.Context) (net.Conn, error) {
+	if proxy, err := c.opts.Proxy(&http.Request{URL: c.home}); proxy != nil || err != nil {
+		return nil, errors.ErrUnsupported
+	}
+	conn, err := c.guard.dial(ctx, net.JoinHostPort(c.home.Hostname(), cmp.Or(c.home.Port(), c.home.Scheme)))
+	if err != nil {
+		return nil, explain(ctx, c.home, err)
+	}
+	return conn, nil
+}
+
 // Close drops the idle connections.
 func (c *Client) Close() {
 	c.toHome.CloseIdleConnections()

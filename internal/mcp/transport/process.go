@@ -211,8 +211,13 @@ func (p *child) stop() {
 	} else {
 		p.EndInput(afterStdinEnds)
 	}
+	p.Abort(afterTerminate)
+}
+
+// Abort ends the process and its group sooner than Close does: it sends SIGTERM now, and SIGKILL after grace.
+func (p *child) Abort(grace time.Duration) {
 	p.group.Terminate()
-	for deadline := time.Now().Add(afterTerminate); p.group.Alive() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(grace); p.group.Alive() && time.Now().Before(deadline); {
 		time.Sleep(5 * time.Millisecond)
 	}
 	p.group.Kill()

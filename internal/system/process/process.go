@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // Group is a process with those that it has started. One that makes a group or a session of its own has left it.
@@ -15,6 +16,7 @@ type Group struct {
 	exited chan struct{}
 	untie  func()
 	ended  sync.Once
+	killed atomic.Bool
 }
 
 // Start starts cmd, and waits for it in the background. It sets cmd.SysProcAttr. Call Kill in the end.
@@ -60,6 +62,7 @@ func (g *Group) Kill() {
 	// Once only, since the group's id may be another's later.
 	g.ended.Do(func() {
 		g.kill()
+		g.killed.Store(true)
 		<-g.exited
 		g.untie()
 	})

@@ -37,8 +37,8 @@ func (g *Group) signalAll(s syscall.Signal) {
 // Terminate asks all of the group to end.
 func (g *Group) Terminate() { g.Signal(syscall.SIGTERM) }
 
-// Alive reports whether the group still has a process.
-func (g *Group) Alive() bool { return syscall.Kill(-g.cmd.Process.Pid, 0) == nil }
+// Alive reports whether the group still has a process. After Kill it has at most zombies, which in a container may stay.
+func (g *Group) Alive() bool { return !g.killed.Load() && syscall.Kill(-g.cmd.Process.Pid, 0) == nil }
 
 func (g *Group) kill() {
 	g.signalAll(syscall.SIGKILL)
