@@ -50,7 +50,7 @@ linters:
             - {pkg: mcpscope/, desc: it is in a later layer}
         tools:
           list-mode: lax
-          files: ["**/internal/check/**", "**/internal/tap/**", "**/internal/mock/**", "!$test"]
+          files: ["**/internal/check/**", "**/internal/tap/**", "**/internal/mock/**", "**/internal/bugreport/**", "!$test"]
           allow:
             - mcpscope/internal/wire
             - mcpscope/internal/text
@@ -66,6 +66,7 @@ linters:
             - mcpscope/internal/check
             - mcpscope/internal/tap
             - mcpscope/internal/mock
+            - mcpscope/internal/bugreport
           deny:
             - {pkg: mcpscope/, desc: it is in a later layer}
         console:

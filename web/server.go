@@ -108,6 +108,8 @@ func (s *server) routes(r chi.Router) {
 	post("/c/{connection}/restart/cancel", (*request).cancelRestart)
 	post("/c/{connection}/watch", (*request).watchFolder)
 	post("/c/{connection}/watch/stop", (*request).stopWatching)
+	get("/c/{connection}/calls/{call}/report", withCall((*request).showCallReport))
+	get("/c/{connection}/calls/{call}/report.{format}", withCall((*request).showCallReport))
 	post("/c/{connection}/questions/{question}", (*request).answerQuestion)
 
 	get("/c/{connection}/logs", (*request).showLogs)
@@ -161,6 +163,8 @@ func (s *server) routes(r chi.Router) {
 	get("/transcript.har", (*request).exportHAR)
 	get("/transcript.json", (*request).exportJSON)
 	get("/transcript/pane", (*request).showPane)
+	get("/transcript/report", (*request).showSelectionReport)
+	get("/transcript/report.{format}", (*request).showSelectionReport)
 	get("/transcript/clear", (*request).askToClear)
 	post("/transcript/clear", (*request).clearTranscript)
 	post("/transcript/trims", (*request).dismissTrims)

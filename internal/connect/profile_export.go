@@ -8,6 +8,7 @@ import (
 
 	"mcpscope/internal/config/serverlist"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellscript"
 	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -53,47 +54,68 @@ func (p Profile) ConfigEntry(name string) string {
 // CallCommand returns the shell line that calls a tool over this connection, with a variable in
 // place of each secret.
 func (p Profile) CallCommand(tool string, arguments rawjson.Value) string {
+	var variables shellscript.Variables
+	dir, flags := p.CommandFlags(&variables)
+	words := append([]string{"mcpscope call"}, flags...)
+	for _, name := range p.SecretNames {
+		words = append(words, "--secret "+shellscript.Quote(name))
+	}
+	if len(p.SecretValues) > 0 {
+		words = append(words, "--secret "+shellscript.Word(variables.Fill(redact.Masked, redact.Masked, "MARKED_SECRET", "the marks")...))
+	}
+	words = append(words, "--tool "+shellscript.Quote(tool))
+	if arguments.Len() > 0 {
+		words = append(words, "--args "+shellscript.Quote(arguments.Compact().String()))
+	}
+	if dir != "" {
+		words = slices.Insert(words, 0, "cd "+shellscript.Quote(dir)+" &&")
+	}
+	return strings.Join(words, " ")
+}
+
+// CommandFlags returns the flags with which a command reaches the profile's server, each with its value and quoted
+// for a shell, and the folder to run it in, or "". Each secret becomes one of variables.
+func (p Profile) CommandFlags(variables *shellscript.Variables) (dir string, flags []string) {
 	m := p.exported()
-	words := []string{"mcpscope call"}
-	flag := func(name, value, secret string) {
-		if value == "" {
-			return
+	add := func(flag, value, variable, place string) {
+		if value != "" {
+			flags = append(flags, flag+" "+shellscript.Word(variables.Fill(value, redact.Masked, variable, place)...))
 		}
-		pieces := strings.Split(value, redact.Masked)
-		for i, piece := range pieces {
-			if piece != "" {
-				pieces[i] = target.ShellQuote(piece)
-			}
-		}
-		words = append(words, name+" "+strings.Join(pieces, `"$`+variable(secret)+`"`))
 	}
 	t := m.Target
-	flag("--server", t.Name, "")
-	flag("--url", t.URL, "URL_SECRET")
-	flag("--command", target.Join(t.Command), "SECRET")
+	add("--server", t.Name, "", "the server's name")
+	add("--url", t.URL, "", "the URL")
+	add("--command", target.Join(t.Command), "", "the command line")
 	for _, name := range slices.Sorted(maps.Keys(t.Header)) {
-		flag("-H", name+": "+t.Header.Get(name), headerVariable(name))
+		for _, value := range t.Header[name] {
+			add("-H", name+": "+value, headerVariable(name), "the header "+name)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
-		flag("-e", name+"="+t.Env[name], name)
+		add("-e", name+"="+t.Env[name], name, "the variable "+name)
 	}
 	if t.Transport == target.SSE {
-		flag("--transport", t.Transport, "")
+		flags = append(flags, "--transport "+target.SSE)
 	}
-	for _, mark := range slices.Concat(m.SecretNames, m.SecretValues[:min(len(m.SecretValues), 1)]) {
-		flag("--secret", mark, "SECRET")
+	add("--protocol", m.Revision, "", "the revision")
+	if m.NoRetry {
+		flags = append(flags, "--no-retry")
 	}
-	flag("--protocol", m.Revision, "")
-	words = append(words, m.TLSFlags("--insecure", "--ca-cert", "--client-cert", "--client-key", target.ShellQuote)...)
-	words = append(words, "--tool "+target.ShellQuote(tool))
-	if arguments.Len() > 0 {
-		words = append(words, "--args "+target.ShellQuote(arguments.Compact().String()))
+	if tls := m.TLSFlags("--insecure", "--ca-cert", "--client-cert", "--client-key", shellscript.Quote); len(tls) > 0 {
+		flags = append(flags, strings.Join(tls, " "))
 	}
-	line := strings.Join(words, " ")
-	if t.Dir != "" {
-		line = "cd " + target.ShellQuote(t.Dir) + " && " + line
+	return t.Dir, flags
+}
+
+// Standalone returns the profile of a configured server as if its entry had been typed, for someone who does not have
+// the list. It is masked. The profile stays as it is if the user may not see the entry, or that cannot be read.
+func (p Policy) Standalone(profile Profile) Profile {
+	resolved, t := profile, profile.Target
+	if p.Restricts(profile) || t.Name != "" && t.URL == "" && len(t.Command) == 0 && p.UseServer(&resolved, t.Name, nil) != nil {
+		return p.WithSecrets(profile).Masked()
 	}
-	return line
+	resolved.Target.Name, resolved.ServerFile = "", ""
+	return p.WithSecrets(resolved).Masked()
 }
 
 // TLSFlags returns the words that give another program the profile's TLS choices, under that

@@ -78,7 +78,7 @@ func TestConfigEntryGivesTheSameTargetOnceItsVariablesAreSet(t *testing.T) {
 func TestCallCommandSurvivesAShell(t *testing.T) {
 	line := remote().CallCommand("it's; rm", rawjson.Value(`{"q": "$(id) '"}`))
 	shell := exec.Command("sh", "-c", `mcpscope() { printf '%s\n' "$@"; }; `+line)
-	shell.Env = []string{"MCP_TOKEN=t", "URL_SECRET=u"}
+	shell.Env = []string{"MCP_TOKEN=t", "MCP_API_KEY=u"}
 	got, err := shell.Output()
 	want := []string{"call", "--url", "https://h.test/mcp?api_key=u&$top=1", "-H", "Authorization: Bearer t", "-H", "X-Tenant: it's $HOME",
 		"--protocol", "2025-06-18", "--insecure", "--tool", "it's; rm", "--args", `{"q":"$(id) '"}`, ""}

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"mcpscope/internal/system/buildinfo"
-	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/text/mdtext"
 )
 
 // maxPerCode keeps the report on a large server within the 1 MiB of a job summary.
@@ -15,31 +14,31 @@ const maxPerCode = 50
 
 func (r *Report) markdown() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# %s\n\n**Overall: %s** (%s)\n\n", inline(cmp.Or(r.Title, "mcpscope report")), r.Verdict(), r.summary())
+	fmt.Fprintf(&b, "# %s\n\n**Overall: %s** (%s)\n\n", mdtext.Inline(cmp.Or(r.Title, "mcpscope report")), r.Verdict(), r.summary())
 	required := ""
 	if failures := r.requiredFailures(); failures != "" {
-		required = fmt.Sprintf("**%s:** %s\n\n", requiredLabel, inline(failures))
+		required = fmt.Sprintf("**%s:** %s\n\n", requiredLabel, mdtext.Inline(failures))
 	}
 	b.WriteString(required)
 	if r.RootCause != "" {
-		fmt.Fprintf(&b, "**Root cause:** %s\n\n", inline(r.causeSentence()))
+		fmt.Fprintf(&b, "**Root cause:** %s\n\n", mdtext.Inline(r.causeSentence()))
 	}
 	for _, f := range r.facts() {
-		fmt.Fprintf(&b, "- **%s:** %s\n", f.label, inline(f.value))
+		fmt.Fprintf(&b, "- **%s:** %s\n", f.label, mdtext.Inline(f.value))
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintf(&b, "- **Note:** %s\n", inline(note))
+		fmt.Fprintf(&b, "- **Note:** %s\n", mdtext.Inline(note))
 	}
 	if len(r.Clients) > 0 {
 		b.WriteString("\n## Clients\n\n| Client | Verdict | Why | Fix |\n|---|---|---|---|\n")
 		for _, v := range r.Clients {
-			fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", inline(v.Name+" "+v.Version), inline(v.markedLabel(r.Required)), inline(v.Why()), inline(v.Fix))
+			fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", mdtext.Inline(v.Name+" "+v.Version), mdtext.Inline(v.markedLabel(r.Required)), mdtext.Inline(v.Why()), mdtext.Inline(v.Fix))
 		}
 	}
 	if len(r.Steps) > 0 {
 		b.WriteString("\n## Steps\n\n| Status | Step | Detail |\n|---|---|---|\n")
 		for _, step := range r.Steps {
-			fmt.Fprintf(&b, "| %s | %s | %s |\n", step.Status.label(), inline(step.Title), inline(step.Detail))
+			fmt.Fprintf(&b, "| %s | %s | %s |\n", step.Status.label(), mdtext.Inline(step.Title), mdtext.Inline(step.Detail))
 		}
 	}
 	var sections [ranks][]Finding
@@ -60,7 +59,7 @@ func markdownSection(b *strings.Builder, heading string, findings []Finding, mos
 	}
 	fmt.Fprintf(b, "\n## %s (%d)\n", heading, len(findings))
 	if rank(findings[0]) == warnedBySDK {
-		fmt.Fprintf(b, "\n%s\n", inline(SDKRemark(findings[0].SDK)))
+		fmt.Fprintf(b, "\n%s\n", mdtext.Inline(SDKRemark(findings[0].SDK)))
 	}
 	inFull := rank(findings[0]) <= warnedBySDK
 	if !inFull {
@@ -84,21 +83,28 @@ func markdownSection(b *strings.Builder, heading string, findings []Finding, mos
 			if f.Accepted != "" {
 				title += " (" + f.Status.label() + ", " + f.Accepted + ")"
 			}
-			fmt.Fprintf(b, "| %s | %s | %s |\n", code(f.Code), inline(title), inline(f.Detail+" "+strings.Join(f.Notes, " ")))
+			fmt.Fprintf(b, "| %s | %s | %s |\n", mdtext.Code(f.Code), mdtext.Inline(title), mdtext.Inline(f.Detail+" "+strings.Join(f.Notes, " ")))
 		}
 	}
 	for _, c := range cut {
-		fmt.Fprintf(b, "\nThe JSON report has %d more of %s.\n", seen[c]-most, code(c))
+		fmt.Fprintf(b, "\nThe JSON report has %d more of %s.\n", seen[c]-most, mdtext.Code(c))
 	}
 }
 
+// Markdown returns the finding as a section of the third level.
+func (f Finding) Markdown() string {
+	var b strings.Builder
+	markdownFinding(&b, f)
+	return b.String()
+}
+
 func markdownFinding(b *strings.Builder, f Finding) {
-	fmt.Fprintf(b, "\n### %s: %s\n\n", f.Label(), inline(f.Title))
-	if text := paragraph(f.Detail); text != "" {
+	fmt.Fprintf(b, "\n### %s: %s\n\n", f.Label(), mdtext.Inline(f.Title))
+	if text := mdtext.Paragraph(f.Detail); text != "" {
 		b.WriteString(text + "\n\n")
 	}
 	for line := range strings.Lines(f.Excerpt) {
-		b.WriteString("> " + code(strings.TrimSpace(line)) + "  \n")
+		b.WriteString("> " + mdtext.Code(strings.TrimSpace(line)) + "  \n")
 	}
 	if f.Excerpt != "" {
 		b.WriteString("\n")
@@ -115,68 +121,14 @@ func markdownFinding(b *strings.Builder, f Finding) {
 		facts = append(facts, fact{"Expected", f.Expected}, fact{"Found", f.Found})
 	}
 	for _, fact := range nonEmpty(facts...) {
-		fmt.Fprintf(b, "- **%s:** %s\n", fact.label, code(fact.value))
+		fmt.Fprintf(b, "- **%s:** %s\n", fact.label, mdtext.Code(fact.value))
 	}
 	for _, fact := range f.advice() {
-		fmt.Fprintf(b, "- **%s:** %s\n", fact.label, inline(fact.value))
+		fmt.Fprintf(b, "- **%s:** %s\n", fact.label, mdtext.Inline(fact.value))
 	}
-	if strings.HasPrefix(f.Spec, "https://") && !strings.ContainsFunc(f.Spec, endsWord) {
+	if strings.HasPrefix(f.Spec, "https://") && !strings.ContainsFunc(f.Spec, mdtext.EndsWord) {
 		fmt.Fprintf(b, "- **Spec:** <%s>\n", f.Spec)
 	} else if f.Spec != "" {
-		fmt.Fprintf(b, "- **Spec:** %s\n", inline(f.Spec))
+		fmt.Fprintf(b, "- **Spec:** %s\n", mdtext.Inline(f.Spec))
 	}
 }
-
-// paragraph is inline for text of several lines, none of which may start a block.
-func paragraph(text string) string {
-	var lines []string
-	for line := range strings.Lines(text) {
-		line = inline(line)
-		if line == "" {
-			continue
-		}
-		if rest := strings.TrimLeft(line, "0123456789"); rest != "" && strings.IndexByte("-+=:.)", rest[0]) >= 0 {
-			line = line[:len(line)-len(rest)] + `\` + rest
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, "  \n")
-}
-
-// code writes a value as a code span, or as plain text if it could end the span or a table's cell.
-func code(text string) string {
-	text = terminal.Visible(text)
-	if text == "" || strings.ContainsAny(text, "`|<[") {
-		return inline(text)
-	}
-	return "`" + text + "`"
-}
-
-var markdownEscaper = strings.NewReplacer("<", "&lt;", ">", "&gt;", "&", "&amp;",
-	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "#", `\#`, "~", `\~`, "$", `\$`)
-
-// inline writes text as one line that holds no markup. GitHub links URLs, addresses and @names
-// however they are escaped, so each goes in a code span.
-func inline(text string) string {
-	var b strings.Builder
-	for text = terminal.Line(text); text != ""; {
-		end := strings.IndexFunc(text, endsWord)
-		if end == 0 {
-			end = strings.IndexFunc(text, func(r rune) bool { return !endsWord(r) })
-		}
-		if end < 0 {
-			end = len(text)
-		}
-		word := text[:end]
-		text = text[end:]
-		if strings.Contains(word, "://") || strings.Contains(word, "@") || strings.Contains(strings.ToLower(word), "www.") {
-			link := strings.TrimRight(word, ".,;:")
-			b.WriteString("`" + link + "`" + word[len(link):])
-			continue
-		}
-		b.WriteString(markdownEscaper.Replace(word))
-	}
-	return b.String()
-}
-
-func endsWord(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(" `<>|[]()\"'\\", r) }

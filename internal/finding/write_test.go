@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"mcpscope/internal/text/mdtext"
 	"mcpscope/internal/text/terminal"
 )
 
@@ -184,7 +185,7 @@ func checkMarkdown(t *testing.T, out string) {
 
 func TestMarkdownLinksNothingThatAServerSent(t *testing.T) {
 	const want = "see \\[a\\](`http://h/x_y`), `www.h.example`. `@someone` \\#1 &lt;b&gt;"
-	if got := inline("see [a](http://h/x_y), www.h.example. @someone #1 <b>"); got != want {
+	if got := mdtext.Inline("see [a](http://h/x_y), www.h.example. @someone #1 <b>"); got != want {
 		t.Errorf("got %s", got)
 	}
 }

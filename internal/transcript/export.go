@@ -95,6 +95,12 @@ func (e *Entry) TeachMessageSecrets(known *redact.Secrets) {
 	}
 }
 
+// TeachSecrets teaches known every secret in the entry's MCP messages.
+func (e *Entry) TeachSecrets(known *redact.Secrets) {
+	e.TeachMessageSecrets(known)
+	e.findSecrets(known)
+}
+
 // findSecrets returns the first place of each secret in the entry's messages. One that is found by its
 // name or shape becomes known, since it may be repeated without either.
 func (e *Entry) findSecrets(known *redact.Secrets) (places [][3]int) {
@@ -141,6 +147,9 @@ func (x *Export) prepare(original *Entry, known *redact.Secrets) *Entry {
 	e.Findings = finding.Masked(e.Findings, known.Text)
 	return e
 }
+
+// WasMasked reports whether an export has replaced a secret in the entry's messages, so that a mask there stands for one.
+func (e *Entry) WasMasked() bool { return e.Extra.Get(exposureKey).Text() == "masked" }
 
 // ExportNote returns what an export says of a secret in the entry's messages, or "".
 func (e *Entry) ExportNote() string {
