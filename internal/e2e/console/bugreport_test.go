@@ -23,9 +23,16 @@ func TestABugReportIsPreviewedAndItsFileOpensOffline(t *testing.T) {
 	b.See("#report-text", "--tool tide_table")
 
 	b.Follow(".switch a", "HTML file")
-	// Without its sandbox the frame can be looked into. It still has the page's policy.
-	b.Until(`(frame => frame.hasAttribute("sandbox") ? (frame.removeAttribute("sandbox"), frame.srcdoc += " ", false) :
-		getComputedStyle(frame.contentDocument.querySelector("main")).maxWidth === "960px")(document.querySelector("#report-frame"))`)
+	// A copy without the sandbox can be looked into. It has the page's policy too, which must allow its style.
+	b.See(`#report-frame[sandbox=""]`)
+	width := drive.Eval[string](b, `new Promise(loaded => {
+		const copy = Object.assign(document.createElement("iframe"), {srcdoc: document.querySelector("#report-frame").srcdoc});
+		copy.onload = () => loaded(getComputedStyle(copy.contentDocument.querySelector("main")).maxWidth);
+		document.body.append(copy);
+	})`)
+	if width != "960px" {
+		t.Errorf("the preview lacks its style: its width is %s", width)
+	}
 
 	file := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(file, []byte(b.Fetch("/transcript/report.html")), 0o600); err != nil {

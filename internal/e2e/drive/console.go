@@ -1,4 +1,4 @@
-// Package drive runs the real console, and uses it in Chromium as a person would.
+// Package drive runs the real console, and uses it in Chromium or Firefox as a person would.
 package drive
 
 import (
