@@ -64,6 +64,7 @@ async function sendAndStay(form) {
     const response = await fetch(form.action, { method: "POST", body: fieldsOf(form) });
     if (!response.redirected) form.submit();
     else if (new URL(response.url).pathname !== form.dataset.stay) location.assign(response.url);
+    else if (form.dataset.done) toast(form.dataset.done);
   } catch {
     toast("The console is not answering.");
   }

@@ -1,4 +1,5 @@
 // Every page works without these scripts. They add live updates, filters, copying and shortcuts.
+import { setUpChips } from "./chips.js";
 import { setUpCompletion } from "./complete.js";
 import { setUpCopy } from "./copy.js";
 import { setUpCountdown } from "./countdown.js";
@@ -15,6 +16,7 @@ import { setUpViewers } from "./viewer.js";
 
 setUpPlace();
 setUpLive();
+setUpChips();
 setUpForms();
 setUpCompletion();
 setUpCopy();

@@ -30,7 +30,7 @@ export function setUpPlace() {
 /** @param {Place} place */
 function restore({ scroll, form }) {
   for (const pane of all("[data-scroll]:not(#work)")) pane.scrollTop = scroll[pane.dataset.scroll ?? ""] ?? 0;
-  for (const chosen of all(".item[aria-current], .entry.marked, .tabs [aria-current]")) reveal(chosen);
+  for (const chosen of all(".item[aria-current], .entry.marked")) reveal(chosen);
   const work = document.getElementById("work");
   if (work && all("[data-follow]").length > 0) work.scrollTop = work.scrollHeight;
   if (form?.title !== document.title) return;
@@ -57,5 +57,4 @@ function reveal(element) {
   const inner = element.getBoundingClientRect();
   const outer = pane.getBoundingClientRect();
   if (inner.top < outer.top || inner.bottom > outer.bottom + 1) pane.scrollTop += inner.top - outer.top - outer.height / 3;
-  if (inner.right > outer.right) pane.scrollLeft += inner.right - outer.right + 24;
 }

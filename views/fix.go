@@ -47,6 +47,12 @@ func adviceOf(f finding.Finding, advice string) string {
 	return inConsole(advice)
 }
 
+// advisesReconnect reports whether advice of ours tells the user to connect again.
+func advisesReconnect(advice string) bool {
+	advice = strings.ToLower(advice)
+	return strings.Contains(advice, "reconnect.") || strings.Contains(advice, "reconnect first") || strings.Contains(advice, "connect again.")
+}
+
 // remedyField is the field of the connect form in which a choice is made.
 type remedyField struct{ id, label string }
 

@@ -100,7 +100,7 @@ func (b *browser) do(req *http.Request) page {
 	}
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(resp.Body)
-	return page{resp, b.t, resp.Request.URL.Path, string(body)}
+	return page{resp, b.t, resp.Request.URL.Path, string(body)}.checkSpacing()
 }
 
 func (b *browser) get(path string) page {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/connect"
+	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/mcp"
 	"mcpscope/views"
 )
@@ -36,13 +37,17 @@ func (r *request) searchPalette() error {
 		}
 		found = append(found, destination{label[:min(len(label), 200)], hint, link(), rank})
 	}
+	var open []workspace.Status
 	for _, c := range r.ws.Connections() {
-		s, here := c.Status(), c.ID == r.query("connection")
-		if !s.State.Alive() && !here {
-			continue
+		if s := c.Status(); s.State.Alive() || c.ID == r.query("connection") {
+			open = append(open, s)
 		}
+	}
+	for _, s := range open {
+		here := s.ID == r.query("connection")
+		s.Label = strings.TrimSpace(s.Label + " " + views.Distinction(s, open))
 		for _, tab := range views.Tabs(s) {
-			offer(tab.Label, s.Label, here, func() string { return r.link("/c/" + c.ID + tab.Path) })
+			offer(tab.Label, s.Label, here, func() string { return r.link("/c/" + s.ID + tab.Path) })
 		}
 		for _, kind := range mcp.Kinds() {
 			if s.Client == nil || query == "" || s.Client.Cached(kind) == nil {
@@ -50,7 +55,7 @@ func (r *request) searchPalette() error {
 			}
 			hint := strings.TrimSuffix(kind.Noun, "s") + " of " + s.Label
 			for _, item := range s.Client.Cached(kind).Items {
-				offer(item.Key, hint, here, func() string { return r.link("/c/"+c.ID+views.TabOf(kind), "name", item.Key) })
+				offer(item.Key, hint, here, func() string { return r.link("/c/"+s.ID+views.TabOf(kind), "name", item.Key) })
 			}
 		}
 	}

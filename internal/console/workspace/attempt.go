@@ -135,6 +135,7 @@ func (c *Connection) run(a attempt) {
 			s.Lists.Start(explainingClient{client, cause.Attempt{Conn: a.conn}})
 		}
 	})
+	c.storeFailure()
 	close(a.handshake)
 	c.ws.manager.Log.Debug("connection made", "connection", c.ID, "failure", string(transport.KindOf(err)))
 	if err != nil {
@@ -169,6 +170,7 @@ func (c *Connection) awaitEnd(a attempt, client *mcp.Client) {
 				}
 			})
 			c.Loop.noteFailure(a.conn, explained)
+			c.storeFailure()
 			c.awaitCalls(a.ctx)
 			a.cancel()
 			return

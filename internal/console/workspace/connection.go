@@ -54,7 +54,8 @@ type Connection struct {
 	// saving keeps an older record from being stored after a newer one, or after Forget.
 	saving    sync.Mutex
 	forgotten atomic.Bool
-	runsSaved bool // its process is started again for each run of saved calls
+	number    int
+	runsSaved atomic.Bool // its process is started again for each run of saved calls
 
 	mu      sync.Mutex
 	status  Status
@@ -69,6 +70,9 @@ func newConnection(w *Workspace, record store.Connection) *Connection {
 		Traffic: w.History.Traffic(record.ID),
 		status:  Status{Connection: record, File: history.FileOf(record), State: Ended, Lists: lists.New(context.Background(), nil, nil)},
 	}
+	if record.Source == transcript.Live {
+		c.number = int(w.numbered.Add(1))
+	}
 	c.Questions = question.NewQueue(w.Feed.Notifier(feed.Calls|feed.Connections), c.Calls.Pause)
 	c.Loop = &Loop{c: c}
 	c.Auth = auth.NewState(authServer{c})
@@ -82,6 +86,9 @@ type Status struct {
 	File       *history.File // nil unless it was imported
 	State      State
 	Err        error  // with Failed
+	Failure    error  // with Ended, if it had failed before it left memory
+	Number     int    // counts this browser's connections, in the order in which they came into memory
+	RunsSaved  bool   // it was made for running saved calls
 	Reason     string // with Ended, if the user did not end it
 	Profile    connect.Profile
 	Restricted bool // see connect.Policy.Restricts
@@ -98,6 +105,7 @@ func (c *Connection) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.status
+	s.Number, s.RunsSaved = c.number, c.runsSaved.Load()
 	s.Restricted, s.Questions = c.ws.Policy().Restricts(s.Profile), len(c.Questions.Open())
 	return s
 }

@@ -21,6 +21,7 @@ const (
 // restore reads back what the connection's pages showed before it left memory.
 func (c *Connection) restore(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx) // it is done only once
+	c.restoreFailure(ctx)
 	var diagnosis auth.StoredDiagnosis
 	if c.ws.History.Result(ctx, diagnosisResult, c.ID, &diagnosis) {
 		c.Auth.Restore(diagnosis)

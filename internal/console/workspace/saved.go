@@ -52,7 +52,7 @@ func (w *Workspace) connectionForSaved(order saved.Order) (*Connection, connect.
 	var own, open, ended *candidate
 	for _, c := range candidates {
 		switch {
-		case c.runsSaved:
+		case c.runsSaved.Load():
 			own = &c
 		case !c.alive:
 			ended = &c
@@ -63,7 +63,7 @@ func (w *Workspace) connectionForSaved(order saved.Order) (*Connection, connect.
 	chosen := cmp.Or(open, own, ended)
 	if chosen == nil {
 		c := w.Add(order.Profile)
-		c.runsSaved = true
+		c.runsSaved.Store(true)
 		return c, order.Profile, nil
 	}
 	c := chosen.Connection
@@ -75,7 +75,7 @@ func (w *Workspace) connectionForSaved(order saved.Order) (*Connection, connect.
 	case chosen == open:
 		c = w.Add(chosen.profile)
 	}
-	c.runsSaved = true
+	c.runsSaved.Store(true)
 	return c, chosen.profile, nil
 }
 

@@ -33,11 +33,12 @@ type Workspace struct {
 
 	manager  *Manager
 	closed   atomic.Bool
+	numbered atomic.Int64 // the latest Status.Number
 	demos    demos.Host
 	typed    typedValues
 	checks   job.Slot[runs.CheckStatus]
 	walks    job.Slot[runs.CheckStatus]
-	choosing sync.Mutex // guards each Connection.runsSaved
+	choosing sync.Mutex // one choice of a connection for a saved call at a time
 
 	mu           sync.Mutex
 	active, seen time.Time

@@ -266,9 +266,11 @@ func (s slot) fits(kind rawjson.Kind) bool {
 func (b *builder) applyState(f *Field, s slot, blank rawjson.Value) {
 	implied := blank.Exists() && (s.need == present && !blank.IsString() || s.need == required && f.Kind == Object)
 	options := []Option{{Label: "omit if blank"}}
-	if implied {
+	// A required field that is blank sends nothing either, but that is a fault, which Call shows.
+	if implied || s.need != optional {
 		options[0].Label = "as filled in"
-	} else if blank.Exists() {
+	}
+	if !implied && blank.Exists() {
 		options = append(options, Option{Value: stateEmpty, Label: "send " + limit.Text(blank.String(), 24) + " if blank"})
 	}
 	if s.node.Nullable() {

@@ -235,3 +235,12 @@ func TestAQuestionsJSONLeadsBackToItsForm(t *testing.T) {
 		t.Errorf("after an array the form is %+v", other.Root)
 	}
 }
+
+func TestOnlyAnOptionalFieldSaysOmitIfBlank(t *testing.T) {
+	for _, kind := range []string{`{"type":"string"}`, `{"type":["integer","null"]}`, `{"type":"array","items":{"type":"string"}}`} {
+		f := form.New(v(`{"type":"object","required":["a"],"properties":{"a":`+kind+`,"b":`+kind+`}}`), nil, form.Options{})
+		if a, b := f.Root.Children[0].State.Options[0].Label, f.Root.Children[1].State.Options[0].Label; a != "as filled in" || b != "omit if blank" {
+			t.Errorf("%s: the required field says %q, and the optional one %q", kind, a, b)
+		}
+	}
+}
