@@ -160,7 +160,7 @@ func TestSavedCallRunsTheServersNewCode(t *testing.T) {
 	b.finished(b.post("/saved/run")).has("differs").lacks("same reply", "old process")
 	run := b.get("/saved").find(`action="(/saved/\w+/run)"`)
 	shellServer(t, script, "newest code")
-	own, _, _ := strings.Cut(b.finished(b.post(run)).has("newest code").path, "/calls/")
+	own := b.finished(b.post(run)).has("newest code").find(`href="(/c/\w+)/calls/\w+">See its whole result`)
 	b.call(connection, "version", "").has("old code") // the user's session was left alone
 
 	shellServer(t, script, "unseen code")

@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"net/url"
+	"time"
 
 	"mcpscope/internal/connect"
 	"mcpscope/views"
@@ -25,14 +26,22 @@ func (r *request) showSaved() error {
 
 func (r *request) runSaved() error {
 	started, err := r.ws.Saved.Run(r.ctx, r.param("saved"))
+	if err == nil {
+		select {
+		case <-started.Compared:
+		case <-time.After(jobWait):
+		}
+	}
+	c, readErr := r.ws.Saved.Compare(r.ctx, r.param("saved"))
 	switch {
+	case readErr == nil && (r.field("stay") != "" || err == nil && len(c.Changes) > 0):
+		return r.redirect(r.savedLink(""))
 	case started.Connection == "" || r.useConnection(started.Connection) != nil:
 		return r.report(r.link("/saved"), err, "")
 	case err == nil && started.OldProcess:
-		started.Call.Wait(r.ctx, jobWait)
 		return r.report(r.in("/calls/"+started.Call.ID), errors.New(views.OldProcess), "")
 	case err == nil:
-		return r.followCall(started.Call)
+		return r.redirect(r.in("/calls/" + started.Call.ID))
 	case r.conn.Status().Err != nil:
 		return r.afterConnect("")
 	}

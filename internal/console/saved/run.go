@@ -6,16 +6,16 @@ import (
 	"errors"
 	"maps"
 
-	"mcpscope/internal/check/replay"
+	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/console/job"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/har"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
-	"mcpscope/internal/wire/rawjson"
 )
 
 // Order is what a Starter is asked to start.
@@ -31,7 +31,7 @@ type Order struct {
 func (o Order) Use(connection string) (fresh bool, err error) {
 	run := o.earlier[connection]
 	if run != nil && run.Call == "" {
-		return false, errors.New(run.Failure)
+		return false, run.err
 	}
 	return run == nil, nil
 }
@@ -56,9 +56,19 @@ type Run struct {
 
 	Outcome transcript.Outcome `json:"outcome,omitempty"` // of its call; "" if none was made, or an older version ran it
 
-	Compared    bool     `json:"compared,omitempty"`
-	Differences []string `json:"differences,omitempty"` // the pointers at which the reply is not the saved one
-	Failure     string   `json:"failure,omitempty"`     // why there is no reply
+	Compared    bool             `json:"compared,omitempty"`
+	Differences []string         `json:"differences,omitempty"` // the pointers at which the reply is not the saved one
+	Failure     string           `json:"failure,omitempty"`     // why there is no reply
+	Cause       *finding.Finding `json:"cause,omitempty"`       // of Failure, if it was found
+	Excerpt     string           `json:"excerpt,omitempty"`     // of the server's output, which shows the Failure
+	Against     string           `json:"against,omitempty"`     // the digest of what it was compared with
+
+	err error // that Failure was made from, for the later calls on its connection
+}
+
+// HasReply reports whether there is a run, and it has ended with a reply.
+func (r *Run) HasReply() bool {
+	return r != nil && r.Call != "" && !r.Running && r.Failure == ""
 }
 
 // runResult is the kind of result under which a Run is stored.
@@ -66,16 +76,24 @@ const runResult = "saved-run"
 
 const maxFailure = 2000
 
-// failure leaves out the excerpt of the server's output, which the connection's page has.
-func (s Started) failure(err error) string {
-	text := err.Error()
+// fail says why the run has no reply.
+func (r *Run) fail(started Started, err error) {
+	safe := func(text string) string {
+		if started.Scrub != nil {
+			text = started.Scrub(text)
+		}
+		return limit.Text(text, maxFailure)
+	}
+	r.Failure, r.err = safe(err.Error()), err
 	if e, ok := errors.AsType[*transport.Error](err); ok {
-		text = e.Message
+		r.Failure = safe(e.Message)
+		if !started.Restricted {
+			r.Excerpt = safe(e.Excerpt)
+		}
 	}
-	if s.Scrub != nil {
-		text = s.Scrub(text)
+	if root, found := cause.Of(err); found {
+		r.Cause = &root
 	}
-	return limit.Text(text, maxFailure)
 }
 
 func (l *Library) lastRun(ctx context.Context, id string) *Run {
@@ -100,7 +118,7 @@ func (l *Library) replaceRun(id string, old, run *Run) {
 	l.storing.Lock()
 	defer l.storing.Unlock()
 	l.mu.Lock()
-	isLatest := old == nil || l.runs[id] == old
+	isLatest := old == nil || l.runs[id] == old || l.runs[id] == nil && !old.Running // that one was read from the store
 	if isLatest {
 		l.runs[id] = run
 	}
@@ -130,8 +148,13 @@ func (l *Library) Run(ctx context.Context, id string) (Started, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	compared := make(chan struct{})
+	started.Compared = compared
 	if !l.closed {
-		l.comparing.Go(func() { l.compare(saved, started, run) })
+		l.comparing.Go(func() {
+			defer close(compared)
+			l.compare(saved, started, run)
+		})
 	}
 	return started, nil
 }
@@ -147,7 +170,7 @@ func (l *Library) begin(ctx context.Context, saved store.SavedCall, earlier map[
 	if err == nil {
 		run.Call, run.Running = started.Call.ID, true
 	} else {
-		run.Failure = started.failure(err)
+		run.fail(started, err)
 	}
 	l.setRun(saved.ID, run)
 	return started, run, err
@@ -159,11 +182,10 @@ func (l *Library) compare(saved store.SavedCall, started Started, running *Run) 
 	s := started.Call.Status()
 	run := *running
 	run.Running, run.Outcome = false, s.Result.Outcome
-	before, now := rawjson.Value(saved.Reply), mcp.EndingOf(s.Result, s.Err).JSON()
-	if !now.Exists() && s.Err != nil {
-		run.Failure = started.failure(s.Err)
-	} else if now.Exists() && before.IsObject() {
-		run.Compared, run.Differences = true, replay.Differences(before, now)
+	if now := mcp.EndingOf(s.Result, s.Err).JSON(); now.Exists() {
+		l.expectationOf(context.Background(), saved).judge(&run, now)
+	} else if s.Err != nil {
+		run.fail(started, s.Err)
 	}
 	l.replaceRun(saved.ID, running, &run)
 }

@@ -63,11 +63,17 @@ type Started struct {
 	Call       *calls.Call
 	// OldProcess is set if a fresh process was asked for, but the old one was busy and so was kept.
 	OldProcess bool
-	Scrub      func(string) string // masks the connection's secrets; may be nil
+	Restricted bool // see connect.Policy.Restricts
+	// Compared is closed when the run that Library.Run began has its verdict.
+	Compared <-chan struct{}
+	Scrub    func(string) string // masks the connection's secrets; may be nil
 }
 
 // Library is the saved calls as one browser sees them, with that browser's runs.
 type Library struct {
+	// Transcripts must be set before the first use. Without it a run is compared only when it ends.
+	Transcripts Transcripts
+
 	store   *store.Store
 	owner   string
 	results runs.Results
@@ -76,6 +82,7 @@ type Library struct {
 	slot    job.Slot[struct{}]
 
 	storing   sync.Mutex // keeps the stored runs in the order of the shown ones
+	editing   sync.Mutex // one change of a saved call at a time
 	comparing sync.WaitGroup
 
 	mu     sync.Mutex
@@ -109,24 +116,29 @@ func (l *Library) Save(ctx context.Context, name string, server connect.Profile,
 func (l *Library) Servers(ctx context.Context, key string) (servers []Server, err error) {
 	all, err := l.store.SavedCalls(ctx, l.owner)
 	for _, call := range all {
-		// One that a newer version saved is listed, and says so when it is run.
-		p, _ := connect.DecodeProfile(call.Spec)
-		server := Server{Key: Key(p), Name: p.Target.Name, Label: cmp.Or(p.Target.Name, p.Endpoint()), demo: p.Demo != ""}
+		server, known := l.serverOf(call)
 		if key != "" && key != server.Key {
 			continue
-		}
-		known := l.store.SecretsIn(call.Spec)
-		server.Label = known.Typed(server.Label)
-		if server.demo {
-			server.Label = "The demo server"
 		}
 		i := slices.IndexFunc(servers, func(s Server) bool { return s.Key == server.Key })
 		if i < 0 {
 			i, servers = len(servers), append(servers, server)
 		}
-		servers[i].Calls = append(servers[i].Calls, Call{call, known, l.lastRun(ctx, call.ID)})
+		servers[i].Calls = append(servers[i].Calls, Call{call, known, l.currentRun(ctx, call)})
 	}
 	return servers, err
+}
+
+// serverOf returns a call's server without any calls, and the secrets that its Spec gives away.
+func (l *Library) serverOf(call store.SavedCall) (Server, *redact.Secrets) {
+	// One that a newer version saved is listed, and says so when it is run.
+	p, _ := connect.DecodeProfile(call.Spec)
+	known := l.store.SecretsIn(call.Spec)
+	server := Server{Key: Key(p), Name: p.Target.Name, Label: known.Typed(cmp.Or(p.Target.Name, p.Endpoint())), demo: p.Demo != ""}
+	if server.demo {
+		server.Label = "The demo server"
+	}
+	return server, known
 }
 
 // Get returns a saved call without its run, or store.ErrNotFound.

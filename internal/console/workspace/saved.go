@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"mcpscope/internal/connect"
+	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/saved"
 	"mcpscope/internal/transcript"
 )
@@ -19,7 +20,7 @@ func (w *Workspace) startSaved(ctx context.Context, order saved.Order) (saved.St
 		return saved.Started{}, err
 	}
 	s := c.Status()
-	started := saved.Started{Connection: c.ID, Scrub: c.scrub}
+	started := saved.Started{Connection: c.ID, Scrub: c.scrub, Restricted: w.Policy().Restricts(p)}
 	fresh, err := order.Use(c.ID)
 	if err != nil {
 		return started, err
@@ -139,4 +140,20 @@ func (c *Connection) scrub(text string) string {
 		return text
 	}
 	return conn.Scrub(text)
+}
+
+// transcripts is the saved.Transcripts of a workspace. It brings no connection into memory.
+type transcripts struct{ *Workspace }
+
+func (w transcripts) Call(ctx context.Context, connection, id string) (calls.Status, error) {
+	for _, c := range w.Connections() {
+		if c.ID == connection {
+			return c.Call(ctx, id)
+		}
+	}
+	return w.History.Traffic(connection).Call(ctx, id)
+}
+
+func (w transcripts) Evidence(ctx context.Context, connection string, call calls.Status) ([]*transcript.Entry, error) {
+	return w.History.Traffic(connection).Evidence(ctx, call)
 }

@@ -55,6 +55,7 @@ func newWorkspace(m *Manager, owner string) *Workspace {
 		savedOwner = ""
 	}
 	w.Saved = saved.NewLibrary(m.store, savedOwner, w.History, w.startSaved, w.Feed.Notifier(feed.Calls))
+	w.Saved.Transcripts = transcripts{w}
 	return w
 }
 

@@ -68,6 +68,19 @@ func (c *console) connect(fields url.Values) string {
 	return path
 }
 
+// saveServer saves what the connect form has in its fields, and connects to it.
+func (c *console) saveServer(name string, typed url.Values) {
+	c.Helper()
+	fields := url.Values{"0.name": {name}}
+	for field, values := range typed {
+		fields["0."+field] = values
+	}
+	if path, text := c.page(c.client.PostForm(c.origin+"/servers", fields)); path != "/servers" {
+		c.Fatalf("%s was not saved: %s", name, text)
+	}
+	c.connect(url.Values{"server": {name}})
+}
+
 // stop ends the console, which then has written all that it keeps.
 func (c *console) stop() {
 	c.must(c.server.Cmd.Process.Signal(os.Interrupt))
@@ -109,10 +122,12 @@ func TestTheConsoleStoresAndExportsNoSecret(t *testing.T) {
 			p.search("the connection's page", regexp.MustCompile(`(?s)<form.*?</form>`).ReplaceAllString(c.get(connection), ""))
 		}
 		c.post("/saved/run", nil)
+		c.saveServer("process", server.form())
+		c.saveServer("remote", url.Values{"target": {remote.url("/mcp")}, "headers": lines(remote.headers), "secrets": lines(remote.marks)})
 		for _, path := range []string{"/transcript.har", "/transcript.json", "/saved.har"} {
 			p.search(path, c.get(path), "--max-tokens 100", "author=somebody", "quiet")
 		}
-		for _, path := range []string{"/", "/transcript", "/saved"} {
+		for _, path := range []string{"/", "/transcript", "/saved", "/servers"} {
 			p.search(path, c.get(path), "--max-tokens")
 		}
 		c.stop()
