@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/url"
+	"strings"
 
 	"mcpscope/views"
 )
@@ -21,8 +22,9 @@ func (r *request) showSavedCall() error {
 }
 
 func (r *request) ignoreField() error {
-	err := r.ws.Saved.Ignore(r.ctx, r.param("saved"), r.field("pointer"))
-	return r.report(r.savedLink(""), err, "Differences at "+r.field("pointer")+" are now ignored.")
+	pointers := r.req.PostForm["pointer"]
+	err := r.ws.Saved.Ignore(r.ctx, r.param("saved"), pointers...)
+	return r.report(r.savedLink(""), err, "Differences at "+strings.Join(pointers, " and ")+" are now ignored.")
 }
 
 func (r *request) stopIgnoringField() error {

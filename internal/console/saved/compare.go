@@ -55,23 +55,26 @@ func (l *Library) ignored(ctx context.Context, id string) ([]string, error) {
 	return stored.Pointers, err
 }
 
-// Ignore makes the differences at and under a JSON pointer not count for a saved call: see replay.ParseIgnored.
-func (l *Library) Ignore(ctx context.Context, id, pointer string) error {
-	pointer = strings.TrimSpace(pointer)
-	_, err := replay.ParseIgnored([]string{pointer})
+var errNoPointer = errors.New("type a JSON pointer, such as /result/structuredContent/time")
+
+// Ignore makes the differences at and under JSON pointers not count for a saved call: see replay.ParseIgnored.
+func (l *Library) Ignore(ctx context.Context, id string, pointers ...string) error {
+	parsed, err := replay.ParseIgnored(pointers)
 	switch {
 	case err != nil:
 		return err
-	case pointer == "":
-		return errors.New("type a JSON pointer, such as /result/structuredContent/time")
-	case len(pointer) > maxPointer:
+	case len(parsed) == 0:
+		return errNoPointer
+	case slices.ContainsFunc(pointers, func(pointer string) bool { return len(pointer) > maxPointer }):
 		return &limit.Error{What: "the pointer is longer", Limit: limit.Bytes(maxPointer)}
 	}
 	return l.changeIgnored(ctx, id, func(all []string) []string {
-		if slices.Contains(all, pointer) {
-			return all
+		for _, pointer := range pointers {
+			if pointer := strings.TrimSpace(pointer); pointer != "" && !slices.Contains(all, pointer) && len(all) <= maxIgnored {
+				all = append(all, pointer)
+			}
 		}
-		return append(all, pointer)
+		return all
 	})
 }
 
