@@ -65,6 +65,8 @@ type Entry struct {
 	Purpose    Purpose   `json:"purpose,omitempty"`
 	// Ordinary marks an exchange of a check that any client would make too, so that it is judged like theirs.
 	Ordinary bool `json:"-"`
+	// Amends marks a Put that only adds to an entry which has ended. It must not bring back one that was deleted.
+	Amends bool `json:"-"`
 	// FromServer marks a stdio exchange that the server began: Request is the server's line.
 	FromServer bool      `json:"fromServer,omitempty"`
 	Started    time.Time `json:"started"`

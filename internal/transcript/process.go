@@ -167,7 +167,9 @@ func (s *StdioRecorder) SetProcess(p Process) (recorded bool) {
 	s.first.mu.Lock()
 	defer s.first.unlock()
 	s.first.entry.SetProcess(*s.process)
+	s.first.entry.Amends = s.first.finished
 	s.first.put()
+	s.first.entry.Amends = false
 	return true
 }
 

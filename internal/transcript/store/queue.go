@@ -15,9 +15,10 @@ const batchDelay = 10 * time.Millisecond
 
 // update is all that happened to one entry within a batch.
 type update struct {
-	entry  *transcript.Entry
-	events []transcript.Event
-	cost   int // of entry
+	entry   *transcript.Entry
+	events  []transcript.Event
+	cost    int  // of entry
+	inserts bool // the entry is added if it is not stored
 }
 
 // batch is one transaction's worth of updates.
@@ -138,7 +139,7 @@ func (q *queue) grow(growth int) {
 func (s *Store) Put(e *transcript.Entry) {
 	s.queue.add(e, func(u *update) int {
 		before := u.cost
-		u.entry, u.cost = e, cost(e)
+		u.entry, u.cost, u.inserts = e, cost(e), u.inserts || !e.Amends
 		return u.cost - before
 	})
 }
@@ -146,7 +147,7 @@ func (s *Store) Put(e *transcript.Entry) {
 // Append queues an event of an entry.
 func (s *Store) Append(e *transcript.Entry, event transcript.Event) {
 	s.queue.add(e, func(u *update) int {
-		u.events = append(u.events, event)
+		u.events, u.inserts = append(u.events, event), true
 		return len(event.Raw) + eventOverhead
 	})
 }

@@ -71,7 +71,9 @@ func (s *Store) writeBatch(c *conn, b *batch, gaps []*gap, endNotRecorded []stri
 	}
 	w := entryWriter{c: c, self: s.self.name}
 	for _, u := range b.updates {
-		w.put(u.entry, u.events)
+		if u.inserts || c.get("SELECT 1 FROM entries WHERE id = ?", []any{u.entry.ID}, new(int)) {
+			w.put(u.entry, u.events)
+		}
 	}
 	for entry, lines := range b.stderr {
 		replaceStderr(c, entry, lines)
