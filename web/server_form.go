@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"mcpscope/internal/config/serverlist"
@@ -41,7 +40,6 @@ func serverFields(d serverlist.Definition) url.Values {
 func joinServerForms(servers ...url.Values) url.Values {
 	all := url.Values{}
 	for i, fields := range servers {
-		all.Add(views.ChosenServerField, strconv.Itoa(i))
 		for name, values := range fields {
 			all[views.ServerField(i, name)] = values
 		}

@@ -99,14 +99,19 @@ func (r *request) pasteServers(text string) error {
 	}
 	taken := r.takenNames()
 	var all []url.Values
-	for _, d := range snippet.Servers {
+	var chosen []string
+	for i, offered := range snippet.Servers {
+		d := offered.Definition
+		if !offered.Alternative {
+			chosen = append(chosen, strconv.Itoa(i))
+		}
 		if free := serverlist.FreeName(d.Name, taken); free != d.Name {
 			d.Name, d.Notes = free, append(d.Notes, fmt.Sprintf("A server is already named %q, so this one is %q.", d.Name, free))
 		}
 		all, taken = append(all, serverFields(d)), append(taken, d.Name)
 	}
 	values := joinServerForms(all...)
-	values["skipped"] = snippet.Skipped
+	values["skipped"], values[views.ChosenServerField] = snippet.Skipped, chosen
 	return r.redirect(r.link("/servers/new", "draft", r.ws.Drafts.Add(workspace.Draft{Values: values})))
 }
 
@@ -144,7 +149,7 @@ func (r *request) readServers() ([]connect.ServerChange, error) {
 		}
 		c, err := r.readServer(i)
 		if err != nil && count > 1 {
-			err = fmt.Errorf("server %d: %w", i+1, err)
+			err = fmt.Errorf("server %d, %q: %w", i+1, r.field(views.ServerField(i, "name")), err)
 		}
 		if err != nil {
 			return nil, err

@@ -74,7 +74,7 @@ func TestAPastedSecretIsUsedButNeverWritten(t *testing.T) {
 	c := start(t, "")
 	b := c.browser()
 	form := b.post("/servers/paste", "snippet", `"docs": {"url": "`+address+`", "headers": {"Authorization": "Bearer `+secret+`"}}, "other": {"command": "x"}`)
-	if form.has("Add 2 servers"); c.savedServers() != "" {
+	if form.has("Choose from 2 servers"); c.savedServers() != "" {
 		t.Error("pasting saved something")
 	}
 	b.submit(form, "/servers", "chosen", "0").has("Saved docs.", "The secret in the header Authorization is not saved: ${DOCS_TOKEN}").lacks(secret, "Connect to other")
@@ -149,6 +149,8 @@ func TestAServerOfAnotherFileIsDuplicatedAndKeepsItsName(t *testing.T) {
 	if saved := c.savedServers(); string(theirs) != settings || strings.Contains(saved, "s3cret") || !strings.Contains(saved, filepath.Join(c.dir, "src")) {
 		t.Errorf("the files have %s and %s", theirs, saved)
 	}
+	readme := "```\nclaude mcp add two npx it\n```\n```\nclaude mcp add two docker it\n```"
+	b.submit(b.post("/servers/paste", "snippet", readme).has("docker it"), "/servers").has("Saved two.").lacks("docker it")
 	b.post("/connect", "target", "claude mcp add pasted -- run it").has("Add a server", "run it")
 }
 

@@ -197,7 +197,7 @@ func ParseTarget(text, kind string) (target.Target, error) {
 const maxName = 64
 
 func isNameRune(r rune) bool {
-	return r == '-' || r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r)
+	return r == '-' || r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
 }
 
 // CheckName reports why a saved server cannot have a name. It must be easy to type in a call such as NAME.tool().

@@ -28,13 +28,13 @@ func TestSecretsBecomeReferences(t *testing.T) {
 	values := d.TakeSecrets(&redact.Secrets{})
 	want := `{"my-db":{"command":"db","args":["--api-key","${API_KEY}","--token=${MY_DB_TOKEN}","postgres://me:${MY_DB_PASSWORD}@db/app"],` +
 		`"env":{"API_KEY":"${API_KEY}","A_TOKEN":"${A}","B_TOKEN":"${B}:${input:c}","OTHER_KEY":"${MY_DB_OTHER_KEY}","UNIT":"C"}}}`
-	if got := entriesOf([]Definition{d}); got != want {
+	if got := entriesOf([]Offered{{Definition: d}}); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if want := (map[string]string{"API_KEY": "k3y-one1", "A": "fallback1", "MY_DB_OTHER_KEY": "mine1234", "MY_DB_TOKEN": "k3y-two2", "MY_DB_PASSWORD": "pa55word"}); !reflect.DeepEqual(values, want) {
 		t.Errorf("values: %v", values)
 	}
-	if again := d.TakeSecrets(&redact.Secrets{}); len(again) > 0 || entriesOf([]Definition{d}) != want {
+	if again := d.TakeSecrets(&redact.Secrets{}); len(again) > 0 || entriesOf([]Offered{{Definition: d}}) != want {
 		t.Errorf("a second time took %v", again)
 	}
 }

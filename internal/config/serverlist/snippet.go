@@ -27,8 +27,16 @@ const (
 
 // Snippet is the servers in a text that was copied from a README.
 type Snippet struct {
-	Servers []Definition
+	Servers []Offered
 	Skipped []string // why other parts of the text give no server
+}
+
+// Offered is one server of a Snippet.
+type Offered struct {
+	Definition
+	// Alternative says that an earlier one has the same name in the text, as with a README's commands for npx and Docker.
+	Alternative bool
+	given       string // that name
 }
 
 var errNoServer = errors.New(`no server was found: expected JSON with a "command" or a "url", a [mcp_servers.NAME] table, or a "claude mcp add" line`)
@@ -86,18 +94,20 @@ func (s *Snippet) add(d Definition) {
 		d.note("The name %q is changed, so that it can be typed in a call.", given)
 	}
 	d.referToExamples()
+	offered := Offered{Definition: d, given: d.Name}
 	var taken []string
 	for _, other := range s.Servers {
-		if other.entry().Equal(d.entry()) && (other.Name == d.Name || given == "") {
+		sameName := strings.EqualFold(other.given, offered.given)
+		if other.entry().Equal(d.entry()) && (sameName || given == "") {
 			return
 		}
-		taken = append(taken, other.Name)
+		offered.Alternative, taken = offered.Alternative || sameName, append(taken, other.Name)
 	}
-	if slices.Contains(taken, d.Name) {
-		d.note("The text has several servers named %q. They may be alternatives, of which you need only one.", d.Name)
+	if offered.Alternative {
+		offered.note("The text has several servers named %q. They may be alternatives, of which you need only one.", d.Name)
 	}
-	d.Name = FreeName(d.Name, taken)
-	s.Servers = append(s.Servers, d)
+	offered.Name = FreeName(d.Name, taken)
+	s.Servers = append(s.Servers, offered)
 }
 
 // readBlock returns the servers in one code block, whose lines have their numbers in the whole text. With an
@@ -205,6 +215,12 @@ func definitionsIn(root, inputs rawjson.Value) ([]Definition, error) {
 		if isEntry(entry) && name != "repository" {
 			put(name, entry)
 			rest = rest.With(name, nil)
+		}
+		// Some editors keep the list among their settings, under a key of their own.
+		if inner := entry.Get("mcpServers"); inner.Exists() && !root.Get("mcpServers").Exists() {
+			rest = rest.With("mcpServers", inner)
+		} else if strings.HasSuffix(name, ".mcpServers") {
+			rest = rest.With("mcpServers", entry)
 		}
 	}
 	listed := &listReader{root: rest, owner: foreign, index: map[string]int{}}

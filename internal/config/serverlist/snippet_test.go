@@ -8,7 +8,7 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-func entriesOf(all []Definition) string {
+func entriesOf(all []Offered) string {
 	var members []rawjson.Member
 	for _, d := range all {
 		members = append(members, rawjson.M(d.Name, d.entry()))
@@ -29,6 +29,8 @@ var weatherSnippets = map[string]string{
 	"Zed":               `{"context_servers": {"weather": {"command": {"path": "uvx", "args": ["weather"], "env": {"UNIT": "C"}}}}}`,
 	"opencode":          `{"mcp": {"weather": {"type": "local", "command": ["uvx", "weather"], "environment": {"UNIT": "C"}}}}`,
 	"wrapper, no brace": `"mcpServers": {"weather": ` + weatherEntry + `}`,
+	"under a setting":   `"editor.advanced": {"mcpServers": [{"name": "weather", ` + weatherEntry[1:] + `]}`,
+	"as a setting":      `"editor.mcpServers": {"weather": ` + weatherEntry + `}`,
 	"object of entries": `{"weather": ` + weatherEntry + `}`,
 	"member":            `"weather": ` + weatherEntry + ", // add this\n",
 	"entry":             weatherEntry,
@@ -72,7 +74,7 @@ func TestWhatASnippetLeavesOpenIsSaid(t *testing.T) {
 			`{"files":{"command":"npx","args":["-y","@scope/server-files@1.2","/path/to/dir"]}}`, "/path/to/dir looks like an example"},
 		{`{"url": "https://mcp.example.com/mcp"}`, `{"example":{"url":"https://mcp.example.com/mcp"}}`, `"example" is a guess`},
 		{`"My Server": {"command": "a b", "autoApprove": ["x"], "disabled": true}`, `{"My-Server":{"command":"a","args":["b"]}}`, "autoApprove"},
-		{"```\n\"a\": {\"command\": \"npx\"}\n```\n```\n\"a\": {\"command\": \"docker\"}\n```",
+		{"```\n\"a\": {\"command\": \"npx\"}\n```\n```\n\"a\": {\"command\": \"docker\"}\n```\n```\nclaude mcp add a docker\n```",
 			`{"a":{"command":"npx","args":[]},"a-2":{"command":"docker","args":[]}}`, "alternatives"},
 		{`"mcp": {"command": "x", "args": ["pa$$word"]}`, `{"mcp":{"command":"x","args":["pa$$$$word"]}}`, ""},
 		{`{"inputs": [{"id": "k", "description": "The key", "password": true, "default": "hunter22"}], "servers": {"a": {"url": "http://localhost:1", "headers": {"K": "${input:k}"}}}}`,
