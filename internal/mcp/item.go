@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -123,8 +124,17 @@ const CostMethod = "Bytes are those of a tool's name, description and inputSchem
 	"Tokens are estimated at one for four bytes; a real tokenizer gives another count."
 
 func (i Item) Cost() Cost {
-	return Cost(len(rawjson.Object(rawjson.M("name", i.Raw.Get("name")), rawjson.M("description", i.Raw.Get("description")),
-		rawjson.M("inputSchema", i.Raw.Get("inputSchema").Compact()))))
+	return costOfJSON(rawjson.Object(rawjson.M("name", i.Raw.Get("name")), rawjson.M("description", i.Raw.Get("description")),
+		rawjson.M("inputSchema", i.Raw.Get("inputSchema"))))
+}
+
+// costOfJSON does not count white space, nor an escape that JSON does not need, such as Python's \u00fc for ü. A
+// client decodes the value before a model sees it.
+func costOfJSON(v rawjson.Value) Cost {
+	if bytes.Contains(v, []byte(`\u`)) || bytes.Contains(v, []byte(`\/`)) {
+		return Cost(len(v.Sorted())) // it writes each string anew
+	}
+	return Cost(len(v.Compact()))
 }
 
 // Tokens returns the estimate that CostMethod describes.

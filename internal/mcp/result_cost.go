@@ -16,7 +16,7 @@ func ResultCost(method string, result rawjson.Value) (cost Cost) {
 		cost += Cost(len(b.Text.TextBytes()))
 	}
 	if cost == 0 {
-		return Cost(len(result.Get("structuredContent").Compact()))
+		return costOfJSON(result.Get("structuredContent"))
 	}
 	return cost
 }

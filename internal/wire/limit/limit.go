@@ -87,6 +87,10 @@ func Bytes(n int64) string {
 	if !strings.Contains(text, ".") {
 		text = humanize.IBytesN(uint64(max(n, 0)), 3)
 	}
+	// Rounding can reach the next unit.
+	if strings.HasPrefix(text, "1024 ") {
+		return Bytes(n + n/1024)
+	}
 	return strings.Replace(text, ".0 ", " ", 1)
 }
 
