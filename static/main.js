@@ -11,6 +11,7 @@ import { setUpPalette } from "./palette.js";
 import { setUpPanes } from "./panes.js";
 import { setUpPlace } from "./place.js";
 import { setUpTrees } from "./tree.js";
+import { setUpTicks } from "./ticks.js";
 import { setUpUpload } from "./upload.js";
 import { setUpViewers } from "./viewer.js";
 
@@ -25,6 +26,7 @@ setUpPalette();
 setUpTrees(); // before the keys of the page, since a tree takes some for itself
 setUpKeys();
 setUpUpload();
+setUpTicks();
 setUpLoop();
 setUpPanes();
 setUpViewers();

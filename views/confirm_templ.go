@@ -291,7 +291,7 @@ func (c Clear) question() string {
 }
 
 func (c Clear) filters() (all []string) {
-	for _, f := range [][2]string{{"q", "text"}, {"source", "source"}, {"outcome", "outcome"}, {"method", "method"}, {"call", "call"}} {
+	for _, f := range [][2]string{{"q", "text"}, {"source", "source"}, {"outcome", "outcome"}, {"method", "method"}, {"tool", "tool"}, {"call", "call"}} {
 		if value := c.Filter.Get(f[0]); value != "" {
 			all = append(all, f[1]+": "+clip(value, 200))
 		}

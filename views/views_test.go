@@ -120,10 +120,13 @@ func TestTheWaterfallLeavesOutPausesAndListeningStreams(t *testing.T) {
 	began, wait := time.Now(), transcript.Timings{Wait: 10 * time.Millisecond}
 	lines := []store.Line{
 		{Started: began.Add(time.Hour), Timings: wait},
-		{Started: began, HTTPMethod: "GET", Timings: transcript.Timings{Wait: time.Second, Receive: time.Hour}},
+		{Started: began, HTTPMethod: "GET", Status: 200, Timings: transcript.Timings{Wait: time.Second, Receive: time.Hour}},
 		{Started: began, Timings: wait},
 	}
 	markup := render(t, views.TranscriptPage(views.Page{}, views.Transcript{Page: history.Page{Lines: lines}}))
+	markup, legend, _ := strings.Cut(markup, "</table>")
+	expect(t, matches(legend, `<rect class="(.*?)"`), "wait")
+	expect(t, matches(markup, `<th class="bar.*?Waterfall</span> <span>(.*?)<`), "25 ms")
 	expect(t, matches(markup, `<rect class="wait" x="(.*?)"`), "60.00% | 0.00% | 0.00%")
 	expect(t, matches(markup, `<rect [^>]* width="(.*?)"`), "40.00% | 20.00% | 40.00%")
 }

@@ -46,8 +46,23 @@ func segments(t transcript.Timings, from, width float64) []segment {
 // no room for exchanges that take milliseconds.
 const longestPause = 5 * time.Millisecond
 
-// waterfall places each line on a shared axis of time, from which idle stretches are cut.
-func waterfall(lines []store.Line) [][]segment {
+// waterfall is the bars of some lines, on one axis of time.
+type waterfall struct {
+	bars [][]segment
+	span time.Duration
+}
+
+// fromZero starts all bars together. It is for sorted lines, which may be hours apart.
+func fromZero(lines []store.Line) waterfall {
+	var longest time.Duration
+	for _, l := range lines {
+		longest = max(longest, drawn(l).Total())
+	}
+	return place(lines, make([]time.Duration, len(lines)), longest)
+}
+
+// inSequence places each line at its start, on an axis from which idle stretches are cut.
+func inSequence(lines []store.Line) waterfall {
 	order := make([]int, len(lines))
 	for i := range order {
 		order[i] = i
@@ -66,21 +81,33 @@ func waterfall(lines []store.Line) [][]segment {
 			busyUntil, axis = end, starts[i]+drawn(l).Total()
 		}
 	}
-	bars := make([][]segment, len(lines))
+	return place(lines, starts, axis)
+}
+
+func place(lines []store.Line, starts []time.Duration, axis time.Duration) waterfall {
+	w := waterfall{bars: make([][]segment, len(lines)), span: axis}
 	for i, l := range lines {
 		span := float64(max(axis, 1))
-		bars[i] = segments(drawn(l), float64(starts[i])/span, float64(drawn(l).Total())/span)
+		w.bars[i] = segments(drawn(l), float64(starts[i])/span, float64(drawn(l).Total())/span)
 	}
-	return bars
+	return w
+}
+
+// legend returns a phase for each colour that the bars have.
+func (w waterfall) legend() []phase {
+	all := phases(transcript.Timings{Connect: 1, TLS: 1, Send: 1, Wait: 1, Receive: 1})
+	return slices.DeleteFunc(all, func(p phase) bool {
+		return !slices.ContainsFunc(slices.Concat(w.bars...), func(s segment) bool { return s.phase.class == p.class })
+	})
 }
 
 // drawn leaves out the life of a stream that is only there to listen.
 func drawn(l store.Line) transcript.Timings {
-	if l.HTTPMethod == "GET" && l.Purpose == "" || l.Method == "subscriptions/listen" {
-		l.Timings.Receive = 0
-		l.Timings.Wait = min(l.Timings.Wait, longestPause)
+	t := l.Phases()
+	if l.Listens() {
+		t.Receive, t.Wait = 0, min(t.Wait, longestPause)
 	}
-	return l.Timings
+	return t
 }
 
 func percent(part float64) string { return strconv.FormatFloat(100*part, 'f', 2, 64) + "%" }

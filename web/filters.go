@@ -13,9 +13,9 @@ import (
 
 // The parts of a query that say what a page shows.
 var (
-	transcriptFilters = []string{"q", "connection", "source", "outcome", "method", "call"}
+	transcriptFilters = []string{"q", "connection", "source", "outcome", "method", "tool", "call"}
 	logFilters        = []string{"q", "kind", "level"}
-	pageState         = slices.Concat(transcriptFilters, []string{"kind", "level", "name", "page", "show"})
+	pageState         = slices.Concat(transcriptFilters, []string{"kind", "level", "name", "page", "show", "sort", "order"})
 )
 
 // queryOf returns those of the query's values that have one of the names, and are not empty.

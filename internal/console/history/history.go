@@ -75,6 +75,7 @@ func (h *History) flush(ctx context.Context) { _ = h.store.Flush(ctx) }
 // Query selects entries. A zero field selects all.
 type Query struct {
 	Text, Connection, Method, Call string
+	Tool                           string
 	Entry                          string
 	Source                         transcript.Source
 	Outcome                        string // a transcript.Outcome, or "problems"
@@ -82,7 +83,7 @@ type Query struct {
 
 func (h *History) filter(q Query) store.Filter {
 	f := store.Filter{Owner: h.scope.Owner, Taps: h.scope.Taps, HideProcesses: h.scope.HideProcesses, Query: q.Text, Connection: q.Connection, Method: q.Method, Call: q.Call,
-		ID: q.Entry, Source: q.Source, Problems: q.Outcome == "problems"}
+		ID: q.Entry, Tool: q.Tool, Source: q.Source, Problems: q.Outcome == "problems"}
 	if !f.Problems {
 		f.Outcome = transcript.Outcome(q.Outcome)
 	}
@@ -100,6 +101,7 @@ func (h *History) Page(ctx context.Context, q Query, before, after, size int) (P
 	h.flush(ctx)
 	f := h.filter(q)
 	f.Before, f.After, f.Limit = store.Cursor(before), store.Cursor(after), size+1
+	f.Replies = true
 	lines, err := h.store.Lines(ctx, f)
 	page := Page{Lines: lines, Newer: before != 0, Older: after != 0}
 	switch {

@@ -109,6 +109,8 @@ func BenchmarkLargeTranscript(b *testing.B) {
 		if entries == 100000 {
 			t.under("The transcript's page", "ms", timed(rounds, func() { get("/transcript") }), 50)
 			t.under("A search that finds nothing", "ms", timed(rounds, func() { get("/transcript?q=unicorn") }), 300)
+			t.under("All of them sorted by time taken", "ms", timed(rounds, func() { get("/transcript?sort=time") }), 500)
+			t.under("Their summary by tool", "ms", timed(rounds, func() { get("/transcript?view=tools") }), 500)
 			t.under(fmt.Sprintf("An export's peak, %.0f MiB, against that of 10,000", peaks[1]), "×", peaks[1]/peaks[0], 1.25)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"testing"
+	"time"
 
 	"mcpscope/internal/transcript"
 )
@@ -56,7 +57,7 @@ func Benchmark100000Stored(b *testing.B) {
 	s, ctx := openAt(b, tempPath(b), Options{}), b.Context()
 	for i := range 100000 {
 		e := call(transcript.NewID())
-		e.Response.Body = nil
+		e.Response.Body, e.Name, e.Timings.Wait = nil, fmt.Sprint("tool", i%20), time.Duration(i*7919%100003)
 		s.Put(e)
 		s.Append(e, transcript.Event{Raw: fmt.Appendf(nil, "data: {\"id\":%d,\"result\":%q}\n\n", i, bytes.Repeat([]byte("Some text. "), 30))})
 	}
@@ -71,6 +72,8 @@ func Benchmark100000Stored(b *testing.B) {
 		{"Lines", func() { must(s.Lines(ctx, page)) }},
 		{"Count", func() { must(s.Count(ctx, page)) }},
 		{"NoProblems", func() { must(s.Lines(ctx, problems)) }},
+		{"SortedByTime", func() { _, _, err := s.SortedLines(ctx, page, Order{}, 0); check(b, err) }},
+		{"ToolSummaries", func() { _, _, err := s.ToolSummaries(ctx, page); check(b, err) }},
 		{"SearchInVain", func() { must(s.Lines(ctx, search)) }},
 	} {
 		b.Run(c.name, func(b *testing.B) {

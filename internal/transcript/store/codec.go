@@ -155,6 +155,8 @@ func Worst(findings []finding.Finding) finding.Status {
 type unpacker struct {
 	layout, text []byte
 	bad          bool
+	// skim passes over all strings and bodies, so that text is not needed.
+	skim bool
 }
 
 func (u *unpacker) err() error {
@@ -191,16 +193,25 @@ func (u *unpacker) cut(from *[]byte, n int64, separator int) []byte {
 
 func (u *unpacker) bytes() []byte { return u.cut(&u.layout, u.int(), 0) }
 
-func (u *unpacker) string() string { return string(u.bytes()) }
+func (u *unpacker) string() string {
+	if text := u.bytes(); !u.skim {
+		return string(text)
+	}
+	return ""
+}
 
 func (u *unpacker) searchable(separator int) string {
+	if u.skim {
+		u.int()
+		return ""
+	}
 	return string(u.cut(&u.text, u.int(), separator))
 }
 
 // body returns the body, or the size of one that is in parts.
 func (u *unpacker) body() ([]byte, int64) {
 	n := u.int()
-	if n > inlineBody {
+	if n > inlineBody || u.skim {
 		return nil, n
 	}
 	return u.cut(&u.text, n, 1), 0
@@ -208,7 +219,9 @@ func (u *unpacker) body() ([]byte, int64) {
 
 func (u *unpacker) header() (h transcript.Header) {
 	for n := u.int(); n > 0 && !u.bad; n-- {
-		h = append(h, transcript.Field{Name: u.searchable(2), Value: u.searchable(1)})
+		if f := (transcript.Field{Name: u.searchable(2), Value: u.searchable(1)}); !u.skim {
+			h = append(h, f)
+		}
 	}
 	return h
 }
@@ -247,12 +260,12 @@ func (u *unpacker) entry(e *transcript.Entry) (requestSize, responseSize int64) 
 	if u.bool() {
 		e.Failure = &transcript.Failure{Kind: u.string(), Message: u.searchable(1)}
 	}
-	if findings := u.bytes(); findings != nil && json.Unmarshal(findings, &e.Findings) != nil {
+	if findings := u.bytes(); findings != nil && !u.skim && json.Unmarshal(findings, &e.Findings) != nil {
 		u.bad = true
 	}
 	e.Extra = u.bytes()
 	if len(u.layout) > 0 {
-		e.ReplyAt = &transcript.Place{Entry: u.string(), Event: int(u.int())}
+		e.ReplyAt = &transcript.Place{Entry: string(u.bytes()), Event: int(u.int())}
 	}
 	return requestSize, responseSize
 }
@@ -262,4 +275,12 @@ func (u *unpacker) line(l *Line) {
 	l.Name, l.HTTPMethod, l.URL, l.Failure, l.Worst = u.string(), u.string(), u.string(), u.string(), finding.Status(u.string())
 	l.FromServer, l.Started, l.Timings = u.bool(), u.time(), u.timings()
 	l.Status, l.RequestSize, l.Size, l.Findings = int(u.int()), u.int(), u.int(), int(u.int())
+}
+
+// nameInLine reads only the Name of a packed line.
+func nameInLine(line []byte) []byte {
+	u := unpacker{layout: line}
+	u.bytes()
+	u.bytes()
+	return u.bytes()
 }

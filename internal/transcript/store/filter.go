@@ -35,6 +35,7 @@ type Filter struct {
 	Connection string
 	Call       string
 	Method     string // JSON-RPC's
+	Tool       string // the one that a tools/call names
 	Outcome    transcript.Outcome
 	// Problems keeps errors, failures and entries with a failed or warning finding. A probe that
 	// was refused is not one, nor a 405 to an optional GET or DELETE, nor the 4xx that led to HTTP+SSE.
@@ -48,6 +49,8 @@ type Filter struct {
 	Before, After Cursor // exclusive
 	AfterEntry    string // like After, by an entry's id
 	Limit         int
+	// Replies has Lines fill in each Line.Reply, for which it reads more of each entry.
+	Replies bool
 }
 
 // shown hides the entries of imports that are under way.
@@ -85,6 +88,9 @@ func (f Filter) selects(columns string) (queries []string, args []any) {
 	if f.AfterEntry != "" {
 		where, shared = where+" AND seq > (SELECT seq FROM entries WHERE id = ?)", append(shared, f.AfterEntry)
 	}
+	if f.Tool != "" {
+		where, shared = where+" AND method = 'tools/call' AND mcpscope_names(?, line)", append(shared, []byte(f.Tool))
+	}
 	if f.Streams {
 		where += " AND method = '' AND events > 0"
 	}
@@ -113,8 +119,10 @@ func (f Filter) selects(columns string) (queries []string, args []any) {
 func (f Filter) ordered(columns, direction string) (string, []any) {
 	queries, args := f.selects(columns)
 	// A bare parameter as the limit would have SQLite plan the statement anew at each run.
-	return strings.Join(queries, " UNION ALL ") + " ORDER BY 1 " + direction + " LIMIT ? + 0", append(args, sqlLimit(f.Limit))
+	return joinAll(queries) + " ORDER BY 1 " + direction + " LIMIT ? + 0", append(args, sqlLimit(f.Limit))
 }
+
+func joinAll(queries []string) string { return strings.Join(queries, " UNION ALL ") }
 
 // sqlLimit turns 0 into a negative number, which to SQLite means no limit.
 func sqlLimit(n int) int { return cmp.Or(n, -1) }

@@ -75,7 +75,7 @@ func (c connector) Driver() driver.Driver { return &sqlite.Driver{} }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	plain, err := sqlite.NewConnector(c.name)
-	if err := cmp.Or(err, registerSearch()); err != nil {
+	if err := cmp.Or(err, registerSearch(), registerNames()); err != nil {
 		return nil, err
 	}
 	opened, err := plain.Connect(ctx)

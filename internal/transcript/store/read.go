@@ -36,7 +36,8 @@ type Line struct {
 	Problem     bool // see Filter.Problems
 	Timings     transcript.Timings
 	RequestSize int64
-	Size        int64 // of the response's body and events
+	Size        int64   // of the response's body and events. See also Bytes
+	Reply       Arrival // if another entry holds it, and Filter.Replies asks for it
 	Events      int
 	Findings    int            // the warnings and failures
 	Worst       finding.Status // of those, or ""
@@ -51,22 +52,9 @@ func (s *Store) Lines(ctx context.Context, f Filter) (lines []Line, err error) {
 	if forward {
 		direction = "ASC"
 	}
-	query, args := f.ordered("seq, id, source, connection, call, method, outcome, problem, broken, events - trimmed_events, event_bytes, line", direction)
+	query, args := f.ordered(lineColumns(f.Replies), direction)
 	err = s.read(ctx, func(c *conn) {
-		var l Line
-		var broken sql.NullString
-		var eventBytes int64
-		var u unpacker
-		for range c.rows(query, args, (*int64)(&l.Cursor), &l.ID, (*string)(&l.Source), &l.Connection, &l.Call, &l.Method,
-			(*string)(&l.Outcome), &l.Problem, &broken, &l.Events, &eventBytes, &u.layout) {
-			u.line(&l)
-			c.fail(u.err())
-			l.Size += eventBytes
-			if broken.Valid {
-				l.Failure = broken.String
-			}
-			lines = append(lines, l)
-		}
+		lines = readLines(c, query, args)
 		s.newMasker().lines(c, lines)
 	})
 	if err != nil {
@@ -76,6 +64,42 @@ func (s *Store) Lines(ctx context.Context, f Filter) (lines []Line, err error) {
 		slices.Reverse(lines)
 	}
 	return lines, nil
+}
+
+// layoutOfRequests selects the layout of the entries that can have a ReplyAt. Most end with the zero lengths of
+// their findings and their Extra, which a ReplyAt would follow.
+const layoutOfRequests = "iif(method != '' AND substr(layout, -2) != x'0000', layout, NULL)"
+
+func lineColumns(replies bool) string {
+	const columns = "seq, id, source, connection, call, method, outcome, problem, broken, events - trimmed_events, event_bytes, line, "
+	if replies {
+		return columns + layoutOfRequests
+	}
+	return columns + "NULL"
+}
+
+// readLines returns the lines of a query for lineColumns, which are not masked yet.
+func readLines(c *conn, query string, args []any) (lines []Line) {
+	var l Line
+	var broken sql.NullString
+	var eventBytes int64
+	var u unpacker
+	var layout sql.RawBytes
+	replies := arrivals{c: c}
+	for range c.rows(query, args, (*int64)(&l.Cursor), &l.ID, (*string)(&l.Source), &l.Connection, &l.Call, &l.Method,
+		(*string)(&l.Outcome), &l.Problem, &broken, &l.Events, &eventBytes, &u.layout, &layout) {
+		u.line(&l)
+		c.fail(u.err())
+		l.Size, l.Reply = l.Size+eventBytes, Arrival{}
+		if at := replyPlace(layout); at != nil {
+			l.Reply = replies.find(&l, *at)
+		}
+		if broken.Valid {
+			l.Failure = broken.String
+		}
+		lines = append(lines, l)
+	}
+	return lines
 }
 
 // Count returns how many entries match, whatever the Limit.

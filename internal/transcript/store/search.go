@@ -35,6 +35,18 @@ var registerSearch = sync.OnceValue(func() error {
 	})
 })
 
+// registerNames adds the SQL function mcpscope_names(name, line), which says whether a packed line has that Name.
+var registerNames = sync.OnceValue(func() error {
+	return sqlite.RegisterFunction("mcpscope_names", &sqlite.FunctionImpl{
+		NArgs: 2, Deterministic: true, VolatileArgs: true,
+		Scalar: func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+			name, _ := args[0].([]byte)
+			line, _ := args[1].([]byte)
+			return bytes.Equal(name, nameInLine(line)), nil
+		},
+	})
+})
+
 // escapeLevels is how often a text may have been escaped. A tool's result is often JSON inside a JSON
 // string, and that JSON may quote more.
 const escapeLevels = 3
