@@ -70,7 +70,12 @@ func (a *app) findEntry(name string, named clients.Selection) (*finding.Report, 
 	if !found || server.Problem != nil {
 		return nil, nil //nolint:nilerr // connecting reports the conflict
 	}
-	_, err = server.Resolve(func(serverlist.Input) (string, error) { return "https://input", nil })
+	_, err = server.Resolve(func(input serverlist.Input) (string, error) {
+		if input.Variable && a.keyboard() == nil {
+			return "", nil // it stays unset
+		}
+		return "https://input", nil
+	})
 	if err != nil {
 		return doctor.Unusable(server, err, named), nil
 	}

@@ -190,7 +190,7 @@ func (s Settings) SavedServers() serverlist.SavedFile {
 	if s.DataDir == "" {
 		return ""
 	}
-	return serverlist.SavedFile(filepath.Join(s.DataDir, "servers.json"))
+	return serverlist.SavedFile(filepath.Join(s.DataDir, serverlist.SavedFileName))
 }
 
 func (c *Config) loadServers(from serverlist.Sources) (*serverlist.List, error) {

@@ -182,7 +182,8 @@ func Repository(dir string) string { return repositoryOf(dir) }
 func (d *Document) HasKnownOwner() bool {
 	name, dir := filepath.Base(d.Path), filepath.Dir(absolute(d.Path))
 	byPlace := ownerOf(d.Path, rawjson.Object())
-	return d.YAML || byPlace == foreign || byPlace == ours && (name != "mcp.json" || filepath.Base(dir) == "mcpscope")
+	isSaved := name == SavedFileName && d.Root.Get("version").Exists()
+	return isSaved || d.YAML || byPlace == foreign || byPlace == ours && (name != "mcp.json" || filepath.Base(dir) == "mcpscope")
 }
 
 // Servers returns all that Read would, usable or not.

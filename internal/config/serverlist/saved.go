@@ -18,6 +18,9 @@ import (
 // SavedFile is the path of the list that the console writes. It holds secrets by reference only.
 type SavedFile string
 
+// SavedFileName is the name of the SavedFile in a data folder.
+const SavedFileName = "servers.json"
+
 const savedVersion = 1
 
 // Read returns the saved servers, also the faulty ones. A file that does not exist has none.
