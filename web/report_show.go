@@ -25,7 +25,7 @@ func (r *request) showCallReport(s calls.Status) error {
 		return err
 	}
 	call := r.in("/calls/" + url.PathEscape(s.ID))
-	return r.sendReport(report, tabOf(s), views.BugReport{Path: call + "/report", Back: call, BackLabel: "Back to the call"})
+	return r.sendReport(report, "/"+tabOf(s), views.BugReport{Path: call + "/report", Back: call, BackLabel: "Back to the call"})
 }
 
 func (r *request) showSelectionReport() error {

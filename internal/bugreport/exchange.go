@@ -38,10 +38,10 @@ const failureLabel = "Failure"
 
 func (x exchange) when() string {
 	started := x.started.UTC().Format("2006-01-02 15:04:05.000 UTC")
-	if x.outcome == transcript.Pending {
+	if x.outcome == transcript.Pending || x.took < time.Microsecond {
 		return started
 	}
-	return started + ", " + x.took.Round(10*time.Microsecond).String()
+	return fmt.Sprintf("%s, %.1f ms", started, x.took.Seconds()*1000)
 }
 
 // exchange takes the exchanges of the entry's source. One of a call is shown in more detail, but without its own log.
@@ -179,7 +179,7 @@ func (m masker) logBlock(lines []Line, earlier int) block {
 		fmt.Fprintf(&text, "[… %s left out …]\n", count(earlier, "earlier line"))
 	}
 	for _, l := range lines {
-		fmt.Fprintf(&text, "%s %-6s %s\n", l.At.UTC().Format("15:04:05.000"), m.line(l.Source), m.text(l.Text))
+		fmt.Fprintf(&text, "%s %-6s %s\n", l.At.UTC().Format("15:04:05.000"), m.line(l.Source), strings.TrimRight(m.text(l.Text), " \r\n"))
 	}
 	return block{label: "stderr and log", language: "text", text: text.String(), isLog: true}
 }

@@ -30,6 +30,7 @@ type view struct {
 	failure   block
 	log       block
 	leftOut   []string
+	textBytes int // of its texts, so less than any format takes
 }
 
 // fit returns the fullest document of at most size bytes. It first shortens the texts, and then leaves out the
@@ -38,13 +39,14 @@ func (r *Report) fit(size int, write func(*view) string) Document {
 	room, items := size/2, max(len(r.exchanges), maxFindings)
 	for {
 		v := r.view(room, items)
-		text := write(v)
-		switch {
-		case len(text) <= size || items == 0:
-			return Document{text, v.leftOut}
-		case room > leastRoom:
+		if v.textBytes <= size || items == 0 {
+			if text := write(v); len(text) <= size || items == 0 {
+				return Document{text, v.leftOut}
+			}
+		}
+		if room > leastRoom {
 			room = max(leastRoom, room*3/4)
-		default:
+		} else {
 			items = items * 7 / 8
 		}
 	}
@@ -57,6 +59,7 @@ func (r *Report) view(room, items int) *view {
 		if len(b.text) > room {
 			b.text, shortened = shorten(b.text, room, b.isLog), shortened+1
 		}
+		v.textBytes += len(b.text)
 		return b
 	}
 	for _, x := range newest(r.exchanges, items) {

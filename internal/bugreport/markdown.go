@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/text/mdtext"
+	"mcpscope/internal/transcript/redact"
 )
 
 // MaxMarkdown leaves room for a person's own words in a GitHub issue, which takes 65,536 characters.
@@ -36,7 +37,7 @@ func (r *Report) Markdown() Document {
 			}
 		}
 		markdownList(&b, "\n## Left out\n", v.leftOut)
-		fmt.Fprintf(&b, "\n---\n\n%s\n", mdtext.Inline(maskNotice))
+		fmt.Fprintf(&b, "\n---\n\n%s\n", strings.Replace(maskNotice, redact.Masked, mdtext.Code(redact.Masked), 1))
 		return b.String()
 	})
 }
@@ -61,7 +62,7 @@ func (v *view) showsCommands(size int) bool {
 func (v *view) markdownCommands(b *strings.Builder) {
 	if v.showsCommands(MaxMarkdown) {
 		b.WriteString("\n## Reproduce\n")
-		markdownList(b, "", v.Reproduction.Advice())
+		markdownList(b, "", v.Reproduction.advice(mdtext.Inline, mdtext.Code))
 		b.WriteString("\n" + mdtext.Fence("sh", v.Reproduction.Commands))
 	}
 }
@@ -72,11 +73,12 @@ func markdownBlock(b *strings.Builder, block block) {
 	}
 }
 
+// markdownList takes sentences that are Markdown already.
 func markdownList(b *strings.Builder, heading string, sentences []string) {
 	if len(sentences) > 0 {
 		b.WriteString(heading + "\n")
 	}
 	for _, sentence := range sentences {
-		b.WriteString("- " + mdtext.Paragraph(sentence) + "\n")
+		b.WriteString("- " + sentence + "\n")
 	}
 }

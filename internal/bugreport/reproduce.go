@@ -33,9 +33,17 @@ type Reproduction struct {
 
 // Advice says in sentences what to know before the commands are run.
 func (r Reproduction) Advice() []string {
-	advice := slices.Clone(r.cautions)
+	unchanged := func(text string) string { return text }
+	return r.advice(unchanged, unchanged)
+}
+
+// advice passes each text, and each name of a variable, through a function.
+func (r Reproduction) advice(text, name func(string) string) (advice []string) {
+	for _, caution := range r.cautions {
+		advice = append(advice, text(caution))
+	}
 	for _, v := range r.Variables[:min(len(r.Variables), maxVariablesListed)] {
-		advice = append(advice, fmt.Sprintf("Set %s to the secret in %s.", v.Name, limit.Text(v.Place, maxFact/2)))
+		advice = append(advice, fmt.Sprintf("Set %s to the secret in %s.", name(v.Name), text(limit.Text(v.Place, maxFact/2))))
 	}
 	if more := len(r.Variables) - maxVariablesListed; more > 0 {
 		advice = append(advice, fmt.Sprintf("Set the %d other variables that the commands name.", more))

@@ -16,7 +16,7 @@ import (
 )
 
 // maxServers bounds the servers whose versions are listed.
-const maxServers = 8
+const maxServers = 4
 
 // server is the part of a Source that is with one server.
 type server struct {

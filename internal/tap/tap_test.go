@@ -1,6 +1,7 @@
 package tap_test
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"context"
@@ -269,5 +270,34 @@ func TestABackgroundProcessCanStillWriteToStderr(t *testing.T) {
 	recorded()
 	if got := string(must(io.ReadAll(from))); got != "late\n" {
 		t.Errorf("stderr: %q", got)
+	}
+}
+
+func TestEachLineOfStderrGoesWithItsRequestEvenIfRecordingIsLate(t *testing.T) {
+	held := make(chan struct{})
+	tp, recorded := newTap(t, 1<<20, held)
+	stdin, client := io.Pipe()
+	logged, stderr := io.Pipe()
+	go func() {
+		defer client.Close()
+		lines := bufio.NewScanner(logged)
+		for id := 1; id <= 2; id++ {
+			fmt.Fprintf(client, `{"jsonrpc":"2.0","id":%d,"method":"ping"}`+"\n", id)
+			lines.Scan()
+		}
+		go io.Copy(io.Discard, logged) //nolint:errcheck // it ends with the pipe
+	}()
+	const server = `for id in 1 2; do read -r line; echo '{"jsonrpc":"2.0","id":'$id',"result":{}}'; echo "ping $id" >&2; done; printf unended >&2`
+	must(tp.Run(target.Target{Command: shell(t, server)}, stdin, io.Discard, stderr))
+	stderr.Close()
+	close(held)
+	var got []string
+	for i, e := range recorded() {
+		for _, line := range e.Stderr {
+			got = append(got, fmt.Sprint(i, ": ", line.Text))
+		}
+	}
+	if want := "0: ping 1, 1: ping 2, 1: unended"; strings.Join(got, ", ") != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
