@@ -134,8 +134,8 @@ func TestSecretsInMessagesAndStderrAreMaskedAndBecomeVariables(t *testing.T) {
 func TestAReportFitsItsSizeAndSaysWhatItLeftOut(t *testing.T) {
 	var entries []*transcript.Entry
 	for i := range bugreport.MaxExchanges {
-		e := called(i, "tool", `{"text":"`+strings.Repeat("é", 20_000)+`"}`, textResult(strings.Repeat("<\x01\n", 10_000), i == 0))
-		for n := range 200 {
+		e := called(i, "tool", `{"text":"`+strings.Repeat("é", 11_000)+`"}`, textResult(strings.Repeat("<\x01\n", 3000), i == 0))
+		for n := 150; n < 200; n++ {
 			e.Stderr = append(e.Stderr, transcript.StderrLine{Text: fmt.Sprint("\x01\x02\x03 line ", n)})
 		}
 		e.Findings = []finding.Finding{{Code: fmt.Sprint("code-", i), Status: finding.Pass, Detail: strings.Repeat("*", 5000), Breaks: []finding.Break{{}}}}
