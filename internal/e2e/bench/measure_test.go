@@ -66,7 +66,8 @@ func ours(b *testing.B) string { return peer.Binary(b, "mcpscope") }
 // isolated returns variables that give a program an empty home.
 func isolated(b *testing.B) []string {
 	home := b.TempDir()
-	return []string{"HOME=" + home, "XDG_CONFIG_HOME=" + home, "XDG_DATA_HOME=" + home, "XDG_STATE_HOME=" + home}
+	return []string{"HOME=" + home, "XDG_CONFIG_HOME=" + home, "XDG_DATA_HOME=" + home, "XDG_STATE_HOME=" + home,
+		"MCP_INSPECTOR_SECRET_STORE=memory"} // or the Inspector would use the keychain of the machine
 }
 
 // usage is the medians of a command's runs.
