@@ -745,7 +745,7 @@ func restartOutcome(p Page, w Workbench, r workspace.Restart) templ.Component {
 			}
 		}
 		if r.Unseen {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 57, "<p class=\"field-warning\">The server's port was not seen to close after the save. If the server does not reload by itself, the old code has answered.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 57, "<p class=\"field-warning\">The server was not seen to restart after the save. If it does not reload by itself, the old code has answered.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

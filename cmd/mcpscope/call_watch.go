@@ -191,7 +191,9 @@ func (w *watchedCall) readArgumentsAgain(ctx context.Context) {
 	w.request.Params = mcp.CallTool(w.name(), arguments).Params
 }
 
-func (w *watchedCall) isAway(err error) bool { return w.profile.Target.URL != "" && rerun.IsAway(err) }
+func (w *watchedCall) isAway(err error) bool {
+	return w.profile.Target.URL != "" && transport.IsAway(err)
+}
 
 func (w *watchedCall) sayAway(round *rerun.Round, err error) {
 	if round.IsFirst() {

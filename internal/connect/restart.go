@@ -3,6 +3,8 @@ package connect
 import (
 	"context"
 	"time"
+
+	"mcpscope/internal/mcp/transport"
 )
 
 // Hurry is for a restart. When the connection's processes are closed, they get SIGTERM at once, and not only after
@@ -18,12 +20,19 @@ func (c *Connection) Hurry() {
 // Listens reports whether the server's port takes connections. It sends nothing, and works after Close too. It is true
 // where that cannot be known: for a process, and behind a proxy.
 func (c *Connection) Listens(ctx context.Context) bool {
-	return c.options.HTTP == nil || c.options.HTTP.Listens(ctx)
+	if c.options.HTTP == nil {
+		return true
+	}
+	conn, err := c.options.HTTP.DialHome(ctx)
+	if err == nil {
+		conn.Close()
+	}
+	return !transport.IsAway(err)
 }
 
-// AwaitListens asks at an interval until Listens gives a value. It reports false if ctx ends first.
-func (c *Connection) AwaitListens(ctx context.Context, want bool, interval time.Duration) bool {
-	for c.Listens(ctx) != want {
+// AwaitListens asks at an interval until Listens is true. It reports false if ctx ends first.
+func (c *Connection) AwaitListens(ctx context.Context, interval time.Duration) bool {
+	for !c.Listens(ctx) {
 		select {
 		case <-ctx.Done():
 			return false

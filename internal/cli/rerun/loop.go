@@ -30,7 +30,7 @@ type Loop struct {
 	Remote *Remote
 
 	round    *Round // the latest
-	own      ownWrites
+	own      watch.OwnWrites
 	called   bool // a round has sent the call
 	readOnly bool // as the server last listed the tool
 	declined bool
@@ -120,7 +120,7 @@ func (l *Loop) await(ctx context.Context, first bool) (trigger, error) {
 			}
 		case _, open := <-l.Lines:
 			if open {
-				l.own.reset()
+				l.own.Reset()
 				l.returns = 0
 				return trigger{text: "Enter", byHand: true}, nil
 			}
@@ -153,7 +153,7 @@ func (l *Loop) saved(change watch.Change) []string {
 	if change.At.Before(l.round.began) {
 		return nil // this round has them already
 	}
-	files, blamed := l.own.filter(change.Files, l.round.phaseAt(change.At))
+	files, blamed := l.own.Filter(change.Files, l.round.phaseAt(change.At))
 	if len(blamed) > 0 {
 		l.Status.Warn("%s changed during one call after another, so the server seems to write there. From now on such a change "+
 			"counts only between calls. To leave it out, list it in .gitignore or watch a smaller folder.", list(blamed))

@@ -189,7 +189,7 @@ func TestWithoutATerminalSuchAToolNeedsYes(t *testing.T) {
 }
 
 func TestAServerThatWritesIntoTheFolderCausesNoEndlessLoop(t *testing.T) {
-	for name, calls := range map[string]int{"state.json": 2, "runs/%d/out.txt": 2, "generated.py": maxSourceRounds + 1} {
+	for name, calls := range map[string]int{"state.json": 2, "runs/%d/out.txt": 2, "generated.py": watch.MaxSourceRounds + 1} {
 		inBubble(t, func(f *fixture) {
 			f.during = func(_ context.Context, call int) { f.save(strings.Replace(name, "%d", fmt.Sprint(call), 1)) }
 			f.start()
@@ -204,11 +204,11 @@ func TestAUserWhoKeepsSavingDuringCallsIsNotTakenForTheServer(t *testing.T) {
 	inBubble(t, func(f *fixture) {
 		f.start()
 		f.expect(1)
-		for range maxEditedRounds {
+		for range watch.MaxEditedRounds {
 			f.save("prompt.txt")
 			time.Sleep(time.Second)
 		}
-		f.expect(1 + maxEditedRounds)
+		f.expect(1 + watch.MaxEditedRounds)
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"mcpscope/internal/cli/present"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/system/watch"
 )
 
 // ErrWithheld is the error of Permit for a call that the user has yet to allow. The loop then asks.
@@ -72,7 +74,7 @@ func (r *Round) run(ctx context.Context, call func(context.Context, *Round) erro
 			return
 		}
 		dialled := make(chan struct{})
-		go func() { restarted <- r.remote.restartsBefore(ctx, r.began.Add(reloadWindow), dialled) }()
+		go func() { restarted <- transport.AwaitEnd(ctx, r.began, r.remote.Dial, func() { close(dialled) }) }()
 		// A local server is connected to before the result shows, so that no restart after that is missed.
 		select {
 		case <-dialled:
@@ -104,7 +106,7 @@ const (
 	lateRemoteWrites = 2 * time.Second
 )
 
-func (r *Round) phaseAt(t time.Time) phase {
+func (r *Round) phaseAt(t time.Time) watch.Phase {
 	late := lateWrites
 	if r.remote != nil {
 		late = lateRemoteWrites
@@ -112,9 +114,9 @@ func (r *Round) phaseAt(t time.Time) phase {
 	answered, ended := r.answered.Load(), r.ended.Load()
 	switch {
 	case ended != nil && t.After(ended.Add(late)):
-		return idle
+		return watch.Idle
 	case answered != nil && t.After(*answered), ended != nil && t.After(*ended):
-		return ending
+		return watch.Ending
 	}
-	return calling
+	return watch.Calling
 }

@@ -3,8 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"net/http"
-	"slices"
 	"time"
 
 	"mcpscope/internal/connect"
@@ -14,8 +12,6 @@ import (
 
 // An HTTP server is restarted by someone else, so the loop can only look at its port.
 const (
-	// reloadWait is how long after a save the server may take to close its port.
-	reloadWait = 2 * time.Second
 	// comebackWait is how long a server that went away is waited for.
 	comebackWait = 10 * time.Minute
 	quickLook    = 50 * time.Millisecond
@@ -36,10 +32,10 @@ func (l *Loop) port() *connect.Connection {
 	return conn
 }
 
-func awaitPort(ctx context.Context, conn *connect.Connection, listens bool, interval, timeout time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func awaitPort(ctx context.Context, conn *connect.Connection, interval time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, comebackWait)
 	defer cancel()
-	return conn.AwaitListens(ctx, listens, interval)
+	return conn.AwaitListens(ctx, interval)
 }
 
 // awaitServer returns when an HTTP server listens. After a save it first gives the server time to go away, since the
@@ -51,28 +47,21 @@ func (r round) awaitServer(ctx context.Context, j *job.Job[Restart]) error {
 		return nil
 	}
 	j.Update(func(s *Restart) { s.Stage = Waiting })
-	if len(start.Files) > 0 && !awaitPort(ctx, conn, false, quickLook, reloadWait) {
+	if len(start.Files) > 0 && !transport.AwaitEnd(ctx, time.Now(), conn.Options().HTTP.DialHome, func() {}) && conn.Listens(ctx) {
 		j.Update(func(s *Restart) { s.Unseen = true })
 		return ctx.Err()
 	}
 	defer j.Pause()()
-	if !awaitPort(ctx, conn, true, quickLook, comebackWait) {
+	if !awaitPort(ctx, conn, quickLook) {
 		return errNotBack
 	}
 	return nil
 }
 
-// isAway reports whether a failure is that of a server which is not running, or not ready yet.
-func isAway(err error) bool {
-	e, ok := errors.AsType[*transport.Error](err)
-	return ok && (slices.Contains([]transport.Kind{transport.Refused, transport.Dropped, transport.Unreachable}, e.Kind) ||
-		e.Status == http.StatusBadGateway || e.Status == http.StatusServiceUnavailable)
-}
-
 // triesAgain waits before another handshake, if the one that ended with s is worth repeating.
 func (r round) triesAgain(ctx context.Context, j *job.Job[Restart], s Status, tries int) bool {
 	conn := r.port()
-	if conn == nil || !isAway(s.Err) || tries == maxTries {
+	if conn == nil || !transport.IsAway(s.Err) || tries == maxTries {
 		return false
 	}
 	j.Update(func(s *Restart) { s.Stage = Waiting })
@@ -81,13 +70,13 @@ func (r round) triesAgain(ctx context.Context, j *job.Job[Restart], s Status, tr
 		return false
 	case <-time.After(time.Duration(tries*tries) * 100 * time.Millisecond):
 	}
-	return awaitPort(ctx, conn, true, quickLook, comebackWait)
+	return awaitPort(ctx, conn, quickLook)
 }
 
 // noteFailure is told of each loss and each failed call. If an HTTP server has gone away, it is connected to when it
 // is back. No call is repeated then.
 func (l *Loop) noteFailure(conn *connect.Connection, err error) {
-	if !isAway(err) || l.port() != conn || conn.Profile().NoRetry {
+	if !transport.IsAway(err) || l.port() != conn || conn.Profile().NoRetry {
 		return
 	}
 	l.mu.Lock()
@@ -97,7 +86,7 @@ func (l *Loop) noteFailure(conn *connect.Connection, err error) {
 		return
 	}
 	l.comeback = job.Start(context.Background(), struct{}{}, l.changed, func(ctx context.Context, _ *job.Job[struct{}]) {
-		if !conn.Listens(ctx) && awaitPort(ctx, conn, true, slowLook, comebackWait) && l.c.reconnectIfIdle(conn) {
+		if !conn.Listens(ctx) && awaitPort(ctx, conn, slowLook) && l.c.reconnectIfIdle(conn) {
 			l.c.ws.History.AddDivider(l.c.ID, l.c.Status().Started, "Reconnected: the server came back")
 		}
 	})

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"mcpscope/internal/connect"
-	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/job"
 	"mcpscope/internal/system/watch"
 	"mcpscope/internal/text/shellwords"
@@ -88,9 +86,9 @@ func (l *Loop) follow(ctx context.Context, j *job.Job[Watching], watcher *watch.
 	defer port.Wait()
 	port.Go(func() { l.followPort(ctx) })
 	context.AfterFunc(ctx, watcher.Close)
-	var echo watch.Echo
+	var writes watch.OwnWrites
 	for change := range watcher.Changes() {
-		files, own := echo.Split(change, l.wasBusy(change.At))
+		files, own := writes.Filter(change.Files, l.phaseAt(change.At))
 		if change.Err != nil || len(own) > 0 {
 			j.Update(func(w *Watching) { w.Problem, w.OwnFiles = change.Err, own })
 		}
@@ -103,12 +101,25 @@ func (l *Loop) follow(ctx context.Context, j *job.Job[Watching], watcher *watch.
 // writeGrace is how long after a restart has ended a write may still be the server's.
 const writeGrace = 300 * time.Millisecond
 
-// wasBusy reports whether the server was starting or being called at a time.
-func (l *Loop) wasBusy(at time.Time) bool {
-	covers := func(s job.Status) bool { return s.Running || at.Before(s.Started.Add(s.Took+writeGrace)) }
-	r := l.Status().Latest
-	return covers(r.Status) && r.Stage != Asking && r.Stage != Waiting ||
-		slices.ContainsFunc(l.c.Calls.All(), func(call *calls.Call) bool { return covers(call.Status().Status) })
+// phaseAt says whether the server was starting or being called at a time, or had just answered.
+func (l *Loop) phaseAt(at time.Time) watch.Phase {
+	var work []job.Status
+	if r := l.Status().Latest; r.Stage != Asking && r.Stage != Waiting {
+		work = append(work, r.Status)
+	}
+	for _, call := range l.c.Calls.All() {
+		work = append(work, call.Status().Status)
+	}
+	phase := watch.Idle
+	for _, s := range work {
+		switch end := s.Started.Add(s.Took); {
+		case s.Running || at.Before(end):
+			return watch.Calling
+		case at.Before(end.Add(writeGrace)):
+			phase = watch.Ending
+		}
+	}
+	return phase
 }
 
 // SourceFolder guesses the folder to watch: that of the first source file on the command line, or the working folder.

@@ -85,8 +85,7 @@ func TestAFormKeepsWhatWasTypedAndSendsItOnce(t *testing.T) {
 	run := func(name string, test func(*testing.T, *drive.Browser)) {
 		t.Run(name, func(t *testing.T) {
 			b := browser.In(t)
-			b.Open(c + "/tools")
-			b.Follow(".item", "order")
+			b.Open(c + "/tools?name=order&blank=true")
 			test(t, b)
 		})
 	}

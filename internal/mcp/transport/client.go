@@ -134,18 +134,6 @@ func (c *Client) Forward(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// Listens reports whether the port of Home takes a connection, on which it sends nothing. Behind a proxy it is true.
-func (c *Client) Listens(ctx context.Context) bool {
-	if proxy, _ := c.opts.Proxy(&http.Request{URL: c.home}); proxy != nil {
-		return true
-	}
-	conn, err := c.guard.dial(ctx, addressOf(c.home))
-	if err == nil {
-		conn.Close()
-	}
-	return err == nil
-}
-
 func addressOf(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
 }
@@ -156,7 +144,7 @@ func (c *Client) DialHome(ctx context.Context) (net.Conn, error) {
 	if proxy, err := c.opts.Proxy(&http.Request{URL: c.home}); proxy != nil || err != nil {
 		return nil, errors.ErrUnsupported
 	}
-	conn, err := c.guard.dial(ctx, net.JoinHostPort(c.home.Hostname(), cmp.Or(c.home.Port(), c.home.Scheme)))
+	conn, err := c.guard.dial(ctx, addressOf(c.home))
 	if err != nil {
 		return nil, explain(ctx, c.home, err)
 	}
