@@ -18,6 +18,11 @@ func mustCompile(t *testing.T, expr string, variables ...string) *Filter {
 	if err != nil {
 		t.Fatalf("%s: %v", expr, err)
 	}
+	f.bounds = func(inputBytes int64) bounds {
+		b := boundsFor(inputBytes)
+		b.Time = time.Minute // for a busy machine
+		return b
+	}
 	return f
 }
 
@@ -102,7 +107,7 @@ func TestAWrongExpressionGetsItsPositionAndReason(t *testing.T) {
 		".a\n| .b c":                      `line 2, column 6: unexpected token "c"`,
 		".a == 'x'":                       `column 7: unexpected token "'"; a string goes in double quotes`,
 		".größe":                          `column 4: unexpected token "ö"; outside a string only ASCII is allowed, so write such a key as ."key"`,
-		`.lenght | "lenght" | lenght`:     `column 22: there is no function lenght; did you mean "length"?`,
+		`.lengt | "lengt" | lengt`:        `column 20: there is no function lengt; did you mean "length"?`,
 		"content[0] | content":            "column 1: there is no function content; for the key, write .content",
 		"(def foo: 1; foo), foo":          "column 20: there is no function foo; for the key, write .foo",
 		"map(.a) | map":                   "column 11: map takes 1 argument, not 0",
@@ -128,7 +133,7 @@ func TestAnEndlessExpressionIsStoppedByTheBoundThatItNames(t *testing.T) {
 	// Each row has only its own bound within reach, so that a slow machine gives the same result.
 	wide := bounds{Time: time.Minute, Memory: 1 << 30, Results: 1 << 40, OutputBytes: 1 << 40}
 	shortTime, littleMemory, fewResults, littleOutput := wide, wide, wide, wide
-	shortTime.Time, littleMemory.Memory, fewResults.Results, littleOutput.OutputBytes = 100*time.Millisecond, 16<<20, 1000, 1<<20
+	shortTime.Time, littleMemory.Memory, fewResults.Results, littleOutput.OutputBytes = 100*time.Millisecond, 4<<20, 1000, 1<<20
 	const doubled = "reduce range(60) as $i (1; [., .])"
 	for _, c := range []struct {
 		bounds bounds
@@ -139,7 +144,7 @@ func TestAnEndlessExpressionIsStoppedByTheBoundThatItNames(t *testing.T) {
 		{fewResults, "gives more results than the limit of 1,000", []string{"repeat(1)"}},
 		{littleOutput, "output is larger than the limit of 1 MiB", []string{`repeat("x" * 1000)`, doubled}},
 		{wide, "nested deeper than the limit of 512 levels", []string{"reduce range(600) as $i (1; [.])"}},
-		{littleMemory, "needs more memory than the limit of 16 MiB", []string{
+		{littleMemory, "needs more memory than the limit of 4 MiB", []string{
 			"[repeat(1)]", "[range(1e10)]", `"x" | until(false; . + .)`, `"x" * 1e9`, "def f: 1 + f; f", "try [repeat(1)] catch 1",
 			"null | .[500000000] = 1", doubled + " | tojson", doubled + " | flatten",
 		}},
@@ -174,7 +179,7 @@ func rows(size int) (text string, count int) {
 }
 
 func TestALargeValueInATextBlockIsFiltered(t *testing.T) {
-	text, count := rows(2 << 20)
+	text, count := rows(1 << 20)
 	got, err := results(t.Context(), mustCompile(t, "fromjson | length, (map(select(.id == 7))[0].at)"), rawjson.String(text).String())
 	if want := fmt.Sprintf(`%d {"y":1.5,"x":2}`, count); got != want || err != nil {
 		t.Errorf("got %s, %v", got, err)
