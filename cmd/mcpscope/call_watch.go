@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -238,6 +239,9 @@ func (w *watchedCall) call(run *oneShot, round *rerun.Round, seen *observed) (er
 			return seen.refusal
 		})
 		round.Answered(result.Sent != nil)
+		if round.FollowsSave() {
+			w.notes().Restarted(slices.Concat(run.conn.Findings(), result.Findings))
+		}
 		seen.ending = mcp.EndingOf(result, err).JSON()
 		return result, err
 	}

@@ -61,6 +61,21 @@ func (s *Status) NewFindings(findings []finding.Finding) {
 	})...)
 }
 
+// Restarted says that the server has lost its session, if the findings show that, and keeps Findings from blaming it
+// for what follows from this. It is for a server that is expected to restart.
+func (s *Status) Restarted(findings []finding.Finding) {
+	const reopened = "session-reopened"
+	if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Code == reopened }) {
+		return
+	}
+	for _, f := range findings {
+		if f.Code == reopened || f.Code == "initialized-refused" || f.Code == "get-stream-lost" {
+			s.written.Store(f.Key(), true)
+		}
+	}
+	s.Say("The server lost its session, probably by reloading, so a new one was opened.")
+}
+
 // Forget lets Findings write the same ones again.
 func (s *Status) Forget() { s.written.Clear() }
 

@@ -40,6 +40,9 @@ type Round struct {
 // IsFirst reports whether no save or key has begun the round.
 func (r *Round) IsFirst() bool { return r.why.text == firstCall }
 
+// FollowsSave reports whether a save has begun the round, so that a remote server may reload during it.
+func (r *Round) FollowsSave() bool { return r.why.saved }
+
 // Permit is asked just before the call is sent. Call returns its error, unless that is ErrWithheld.
 func (r *Round) Permit(readOnly bool) error {
 	r.readOnly = readOnly

@@ -38,8 +38,9 @@ func (l *Line) isOneWay() bool {
 
 // Listens reports whether the line is a stream that stays open for whatever the server may send.
 func (l *Line) Listens() bool {
-	isStream := l.Status == http.StatusOK && (l.Size == 0 || l.Events > 0) || l.Outcome == transcript.Pending
-	return l.HTTPMethod == http.MethodGet && l.Purpose == "" && isStream || l.Method == "subscriptions/listen"
+	// The stream of HTTP+SSE may have begun as a probe. One of Streamable HTTP may never have had an event.
+	isStream := l.Events > 0 || l.Purpose == "" && (l.Status == http.StatusOK && l.Size == 0 || l.Outcome == transcript.Pending)
+	return l.HTTPMethod == http.MethodGet && isStream || l.Method == "subscriptions/listen"
 }
 
 // Phases returns the timings up to the reply, wherever that is recorded.

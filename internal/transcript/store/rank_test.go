@@ -68,7 +68,7 @@ func TestSizeAndTimeAreThoseOfTheReplyOnEveryTransport(t *testing.T) {
 	}
 	notification := func(e *transcript.Entry) { e.Method, e.Request.Body = "notifications/initialized", []byte("12345") }
 	stdio := func(e *transcript.Entry) { e.Transport, e.Request.Method, e.Response = transcript.Stdio, "", nil }
-	stream := call("stream", listening, pending)
+	stream := call("stream", listening, taking(60_000), func(e *transcript.Entry) { e.Purpose = transcript.Probe })
 	s.Put(stream)
 	// The first events are in parts, and the last is in the entry's row.
 	for i, size := range []int{100, partSize + 1, 300} {
