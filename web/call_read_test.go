@@ -25,7 +25,7 @@ func TestJSONInATextBlockIsReadWithoutScript(t *testing.T) {
 	b.get(call.path + "/viewer" + part + "view=text&jq=" + url.QueryEscape(".id + 1, .rows[0].n")).has("9007199254740994\n1.10\n")
 	b.get(call.path + "/viewer" + part + "jq=empty").has("The filter gives no value")
 	b.get(call.path + part + "jq=" + url.QueryEscape(".rows | <b>")).has("At column 9").lacks("<b>")
-	b.get(call.path + part + "jq=" + url.QueryEscape(".id.x")).has("viewer-error", "object but got").status(http.StatusOK)
+	b.get(call.path+part+"jq="+url.QueryEscape(".id.x")).has("viewer-error", "object but got").status(http.StatusOK)
 	for query, want := range map[string]string{"at=0": "9007199254740993", "at=1": "<i>", "at=1&path=true": `.["<b>"]`, "at=3.0": "1e400", "": text} {
 		if got := b.get(call.path + "/value" + part + query); got.html != want || !strings.HasPrefix(got.Header.Get("Content-Disposition"), "attachment") {
 			t.Errorf("%s: got %q, want %q as an attachment", query, got.html, want)

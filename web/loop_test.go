@@ -67,6 +67,8 @@ func TestRestartRepeatsTheShownCallAndSaysWhatChanged(t *testing.T) {
 	s.save("work", "", "rainy", `echo 'a note' >&2`)
 	second := b.post(c+"/restart", "call", idOf(first)).has("rainy", "The result has 1 change", "/result/content/0/text", `Repeated with {"city":"Oslo"}`)
 	second.has(`class="divider"`).lacks("repeat-question")
+	b.get("/transcript").has(`class="divider" title="Restarted"`)
+	b.get("/transcript?sort=time").lacks(`class="divider"`)
 	b.until(second.path, "a note")
 	b.get(first.path).has("sunny", "See the repeated call").lacks("a note")
 

@@ -78,6 +78,7 @@ func (r *request) readLines(t *views.Transcript, q history.Query) (err error) {
 		t.Lines, t.Total, err = r.ws.History.Sorted(r.ctx, q, *t.Order, t.Skipped, linesPerPage)
 	default:
 		t.Page, err = r.ws.History.Page(r.ctx, q, r.number("before", 0), r.number("after", 0), linesPerPage)
+		t.Dividers = r.ws.History.Dividers(r.ctx, t.Lines)
 	}
 	return err
 }
