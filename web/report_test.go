@@ -178,3 +178,23 @@ func TestAReportOnNothingSaysWhy(t *testing.T) {
 		other.get(path).status(http.StatusNotFound).lacks("private")
 	}
 }
+
+func TestAReportHasNoValueThatASavedServerKeepsOutOfItsEntry(t *testing.T) {
+	file := filepath.Join(t.TempDir(), ".env")
+	if err := os.WriteFile(file, []byte("HOOK=from-the-file\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TENANT", "from-the-environment")
+	b := start(t, "").browser()
+	b.post("/servers", "0.name", "a", "0.target", noisyServer(t)+" ${LICENCE}", "0.env", "ORG=${TENANT}\nUNIT=celsius", "0.env_file", file).has("Saved a.")
+	c := b.connect("server", "a", "input.LICENCE", "typed-in-a-field")
+	b.call(c, "login", `{"password":"named-once"}`)
+	call := b.call(c, "work", `{"note":"named-once"}`)
+	b.get(call.path+"/report.md").has("MCP_HOOK", "MCP_ORG", "UNIT=celsius", "capabilities that the command does not: elicitation").
+		lacks("from-the-file", "from-the-environment", "typed-in-a-field", "named-once", "An exchange was with")
+	b.get("/transcript.har?secrets=mask").lacks("typed-in-a-field")
+
+	b.submit(b.get("/servers/edit?name=a"), "/servers", "0.target", noisyServer(t))
+	b.post(c + "/reconnect")
+	b.get(call.path + "/report.md").has("An exchange was with")
+}

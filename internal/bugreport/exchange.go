@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
@@ -179,7 +180,7 @@ func (m masker) logBlock(lines []Line, earlier int) block {
 		fmt.Fprintf(&text, "[… %s left out …]\n", count(earlier, "earlier line"))
 	}
 	for _, l := range lines {
-		fmt.Fprintf(&text, "%s %-6s %s\n", l.At.UTC().Format("15:04:05.000"), m.line(l.Source), strings.TrimRight(m.text(l.Text), " \r\n"))
+		fmt.Fprintf(&text, "%s %-6s %s\n", l.At.UTC().Format("15:04:05.000"), m.line(l.Source), strings.TrimRight(m.known.Line(terminal.StripANSI(l.Text)), " \r\n"))
 	}
 	return block{label: "stderr and log", language: "text", text: text.String(), isLog: true}
 }

@@ -110,7 +110,7 @@ func (r *reproducer) commandFor(s *server) string {
 	}
 	r.caution(s, profile)
 	dir, flags := profile.CommandFlags(&r.Variables)
-	flags = append(flags, r.answers(steps, profile.Roots)...)
+	flags = append(flags, r.answers(steps, profile.Roots, s.handshake.ClientCapabilities)...)
 	var command string
 	switch {
 	case len(steps) == 0:
@@ -120,9 +120,21 @@ func (r *reproducer) commandFor(s *server) string {
 	default:
 		command = r.replCommand(steps, flags)
 	}
+	if strings.HasPrefix(command, "printf") && len(r.Variables) > 0 {
+		command = requireAll(r.Variables) + " &&\n" + command
+	}
 	if dir != "" {
 		// The subshell leaves the user's own folder as it is.
 		return "(cd " + shellscript.Quote(r.text(dir)) + " &&\n" + command + ")"
+	}
+	return command
+}
+
+// requireAll returns a command that fails if a variable is not set. Within a pipeline, that would stop only a part of it.
+func requireAll(variables shellscript.Variables) string {
+	command := ":"
+	for _, v := range variables {
+		command += " " + shellscript.Word(shellscript.Part{Variable: v.Name})
 	}
 	return command
 }
@@ -145,9 +157,26 @@ func (r *reproducer) caution(s *server, p connect.Profile) {
 	case t.Name != "":
 		note(&r.cautions, "This needs the server list that defines "+r.line(t.Name)+".")
 	}
-	if t.Dir == "" && slices.ContainsFunc(t.Command, isRelativeFile) {
-		note(&r.cautions, "The server's command may name a file by a relative path. Run this in the folder that has it.")
+	if t.Dir == "" && dependsOnFolder(t.Command) {
+		note(&r.cautions, "The server's command may depend on its folder. Run this in the folder in which the server was started.")
 	}
+	if s.Profile == nil || t.Name != "" || p.Demo != "" {
+		return
+	}
+	unquoted := strings.NewReplacer("'", "").Replace // a mask needs quotes where its secret may not
+	// The profile is today's, and an entry may be from before it was edited.
+	for _, e := range s.Entries {
+		if sent := r.line(e.Request.URL); e.Transport != transcript.SSE && unquoted(sent) != unquoted(r.line(p.Endpoint())) {
+			note(&r.cautions, "An exchange was with "+sent+". The command has the server as the connection has it now.")
+		}
+	}
+}
+
+func dependsOnFolder(command []string) bool {
+	// These run a module or a script of the current project.
+	runsProject := slices.ContainsFunc(command, func(word string) bool { return slices.Contains([]string{"-m", "run", "start", "exec"}, word) })
+	isElsewhere := len(command) > 0 && slices.Contains([]string{"docker", "podman"}, filepath.Base(command[0])) || slices.Contains(command, "--directory")
+	return runsProject && !isElsewhere || slices.ContainsFunc(command, isRelativeFile)
 }
 
 func isRelativeFile(word string) bool {
@@ -163,8 +192,8 @@ func joinLines(command string, words []string) string {
 	return strings.Join(words, " \\\n  ")
 }
 
-// answers returns the flags that answer the server's questions as they were answered.
-func (r *reproducer) answers(steps []step, roots []mcp.Root) (flags []string) {
+// answers returns the flags that answer the server's questions as they were answered. Each also declares its capability.
+func (r *reproducer) answers(steps []step, roots []mcp.Root, declared rawjson.Value) (flags []string) {
 	answers := map[string]rawjson.Value{}
 	for _, step := range steps {
 		for _, q := range step.questions() {
@@ -182,6 +211,15 @@ func (r *reproducer) answers(steps []step, roots []mcp.Root) (flags []string) {
 	if len(roots) > 0 && !answers[mcp.MethodRoots].Exists() {
 		list, _ := rawjson.Marshal(roots) // texts cannot fail
 		answers[mcp.MethodRoots] = rawjson.Object(rawjson.M("roots", list))
+	}
+	var lacking []string
+	for _, method := range []string{mcp.MethodElicit, mcp.MethodRoots, mcp.MethodSample} {
+		if capability, _, _ := strings.Cut(method, "/"); declared.Get(capability).Exists() && !answers[method].Exists() {
+			lacking = append(lacking, capability)
+		}
+	}
+	if lacking != nil {
+		note(&r.cautions, "The first client declared capabilities that the command does not: "+strings.Join(lacking, ", ")+". If the server looks at one, add --answer for it.")
 	}
 	for _, method := range slices.Sorted(maps.Keys(answers)) {
 		flags = append(flags, "--answer "+shellscript.Word(r.json(method+"=", answers[method], "the answer to "+method, false)...))

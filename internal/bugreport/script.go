@@ -17,12 +17,8 @@ func (r *Report) Script() Document {
 	notes := r.brief().fit(maxNotes, func(v *view) string { return shellscript.Notes(v.notes()) })
 	var b strings.Builder
 	b.WriteString("#!/bin/sh\n" + notes.Text + "\n")
-	// Within a pipeline, a variable that is not set would stop only a part of it.
-	for _, v := range r.Reproduction.Variables {
-		b.WriteString(": " + shellscript.Word(shellscript.Part{Variable: v.Name}) + "\n")
-	}
 	if len(r.Reproduction.Variables) > 0 {
-		b.WriteString("\n")
+		b.WriteString(requireAll(r.Reproduction.Variables) + "\n\n")
 	}
 	if r.Reproduction.Commands == "" {
 		b.WriteString("echo 'This report has no request that can be sent again.' >&2\nexit 2\n")

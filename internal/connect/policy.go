@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -131,12 +132,19 @@ func (p Policy) Tokens() *vault.Vault { return vault.Open(p.settings.Settings, p
 
 // Use makes a configured server the target.
 func (p *Profile) Use(server serverlist.Resolved) {
-	p.Target, p.Hidden, p.placeholders = server.Target, nil, server.Values
+	p.Target, p.placeholders, p.fileVariables = server.Target, server.Values, server.FileVariables
+	p.Hidden = slices.DeleteFunc(slices.Clone(server.Typed), isPath)
 	for name, value := range server.Values {
 		if strings.HasPrefix(name, "input:") {
 			p.Hidden = append(p.Hidden, value)
 		}
 	}
+}
+
+// isPath tells a folder or a file from a key in base64, which may start with a slash too.
+func isPath(value string) bool {
+	_, err := os.Stat(value)
+	return err == nil && filepath.IsAbs(value)
 }
 
 // UseServer makes the configured server with a name the profile's target. inputs are the values for

@@ -48,6 +48,7 @@ type Profile struct {
 	As *OtherClient `json:"as,omitempty"`
 
 	placeholders  map[string]string // the values of a configured server's variables, by name
+	fileVariables []string          // the names in Target.Env that come from a configured server's envFile
 	savedRevision string            // of a saved server, when Target was made from it
 	known         *redact.Secrets   // what the settings and the environment add, once a Policy has seen the profile
 }

@@ -108,14 +108,20 @@ func (p Profile) CommandFlags(variables *shellscript.Variables) (dir string, fla
 }
 
 // Standalone returns the profile of a configured server as if its entry had been typed, for someone who does not have
-// the list. It is masked. The profile stays as it is if the user may not see the entry, or that cannot be read.
-func (p Policy) Standalone(profile Profile) Profile {
+// the list. It is masked, and so is each value that the entry itself does not hold, since that is kept out of it on
+// purpose. The profile stays as it is if the user may not see the entry, or that cannot be read.
+func (p Policy) Standalone(profile Profile) (Profile, *redact.Secrets) {
 	resolved, t := profile, profile.Target
 	if p.Restricts(profile) || t.Name != "" && t.URL == "" && len(t.Command) == 0 && p.UseServer(&resolved, t.Name, nil) != nil {
-		return p.WithSecrets(profile).Masked()
+		return p.WithSecrets(profile).Masked(), p.Secrets(profile)
 	}
 	resolved.Target.Name, resolved.ServerFile = "", ""
-	return p.WithSecrets(resolved).Masked()
+	resolved.Hidden = slices.Concat(resolved.Hidden, slices.DeleteFunc(slices.Collect(maps.Values(resolved.placeholders)), isPath))
+	masked := p.WithSecrets(resolved).Masked()
+	for _, name := range resolved.fileVariables {
+		masked.Target.Env[name] = redact.Masked
+	}
+	return masked, p.Secrets(resolved)
 }
 
 // TLSFlags returns the words that give another program the profile's TLS choices, under that

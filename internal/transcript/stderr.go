@@ -87,9 +87,9 @@ func cutStderrLine(text string) string {
 // MaskOutput masks a line that a process has written. It drops the line's colours if they hide a secret, as a
 // logger's do that colours a name apart from its value.
 func MaskOutput(line string, known *redact.Secrets) string {
-	line = known.Text(line)
+	line = known.Line(line)
 	if plain := terminal.StripANSI(line); len(plain) < len(line) {
-		if masked := known.Text(plain); masked != plain {
+		if masked := known.Line(plain); masked != plain {
 			return masked
 		}
 	}

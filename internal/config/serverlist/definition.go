@@ -59,6 +59,9 @@ func (s Server) Definition() Definition {
 	for _, name := range slices.Sorted(maps.Keys(s.OptionalHeaders)) {
 		d.note("The header %s was sent only if %s was set. Here it is always sent.", name, s.OptionalHeaders[name])
 	}
+	if len(s.Args) == 0 && len(d.Command) > 1 && filepath.IsAbs(s.Command) {
+		d.note("No program is at %q, so it is read as a command line. If the spaces are part of the path, put it in quotes.", redact.Text(s.Command))
+	}
 	if s.Disabled {
 		d.note("The entry is disabled where it comes from. Here it is not.")
 	}

@@ -45,6 +45,18 @@ func (r *referrer) replaceSecrets(known *redact.Secrets, at slot, text string, r
 func (d *Definition) TakeSecrets(known *redact.Secrets) map[string]string {
 	r, values := newReferrer(d), map[string]string{}
 	d.change(func(at slot, text string) string {
+		withoutDefault := func(ref placeholder) string {
+			values[ref.name] = ref.fallback
+			d.note("The default of ${%s} in %s is a secret, and is not saved.", ref.name, at)
+			return "${" + ref.name + "}"
+		}
+		_, all := literalPart(text)
+		for _, ref := range all {
+			if known.Value(ref.name, ref.fallback) != ref.fallback {
+				text = strings.ReplaceAll(text, ref.text, withoutDefault(ref))
+			}
+			r.checkReference(known, at, text, ref)
+		}
 		return r.replaceSecrets(known, at, text, func(secret, before string) string {
 			value, refs := literalPart(secret)
 			hasFallback := slices.ContainsFunc(refs, func(p placeholder) bool { return p.fallback != "" })
@@ -52,9 +64,7 @@ func (d *Definition) TakeSecrets(known *redact.Secrets) map[string]string {
 			case len(refs) > 0 && !hasFallback && !strings.ContainsFunc(value, isNameRune):
 				return secret
 			case len(refs) == 1 && refs[0].text == secret && refs[0].name != "":
-				values[refs[0].name] = refs[0].fallback
-				d.note("The default of ${%s} in %s is a secret, and is not saved.", refs[0].name, at)
-				return "${" + refs[0].name + "}"
+				return withoutDefault(refs[0])
 			}
 			name := r.variable(at, secret, before, secret == text, "")
 			if len(refs) == 0 && !strings.Contains(value, redact.Masked) {
@@ -68,6 +78,22 @@ func (d *Definition) TakeSecrets(known *redact.Secrets) map[string]string {
 		})
 	})
 	return values
+}
+
+// checkReference is for a reference that stands where a secret goes.
+func (r *referrer) checkReference(known *redact.Secrets, at slot, text string, ref placeholder) {
+	const sample = "sample1value"
+	isSecret := func(known *redact.Secrets) bool {
+		return !strings.Contains(r.replaceSecrets(known, at, strings.ReplaceAll(text, ref.text, sample), func(string, string) string { return "" }), sample)
+	}
+	if !strings.Contains(text, ref.text) || !isSecret(known) {
+		return
+	}
+	if i := slices.IndexFunc(r.Inputs, func(in Input) bool { return ref.input && in.ID == ref.name }); i >= 0 {
+		r.Inputs[i].Password = true // so its default is not saved
+	} else if !ref.input && !known.IsSecretName(ref.name) && !isSecret(&redact.Secrets{}) {
+		r.note("A mark is not saved, and %s is a reference already. To mask its value from the environment, add %s to the setting secret_names.", at, ref.name)
+	}
 }
 
 // literalPart returns a text without its placeholders in braces, and those.
@@ -155,7 +181,7 @@ func (r *referrer) variable(at slot, secret, before string, whole bool, label st
 		return name
 	}
 	what := r.describe(at, before, label)
-	if label == "" && !redact.IsSecretName(what) {
+	if (label == "" || redact.IsSecretName(labelName(label))) && !redact.IsSecretName(what) {
 		what, whole = strings.TrimPrefix(what+"_SECRET", "_"), false // so that it is masked when it comes from the environment
 	}
 	// The process would inherit a variable of its own name anyway. Any other name begins with the server's, so
@@ -193,8 +219,12 @@ func (r *referrer) describe(at slot, before, label string) string {
 	if strings.EqualFold(what, "Authorization") {
 		return "TOKEN"
 	}
-	fromLabel := strings.TrimSuffix(strings.TrimPrefix(variableName(label), "YOUR_"), "_HERE")
-	return cmp.Or(strings.TrimPrefix(variableName(what), "X_"), fromLabel)
+	return cmp.Or(strings.TrimPrefix(variableName(what), "X_"), labelName(label))
+}
+
+// labelName returns API_KEY for an example such as your-api-key-here.
+func labelName(label string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(variableName(label), "YOUR_"), "_HERE")
 }
 
 // variableName writes a text in capitals, with _ between its words.

@@ -41,9 +41,11 @@ type Ask func(Input) (string, error)
 
 // Resolved is a server that is ready to connect to.
 type Resolved struct {
-	Target   target.Target
-	Values   map[string]string // what was put in, by variable name or "input:ID"; any may be a secret
-	Warnings []string
+	Target target.Target
+	Values map[string]string // what was put in, by variable name or "input:ID"; any may be a secret
+	// Typed are those of the Values that the user gave, and FileVariables the names in Target.Env that the envFile gave.
+	Typed, FileVariables []string
+	Warnings             []string
 }
 
 // InputError names an input that has no value because there is no way to prompt for it.
@@ -163,6 +165,7 @@ func (r *resolver) expand(text string, bare bool) string {
 }
 
 func (r *resolver) lookUp(variable string) (value string, ok bool) {
+	r.noteTyped(r.server.given[variable])
 	if value := cmp.Or(r.server.given[variable], r.Values[variable]); value != "" {
 		return value, true
 	}
@@ -183,7 +186,14 @@ func (r *resolver) askForVariable(name string) (value string, ok bool) {
 		r.fail(err)
 		r.declined = true
 	}
+	r.noteTyped(value)
 	return value, value != ""
+}
+
+func (r *resolver) noteTyped(value string) {
+	if value != "" && !slices.Contains(r.Typed, value) {
+		r.Typed = append(r.Typed, value)
+	}
 }
 
 func (r *resolver) input(id string) string {
@@ -269,7 +279,11 @@ func (r *resolver) process() {
 	words, env, err := r.server.words(t.Dir, func(text string) string { return r.expand(text, false) })
 	r.fail(err)
 	t.Env = map[string]string{}
-	maps.Copy(t.Env, r.fileEnv)
+	for name, value := range r.fileEnv {
+		if _, setByEntry := env[name]; !setByEntry {
+			t.Env[name], r.FileVariables = value, append(r.FileVariables, name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		t.Env[name] = r.expandNamed(name, shellwords.ExpandHome(env[name]))
 		r.fail(target.CheckVariable(name, t.Env[name]))

@@ -187,3 +187,15 @@ func TestATargetWithReferencesIsToldApart(t *testing.T) {
 		}
 	}
 }
+
+func TestNoDefaultThatIsASecretIsSaved(t *testing.T) {
+	d := Definition{Target: target.Target{Name: "a", Command: []string{"run", "${T2:-ghp_abcdefghijklmnopqrstuvwxyz0123456789}", "--token", "${input:t}"},
+		Env: map[string]string{"OPENAI": "${OPENAI_API_KEY:-plain1234}", "ORG": "${TENANT}", "UNIT": "${UNIT:-C}"}}, Inputs: []Input{{ID: "t", Default: "plainpass9911"}}}
+	var known redact.Secrets
+	known.Mark("ORG")
+	d.TakeSecrets(&known)
+	want := `{"a":{"command":"run","args":["${T2}","--token","${input:t}"],"env":{"OPENAI":"${OPENAI_API_KEY}","ORG":"${TENANT}","UNIT":"${UNIT:-C}"},"inputs":[{"id":"t","password":true}]}}`
+	if got := entriesOf([]Offered{{Definition: d}}); got != want || !strings.Contains(strings.Join(d.Notes, ""), "add TENANT to the setting secret_names") {
+		t.Errorf("got  %s\nwant %s\nnotes %q", got, want, d.Notes)
+	}
+}

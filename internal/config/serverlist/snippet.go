@@ -138,7 +138,7 @@ func readBlock(block string, alone bool) ([]Definition, error) {
 		}
 		return nil, nil
 	}
-	t, err := ParseTarget(quoteExamples(line), "")
+	t, err := ParseTarget(quoteExamples(shellPart(line, false)), "")
 	if err != nil {
 		return nil, err
 	}

@@ -22,26 +22,65 @@ var (
 	addCommand = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?m)^[ \t]*(?:[$>%] +)?` + "`?" + `((?:claude|codex|gemini) +mcp +add(?:-json)?|(?:code|code-insiders|cursor) +--add-mcp)\s`)
 	})
+	setVariable = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^[ \t]*(?:[$>%] +)?(?:export |set |\$env:)(\w+) ?=`)
+	})
+	// lineGoesOn matches the end of a line that goes on, in sh, cmd and PowerShell.
+	lineGoesOn    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:\\| \^| ` + "`" + `)$`) })
 	angleExample  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<([A-Za-z][\w .-]*)>`) })
 	shellVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$([A-Z_][A-Z0-9_]*)\b`) })
 )
 
-// Characters for private use hide an example such as <API KEY> from the shell's syntax.
-const hiddenOpen, hiddenClose, hiddenSpace = "\ue000", "\ue001", "\ue002"
+// Characters for private use hide an example such as <API KEY> from the shell's syntax, and a $ that is quoted from fromShell.
+const hiddenOpen, hiddenClose, hiddenSpace, hiddenDollar = "\ue000", "\ue001", "\ue002", "\ue003"
 
 func quoteExamples(line string) string {
 	return angleExample().ReplaceAllStringFunc(line, strings.NewReplacer("<", hiddenOpen, ">", hiddenClose, " ", hiddenSpace).Replace)
 }
 
 func unquoteExamples(text string) string {
-	return strings.NewReplacer(hiddenOpen, "<", hiddenClose, ">", hiddenSpace, " ").Replace(text)
+	return strings.NewReplacer(hiddenOpen, "<", hiddenClose, ">", hiddenSpace, " ", hiddenDollar, "$").Replace(text)
+}
+
+// shellPart returns a command without its comment, and hides each $NAME in single quotes. If the command is inline
+// code of Markdown, it ends at the backtick. A ${NAME} stays, since the client expands that.
+func shellPart(line string, inline bool) string {
+	var out strings.Builder
+	var quote byte
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\' && quote != '\'' && i+1 < len(line):
+			i++
+			if line[i] == '$' {
+				out.WriteString(hiddenDollar)
+				continue
+			}
+			out.WriteByte(c)
+		case c == quote:
+			quote = 0
+		case c == '$' && quote == '\'' && nameLength(line[i+1:]) > 0:
+			out.WriteString(hiddenDollar)
+			continue
+		case quote != 0:
+		case c == '\'' || c == '"':
+			quote = c
+		case c == '`' && inline, c == '#' && i > 0 && (line[i-1] == ' ' || line[i-1] == '\t'):
+			return out.String()
+		}
+		out.WriteByte(line[i])
+	}
+	return out.String()
 }
 
 // fromShell converts the texts of a command line, in which a shell would have expanded $NAME in any word.
 func (d *Definition) fromShell() {
 	d.Name = unquoteExamples(d.Name)
-	d.change(func(_ slot, text string) string {
-		return ownText(shellVariable().ReplaceAllString(unquoteExamples(text), "$${$1}"), nil)
+	d.change(func(at slot, text string) string {
+		if strings.Contains(text, "$(") || strings.Count(text, "`") > 1 {
+			d.note("No shell runs the $(…) or `…` in %s: write its output in its place.", at)
+		}
+		text = ownText(shellVariable().ReplaceAllString(text, "$${$1}"), nil)
+		return unquoteExamples(strings.ReplaceAll(text, hiddenDollar, "$$"))
 	})
 }
 
@@ -55,7 +94,7 @@ func readAddCommands(block string) (all []Definition, err error) {
 	}, block)
 	starts := addCommand().FindAllStringSubmatchIndex(block, MaxSnippetServers+1)
 	for _, at := range starts {
-		words, fault := firstCommand(block[at[3]:])
+		words, fault := firstCommand(block[at[3]:], strings.HasSuffix(block[:at[2]], "`"))
 		var servers []Definition
 		if fault == nil {
 			servers, fault = readAddCommand(words, block[at[2]:at[3]])
@@ -63,25 +102,32 @@ func readAddCommands(block string) (all []Definition, err error) {
 		if fault != nil {
 			err = errors.Join(err, fmt.Errorf("line %d: %w", 1+strings.Count(block[:at[2]], "\n"), fault))
 		}
-		all = append(all, servers...)
+		for _, d := range servers {
+			for _, set := range setVariable().FindAllStringSubmatch(block[:at[2]], MaxSnippetServers) {
+				if _, given := d.Env[set[1]]; !given && !strings.Contains(d.entry().String(), "${"+set[1]) {
+					d.note("The text also sets %s, outside the command. Add it as a variable if the server needs it.", set[1])
+				}
+			}
+			all = append(all, d)
+		}
 	}
 	return all, err
 }
 
 const maxCommandLines = 100
 
-// firstCommand splits the command that a text starts with. It goes on after a backslash, and inside quotes.
-func firstCommand(text string) (words []string, err error) {
+// firstCommand splits the command that a text starts with. It goes on after lineGoesOn, and inside quotes.
+func firstCommand(text string, inline bool) (words []string, err error) {
 	command, count := "", 0
 	for line := range strings.Lines(text + "\n") {
-		line, continues := strings.CutSuffix(strings.TrimRight(line, " \t\n"), `\`)
+		line = strings.TrimRight(line, " \t\n")
 		command, count = command+line, count+1
-		if continues && count < maxCommandLines {
-			command += " "
+		if lineGoesOn().MatchString(line) && count < maxCommandLines {
+			command = command[:len(command)-1] + " "
 			continue
 		}
 		var fault error
-		words, fault = shellwords.Split(quoteExamples(strings.TrimSuffix(command, "`")))
+		words, fault = shellwords.Split(quoteExamples(shellPart(command, inline)))
 		if fault == nil {
 			return words, nil
 		}
@@ -161,8 +207,7 @@ func (d *Definition) readAddFlags(words []string) (rest []string, err error) {
 		if err := d.readAddFlag(flag, value); err != nil {
 			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
-		// Claude Code takes several variables after one flag.
-		for (flag == "-e" || flag == "--env") && i+1 < len(words) && isAssignment(words[i+1]) {
+		for i+1 < len(words) && isFurtherValue(flag, words[i+1]) {
 			i++
 			if err := d.readAddFlag(flag, words[i]); err != nil {
 				return nil, fmt.Errorf("%s: %w", flag, err)
@@ -172,9 +217,14 @@ func (d *Definition) readAddFlags(words []string) (rest []string, err error) {
 	return rest, nil
 }
 
-func isAssignment(word string) bool {
+// isFurtherValue is for Claude Code, which takes several variables or headers after one flag.
+func isFurtherValue(flag, word string) bool {
+	if flag == "-H" || flag == "--header" {
+		name, _, found := strings.Cut(word, ": ")
+		return found && !strings.ContainsFunc(name, func(r rune) bool { return !isNameRune(r) })
+	}
 	n := nameLength(word)
-	return n > 0 && strings.HasPrefix(word[n:], "=")
+	return (flag == "-e" || flag == "--env") && n > 0 && strings.HasPrefix(word[n:], "=")
 }
 
 func (d *Definition) readAddFlag(flag, value string) (err error) {

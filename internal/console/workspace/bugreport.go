@@ -21,6 +21,8 @@ const (
 	// callEnds is how many exchanges a report has of the start of a call, and of its end. A task may be polled for hours.
 	callEnds       = 4
 	reportLogLines = 2000
+	// maxArgumentsRead bounds the arguments of another call, in which a report looks for secrets.
+	maxArgumentsRead = 1 << 20
 )
 
 // ErrNothingSelected is the error for a report on no exchange.
@@ -148,8 +150,15 @@ func (c *Connection) addSource(ctx context.Context, in *bugreport.Input, lines [
 	source := bugreport.Source{Entries: related.Entries, Exchanges: related.Exchanges, Streams: related.Streams}
 	switch c.Source {
 	case transcript.Live:
-		source.Profile = new(policy.Standalone(s.Reached()))
-		in.Known.AddAll(policy.Secrets(s.Profile))
+		profile, known := policy.Standalone(s.Reached())
+		source.Profile = &profile
+		in.Known.AddAll(known)
+		// A password may have had its name only in a call that is not reported.
+		for _, call := range c.Calls.All() {
+			if arguments := call.Status().Request.Params.Get("arguments"); len(arguments) <= maxArgumentsRead {
+				in.Known.AddTyped(arguments.String())
+			}
+		}
 	case transcript.Import:
 		source.Creator = cmp.Or(cmp.Or(s.File, &history.File{}).Creator, "another program")
 	case transcript.Tap:

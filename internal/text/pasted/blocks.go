@@ -1,6 +1,9 @@
 package pasted
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // maxBlocks bounds the work for a text that is nothing but fences.
 const maxBlocks = 200
@@ -10,6 +13,9 @@ const maxBlocks = 200
 func Blocks(text string) []string {
 	var blocks []string
 	var block *strings.Builder
+	if startsInsideJSON(text) {
+		block = new(strings.Builder)
+	}
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
@@ -37,6 +43,18 @@ func Blocks(text string) []string {
 		return []string{text}
 	}
 	return blocks
+}
+
+// startsInsideJSON reports whether the first fence closes a block of JSON, whose own first fence a selection has missed.
+func startsInsideJSON(text string) bool {
+	before := ""
+	for line := range strings.Lines(text) {
+		if StartsFence(line) {
+			return strings.Trim(Trim(line), "`~") == "" && strings.HasSuffix(strings.TrimSuffix(before, ","), "}")
+		}
+		before = cmp.Or(Trim(line), before)
+	}
+	return false
 }
 
 // Dedent removes from each line the indentation of the first one that is not blank, and puts a plain space in
