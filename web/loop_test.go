@@ -196,3 +196,35 @@ func TestAToolRemembersItsLastArguments(t *testing.T) {
 		t.Errorf("after a restart of the console, a new connection's form has %q", got)
 	}
 }
+
+func TestAFileThatTheServerWritesAtItsStartDoesNotRestartItDuringTheQuestion(t *testing.T) {
+	b, s := start(t, "").browser(), newSource(t)
+	s.save("work", "", "done", ":")
+	c := b.connect("target", "sh "+s.file)
+	b.call(c, "work", `{}`)
+	b.post(c+"/watch", "path", filepath.Dir(s.file))
+	text, _ := os.ReadFile(s.file)
+	s.write("echo >>'" + filepath.Dir(s.file) + "/state.json'\n" + string(text))
+	b.until(c+"/tools", "The server seems to write <code>state.json")
+	b.until(c+"/tools", "repeat-question")
+	s.wantCalls(1)
+}
+
+func TestAYesAndTheLastCallDoNotFollowToAnotherServer(t *testing.T) {
+	b, one, other := start(t, "").browser(), newSource(t), newSource(t)
+	one.save("work", "", "done", ":")
+	other.save("work", "", "done", ":")
+	c := b.connect("target", "sh "+one.file)
+	b.call(c, "work", `{}`)
+	b.post(c+"/restart", "repeat", "true").has("repeat-question")
+	b.post(c+"/restart/answer", "restart", "1", "answer", "yes")
+	b.post(c+"/restart", "repeat", "true").lacks("repeat-question")
+	one.wantCalls(3)
+
+	b.post(c+"/reconnect", "form", "full", "target", "sh "+other.file)
+	b.post(c+"/restart", "repeat", "true").lacks("repeat-question")
+	other.wantCalls(0)
+	b.call(c, "work", `{}`)
+	b.post(c+"/restart", "repeat", "true").has("repeat-question")
+	other.wantCalls(1)
+}

@@ -35,7 +35,7 @@ type Loop struct {
 	readOnly bool // as the server last listed the tool
 	declined bool
 	reminded bool // of Enter, since the last round
-	returns  int  // rounds in a row that were begun by the server's return
+	returns  watch.Comebacks
 }
 
 const firstCall = "first call"
@@ -153,30 +153,20 @@ func (l *Loop) saved(change watch.Change) []string {
 	if change.At.Before(l.round.began) {
 		return nil // this round has them already
 	}
-	files, blamed := l.own.Filter(change.Files, l.round.phaseAt(change.At))
+	files, blamed := l.own.Filter(change, l.round.phaseAt(change.At))
 	if len(blamed) > 0 {
-		l.Status.Warn("%s changed during one call after another, so the server seems to write there. From now on such a change "+
-			"counts only between calls. To leave it out, list it in .gitignore or watch a smaller folder.", list(blamed))
+		l.Status.Warn("%s changed with one call after another, so the server seems to write there. From now on such a change "+
+			"does not count. To leave it out, list it in .gitignore or watch a smaller folder.", list(blamed))
 	}
 	return files
 }
 
-const (
-	// maxReturns stops a server that each call makes restart.
-	maxReturns = 3
-	// unrelatedAfter is how long after a call a server's going away is not taken for its effect.
-	unrelatedAfter = 3 * time.Second
-)
-
 func (l *Loop) mayReturn(gone time.Time) bool {
-	if gone.Sub(*l.round.ended.Load()) > unrelatedAfter {
-		l.returns = 0
+	err := l.returns.Add(gone.Sub(*l.round.ended.Load()))
+	if err != nil {
+		l.Status.Warn("%v", err)
 	}
-	l.returns++
-	if l.returns > maxReturns {
-		l.Status.Warn("the server went away after each of the last %d calls, so the call is not repeated until the next save", maxReturns+1)
-	}
-	return l.returns <= maxReturns
+	return err == nil
 }
 
 // allows reports whether a round may begin for this reason.

@@ -255,7 +255,7 @@ func TestAnHTTPServerIsCalledAgainWhenItIsBack(t *testing.T) {
 		f.expect(1)
 		f.save("a.py")
 		f.expect(2) // it does not reload
-		for i := range 2 * maxReturns {
+		for i := range 2 * watch.MaxComebacks {
 			server.restart(5 * time.Second)
 			f.expect(3+i, "the server is back")
 		}
@@ -264,7 +264,7 @@ func TestAnHTTPServerIsCalledAgainWhenItIsBack(t *testing.T) {
 		f.save("a.py")
 		time.Sleep(time.Second)
 		server.restart(0)
-		f.expect(4+2*maxReturns, "a.py changed", "the server is back")
+		f.expect(4+2*watch.MaxComebacks, "a.py changed", "the server is back")
 	})
 }
 
@@ -273,6 +273,6 @@ func TestAnHTTPServerThatEachCallRestartsCausesNoEndlessLoop(t *testing.T) {
 		server := &reloader{}
 		f.loop.Remote, f.during = server.remote(), func(context.Context, int) { go server.restart(5 * time.Second) }
 		f.start()
-		f.expect(maxReturns+1, "not repeated until the next save")
+		f.expect(watch.MaxComebacks+1, "not repeated until the next save")
 	})
 }

@@ -75,6 +75,7 @@ func (c *Connection) Reconnect(p connect.Profile) error {
 	if err != nil {
 		return err
 	}
+	was := c.Status().Profile.Target
 	wasAlive := c.stop("")
 	a := attempt{conn: conn, handshake: make(chan struct{}), lost: make(chan struct{}, 1), done: make(chan struct{}),
 		suspect: make(chan struct{}, 1)}
@@ -98,6 +99,7 @@ func (c *Connection) Reconnect(p connect.Profile) error {
 		conn.Close()
 		return err
 	}
+	c.Loop.noteTarget(was, conn.Profile().Target)
 	go c.run(a)
 	return nil
 }

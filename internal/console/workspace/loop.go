@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"net/url"
+	"reflect"
 	"sync"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"mcpscope/internal/console/job"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/system/watch"
+	"mcpscope/internal/target"
 )
 
 // Loop is the edit loop of one connection: it restarts the server and repeats the last call, when the user asks or
@@ -28,6 +31,8 @@ type Loop struct {
 	allowed  []string // the tools that may be repeated without a question
 	answer   chan bool
 	comeback *job.Job[struct{}]
+	writes   watch.OwnWrites
+	returns  watch.Comebacks
 }
 
 // repeated is a call to make again.
@@ -54,6 +59,7 @@ type Restart struct {
 	Files  []string // that were saved; none if the user asked
 	Stage  Stage
 	Began  time.Time // when the connection that it made was started
+	asked  time.Time // when it reached Asking
 
 	Request mcp.Request // that it repeats; its Method is "" if it only restarts
 	Typed   url.Values
@@ -115,7 +121,27 @@ const (
 )
 
 // Restart stops the restart that is under way, if any, and begins another. It returns at once.
-func (l *Loop) Restart(repeat Repeat) *job.Job[Restart] { return l.start(repeat, nil) }
+func (l *Loop) Restart(repeat Repeat) *job.Job[Restart] {
+	l.mu.Lock()
+	l.writes.Reset()
+	l.returns = 0
+	l.mu.Unlock()
+	return l.start(repeat, nil)
+}
+
+// noteTarget is told what the connection was and is. A yes holds only for the server as it was set up, and a call
+// is not repeated on another server.
+func (l *Loop) noteTarget(before, now target.Target) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if before.Endpoint() != now.Endpoint() {
+		l.last = repeated{}
+	}
+	before.Transport = now.Transport // it may have been detected since
+	if !reflect.DeepEqual(before, now) {
+		l.allowed = nil
+	}
+}
 
 func (l *Loop) start(repeat Repeat, files []string) *job.Job[Restart] {
 	l.changing.Lock()

@@ -99,7 +99,7 @@ func (c *Connection) reconnectIfIdle(conn *connect.Connection) bool {
 }
 
 // followPort restarts each time that an HTTP server has gone away by itself, as after a slow build.
-func (l *Loop) followPort(ctx context.Context) {
+func (l *Loop) followPort(ctx context.Context, j *job.Job[Watching]) {
 	for listened := true; ; {
 		select {
 		case <-ctx.Done():
@@ -110,8 +110,24 @@ func (l *Loop) followPort(ctx context.Context) {
 		listens, r := conn == nil || conn.Listens(ctx), l.Status().Latest
 		isAwaited := r.Running && (r.Stage == Waiting || r.Stage == Starting)
 		if listened && !listens && !isAwaited && ctx.Err() == nil {
-			l.start(RepeatLast, nil)
+			repeat := RepeatLast
+			if err := l.countReturn(r); err != nil {
+				j.Update(func(w *Watching) { w.Problem = err })
+				repeat = RepeatNothing
+			}
+			l.start(repeat, nil)
 		}
 		listened = listens
 	}
+}
+
+// countReturn is told the latest restart when the server has gone away.
+func (l *Loop) countReturn(r Restart) error {
+	afterCall := time.Since(r.Started.Add(r.Took))
+	if r.Running {
+		afterCall = 0
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.returns.Add(afterCall)
 }

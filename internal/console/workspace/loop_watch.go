@@ -19,7 +19,7 @@ import (
 type Watching struct {
 	Path    string // stays after watching has ended
 	Problem error  // why it is not watched, or not all of it
-	// OwnFiles are taken to be written by the server itself, so they restart nothing while it starts or is called.
+	// OwnFiles are taken to be written by the server itself, so such writes restart nothing.
 	OwnFiles []string
 }
 
@@ -35,6 +35,9 @@ func (l *Loop) Watch(path string) error {
 	l.choosingPath.Lock()
 	defer l.choosingPath.Unlock()
 	l.watchJob().Stop()
+	l.mu.Lock()
+	l.writes, l.returns = watch.OwnWrites{}, 0
+	l.mu.Unlock()
 	path, watcher, err := l.openWatcher(path)
 	j := job.Start(context.Background(), Watching{Path: path, Problem: err}, l.changed, func(ctx context.Context, j *job.Job[Watching]) {
 		if err == nil {
@@ -72,9 +75,13 @@ func (l *Loop) watchJob() *job.Job[Watching] {
 	return l.watching
 }
 
+// StopWatching also takes back each yes to repeating a tool.
 func (l *Loop) StopWatching() {
 	l.choosingPath.Lock()
 	defer l.choosingPath.Unlock()
+	l.mu.Lock()
+	l.allowed = nil
+	l.mu.Unlock()
 	if j := l.watchJob(); j != nil {
 		j.Stop()
 		j.Update(func(w *Watching) { w.Problem = nil })
@@ -84,11 +91,13 @@ func (l *Loop) StopWatching() {
 func (l *Loop) follow(ctx context.Context, j *job.Job[Watching], watcher *watch.Watcher) {
 	var port sync.WaitGroup
 	defer port.Wait()
-	port.Go(func() { l.followPort(ctx) })
+	port.Go(func() { l.followPort(ctx, j) })
 	context.AfterFunc(ctx, watcher.Close)
-	var writes watch.OwnWrites
 	for change := range watcher.Changes() {
-		files, own := writes.Filter(change.Files, l.phaseAt(change.At))
+		files, own := l.saved(change)
+		if w, _ := j.Read(); len(files) > 0 && errors.Is(w.Problem, watch.ErrKeepsLeaving) {
+			j.Update(func(w *Watching) { w.Problem = nil })
+		}
 		if change.Err != nil || len(own) > 0 {
 			j.Update(func(w *Watching) { w.Problem, w.OwnFiles = change.Err, own })
 		}
@@ -98,13 +107,27 @@ func (l *Loop) follow(ctx context.Context, j *job.Job[Watching], watcher *watch.
 	}
 }
 
+// saved returns the files of a change that begin a round, and those that have just been taken for the server's.
+func (l *Loop) saved(change watch.Change) (files, own []string) {
+	phase := l.phaseAt(change.At)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	files, own = l.writes.Filter(change, phase)
+	if len(files) > 0 {
+		l.returns = 0
+	}
+	return files, own
+}
+
 // writeGrace is how long after a restart has ended a write may still be the server's.
 const writeGrace = 300 * time.Millisecond
 
 // phaseAt says whether the server was starting or being called at a time, or had just answered.
 func (l *Loop) phaseAt(at time.Time) watch.Phase {
 	var work []job.Status
-	if r := l.Status().Latest; r.Stage != Asking && r.Stage != Waiting {
+	if r := l.Status().Latest; r.Stage == Asking {
+		work = append(work, job.Status{Started: r.Started, Took: r.asked.Sub(r.Started)})
+	} else if r.Stage != Waiting {
 		work = append(work, r.Status)
 	}
 	for _, call := range l.c.Calls.All() {

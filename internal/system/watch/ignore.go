@@ -18,7 +18,13 @@ const (
 var ignoredFolders = strings.Fields(`.git .hg .svn .jj .idea .vscode .vs .history
 	node_modules .yarn .pnpm-store .next .nuxt .svelte-kit .turbo .parcel-cache .wrangler .nyc_output
 	__pycache__ .venv venv .tox .nox .mypy_cache .pytest_cache .ruff_cache .hypothesis .ipynb_checkpoints *.egg-info htmlcov
-	dist build _build .build out target obj .gradle .dart_tool .zig-cache .cache .direnv coverage logs tmp`)
+	_build .build .gradle .dart_tool .zig-cache .cache .direnv`)
+
+// outputFolders are ignored only at the top of a project, since a package of source code may have such a name too.
+var outputFolders = strings.Fields(`bin build coverage dist logs obj out target tmp`)
+
+var manifests = strings.Fields(`package.json deno.json pyproject.toml setup.py go.mod Cargo.toml pom.xml build.gradle build.gradle.kts
+	*.csproj *.fsproj CMakeLists.txt Gemfile composer.json pubspec.yaml`)
 
 var ignoredFiles = strings.Fields(`*.pyc *.pyo *.class *.o *.tsbuildinfo .coverage .eslintcache
 	*.sw[a-px] *~ .#* #*# 4913 *.bak *.orig *.tmp *.tmp.* .tmp* *.kate-swp *___jb_* .goutputstream-* *.crswap .DS_Store Thumbs.db .git
@@ -37,9 +43,9 @@ func (r *rules) ignores(full, relative string, isFolder bool) bool {
 	switch {
 	case slices.Contains(r.paths, full):
 		return true
-	case isFolder && (matchesAny(ignoredFolders, name) || isGenerated(full)):
+	case isFolder && (matchesAny(ignoredFolders, name) || isGenerated(full) || isOutput(full, name == relative)):
 		return true
-	case !isFolder && matchesAny(ignoredFiles, name):
+	case !isFolder && matchesAny(ignoredFiles, name) && (!IsSource(name) || strings.HasPrefix(name, ".")):
 		return true
 	case !isFolder && (name == ".env" || strings.HasPrefix(name, ".env.")):
 		return false // git ignores it for its secrets, but the server reads it
@@ -63,14 +69,27 @@ func matches(glob, name string) bool {
 
 // isGenerated knows the folders that their name alone does not give away.
 func isGenerated(folder string) bool {
-	has := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(folder, name)) })
+	return hasAny(folder, "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+}
+
+// isOutput reports whether one of outputFolders holds what a project builds or writes. isTop says that it is directly
+// in the watched folder.
+func isOutput(folder string, isTop bool) bool {
+	parent, name := filepath.Dir(folder), filepath.Base(folder)
+	switch {
+	case !slices.Contains(outputFolders, name) || hasAny(folder, "__init__.py"):
+		return false
+	case name == "bin" && hasAny(parent, "package.json", "Gemfile", "composer.json", "pubspec.yaml"):
+		return false // for Node, Ruby, PHP and Dart it holds the source of the command
+	case isTop && filepath.Base(parent) != "src":
+		return true
 	}
-	if filepath.Base(folder) == "bin" {
-		// For Node, Ruby and PHP it holds the source of the command.
-		return !has("../package.json", "../Gemfile", "../composer.json")
-	}
-	return has("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+	entries, _ := os.ReadDir(parent) // one that cannot be read has no manifest
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return matchesAny(manifests, e.Name()) })
+}
+
+func hasAny(folder string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(folder, name)) })
 }
 
 // pattern is one line of a .gitignore.

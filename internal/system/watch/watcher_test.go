@@ -71,7 +71,8 @@ func expect(t *testing.T, w *Watcher, want ...string) {
 
 func TestOnlySourceFilesCount(t *testing.T) {
 	ignored := []string{".git/index", "node_modules/a/b.js", "src/__pycache__/a.cpython-312.pyc", "dist/a.js", "bin/server", "a.egg-info/PKG-INFO",
-		"src/.a.py.swp", "src/a.py~", "src/.#a.py", "server.log", "data.db-wal", "myenv/pyvenv.cfg", "myenv/lib/a.py", "data/state.json", "generated/a.py"}
+		"src/.a.py.swp", "src/a.py~", "src/.#a.py", "server.log", "data.db-wal", "myenv/pyvenv.cfg", "myenv/lib/a.py", "data/state.json", "generated/a.py",
+		"node/dist/a.js", "src/.#b.py"}
 	project(t, append(ignored, "src/a.py", "src/mode.py", "node/package.json", "node/bin/cli.js")...)
 	must(t, os.WriteFile(".gitignore", []byte("generated/\n.env\n"), 0o644))
 	w := start(t, ".", "data")
@@ -79,8 +80,9 @@ func TestOnlySourceFilesCount(t *testing.T) {
 	save(t, "src/new/node_modules/a.js", "target/debug/a")
 	must(t, os.RemoveAll("dist"))
 	must(t, os.Chmod("src/mode.py", 0o755))
-	save(t, ".env", "node/bin/cli.js", "src/a.py")
-	expect(t, w, ".env", "node/bin/cli.js", "src/a.py")
+	counted := []string{".env", "node/bin/cli.js", "src/audit.log.ts", "src/bin/server.rs", "src/logs/tool.py", "src/a.py"}
+	save(t, counted...)
+	expect(t, w, counted...)
 }
 
 func TestThePathThatWasNamedIsNeverIgnored(t *testing.T) {
