@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/check/replay"
-	"mcpscope/internal/target"
+	"mcpscope/internal/text/shellscript"
 )
 
 // This file chooses the pointers that the buttons beside a saved call's differences ignore.
@@ -46,7 +46,7 @@ func inEachItem(pointers []string, changes []replay.Difference) (wide []string) 
 func ignoreFlags(pointers []string) string {
 	var words []string
 	for _, pointer := range pointers {
-		words = append(words, "--ignore", target.ShellQuote(pointer))
+		words = append(words, "--ignore", shellscript.Quote(pointer))
 	}
 	return strings.Join(words, " ")
 }

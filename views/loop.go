@@ -2,11 +2,9 @@ package views
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 
-	"mcpscope/internal/check/replay"
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/workspace"
 )
@@ -88,17 +86,4 @@ func (w Workbench) callAddress(ctx context.Context, p Page) string {
 		return ""
 	}
 	return w.Call.link(ctx, p, "")
-}
-
-// withoutCopies leaves out each change of structuredContent that only repeats one in the JSON of the first text block.
-func withoutCopies(changes []replay.Difference) []replay.Difference {
-	if len(changes) >= replay.MaxChanges {
-		return changes
-	}
-	return slices.DeleteFunc(slices.Clone(changes), func(d replay.Difference) bool {
-		place, isStructured := strings.CutPrefix(d.Pointer, "/result/structuredContent/")
-		return isStructured && slices.ContainsFunc(changes, func(text replay.Difference) bool {
-			return text.Pointer == "/result/content/0/text/"+place && text.Recorded.Equal(d.Recorded) && text.Live.Equal(d.Live)
-		})
-	})
 }

@@ -348,7 +348,7 @@ func loopBar(p Page, w Workbench) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "</code> itself. A change of that during a start or a call restarts nothing.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "</code> itself. Such a change no longer restarts it. To leave it out, list it in <code>.gitignore</code> or watch a smaller folder.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -751,7 +751,6 @@ func restartOutcome(p Page, w Workbench, r workspace.Restart) templ.Component {
 			}
 		}
 		if w.showsRepeated() && len(r.Changes) > 0 {
-			changes := withoutCopies(r.Changes)
 			templ_7745c5c3_Var37 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -768,7 +767,7 @@ func restartOutcome(p Page, w Workbench, r workspace.Restart) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = changeList(changes, nil).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = changeList(r.Changes, nil).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -778,7 +777,7 @@ func restartOutcome(p Page, w Workbench, r workspace.Restart) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold("result-changes", "The result has "+changeCount(changes), true).Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Fold("result-changes", "The result has "+changeCount(r.Changes), true).Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

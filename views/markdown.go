@@ -1,7 +1,8 @@
 package views
 
 import (
-	"bytes"
+	"io"
+	"strings"
 	"sync"
 
 	"github.com/a-h/templ"
@@ -13,8 +14,12 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// maxMarkdown bounds the text that is rendered. Some texts take time in the square of their length.
-const maxMarkdown = 128 << 10
+const (
+	maxMarkdown     = 128 << 10 // of text that is rendered
+	maxMarkdownHTML = 2 << 20
+	// maxMarkdownWork is about half a second of parsing.
+	maxMarkdownWork = 6e8
+)
 
 // markdownRenderer has no parsers for HTML, which therefore stays text.
 var markdownRenderer = sync.OnceValue(func() goldmark.Markdown {
@@ -37,11 +42,43 @@ var markdownRenderer = sync.OnceValue(func() goldmark.Markdown {
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(safeLinks{}, 1))))
 })
 
-// markdown renders a server's text. It runs nothing and loads nothing.
-func markdown(text []byte) templ.Component {
-	var html bytes.Buffer
-	err := markdownRenderer().Convert([]byte(showOverrides(string(text))), &html)
-	return templ.Raw(html.String(), err)
+// markdown renders a server's text as HTML that runs nothing and loads nothing. It reports false if that takes too much.
+func markdown(text []byte) (string, bool) {
+	var html boundedHTML
+	if isTooCostly(string(text)) || markdownRenderer().Convert([]byte(showOverrides(string(text))), &html) != nil {
+		return "", false
+	}
+	return html.text.String(), true
+}
+
+// isTooCostly looks for the two ways in which a short text costs the parser much. It may read a paragraph again for
+// each mark in it, and it fills each short row of a table up with cells.
+func isTooCostly(text string) bool {
+	var work, marks, length, cells, columns int64
+	for line := range strings.Lines(text) {
+		if strings.Trim(line, " \t\r\n") == "" {
+			work, marks, length, columns = work+marks*length, 0, 0, 0
+			continue
+		}
+		for _, mark := range []string{"[", ">", "*", "_", "~", "`", "- ", "+ ", ". "} {
+			marks += int64(strings.Count(line, mark))
+		}
+		length, cells = length+int64(len(line)), cells+columns
+		if isDelimiterRow := strings.Trim(line, "|-:> \t\r\n") == ""; isDelimiterRow {
+			columns = max(columns, int64(strings.Count(line, "|")))
+		}
+	}
+	return work+marks*length > maxMarkdownWork || cells > max(int64(len(text)), 5000)
+}
+
+// boundedHTML fails past maxMarkdownHTML.
+type boundedHTML struct{ text strings.Builder }
+
+func (b *boundedHTML) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > maxMarkdownHTML {
+		return 0, io.ErrShortWrite
+	}
+	return b.text.Write(p)
 }
 
 // safeLinks makes a link live only for http and https, and shows an image as a link to it.

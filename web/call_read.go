@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"math"
 	"net/http"
 	"net/url"
 
@@ -29,7 +30,7 @@ func (r *request) readingOfReferrer() (query []string) {
 // read returns a call, to be read in the way that the query says.
 func (r *request) read(s calls.Status) *views.Call {
 	k := &views.Call{Status: s, Shown: r.shown(), Reading: views.Reading{Part: r.query("part"), Find: r.query("find"), JQ: r.query("jq"),
-		At: r.query("at"), From: r.number("from", 0), Sort: r.query("sort"), Descending: r.query("descending") != "", Unfolded: r.query("unfolded") != ""}}
+		At: r.query("at"), From: min(r.number("from", 0), math.MaxInt32), Sort: r.query("sort"), Descending: r.query("descending") != "", Unfolded: r.query("unfolded") != ""}}
 	// Without script, the button that was pressed comes after the view that was shown.
 	if chosen := r.req.URL.Query()["view"]; len(chosen) > 0 {
 		k.Reading.View = chosen[len(chosen)-1]

@@ -80,3 +80,15 @@ func TestTheToolsFilterSearchesParameters(t *testing.T) {
 	items("ship+POSTAL").has("Parameter zip")
 	items("type").has("plain").lacks("ship")
 }
+
+func TestAKeyThatComesTwiceIsMarkedAndAPathHasNoComment(t *testing.T) {
+	b := start(t, "").browser()
+	call := b.echo(b.connect("demo", "plain"), `{"a":1,"a":2,"rows":[{"n":1},{"n":2}]}`)
+	if n := strings.Count(call.html, "overridden by a later key"); n != 1 {
+		t.Errorf("%d rows are marked", n)
+	}
+	if got := b.get(call.path + "/value?part=block-0&at=1&path=true&jq=" + url.QueryEscape(".rows[] # all")).html; got != "[.rows[]] | .[1]" {
+		t.Errorf("the path is %q", got)
+	}
+	b.get(call.path + "/viewer?part=block-0&view=table&sort=n&from=9223372036854775807").status(http.StatusOK)
+}

@@ -44,7 +44,7 @@ func (r *request) showComparison() error {
 		shown.Request = replay.ChangesOf(first.Request.Params.With("_meta", nil), second.Request.Params.With("_meta", nil))
 		shown.HasReplies = before.Exists() && now.Exists()
 		if shown.HasReplies {
-			shown.Reply = replay.Changes(before, now, nil)
+			shown.Reply = replay.WithoutCopies(replay.Changes(before, now))
 		}
 	}
 	return r.show(views.ComparisonPage(r.page("Compare", "/transcript"), shown))

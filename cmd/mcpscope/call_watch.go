@@ -298,7 +298,7 @@ func contractOf(tool mcp.Item, listed bool) *contract.Contract {
 func (w *watchedCall) compare(seen observed) {
 	if seen.ending.Exists() {
 		if w.ending.Exists() {
-			w.notes().ResultChanges(replay.Changes(w.ending, seen.ending, nil))
+			w.notes().ResultChanges(replay.Changes(w.ending, seen.ending))
 		}
 		w.ending = seen.ending
 	}

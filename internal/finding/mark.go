@@ -92,8 +92,12 @@ func spans(text string, shared []bool) []Span {
 // around the first place at which they differ.
 func Contrast(expected, found rawjson.Value, n int) (want, got string) {
 	const largest = 1 << 20 // that is copied to be sorted
-	if max(len(expected), len(found)) <= largest {
+	switch {
+	case max(len(expected), len(found)) > largest:
+	case expected.Exists() && found.Exists():
 		expected, found = expected.Sorted(), found.Sorted()
+	default: // there is nothing to line its keys up with
+		expected, found = expected.Compact(), found.Compact()
 	}
 	same := 0
 	for same < min(len(expected), len(found)) && expected[same] == found[same] {

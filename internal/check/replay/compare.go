@@ -46,6 +46,7 @@ type Difference struct {
 	Pointer        string
 	Recorded, Live rawjson.Value
 	InText         bool // the pointer goes on into JSON that a string holds
+	LayoutOnly     bool // the two strings hold the same JSON, with other white space or another key order
 }
 
 // comparison finds the differences between two outcomes of a call.
@@ -55,7 +56,10 @@ type comparison struct {
 	found   []Difference
 	// detailed is for a person who reads the differences: see Changes.
 	detailed bool
-	inText   bool
+	// aligned lines up the equal items of two arrays, which a replay does not do.
+	aligned bool
+	inText  bool
+	read    int64 // bytes of the values that were taken apart; each level of nesting reads its values again
 }
 
 func (c *comparison) compare(path []string, recorded, live rawjson.Value) {
@@ -63,7 +67,10 @@ func (c *comparison) compare(path []string, recorded, live rawjson.Value) {
 		return
 	}
 	path = slices.Clip(path)
+	c.read += int64(len(recorded) + len(live))
 	switch {
+	case c.detailed && c.read > maxRead && len(recorded)+len(live) > smallValues:
+		c.add(path, recorded, live)
 	case recorded.IsObject() && live.IsObject():
 		c.compareMembers(path, membersOf(recorded), membersOf(live))
 	case recorded.IsArray() && live.IsArray():
@@ -71,12 +78,16 @@ func (c *comparison) compare(path []string, recorded, live rawjson.Value) {
 	case recorded.IsString() && live.IsString() && c.sameOnceRenamed(recorded, live):
 	case c.compareInText(path, recorded, live):
 	case !recorded.Equal(live):
-		pointer := ""
-		for _, key := range path {
-			pointer = schema.Child(pointer, key)
-		}
-		c.found = append(c.found, Difference{pointer, recorded, live, c.inText})
+		c.add(path, recorded, live)
 	}
+}
+
+func (c *comparison) add(path []string, recorded, live rawjson.Value) {
+	pointer := ""
+	for _, key := range path {
+		pointer = schema.Child(pointer, key)
+	}
+	c.found = append(c.found, Difference{Pointer: pointer, Recorded: recorded, Live: live, InText: c.inText})
 }
 
 // sameOnceRenamed reports whether two strings differ only in the ids of a session or a task.
@@ -136,14 +147,15 @@ func endingOf(e transcript.Ending) members {
 // compareArrays matches the items of a server's list by name, so that one more tool does not make
 // all after it differ. The index is the recording's, and for a new item the live one.
 func (c *comparison) compareArrays(path []string, recorded, live []rawjson.Value) {
-	if c.detailed {
-		recorded, live = withoutCommonEnd(recorded, live)
-	}
-	key := func(i int, _ rawjson.Value) string { return strconv.Itoa(i) }
+	key, aligns := func(i int, _ rawjson.Value) string { return strconv.Itoa(i) }, c.aligned
 	for _, kind := range mcp.Kinds() {
 		if slices.Equal(path, []string{"result", kind.Field}) {
-			key = func(_ int, item rawjson.Value) string { return item.Get(kind.KeyField).Text() }
+			key, aligns = func(_ int, item rawjson.Value) string { return item.Get(kind.KeyField).Text() }, false
 		}
+	}
+	if aligns {
+		c.compareAligned(path, recorded, live)
+		return
 	}
 	unmatched := map[string][]int{}
 	for i, item := range live {
@@ -161,48 +173,29 @@ func (c *comparison) compareArrays(path []string, recorded, live []rawjson.Value
 	}
 }
 
-// withoutCommonEnd keeps an item that was inserted or removed from making all after it differ.
-func withoutCommonEnd(a, b []rawjson.Value) ([]rawjson.Value, []rawjson.Value) {
-	for len(a) > 0 && len(b) > 0 && bytes.Equal(a[len(a)-1], b[len(b)-1]) {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return a, b
-}
-
 // compareInText compares the JSON that two strings hold. It reports false if the strings themselves are the difference.
 func (c *comparison) compareInText(path []string, recorded, live rawjson.Value) bool {
 	if !c.detailed && len(c.ignored) == 0 {
 		return false
 	}
 	was, is := recorded.Embedded(), live.Embedded()
-	if !was.Exists() || !is.Exists() || was.Equal(is) {
+	if !was.Exists() || !is.Exists() {
 		return false
 	}
 	inner := *c
 	inner.inText = true
 	inner.compare(path, was, is)
-	if c.detailed {
+	c.read = inner.read
+	switch {
+	case len(inner.found) > len(c.found) && c.detailed:
 		c.found = inner.found
+	case len(inner.found) > len(c.found):
+		return false
+	case len(c.ignored) == 0 || was.Equal(is):
+		c.add(path, recorded, live)
+		c.found[len(c.found)-1].LayoutOnly = true
 	}
-	return len(inner.found) == len(c.found)
-}
-
-// MaxChanges is the number of differences at which Changes stops.
-const MaxChanges = 1000
-
-// Changes returns the places at which two endings of a call differ, each as transcript.Ending.JSON gives it. It follows
-// the rules of a replay, but also looks inside strings that hold JSON.
-func Changes(before, now rawjson.Value, ignored Ignored) []Difference {
-	c := comparison{ignored: ignored, detailed: true}
-	c.compareEndings(membersOf(before), membersOf(now), false)
-	return c.found
-}
-
-// ChangesOf is Changes for any two values, such as the arguments of two calls.
-func ChangesOf(before, now rawjson.Value) []Difference {
-	c := comparison{detailed: true}
-	c.compare(nil, before, now)
-	return c.found
+	return true
 }
 
 // Compare returns the places at which two values differ. path is the keys that lead to them.

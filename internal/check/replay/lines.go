@@ -20,7 +20,12 @@ func (d Difference) Lines() []string {
 	if strings.Count(before, "\n") < 3 || strings.Count(now, "\n") < 3 || before == now {
 		return nil
 	}
+	return unifiedDiff([]byte(before), []byte(now))
+}
+
+// unifiedDiff takes two texts that end with a line feed.
+func unifiedDiff(before, now []byte) []string {
 	const headerLines = 3
-	unified := bytes.TrimSuffix(diff.Diff("before", []byte(before), "now", []byte(now)), []byte("\n"))
-	return strings.Split(string(unified), "\n")[headerLines:]
+	lines := strings.Split(string(bytes.TrimSuffix(diff.Diff("before", before, "now", now), []byte("\n"))), "\n")
+	return lines[min(headerLines, len(lines)):]
 }

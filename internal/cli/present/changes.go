@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"mcpscope/internal/check/replay"
@@ -41,10 +40,14 @@ func (s *Status) ResultChanges(changes []replay.Difference) {
 		s.write(s.style.Dim("The result is the same as before."))
 		return
 	}
-	changes = withoutTextCopies(changes)
+	changes = replay.WithoutCopies(changes)
 	lines := []string{s.style.Bold("Changed in the result:")}
 	for _, d := range changes[:min(len(changes), shownChanges)] {
 		place := "  " + terminal.Visible(limit.Text(s.masked(cmp.Or(strings.TrimPrefix(d.Pointer, "/result"), "result")), shownValueBytes))
+		if d.LayoutOnly {
+			lines = append(lines, place+"  the same JSON, with other white space or another key order")
+			continue
+		}
 		if diff := d.Lines(); diff != nil {
 			lines = append(append(lines, place), s.diffLines(diff)...)
 			continue
@@ -94,21 +97,6 @@ func (s *Status) diffLines(diff []string) []string {
 		lines = append(lines, fmt.Sprintf("    and %d more lines", more))
 	}
 	return lines
-}
-
-// withoutTextCopies leaves out a change in the content that structuredContent has too, as it does with most SDKs.
-func withoutTextCopies(changes []replay.Difference) []replay.Difference {
-	const structured = "/result/structuredContent"
-	return slices.DeleteFunc(slices.Clone(changes), func(d replay.Difference) bool {
-		return strings.HasPrefix(d.Pointer, "/result/content/") && slices.ContainsFunc(changes, func(other replay.Difference) bool {
-			return strings.HasPrefix(other.Pointer, structured) && says(d.Recorded, other.Recorded) && says(d.Live, other.Live)
-		})
-	})
-}
-
-// says reports whether a value of the content is another value, as it is or as its text.
-func says(content, value rawjson.Value) bool {
-	return string(content) == string(value) || len(content) < 1<<10 && content.IsString() && content.Text() == value.String()
 }
 
 // ToolChanges writes how a tool's definition differs from the one before, if it does.

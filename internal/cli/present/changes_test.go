@@ -19,7 +19,7 @@ func TestChangesOfAResultAreShownOnceMaskedAndSafe(t *testing.T) {
 		var screen strings.Builder
 		s := NewStatus(Printer{To: &screen})
 		s.Mask(strings.NewReplacer(secret, "***").Replace)
-		s.ResultChanges(replay.Changes(rawjson.Value(`{"result":`+c.before+`}`), rawjson.Value(`{"result":`+c.now+`}`), nil))
+		s.ResultChanges(replay.Changes(rawjson.Value(`{"result":`+c.before+`}`), rawjson.Value(`{"result":`+c.now+`}`)))
 		if got := strings.TrimPrefix(screen.String(), "Changed in the result:\n"); got != c.want {
 			t.Errorf("got\n%swant\n%s", got, c.want)
 		}

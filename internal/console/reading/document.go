@@ -67,7 +67,7 @@ func Filter(ctx context.Context, value rawjson.Value, expression string) (Docume
 	if err != nil {
 		return Document{}, err
 	}
-	d, all := Document{filter: strings.TrimSpace(expression)}, rawjson.Value("[")
+	d, all := Document{filter: filter.Inline()}, rawjson.Value("[")
 	for output, err := range filter.Run(ctx, value) {
 		if err != nil {
 			return Document{}, err

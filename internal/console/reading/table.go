@@ -97,7 +97,8 @@ func TableOf(list Node, q TableQuery) Table {
 	}
 	if q.Sort != "" {
 		slices.SortFunc(rows, func(a, b sortedRow) int { return compareRows(a, b, q.Descending) })
-		rows = rows[min(q.From, len(rows)):min(q.From+PageSize, len(rows))]
+		rows = rows[min(q.From, len(rows)):]
+		rows = rows[:min(PageSize, len(rows))]
 	}
 	for _, row := range rows {
 		t.addColumns(row.item)

@@ -21,6 +21,8 @@ type Node struct {
 	// Inner is the object or array that it folds: Value, or the JSON that a string holds. Len counts its children.
 	Inner rawjson.Value
 	Len   int
+	// Overridden says that a later member has the same key. Most parsers, and jq, keep only that one.
+	Overridden bool
 	// Children is some of them in a row, or nil while it is folded.
 	Children []Node
 }
@@ -68,12 +70,18 @@ func children(container rawjson.Value) iter.Seq2[rawjson.Value, rawjson.Value] {
 }
 
 func (n Node) slice(from, most int) (nodes []Node) {
-	index := 0
+	index, byKey := 0, map[string]int{}
 	for key, value := range children(n.Inner) {
-		if len(nodes) == most {
+		if len(nodes) == most && !key.Exists() {
 			break
 		}
-		if index >= from {
+		if earlier, found := byKey[string(key.TextBytes())]; found {
+			nodes[earlier].Overridden = true
+		}
+		if index >= from && len(nodes) < most {
+			if key.Exists() {
+				byKey[key.Text()] = len(nodes)
+			}
 			nodes = append(nodes, newNode(childAddress(n.At, index), key, index, value))
 		}
 		index++

@@ -128,7 +128,7 @@ func (e expectation) changes(now rawjson.Value) []replay.Difference {
 		return nil
 	}
 	ignored, _ := replay.ParseIgnored(e.ignored) // Ignore has checked them
-	return replay.Changes(e.reply, now, ignored)
+	return ignored.Changes(e.reply, now)
 }
 
 // judge fills in how a run's reply compares.

@@ -115,7 +115,7 @@ func (r round) call(ctx context.Context, j *job.Job[Restart], start Restart) err
 	}
 	r.mu.Unlock()
 	if before.Exists() {
-		changes := replay.Changes(before, now, nil)
+		changes := replay.WithoutCopies(replay.Changes(before, now))
 		j.Update(func(s *Restart) { s.Compared, s.Changes = true, changes })
 	}
 	return nil
@@ -146,7 +146,7 @@ func (r round) permit(ctx context.Context, j *job.Job[Restart], request mcp.Requ
 	if request.Method != transcript.MethodCallTool {
 		return nil
 	}
-	var hints mcp.Hints // of a tool that is not known, so not read-only
+	hints := mcp.Hints{Destructive: true, Declared: true} // without a list, the tool may be the worst
 	lists := r.c.Status().Lists
 	lists.Settle(ctx, mcp.Tools)
 	if list, err := lists.Get(ctx, mcp.Tools); err == nil && list != nil {
@@ -162,7 +162,7 @@ func (r round) permit(ctx context.Context, j *job.Job[Restart], request mcp.Requ
 	if allowed || hints.ReadOnly || r.repeat == RepeatShown && (!hints.Destructive || !hints.Declared) {
 		return nil
 	}
-	j.Update(func(s *Restart) { s.Stage = Asking })
+	j.Update(func(s *Restart) { s.Stage, s.asked = Asking, time.Now() })
 	defer j.Pause()()
 	select {
 	case <-ctx.Done():

@@ -7,9 +7,13 @@ package jq
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"strings"
+
+	"github.com/itchyny/gojq"
 
 	"mcpscope/internal/wire/rawjson"
 )
@@ -32,6 +36,15 @@ func Compile(expr string, variables ...string) (*Filter, error) {
 
 // String returns the expression.
 func (f *Filter) String() string { return f.expr }
+
+// Inline returns the expression so that more can be written after it: with no comment.
+func (f *Filter) Inline() string {
+	query, err := gojq.Parse(f.expr)
+	if err != nil || !strings.Contains(f.expr, "#") {
+		return strings.TrimSpace(f.expr)
+	}
+	return cmp.Or(query.String(), ".")
+}
 
 // Run yields the filter's results as compact JSON. values are those of the variables, in their order; an absent Value
 // is null. An error comes last, after the results before it: a *RunError, a *limit.Error, or the cause of ctx.

@@ -87,6 +87,9 @@ func explain(err error, variables []string) (reason string, names []string) {
 }
 
 func unknownFunction(name, arity string) string {
+	if name == "debug" || name == "stderr" {
+		return name + " is not available: an expression has no stderr"
+	}
 	var names, arities []string
 	for _, builtin := range builtinNames() {
 		other, count, _ := strings.Cut(builtin, "/")

@@ -16,7 +16,11 @@ import (
 	"mcpscope/internal/wire/limit"
 )
 
-const maxReasonBytes = 2000
+const (
+	maxReasonBytes = 2000
+	// promptResults are not kept in the buffer, which is lost if the worker is stopped.
+	promptResults = 1000
+)
 
 // The worker starts here and not in main, so that Run works in every program that links this package, tests among them.
 func init() {
@@ -84,6 +88,9 @@ func writeResults(out *bufio.Writer, results gojq.Iter, c *codec, b bounds) *fai
 		}
 		e.out = append(e.out, '\n')
 		_, _ = out.Write(e.out) // Flush reports the error
+		if count <= promptResults {
+			_ = out.Flush()
+		}
 	}
 	return nil
 }
