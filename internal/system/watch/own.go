@@ -43,7 +43,7 @@ type OwnWrites struct {
 	noData   bool            // such files count only between rounds. They are not listed, since each run may use a new name
 	blamed   map[string]bool // source files that count only between rounds; false for one that was saved between rounds
 
-	// Of the latest rounds in a row that were begun by files that are not source, at equal intervals.
+	// Of the latest rounds in a row that were begun between rounds by files that are not source, at equal intervals.
 	regular  int
 	last     time.Time
 	interval time.Duration
@@ -60,7 +60,7 @@ func (o *OwnWrites) Filter(change Change, during Phase) (saved, newlyBlamed []st
 		return nil, nil
 	}
 	saved, newlyBlamed = o.byPhase(files, during)
-	if len(saved) > 0 && o.isRegular(saved, change.At) {
+	if len(saved) > 0 && o.isRegular(saved, change.At, during) {
 		o.timed = append(o.timed[max(0, len(o.timed)-maxRemembered):], saved...)
 		return nil, append(newlyBlamed, saved...)
 	}
@@ -68,10 +68,10 @@ func (o *OwnWrites) Filter(change Change, during Phase) (saved, newlyBlamed []st
 }
 
 // isRegular finds a server that writes some time after it starts or answers, as with a delayed save of its state.
-func (o *OwnWrites) isRegular(files []string, at time.Time) bool {
+func (o *OwnWrites) isRegular(files []string, at time.Time, during Phase) bool {
 	interval := at.Sub(o.last)
 	switch {
-	case slices.ContainsFunc(files, IsSource):
+	case during != Idle || slices.ContainsFunc(files, IsSource):
 		o.regular = 0
 	case o.regular >= 2 && (interval-o.interval).Abs() > interval/10+100*time.Millisecond:
 		o.regular = 2
