@@ -39,7 +39,7 @@ func (l *Loop) Watch(path string) error {
 	l.writes, l.returns = watch.OwnWrites{}, 0
 	l.mu.Unlock()
 	path, watcher, err := l.openWatcher(path)
-	j := job.Start(context.Background(), Watching{Path: path, Problem: err}, l.changed, func(ctx context.Context, j *job.Job[Watching]) {
+	j := job.Start(context.Background(), Watching{Path: shellwords.ShortenHome(path), Problem: err}, l.changed, func(ctx context.Context, j *job.Job[Watching]) {
 		if err == nil {
 			l.follow(ctx, j, watcher)
 		}
@@ -154,8 +154,8 @@ func (s Status) SourceFolder() string {
 		}
 		if _, err := os.Stat(word); watch.IsSource(word) && err == nil {
 			folder, _ := filepath.Abs(filepath.Dir(word))
-			return folder
+			return shellwords.ShortenHome(folder)
 		}
 	}
-	return t.Dir
+	return shellwords.ShortenHome(t.Dir)
 }

@@ -158,6 +158,15 @@ func ExpandHome(path string) string {
 	return path
 }
 
+// ShortenHome is the reverse of ExpandHome.
+func ShortenHome(path string) string {
+	home, err := os.UserHomeDir()
+	if rest, isInside := strings.CutPrefix(path, home+string(os.PathSeparator)); err == nil && isInside {
+		return "~" + string(os.PathSeparator) + rest
+	}
+	return path
+}
+
 func alphanumeric(r rune) bool {
 	return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }

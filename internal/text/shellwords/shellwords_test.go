@@ -42,3 +42,12 @@ func TestOnlyAnUnquotedNameAssigns(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAPathInsideTheHomeFolderIsShortened(t *testing.T) {
+	t.Setenv("HOME", "/home/me")
+	for path, want := range map[string]string{"/home/me/app": "~/app", "/home/men/app": "/home/men/app", "": ""} {
+		if got := shellwords.ShortenHome(path); got != want || shellwords.ExpandHome(got) != path {
+			t.Errorf("%q: got %q", path, got)
+		}
+	}
+}
