@@ -2,6 +2,7 @@
 import { fieldsOf, on, toast } from "./dom.js";
 import { editor, redraw } from "./drafts.js";
 import { refresh } from "./live.js";
+import { revealResult } from "./place.js";
 import { liveHeaders } from "./swap.js";
 
 export function setUpLoop() {
@@ -18,6 +19,7 @@ export function setUpLoop() {
 
   let shown = document.getElementById("loop-bar")?.dataset.call;
   let drawn = "";
+  let problem = "";
   document.addEventListener("swapped", () => {
     const bar = document.getElementById("loop-bar");
     if (!bar) return;
@@ -25,6 +27,10 @@ export function setUpLoop() {
     // While the server is not there, the console can draw no form, and so no button to put in this one's place.
     document.getElementById("send")?.toggleAttribute("disabled", open === undefined);
     if (call && call !== shown) moveTo((shown = call));
+    // A question or a failure must be seen, however far the page is scrolled.
+    const urgent = document.querySelector("#repeat-question, #loop .loop-line[data-explains]") ? (bar.dataset.restarts ?? "") : "";
+    if (urgent && urgent !== problem) document.getElementById("loop")?.scrollIntoView({ block: "nearest" });
+    problem = urgent;
     const form = editor();
     const field = form?.elements.namedItem("drawn");
     if (form && schema && field instanceof HTMLInputElement && field.value !== schema && drawn !== field.value + schema) {
@@ -43,6 +49,7 @@ function moveTo(call) {
   address.pathname = call;
   for (const name of ["name", "blank", "draft", "at", "from"]) address.searchParams.delete(name);
   history.replaceState(history.state, "", address);
+  revealResult();
   const log = document.getElementById("call-log");
   if (log) Object.assign(log.dataset, { live: "logs calls", src: call + "/log" });
   const entries = document.getElementById("entries");

@@ -41,7 +41,7 @@ function sideOf(splitter) {
 
 /** @param {HTMLElement} splitter */
 function widthAt(splitter) {
-  return (sideOf(splitter) === 1 ? splitter.previousElementSibling : splitter.nextElementSibling)?.getBoundingClientRect().width ?? 0;
+  return (sideOf(splitter) === 1 ? splitter.previousElementSibling : document.querySelector(".pane"))?.getBoundingClientRect().width ?? 0;
 }
 
 /**

@@ -42,9 +42,14 @@ function restore({ scroll, form }) {
   if (!fault && focus instanceof HTMLTextAreaElement) focus.setSelectionRange(form.caret, form.caret);
   else if (focus instanceof HTMLInputElement && focus.type === "text") focus.setSelectionRange(form.caret, form.caret);
 
-  // Where the panes are stacked, the result is below the form.
-  const result = document.getElementById("result");
-  if (result && result.getBoundingClientRect().top > innerHeight - 80) result.parentElement?.scrollIntoView();
+  revealResult();
+}
+
+/** Where the panes are stacked, the result is below the form. */
+export function revealResult() {
+  const section = document.getElementById("result")?.parentElement;
+  const bottom = Math.min(innerHeight, document.getElementById("work")?.getBoundingClientRect().bottom ?? innerHeight);
+  if (section && section.getBoundingClientRect().top > bottom - 120) section.scrollIntoView();
 }
 
 /**
