@@ -65,7 +65,7 @@ func TestSavingAFastMCPServerShowsEachOutcomeWithoutAClick(t *testing.T) {
 	b.Until(`window.samePage = true`)
 
 	save(`"sky": "clear"`, `"sky": "clear" if n else "rain"`)
-	b.See("#result-changes", "/result/content/0/text/days/0/sky", `"clear"`, `"rain"`)
+	b.See("#result-changes", "/result/structuredContent/days/0/sky", `"clear"`, `"rain"`)
 	b.See("#block-0 .json-table", "rain")
 	b.See("#entries .divider", "Restarted: server.py")
 	b.Look("loop-changed")

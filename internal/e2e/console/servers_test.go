@@ -128,7 +128,7 @@ func useResourcesAndPrompts(b *drive.Browser, c string) {
 	b.Follow("button", "Subscribe")
 	b.See("button", "Unsubscribe")
 	b.Follow("#send", "")
-	b.See("#content", "# Everything Server")
+	b.See("#content .markdown h1", "Everything Server")
 	b.Follow(".item", "Dynamic Blob Resource")
 	b.Fill("#input-0", "7")
 	b.Follow("#send", "")
