@@ -1,5 +1,5 @@
 // The edit loop. A restart never loads a page: live updates bring the repeated call, and the form keeps what is typed.
-import { fieldsOf, on, toast } from "./dom.js";
+import { all, fieldsOf, on, toast } from "./dom.js";
 import { editor, redraw } from "./drafts.js";
 import { refresh } from "./live.js";
 import { revealResult } from "./place.js";
@@ -20,6 +20,7 @@ export function setUpLoop() {
   let shown = document.getElementById("loop-bar")?.dataset.call;
   let drawn = "";
   let problem = "";
+  let waited = false;
   document.addEventListener("swapped", () => {
     const bar = document.getElementById("loop-bar");
     if (!bar) return;
@@ -28,10 +29,14 @@ export function setUpLoop() {
     document.getElementById("send")?.toggleAttribute("disabled", open === undefined);
     if (call && call !== shown) moveTo((shown = call));
     // A question or a failure must be seen, however far the page is scrolled.
-    const urgent = document.querySelector("#repeat-question, #loop .loop-line[data-explains]") ? (bar.dataset.restarts ?? "") : "";
+    const urgent = document.querySelector("#loop [data-urgent]") ? (bar.dataset.restarts ?? "") : "";
     if (urgent && urgent !== problem) document.getElementById("loop")?.scrollIntoView({ block: "nearest" });
     problem = urgent;
     const form = editor();
+    // The note on a new form is old at the next restart, unless it has values that the form lost.
+    const waits = document.querySelector("#loop [data-waits]") !== null;
+    if (waits && !waited) all(".editor > .stack > .field-warning").find((note) => note.textContent?.endsWith("its new form."))?.remove();
+    waited = waits;
     const field = form?.elements.namedItem("drawn");
     if (form && schema && field instanceof HTMLInputElement && field.value !== schema && drawn !== field.value + schema) {
       drawn = field.value + schema;

@@ -10,13 +10,29 @@ for (const what of ["value", "path"]) {
   tools.append(Object.assign(document.createElement("button"), { type: "button", tabIndex: -1, value: what, textContent: "Copy " + what }));
 }
 
+/**
+ * What the user did in each view of a tree, so that the tree of a repeated call can be made the same.
+ * @typedef {{folds: Map<string, string>, focus: string | undefined, scroll: number, tree: Element}} Place
+ * @type {Map<string, Place>}
+ */
+const places = new Map();
+const maxPlaces = 60; // each jq filter that is typed makes one
+
 export function setUpTrees() {
   enter();
-  document.addEventListener("swapped", enter);
+  document.addEventListener("swapped", () => {
+    enter();
+    all(".tree").forEach(restore);
+  });
+  document.addEventListener("scroll", ({ target }) => target instanceof HTMLElement && target.matches(".tree") && (placeOf(target).scroll = target.scrollTop), true);
+  document.addEventListener("focusin", ({ target }) => {
+    for (const place of places.values()) place.focus = target instanceof HTMLElement && place.tree.contains(target) ? target.dataset.at : undefined;
+  });
   on("pointerover", ".tree-row", showTools);
   on("focusin", item, (node) => {
     for (const other of all('[tabindex="0"]', node.closest(".tree") ?? node)) other.tabIndex = -1;
     node.tabIndex = 0;
+    placeOf(node).focus = node.dataset.at;
     showTools(all(".tree-row", node)[0]);
   });
   on("click", item, (node, event) => {
@@ -35,10 +51,51 @@ export function setUpTrees() {
   on("click", "[data-copy-value]", (button) => copyFrom(button, button.dataset.copyValue ?? "", "value"));
   on("click", "[data-fold]", (button) => {
     const body = button.closest(".viewer-body") ?? button;
-    for (const node of all('[aria-expanded="true"]', body)) node.ariaExpanded = "false";
+    for (const node of all('[aria-expanded="true"]', body)) setExpanded(node, false);
     for (const node of all('[role=group] [tabindex="0"]', body)) node.tabIndex = -1;
     enter();
   });
+}
+
+/** @param {HTMLElement} inside a tree */
+function placeOf(inside) {
+  const tree = inside.closest(".tree") ?? inside;
+  const body = /** @type {HTMLElement | null} */ (inside.closest(".viewer-body"));
+  const key = body?.dataset.query + (tree.ariaLabel ?? "");
+  const place = places.get(key) ?? { folds: new Map(), focus: undefined, scroll: 0, tree };
+  places.set(key, place);
+  if (places.size > maxPlaces) places.delete([...places.keys()][0]);
+  return place;
+}
+
+/**
+ * @param {HTMLElement} node
+ * @param {boolean} expanded
+ */
+function setExpanded(node, expanded) {
+  node.ariaExpanded = String(expanded);
+  placeOf(node).folds.set(node.dataset.at ?? "", node.ariaExpanded);
+}
+
+/**
+ * Gives the tree of another call the folds, the scroll and the focus of the one that it replaces.
+ * @param {HTMLElement} tree
+ */
+async function restore(tree) {
+  const place = placeOf(tree);
+  const callOf = (/** @type {Element} */ element) => element.closest("form")?.dataset.viewer;
+  const before = place.tree;
+  place.tree = tree;
+  if (before === tree) return;
+  // The user has asked for another view of the same call, such as Unfold.
+  if (!callOf(before) || callOf(before) === callOf(tree)) return place.folds.clear();
+  const nodeAt = (/** @type {string} */ at) => all(`[data-at="${CSS.escape(at)}"]:not(.tree-more)`, tree)[0];
+  const { focus, scroll } = place;
+  for (const [at, expanded] of [...place.folds]) {
+    if (nodeAt(at)?.ariaExpanded && nodeAt(at).ariaExpanded !== expanded) await toggle(nodeAt(at));
+  }
+  tree.scrollTop = scroll;
+  if (focus !== undefined && document.activeElement === document.body) nodeAt(focus)?.focus({ preventScroll: true });
 }
 
 /** Makes each tree one stop of the Tab key. */
@@ -85,7 +142,7 @@ function press(node, key) {
 async function toggle(node) {
   const isMore = node.matches(".tree-more");
   if (node.ariaBusy || (!isMore && !node.ariaExpanded)) return;
-  if (node.querySelector("[role=group]")) return void (node.ariaExpanded = String(node.ariaExpanded !== "true"));
+  if (node.querySelector("[role=group]")) return setExpanded(node, node.ariaExpanded !== "true");
   node.ariaBusy = "true";
   const markup = await ask(node, "children", { at: node.dataset.at ?? "", from: node.dataset.from ?? "" });
   node.ariaBusy = null;
@@ -97,7 +154,7 @@ async function toggle(node) {
     focus(first);
   } else {
     node.append(group);
-    node.ariaExpanded = "true";
+    setExpanded(node, true);
   }
   enter();
 }

@@ -224,7 +224,13 @@ func (k Call) chosenViewer(ctx context.Context, p Page) *viewer {
 
 // repeatsText reports whether structuredContent only says what the first block says, as the spec recommends.
 func repeatsText(structured rawjson.Value, all []block) bool {
-	if len(all) != 1 || all[0].viewer == nil || !all[0].viewer.isJSON {
+	if len(all) != 1 || !all[0].Text.Exists() && all[0].viewer == nil {
+		return false
+	}
+	if wrapped := structured.Get("result"); wrapped.IsString() && structured.Len() == 1 && wrapped.Equal(all[0].Text) {
+		return true
+	}
+	if all[0].viewer == nil || !all[0].viewer.isJSON {
 		return false
 	}
 	text := rawjson.Value(bytes.TrimSpace(all[0].code.Text))

@@ -7,6 +7,7 @@ import (
 
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/workspace"
+	"mcpscope/internal/mcp"
 )
 
 // shownCall returns the id of the call that the page's form was filled from, or "".
@@ -14,7 +15,8 @@ func (w Workbench) shownCall() string {
 	switch {
 	case w.Call != nil:
 		return w.Call.ID
-	case len(w.History) > 0 && w.History[0].Started.Equal(w.Editor.Remembered):
+	case len(w.History) > 0 && w.History[0].Started.Equal(w.Editor.Remembered),
+		len(w.History) > 0 && w.Kind == mcp.Tools && w.History[0].Request.Params.Get("arguments").Len() == 0:
 		return w.History[0].ID
 	}
 	return ""
@@ -43,12 +45,14 @@ func (w Workbench) restartIsNews(p Page) bool {
 	if r.Number == 0 || w.Call != nil && w.Call.Started.After(r.Started) && !w.showsRepeated() && !r.Running {
 		return false
 	}
-	return r.Running || p.Connection.State != workspace.Ended && !p.Connection.Started.After(r.Started.Add(r.Took))
+	wasRefused := r.Err != nil && r.Began.IsZero()
+	return r.Running || (p.Connection.State != workspace.Ended || wasRefused) && !p.Connection.Started.After(r.Started.Add(r.Took))
 }
 
 // restartFailed reports whether the page shows why the server did not start.
 func (w Workbench) restartFailed(p Page) bool {
-	return w.restartIsNews(p) && !w.Loop.Latest.Running && w.Loop.Latest.Call == "" && p.Connection.State == workspace.Failed
+	r := w.Loop.Latest
+	return w.restartIsNews(p) && !r.Running && r.Call == "" && !r.Began.IsZero() && p.Connection.State == workspace.Failed
 }
 
 func restartVerb(p Page) string {

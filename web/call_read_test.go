@@ -63,6 +63,9 @@ func TestAnyTwoCallsCanBeCompared(t *testing.T) {
 		}
 	}
 	b.get("/compare?entry="+older+"&entry="+older).has("The request is the same", "The reply is the same")
+	c := b.connect("demo", "plain")
+	b.echo(c, "tells them apart")
+	b.get("/compare?entry=" + id(b.echo(c, "the other"))).has("tells them apart")
 	b.get("/compare").status(http.StatusBadRequest).has("two calls")
 	console.browser().get(offered).status(http.StatusNotFound)
 }

@@ -9,6 +9,7 @@ import (
 
 	"mcpscope/internal/check/replay"
 	"mcpscope/internal/console/history"
+	"mcpscope/internal/console/traffic"
 	"mcpscope/internal/mcp"
 	"mcpscope/views"
 )
@@ -38,6 +39,8 @@ func (r *request) showComparison() error {
 			return err
 		}
 		shown.Offer(page.Lines, comparedChoices)
+		// Without these, the lines lack only their arguments.
+		shown.Earlier, _ = r.ws.History.Traffic(first.Server.ID).EarlierCalls(r.ctx, traffic.Earlier{Method: first.Request.Method, Key: first.Subject(), Limit: comparedChoices})
 		shown.Connections, _ = r.ws.History.Connections(r.ctx, "", connectionChoices) // they only give the lines their labels
 	} else {
 		before, now := mcp.EndingOf(first.Result, first.Err).JSON(), mcp.EndingOf(second.Result, second.Err).JSON()

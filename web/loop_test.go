@@ -228,3 +228,36 @@ func TestAYesAndTheLastCallDoNotFollowToAnotherServer(t *testing.T) {
 	b.post(c+"/restart", "repeat", "true").has("repeat-question")
 	other.wantCalls(1)
 }
+
+func TestAPrintDuringACallIsShownWithEachCall(t *testing.T) {
+	b, s := start(t, "").browser(), newSource(t)
+	s.save("work", readOnly, "done", "echo 'debug here'")
+	c := b.connect("target", "sh "+s.file)
+	for range 2 {
+		b.call(c, "work", `{}`).has("something other than JSON-RPC", "debug here")
+	}
+	b.get(c + "/tools?name=work").has("Restart and repeat")
+}
+
+func TestANewCallEndsTheQuestionAboutAnother(t *testing.T) {
+	b, s := start(t, "").browser(), newSource(t)
+	s.save("work", `"destructiveHint":true`, "done", ":")
+	c := b.connect("target", "sh "+s.file)
+	b.call(c, "work", `{}`)
+	b.post(c+"/restart", "repeat", "true").has("repeat-question", "marks it as destructive")
+	b.call(c, "work", `{"city":"Oslo"}`)
+	b.post(c+"/restart/answer", "restart", "1", "answer", "yes").lacks("repeat-question")
+	s.wantCalls(2)
+}
+
+func TestAReportBeginsWithTheToolsErrorAndNamesTheFolder(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	s := source{t, filepath.Join(dir, "server.sh"), filepath.Join(dir, "calls")}
+	s.save("work", "", `division by zero"}],"isError":true,"x":[{"y":"`, ":")
+	b := start(t, "").browser()
+	report := b.get(b.call(b.connect("target", "sh server.sh"), "work", `{}`).path + "/report.md").has("(cd " + dir + " &&")
+	if before, _, _ := strings.Cut(report.html, "\n## "); !strings.Contains(before, "division by zero") {
+		t.Errorf("the report begins with %s", before)
+	}
+}

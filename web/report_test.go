@@ -190,7 +190,7 @@ func TestAReportHasNoValueThatASavedServerKeepsOutOfItsEntry(t *testing.T) {
 	c := b.connect("server", "a", "input.LICENCE", "typed-in-a-field")
 	b.call(c, "login", `{"password":"named-once"}`)
 	call := b.call(c, "work", `{"note":"named-once"}`)
-	b.get(call.path+"/report.md").has("MCP_HOOK", "MCP_ORG", "UNIT=celsius", "capabilities that the command does not: elicitation").
+	b.get(call.path+"/report.md").has("MCP_HOOK", "MCP_ORG", "UNIT=celsius", "does not offer the server elicitation").
 		lacks("from-the-file", "from-the-environment", "typed-in-a-field", "named-once", "An exchange was with")
 	b.get("/transcript.har?secrets=mask").lacks("typed-in-a-field")
 

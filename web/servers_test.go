@@ -176,3 +176,19 @@ func TestASharedConsoleHasNoSavedServers(t *testing.T) {
 		t.Errorf("the file has %s", c.savedServers())
 	}
 }
+
+func TestReconnectFollowsANewSecretAndANewName(t *testing.T) {
+	address, sent := authorized(t)
+	c := start(t, "")
+	b := c.browser()
+	b.post("/servers", "0.name", "a", "0.target", address, "0.headers", "Authorization: Bearer the-first-one")
+	connection := b.connect("server", "a")
+	for _, change := range []struct{ from, to, token string }{{"a", "a", "the-second-one"}, {"a", "b", "the-third-one"}} {
+		b.submit(b.get("/servers/edit?name="+change.from), "/servers", "0.name", change.to, "0.headers", "Authorization: Bearer "+change.token).has("Saved " + change.to)
+		if b.post(connection + "/reconnect"); sent() != "Bearer "+change.token {
+			t.Errorf("the server got %q", sent())
+		}
+	}
+	b.restart()
+	b.post(connection+"/restart").has("needs a value for B_TOKEN", "connection's page")
+}

@@ -20,6 +20,7 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/transcript/spool"
@@ -274,6 +275,7 @@ func (w *watchedCall) withStderr(next func(mcp.Event), calling *atomic.Bool) fun
 		}
 		switch n := lines.Add(1); {
 		case n <= maxStderrLines:
+			e.Text = terminal.StripANSI(e.Text)
 			w.notes().Event(e)
 		case n == maxStderrLines+1:
 			w.notes().Warn("only the first %d lines of stderr are shown; --debug shows all", maxStderrLines)

@@ -43,7 +43,7 @@ type Source struct {
 	Exchanges []*transcript.Exchange
 	// Profile reaches the server of a live connection. It is nil for a recording, whose entries must tell that.
 	Profile *connect.Profile
-	// Streams are the URLs of a recording's HTTP+SSE streams, and Dir is the folder of a tapped process.
+	// Streams are the URLs of a recording's HTTP+SSE streams, and Dir is the folder that a process was started in, if its profile names none.
 	Streams []string
 	Dir     string
 	// Creator is the program that wrote an imported file.
@@ -54,7 +54,7 @@ type Source struct {
 type Call struct {
 	Label   string // its method and its subject
 	Outcome transcript.Outcome
-	Failure string // why it has no result, if no entry says so
+	Failure string // the error that it was answered with, or why it has no result if no entry says so
 	// Findings come before those of the entries, so a root cause belongs here.
 	Findings []finding.Finding
 	// Log is the newest of LogTotal lines. It takes the place of the entries' own.

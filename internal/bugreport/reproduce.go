@@ -219,7 +219,7 @@ func (r *reproducer) answers(steps []step, roots []mcp.Root, declared rawjson.Va
 		}
 	}
 	if lacking != nil {
-		note(&r.cautions, "The first client declared capabilities that the command does not: "+strings.Join(lacking, ", ")+". If the server looks at one, add --answer for it.")
+		note(&r.cautions, "This command does not offer the server "+strings.Join(lacking, ", ")+", which the reported calls did. If that matters, add --answer.")
 	}
 	for _, method := range slices.Sorted(maps.Keys(answers)) {
 		flags = append(flags, "--answer "+shellscript.Word(r.json(method+"=", answers[method], "the answer to "+method, false)...))

@@ -85,6 +85,9 @@ func (s *server) profile() (p connect.Profile, known bool) {
 	switch {
 	case s.Profile != nil:
 		p = *s.Profile
+		if p.Target.Dir == "" && dependsOnFolder(p.Target.Command) {
+			p.Target.Dir = s.Dir
+		}
 	case s.last.Transport == transcript.Stdio:
 		t, err := target.ParseCommand(s.last.Request.URL)
 		if err != nil {

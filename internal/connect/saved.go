@@ -92,6 +92,13 @@ func (p Policy) RemoveServer(ctx context.Context, name, revision string) error {
 // IsSaved reports whether the profile's target was made from a saved server.
 func (p Profile) IsSaved() bool { return p.savedRevision != "" && p.Target.Name != "" }
 
+// Edited returns the profile of a saved server that has just been saved again, perhaps under another name. Its entry may
+// be the same as before, while a secret for it is not.
+func (p Profile) Edited(name string) Profile {
+	p.Target.Name, p.savedRevision = name, "edited"
+	return p
+}
+
 // Refreshed returns the profile of a saved server that has been edited since with only the server's name, so that
 // it is read again. Any other is returned as it is.
 func (p Policy) Refreshed(profile Profile) Profile {

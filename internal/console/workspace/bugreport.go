@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/history"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/content"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 )
@@ -46,7 +48,11 @@ func (c *Connection) BugReport(ctx context.Context, s calls.Status) (*bugreport.
 		in.Call.Findings = append(in.Call.Findings, root)
 	}
 	in.Call.Findings = append(in.Call.Findings, s.Result.Findings...)
-	if len(lines) == 0 && s.Err != nil && !c.Status().Restricted {
+	switch {
+	case s.Result.IsError():
+		block, _ := content.At(s.Request.Method, s.Result.Value, 0)
+		in.Call.Failure = block.Text.Text()
+	case s.Err != nil && (len(lines) == 0 || s.Result.Outcome == transcript.RPCError) && !c.Status().Restricted:
 		in.Call.Failure = s.Err.Error()
 	}
 	logged, logTotal := c.LinesDuring(ctx, s, reportLogLines)
@@ -152,6 +158,9 @@ func (c *Connection) addSource(ctx context.Context, in *bugreport.Input, lines [
 	case transcript.Live:
 		profile, known := policy.Standalone(s.Reached())
 		source.Profile = &profile
+		if c.current() != nil && policy.Allows(connect.SeeMachine) {
+			source.Dir, _ = os.Getwd() // without it, the report has a caution
+		}
 		in.Known.AddAll(known)
 		// A password may have had its name only in a call that is not reported.
 		for _, call := range c.Calls.All() {

@@ -66,6 +66,7 @@ type Restart struct {
 	// Previous and Call are the ids of the call before and of the new one. Call is "" until that is made.
 	Previous, Call string
 	Err            error // why no call was made, unless that is the connection's own failure
+	Destructive    bool  // the tool that it asks about says so
 	Unseen         bool  // an HTTP server was not seen to restart after the save
 
 	Compared bool

@@ -146,7 +146,8 @@ func (r round) permit(ctx context.Context, j *job.Job[Restart], request mcp.Requ
 	if request.Method != transcript.MethodCallTool {
 		return nil
 	}
-	hints := mcp.Hints{Destructive: true, Declared: true} // without a list, the tool may be the worst
+	var hints mcp.Hints
+	isListed := false // without the list, the tool may be the worst
 	lists := r.c.Status().Lists
 	lists.Settle(ctx, mcp.Tools)
 	if list, err := lists.Get(ctx, mcp.Tools); err == nil && list != nil {
@@ -154,15 +155,16 @@ func (r round) permit(ctx context.Context, j *job.Job[Restart], request mcp.Requ
 		if !listed && slices.ContainsFunc(r.drift(ctx), func(f finding.Finding) bool { return f.Subject == name }) {
 			return fmt.Errorf("the call was not repeated, because the server no longer lists the tool %q", name)
 		}
-		hints = tool.Hints()
+		hints, isListed = tool.Hints(), true
 	}
 	r.mu.Lock()
 	allowed := slices.Contains(r.allowed, name)
 	r.mu.Unlock()
-	if allowed || hints.ReadOnly || r.repeat == RepeatShown && (!hints.Destructive || !hints.Declared) {
+	destructive := hints.Destructive && hints.Declared
+	if allowed || hints.ReadOnly || r.repeat == RepeatShown && isListed && !destructive {
 		return nil
 	}
-	j.Update(func(s *Restart) { s.Stage, s.asked = Asking, time.Now() })
+	j.Update(func(s *Restart) { s.Stage, s.asked, s.Destructive = Asking, time.Now(), destructive })
 	defer j.Pause()()
 	select {
 	case <-ctx.Done():

@@ -47,6 +47,7 @@ func (c *Connection) StartCall(ctx context.Context, request mcp.Request, typed u
 	call, err := c.startCall(ctx, request, typed)
 	if err == nil {
 		c.Loop.noteCall(repeated{call.ID, request, typed})
+		c.Loop.Answer(c.Loop.Status().Latest.Number, false) // the user has gone on without an answer
 	}
 	return call, err
 }

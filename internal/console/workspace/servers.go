@@ -84,6 +84,11 @@ func (w *Workspace) SaveServers(ctx context.Context, changes []connect.ServerCha
 		maps.Copy(values, c.Secrets)
 		w.typed.set(before, nil)
 		w.typed.set(receiverOf(c.Name, c.URL), values)
+		for _, conn := range w.Connections() {
+			if p := conn.Status().Profile; p.IsSaved() && p.Target.Name == c.Replaces {
+				conn.update(func(s *Status) { s.Profile = s.Profile.Edited(c.Name) })
+			}
+		}
 	}
 	return nil
 }

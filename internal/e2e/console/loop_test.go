@@ -86,10 +86,18 @@ func TestSavingAFastMCPServerShowsEachOutcomeWithoutAClick(t *testing.T) {
 	}
 	b.Look("loop-recovered")
 
+	// A tree keeps its folds and its focus.
+	b.Click("#block-0-views button", "Tree")
+	b.Click(`#block-0 [data-at="1"] > .tree-row`, "")
+	b.See(`#block-0 [data-at="1"][aria-expanded="false"]`)
+	save(`20 + n`, `70 + n`)
+	b.See("#block-0 .tree", "70")
+	b.See(`#block-0 [data-at="1"][aria-expanded="false"]:focus`)
+
 	// One key does the same, also from a field.
 	third := b.Path()
 	b.Fill(drive.Field("days"), "5")
 	b.Keys(kb.Enter, chromedp.KeyModifiers(kb.ModifierCtrl, kb.ModifierShift))
-	b.Until(fmt.Sprintf(`document.querySelectorAll("#entries .divider").length === 4 && !location.href.endsWith(%s)`, drive.Quote(third)))
+	b.Until(fmt.Sprintf(`document.querySelectorAll("#entries .divider").length === 5 && !location.href.endsWith(%s)`, drive.Quote(third)))
 	b.See("#loop", "The result is the same")
 }

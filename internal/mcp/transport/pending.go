@@ -20,6 +20,8 @@ type waiter struct {
 	line   []byte // on stdio, the one that held the reply
 	err    *Error
 	silent time.Duration // as in Error; only its own exchange writes it
+
+	sawStray bool // on stdio; only the reader of stdout uses it
 }
 
 // waiterOf returns nil if r is nil, or if nobody waits for it.

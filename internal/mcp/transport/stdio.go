@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
@@ -214,7 +215,7 @@ func (s *Stdio) receive(line []byte) {
 	}
 	if recorded.Stray != nil {
 		s.seen.addLine(&s.seen.stray, s.scrub(string(transcript.KeepStart(line[:len(line)-len(recorded.Text)]))))
-		s.strayOnce.Do(func() { s.handler.warn(*recorded.Stray, nil) })
+		s.warnOfStray(*recorded.Stray)
 		reject(recorded.Unreadable, unreadableReply(line, recorded.Cause))
 	}
 	for i, m := range recorded.Messages {
@@ -228,6 +229,17 @@ func (s *Stdio) receive(line []byte) {
 		}
 		w.line = recorded.Text
 		s.answer(w, m)
+	}
+}
+
+// warnOfStray tells the connection of its first stray line, and each tool call of the first that comes while it runs.
+func (s *Stdio) warnOfStray(f finding.Finding) {
+	w := waiterOf(s.lines.Client.Owner(&jsonrpc.Message{}))
+	if w == nil || w.open.Message == nil || w.open.Message.Method != transcript.MethodCallTool {
+		s.strayOnce.Do(func() { s.handler.warn(f, nil) })
+	} else if !w.sawStray {
+		w.sawStray = true
+		s.handler.warn(f, w.tag())
 	}
 }
 

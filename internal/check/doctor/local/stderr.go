@@ -91,6 +91,10 @@ func isAboutSettings(line string) bool { return strings.Contains(line, "pydantic
 // around returns a line first, and then the lines that say where it comes from. Python writes those before it, and the others after.
 func around(lines []string, at int) string {
 	shown := slices.Clone(lines[at:min(len(lines), at+1+contextLines)])
+	if place := nodePlace(lines[:at]); place != nil {
+		isInternal := func(line string) bool { return strings.Contains(line, "node:internal") }
+		return lastLines(slices.Concat(shown[:1], place, slices.DeleteFunc(shown[1:], isInternal)))
+	}
 	frame := -1
 	for i := at - 1; i >= 0 && strings.HasPrefix(lines[i], " ") && !strings.Contains(lines[i], "Traceback"); i-- {
 		own := !strings.Contains(lines[i], "<frozen") && !strings.Contains(lines[i], "/lib/python")
@@ -106,6 +110,23 @@ func around(lines []string, at int) string {
 	}
 	shown[0] = strings.TrimLeft(shown[0], " |")
 	return lastLines(shown)
+}
+
+// nodePlace returns the lines that Node writes before an exception: the file and line, the source, and a mark under it.
+// For a syntax error, no frame of the stack has them. It is nil if they are not there, or are Node's own.
+func nodePlace(before []string) []string {
+	if n := len(before); n > 0 && strings.TrimSpace(before[n-1]) == "" {
+		before = before[:n-1]
+	}
+	n := len(before)
+	if n < 3 || !strings.Contains(before[n-1], "^") || strings.Trim(before[n-1], " \t^") != "" {
+		return nil
+	}
+	file := strings.TrimRight(before[n-3], "0123456789")
+	if !strings.HasSuffix(file, ":") || strings.HasPrefix(file, "node:") || strings.Contains(file, "node_modules") {
+		return nil
+	}
+	return before[n-3:]
 }
 
 func (v *evidence) explainLine(ctx context.Context, line string) (finding.Finding, bool) {
