@@ -26,12 +26,15 @@ build:
 run: build
 	bin/mcpscope $(ARGS)
 
+# Many tests wait for a process or a timer, so one package more than there are cores runs at a time. The slowest package starts first.
+TEST := go test $(RACE) -count=1 -p $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1)))
+
 test:
-	go test $(RACE) -count=1 ./...
+	$(TEST) ./web ./...
 
 # The packages that are left out need no tools, so "make test" runs them.
 e2e: tools
-	go test $(RACE) -tags e2e -count=1 -timeout 12m $$(go list -tags e2e ./internal/e2e/... | grep -vE '/(compat|golden|secrets|stored|verdicts)$$')
+	$(TEST) -tags e2e -timeout 12m ./internal/e2e/console $$(go list -tags e2e ./internal/e2e/... | grep -vE '/(compat|golden|secrets|stored|verdicts)$$')
 	LOAD_FOR=$(LOAD_FOR) go test $(RACE) -count=1 -run FiftyBrowsers ./web
 
 # Every generated server against the four SDKs, and a part of them against Codex and Gemini CLI.

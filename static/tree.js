@@ -95,7 +95,8 @@ async function restore(tree) {
     if (nodeAt(at)?.ariaExpanded && nodeAt(at).ariaExpanded !== expanded) await toggle(nodeAt(at));
   }
   tree.scrollTop = scroll;
-  if (focus !== undefined && document.activeElement === document.body) nodeAt(focus)?.focus({ preventScroll: true });
+  const focused = focus !== undefined && document.activeElement === document.body && nodeAt(focus);
+  if (focused) Object.assign(focused, { tabIndex: 0 }).focus({ preventScroll: true });
 }
 
 /** Makes each tree one stop of the Tab key. */
@@ -114,6 +115,7 @@ function focus(node) {
   if (!(node instanceof HTMLElement)) return;
   node.tabIndex = 0;
   node.focus({ preventScroll: true });
+  placeOf(node).focus = node.dataset.at; // a window in the background has no focus events
   (node.firstElementChild ?? node).scrollIntoView({ block: "nearest" });
 }
 

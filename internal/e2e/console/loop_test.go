@@ -92,7 +92,7 @@ func TestSavingAFastMCPServerShowsEachOutcomeWithoutAClick(t *testing.T) {
 	b.See(`#block-0 [data-at="1"][aria-expanded="false"]`)
 	save(`20 + n`, `70 + n`)
 	b.See("#block-0 .tree", "70")
-	b.See(`#block-0 [data-at="1"][aria-expanded="false"]:focus`)
+	b.Until(`document.activeElement.matches('#block-0 [data-at="1"][aria-expanded="false"]')`)
 
 	// One key does the same, also from a field.
 	third := b.Path()
