@@ -27,7 +27,8 @@ run: build
 	bin/mcpscope $(ARGS)
 
 # Many tests wait for a process or a timer, so one package more than there are cores runs at a time. The slowest package starts first.
-TEST := go test $(RACE) -count=1 -p $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1)))
+# SQLite's translated C is left out of race detection, which only makes it slow: its memory is not Go's.
+TEST := go test $(RACE) -gcflags=modernc.org/libc/...=-race=false -gcflags=modernc.org/sqlite/lib=-race=false -count=1 -p $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 1)))
 
 test:
 	$(TEST) ./web ./...
@@ -35,7 +36,7 @@ test:
 # The packages that are left out need no tools, so "make test" runs them.
 e2e: tools
 	$(TEST) -tags e2e -timeout 12m ./internal/e2e/console $$(go list -tags e2e ./internal/e2e/... | grep -vE '/(compat|golden|secrets|stored|verdicts)$$')
-	LOAD_FOR=$(LOAD_FOR) go test $(RACE) -count=1 -run FiftyBrowsers ./web
+	LOAD_FOR=$(LOAD_FOR) $(TEST) -run FiftyBrowsers ./web
 
 # Every generated server against the four SDKs, and a part of them against Codex and Gemini CLI.
 clients: tools $(APPS)

@@ -14,7 +14,7 @@ import (
 )
 
 // noisyServer returns the command of a stateless server that writes to stderr and logs during each call. Its tool
-// "crash" ends it, and "flood" writes 30,000 lines.
+// "crash" ends it, and "flood" writes 30,000 lines, and answers once there is a file beside the script with ".read" added.
 func noisyServer(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "server.sh")
 	shellServer(t, path, "done")
@@ -26,7 +26,7 @@ func noisyServer(t *testing.T) string {
 		echo '{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"log of '"$name"'"}}'
 		case $name in
 		crash) printf 'Traceback (most recent call last):\n  File "server.py", line 7, in crash\nZeroDivisionError: division by zero\n' >&2; exit 1;;
-		flood) seq 30000 >&2;;
+		flood) seq 30000 >&2; until [ -e "$0.read" ]; do sleep 0.05; done;;
 		esac;;
 	esac
 	id=`
@@ -119,8 +119,13 @@ func TestClearedStderrStaysDeleted(t *testing.T) {
 
 func TestAFloodOfStderrIsCountedAfterARestart(t *testing.T) {
 	b := start(t, "").browser()
-	connection := b.connect("target", noisyServer(t))
+	server := noisyServer(t)
+	connection := b.connect("target", server)
 	call := b.callNoisy(connection, "flood", "30000")
+	if err := os.WriteFile(strings.TrimPrefix(server, "sh ")+".read", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b.until(call, "See the exchange")
 	b.restart()
 	if got := b.linesDuring(call); !strings.HasPrefix(got, "30002: ") || !strings.Contains(got, "30000") {
 		t.Errorf("the call has %q", got)

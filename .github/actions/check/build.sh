@@ -5,4 +5,4 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../../.."
 unset GOOS GOARCH GOFLAGS
 export CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off
-go build -buildvcs=false -trimpath -o "$RUNNER_TEMP/mcpscope-action/" ./cmd/mcpscope
+go build -buildvcs=false -o "$RUNNER_TEMP/mcpscope-action/" ./cmd/mcpscope
