@@ -53,6 +53,9 @@ schema-suite:
 
 tools: $(NPM) $(CONDA)
 
+# Without cgo they share their compiled packages with the programs that the tests build.
+lint vet generate: export CGO_ENABLED = 0
+
 lint: vet generated $(LINTER) $(TSC)
 	$(LINTER) run ./...
 	$(TSC) --checkJs --noEmit -p static

@@ -14,7 +14,7 @@ import (
 )
 
 // noisyServer returns the command of a stateless server that writes to stderr and logs during each call. Its tool
-// "crash" ends it, and "flood" writes 30,000 lines, and answers once there is a file beside the script with ".read" added.
+// "crash" ends it. "flood" writes 30,000 lines, and answers when a file has the script's name with ".read" added.
 func noisyServer(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "server.sh")
 	shellServer(t, path, "done")
@@ -121,7 +121,8 @@ func TestAFloodOfStderrIsCountedAfterARestart(t *testing.T) {
 	b := start(t, "").browser()
 	server := noisyServer(t)
 	connection := b.connect("target", server)
-	call := b.callNoisy(connection, "flood", "30000")
+	call := b.post(connection+"/tools/call", "name", "flood", "arguments", "{}").path
+	b.until(connection+"/logs?kind=stderr", "30000")
 	if err := os.WriteFile(strings.TrimPrefix(server, "sh ")+".read", nil, 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -83,6 +83,7 @@ func goCommand(args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("go", args...)
 	cmd.Dir, cmd.Stderr = Root(), &stderr
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // as in a release
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%w\n%s", err, stderr.Bytes())

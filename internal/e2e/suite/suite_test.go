@@ -18,7 +18,9 @@ import (
 func buildDriver(t *testing.T) string {
 	t.Helper()
 	driver := filepath.Join(t.TempDir(), "driver")
-	if output, err := exec.Command("go", "build", "-tags", "e2e", "-o", driver, "./driver").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-tags", "e2e", "-o", driver, "./driver")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // so that it shares the compiled packages of the other programs
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return target.Join([]string{driver, peer.Binary(t, "mcpscope")})
