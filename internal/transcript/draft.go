@@ -22,8 +22,8 @@ type Draft struct {
 	sent     *jsonrpc.Message
 	requests []*awaited // what the client sent that is owed a reply; the first decides the outcome
 
-	// finishedAt can be read while the lock is held to judge a large reply.
-	finishedAt atomic.Pointer[time.Time]
+	// finishedAt can be read while the lock is held to judge a large reply, and can be kept without the Draft.
+	finishedAt *atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	entry    Entry  // not masked

@@ -200,7 +200,7 @@ func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft {
 }
 
 func (r *Recorder) newDraft(e Entry, trail *Trail, sent []*jsonrpc.Message) *Draft {
-	d := &Draft{recorder: r, trail: trail, entry: e, session: r.sessions.of(&e)}
+	d := &Draft{recorder: r, trail: trail, entry: e, session: r.sessions.of(&e), finishedAt: new(atomic.Pointer[time.Time])}
 	if len(sent) > 0 {
 		d.sent = sent[0]
 	}

@@ -3,6 +3,7 @@ package transcript
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,12 +16,24 @@ const (
 // stderrRecorder holds the lines of the entry that takes a process's stderr now: the client's latest request.
 type stderrRecorder struct {
 	mu            sync.Mutex
-	holder        *Draft    // nil before the first entry
-	origin        time.Time // from which the times in the windows count
+	holder        *stderrHolder // nil before the first entry
+	origin        time.Time     // from which the times in the windows count
 	during, after stderrWindow
 	changed       bool // since the sink got the lines
 	timer         *time.Timer
 	exit          *ExitInfo
+}
+
+// stderrHolder is what is needed of a Draft, which itself would keep a large reply in memory.
+type stderrHolder struct {
+	id         string
+	started    time.Time
+	finishedAt *atomic.Pointer[time.Time]
+	sink       Sink
+}
+
+func holderOf(d *Draft) *stderrHolder {
+	return &stderrHolder{d.ID(), d.entry.Started, d.finishedAt, d.recorder.sink}
 }
 
 // AddStderr records a masked line of the process's stderr, which follows skipped lines that the caller has dropped.
@@ -31,7 +44,7 @@ func (s *StdioRecorder) AddStderr(at time.Time, text string, skipped int) (entry
 	defer r.mu.Unlock()
 	window := &r.during
 	if r.holder != nil {
-		entry = r.holder.ID()
+		entry = r.holder.id
 		if ended := r.holder.finishedAt.Load(); ended != nil && at.Sub(*ended) > ReplyGrace {
 			window = &r.after
 		}
@@ -70,10 +83,10 @@ func (r *stderrRecorder) flush() {
 	}
 	lines := slices.Concat(r.during.head, r.during.tail, r.after.head, r.after.tail)
 	for i := range lines {
-		lines[i].At += r.origin.Sub(r.holder.entry.Started)
+		lines[i].At += r.origin.Sub(r.holder.started)
 	}
 	r.changed = false
-	r.holder.recorder.sink.SetStderr(r.holder.ID(), lines)
+	r.holder.sink.SetStderr(r.holder.id, lines)
 }
 
 // offer is told of each entry that the sink has. The first takes the lines so far, and a client's request those
@@ -83,11 +96,11 @@ func (r *stderrRecorder) offer(d *Draft, isClientRequest bool) {
 	defer r.mu.Unlock()
 	switch {
 	case r.holder == nil:
-		r.holder = d
+		r.holder = holderOf(d)
 		r.flush()
 	case isClientRequest:
 		r.flush()
-		r.holder, r.origin, r.during, r.after = d, time.Time{}, stderrWindow{}, stderrWindow{}
+		r.holder, r.origin, r.during, r.after = holderOf(d), time.Time{}, stderrWindow{}, stderrWindow{}
 	}
 	if r.exit != nil && isClientRequest {
 		d.setExitInfo(*r.exit)
