@@ -53,6 +53,7 @@ func allowScript(b *drive.Browser, allow bool) {
 }
 
 func TestNothingIsLost(t *testing.T) {
+	t.Parallel()
 	console := drive.StartConsole(t)
 	b := console.Browser(t)
 	b.Follow(".offer", "Try the demo server")

@@ -31,6 +31,7 @@ func call(b *drive.Browser, connection, tool string, fields ...string) {
 }
 
 func TestEveryPageLooksRight(t *testing.T) {
+	t.Parallel()
 	b := drive.StartConsole(t).Browser(t)
 	if path := b.Path(); path != "/" {
 		t.Errorf("the token stayed in the address: %s", path)

@@ -35,6 +35,7 @@ mcp.run(show_banner=False)
 `
 
 func TestSavingAFastMCPServerShowsEachOutcomeWithoutAClick(t *testing.T) {
+	t.Parallel()
 	file, source := filepath.Join(t.TempDir(), "server.py"), forecastServer
 	// An editor saves by renaming a new file.
 	save := func(old, replacement string) {

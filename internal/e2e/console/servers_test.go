@@ -17,6 +17,7 @@ import (
 )
 
 func TestNPMEverythingServer(t *testing.T) {
+	t.Parallel()
 	browser := drive.StartConsole(t).Browser(t)
 	for name, address := range map[string]string{
 		"stdio":           target.Join(peer.NPM(t, "mcp-server-everything")),
@@ -189,6 +190,7 @@ func TestFilesystemServer(t *testing.T) {
 }
 
 func TestGoSDKServerInBothEras(t *testing.T) {
+	t.Parallel()
 	browser := drive.StartConsole(t).Browser(t)
 	for _, era := range []struct {
 		stateless                       bool

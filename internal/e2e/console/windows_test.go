@@ -58,6 +58,7 @@ func setHidden(window *drive.Browser, hidden bool) {
 }
 
 func TestManyVisibleWindowsShareOneStream(t *testing.T) {
+	t.Parallel()
 	streams := countStreams(t, drive.StartConsole(t))
 	first := drive.NewBrowser(t)
 	// For a browser this form of the loopback address is plain http, which has no Web Locks. It needs IPv6.
