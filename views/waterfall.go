@@ -96,8 +96,9 @@ func place(lines []store.Line, starts []time.Duration, axis time.Duration) water
 // legend returns a phase for each colour that the bars have.
 func (w waterfall) legend() []phase {
 	all := phases(transcript.Timings{Connect: 1, TLS: 1, Send: 1, Wait: 1, Receive: 1})
+	shown := slices.Concat(w.bars...)
 	return slices.DeleteFunc(all, func(p phase) bool {
-		return !slices.ContainsFunc(slices.Concat(w.bars...), func(s segment) bool { return s.phase.class == p.class })
+		return !slices.ContainsFunc(shown, func(s segment) bool { return s.phase.class == p.class })
 	})
 }
 

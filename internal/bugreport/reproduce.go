@@ -164,9 +164,10 @@ func (r *reproducer) caution(s *server, p connect.Profile) {
 		return
 	}
 	unquoted := strings.NewReplacer("'", "").Replace // a mask needs quotes where its secret may not
+	current := unquoted(r.line(p.Endpoint()))
 	// The profile is today's, and an entry may be from before it was edited.
 	for _, e := range s.Entries {
-		if sent := r.line(e.Request.URL); e.Transport != transcript.SSE && unquoted(sent) != unquoted(r.line(p.Endpoint())) {
+		if sent := r.line(e.Request.URL); e.Transport != transcript.SSE && unquoted(sent) != current {
 			note(&r.cautions, "An exchange was with "+sent+". The command has the server as the connection has it now.")
 		}
 	}

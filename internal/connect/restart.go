@@ -33,10 +33,8 @@ func (c *Connection) Listens(ctx context.Context) bool {
 // AwaitListens asks at an interval until Listens is true. It reports false if ctx ends first.
 func (c *Connection) AwaitListens(ctx context.Context, interval time.Duration) bool {
 	for !c.Listens(ctx) {
-		select {
-		case <-ctx.Done():
+		if !transport.Sleep(ctx, interval) {
 			return false
-		case <-time.After(interval):
 		}
 	}
 	return ctx.Err() == nil

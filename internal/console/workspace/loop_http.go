@@ -65,12 +65,8 @@ func (r round) triesAgain(ctx context.Context, j *job.Job[Restart], s Status, tr
 		return false
 	}
 	j.Update(func(s *Restart) { s.Stage = Waiting })
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(time.Duration(tries*tries) * 100 * time.Millisecond):
-	}
-	return awaitPort(ctx, conn, quickLook)
+	pause := time.Duration(tries*tries) * 100 * time.Millisecond
+	return transport.Sleep(ctx, pause) && awaitPort(ctx, conn, quickLook)
 }
 
 // noteFailure is told of each loss and each failed call. If an HTTP server has gone away, it is connected to when it
@@ -100,12 +96,7 @@ func (c *Connection) reconnectIfIdle(conn *connect.Connection) bool {
 
 // followPort restarts each time that an HTTP server has gone away by itself, as after a slow build.
 func (l *Loop) followPort(ctx context.Context, j *job.Job[Watching]) {
-	for listened := true; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(slowLook):
-		}
+	for listened := true; transport.Sleep(ctx, slowLook); {
 		conn := l.port()
 		listens, r := conn == nil || conn.Listens(ctx), l.Status().Latest
 		isAwaited := r.Running && (r.Stage == Waiting || r.Stage == Starting)
