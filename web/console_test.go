@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/config"
@@ -149,9 +150,10 @@ func (b *browser) until(path, text string) {
 		b.t.Fatal(err)
 	}
 	defer resp.Body.Close()
+	defer time.AfterFunc(time.Minute, func() { resp.Body.Close() }).Stop()
 	for lines := bufio.NewScanner(resp.Body); !strings.Contains(p.html, text); p = b.get(path) {
 		if !lines.Scan() {
-			b.t.Fatal("the stream ended")
+			b.t.Fatalf("%s never had %q:\n%.2500s", path, text, p.text())
 		}
 	}
 }

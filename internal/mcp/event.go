@@ -37,7 +37,7 @@ type Event struct {
 	At      time.Time
 	Message *jsonrpc.Message
 	Text    string
-	Entry   string // with Stderr, the id of the entry that holds the line, or ""
+	Entry   string // with Stderr, the id of the entry that holds the line
 	Finding finding.Finding
 	List    Kind
 	Task    transcript.Task

@@ -175,8 +175,10 @@ func (r *Recorder) Add(ctx context.Context, e Entry, end End) string {
 	return d.ID()
 }
 
-func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft {
-	e.ID, e.Outcome = NewID(), Pending
+func (r *Recorder) prepare(ctx context.Context, e Entry) *Draft { return r.prepareAs(ctx, NewID(), e) }
+
+func (r *Recorder) prepareAs(ctx context.Context, id string, e Entry) *Draft {
+	e.ID, e.Outcome = id, Pending
 	e.Source, e.Owner, e.Connection = r.opts.Source, r.opts.Owner, r.opts.Connection
 	e.Call, e.Purpose, e.Started = CallOf(ctx), cmp.Or(e.Purpose, PurposeOf(ctx)), cmp.Or(e.Started, time.Now())
 	e.Ordinary = isOrdinaryTraffic(ctx)

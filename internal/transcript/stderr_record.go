@@ -17,7 +17,9 @@ const (
 type stderrRecorder struct {
 	mu            sync.Mutex
 	holder        *stderrHolder // nil before the first entry
-	origin        time.Time     // from which the times in the windows count
+	firstID       string        // of the process's first entry; a line that comes before that entry chooses it
+	hasEntry      bool
+	origin        time.Time // from which the times in the windows count
 	during, after stderrWindow
 	changed       bool // since the sink got the lines
 	timer         *time.Timer
@@ -37,13 +39,15 @@ func holderOf(d *Draft) *stderrHolder {
 }
 
 // AddStderr records a masked line of the process's stderr, which follows skipped lines that the caller has dropped.
-// It returns the id of the entry that takes the line, or "" if there is none yet.
+// It returns the id of the entry that takes the line. That is the first entry's, also before it begins.
 func (s *StdioRecorder) AddStderr(at time.Time, text string, skipped int) (entry string) {
 	r := &s.stderr
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	window := &r.during
-	if r.holder != nil {
+	if r.holder == nil {
+		entry = r.idOfFirst()
+	} else {
 		entry = r.holder.id
 		if ended := r.holder.finishedAt.Load(); ended != nil && at.Sub(*ended) > ReplyGrace {
 			window = &r.after
@@ -64,6 +68,24 @@ func (s *StdioRecorder) AddStderr(at time.Time, text string, skipped int) (entry
 		r.timer = time.AfterFunc(stderrDelay, s.FlushStderr)
 	}
 	return entry
+}
+
+func (r *stderrRecorder) idOfFirst() string {
+	if r.firstID == "" {
+		r.firstID = NewID()
+	}
+	return r.firstID
+}
+
+// nextID returns the id for a new entry of the process.
+func (r *stderrRecorder) nextID() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.hasEntry {
+		return NewID()
+	}
+	r.hasEntry = true
+	return r.idOfFirst()
 }
 
 // FlushStderr gives the sink the lines that it does not have yet. Call it when the process has ended.

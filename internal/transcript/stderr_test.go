@@ -118,3 +118,14 @@ func TestColoursDoNotHideASecretFromMasking(t *testing.T) {
 		}
 	}
 }
+
+func TestLineBeforeAnyEntryNamesTheEntryThatWillHoldIt(t *testing.T) {
+	lines, kept, record := stdioRecorder(t)
+	named := lines.AddStderr(time.Now(), "starting", 0)
+	record(`"id":1,"method":"initialize"`, false)
+	record(`"id":2,"method":"ping"`, false)
+	entries := kept.Entries()
+	if entries[0].ID != named || len(entries[0].Stderr) != 1 || entries[1].ID == named {
+		t.Errorf("the line named %s; the entries are %+v", named, entries)
+	}
+}

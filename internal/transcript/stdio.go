@@ -58,7 +58,7 @@ func (s *StdioRecorder) Begin(ctx context.Context, text []byte) *Draft {
 }
 
 func (s *StdioRecorder) begin(ctx context.Context, e Entry) *Draft {
-	d := s.keepFirst(s.Recorder.prepare(ctx, e)).announce()
+	d := s.keepFirst(s.Recorder.prepareAs(ctx, s.stderr.nextID(), e)).announce()
 	s.stderr.offer(d, !e.FromServer)
 	return d
 }
@@ -210,7 +210,7 @@ func (s *StdioRecorder) open(ctx context.Context, l Line, request *jsonrpc.Messa
 // Single records a line that is an entry on its own, and returns the entry's id.
 func (s *StdioRecorder) Single(ctx context.Context, l Line, end End) string {
 	end.Timings.Wait = 1 // with zero, the time until it is recorded would count
-	d := s.keepFirst(s.Recorder.prepare(ctx, s.entry(l)))
+	d := s.keepFirst(s.Recorder.prepareAs(ctx, s.stderr.nextID(), s.entry(l)))
 	d.Finish(end)
 	s.stderr.offer(d, false)
 	return d.ID()

@@ -2,7 +2,6 @@
 package eventlog
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,10 +20,6 @@ const (
 	maxSource = 80
 	maxLevel  = 20
 )
-
-// unknownEntry is that of a line that came before its process had an entry. No entry has this id, so the line goes
-// with the first ones that are deleted.
-const unknownEntry = "unknown"
 
 // Line is a notification, a line of stderr, or a note of our own.
 type Line struct {
@@ -57,7 +52,7 @@ func (l *Log) Add(e mcp.Event) {
 	if e.Message != nil {
 		line.entry = e.Message.Entry
 	} else if e.Kind == mcp.Stderr {
-		line.entry = cmp.Or(e.Entry, unknownEntry)
+		line.entry = e.Entry
 	}
 	line.isLogMessage = e.Kind == mcp.Notified && e.Message.Method == "notifications/message"
 	l.mu.Lock()

@@ -65,7 +65,7 @@ type Handler struct {
 	// Message gets the Tag of the request on whose stream m came. On a shared stream, that is the
 	// request that transcript.Matcher.Owner finds, or nil.
 	Message func(m *jsonrpc.Message, tag any)
-	Stderr  func(line, entry string) // entry is the id of the one that holds the line, or ""
+	Stderr  func(line, entry string) // entry is the id of the one that holds the line
 	// Warning reports a fault that did not end the connection, with the Tag of the request concerned.
 	Warning func(f finding.Finding, tag any)
 	// Lost reports that the connection ended although Close was not called.
