@@ -54,6 +54,9 @@ data_dir: ""
 # [guarded] Show tapped traffic to the visitors of a shared console.
 share_taps: false
 
+# [guarded] How many calls one load test or fuzz run may send for a visitor of a shared console. With 0 both are off.
+share_run_calls: 0
+
 # debug, info, warn or error, for mcpscope's own log.
 log_level: info
 

@@ -125,7 +125,8 @@ func Tabs(c workspace.Status) []Tab {
 	if c.Transport != transcript.Stdio {
 		tabs = append(tabs, Tab{"/auth", "Auth", "a"})
 	}
-	return append(tabs, Tab{"/doctor", "Doctor", "d"}, Tab{"/conformance", "Conformance", "c"})
+	return append(tabs, Tab{"/doctor", "Doctor", "d"}, Tab{"/conformance", "Conformance", "c"},
+		Tab{"/tests", "Tests", "k"}, Tab{"/load", "Load", "b"}, Tab{"/fuzz", "Fuzz", "f"})
 }
 
 // Sections returns the pages of the top bar.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -35,6 +36,27 @@ func (a *app) asker() serverlist.Ask {
 		answer, err := a.askLine(keyboard, terminal.Line(question)+": ", input.Password)
 		return cmp.Or(answer, input.Default), err
 	}
+}
+
+// askYes asks a question to which any answer but yes is no.
+func (a *app) askYes(keyboard *os.File, question string) bool {
+	answer, _ := a.askLine(keyboard, question+" [y/N] ", false)
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
+
+// confirmManyCalls asks before a tool that is not marked read-only is called many times. Without a yes it returns
+// the refusal, which is exit 2.
+func (a *app) confirmManyCalls(tool string) error {
+	keyboard := a.keyboard()
+	if keyboard == nil {
+		return fmt.Errorf("the tool %q is not marked read-only, so each call may change something. To call it anyway, add --yes", tool)
+	}
+	a.status("The tool %q is not marked read-only, so each call may change something.", tool)
+	if !a.askYes(keyboard, "Call it many times?") {
+		return errors.New("no call was sent")
+	}
+	return nil
 }
 
 // askLine reads in raw mode, where Ctrl-C sends no signal. A signal could leave the terminal with echo switched off.

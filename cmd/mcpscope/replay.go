@@ -71,9 +71,7 @@ func (a *app) confirmReplay(names []string) bool {
 		return false
 	}
 	a.status("These are not marked read-only, so they may change something: %s", list)
-	answer, _ := a.askLine(keyboard, "Send them too? [y/N] ", false)
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
+	return a.askYes(keyboard, "Send them too?")
 }
 
 const fromUsage = "if the file has several servers, use the one with this `TEXT` in its name, URL or command line"

@@ -105,6 +105,7 @@ var keys = sync.OnceValue(func() []key {
 		define("token", guarded|secret, text(parseToken), func(s *S) *string { return &s.Token }, "The console's access token, in place of a random one"),
 		define("data_dir", guarded|isPath, path, func(s *S) *string { return &s.DataDir }, "The folder for all that mcpscope keeps"),
 		define("share_taps", guarded, flag, func(s *S) *bool { return &s.ShareTaps }, "Show tapped traffic to the visitors of a shared console"),
+		define("share_run_calls", guarded, count(0, many), func(s *S) *int { return &s.ShareRunCalls }, "Calls in one load test or fuzz run of a shared console's visitor; 0 keeps both off"),
 		define("log_level", 0, level, func(s *S) *slog.Level { return &s.LogLevel }, "debug, info, warn or error, for mcpscope's own log"),
 
 		define("limits.message_bytes", editable, size, func(s *S) *int64 { return &s.Limits.MessageBytes }, "One message or event, after decompression"),

@@ -32,7 +32,9 @@ type Settings struct {
 	Token      string // "" unless set: see Config.AccessToken
 	DataDir    string // may not exist yet: see Config.EnsureDataDir
 	ShareTaps  bool
-	LogLevel   slog.Level
+	// ShareRunCalls caps a visitor's load test or fuzz run. With 0 both are off.
+	ShareRunCalls int
+	LogLevel      slog.Level
 
 	Limits limit.Limits
 }

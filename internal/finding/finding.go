@@ -32,6 +32,14 @@ type Finding struct {
 	Excerpt string `json:"excerpt,omitempty"`
 	Remedy  Remedy `json:"remedy,omitzero"`
 
+	// File and Line say where in a test file the test or its failed expectation stands.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Test is a whole test file that shows the fault again.
+	Test string `json:"test,omitempty"`
+	// Seconds is how long a test took.
+	Seconds float64 `json:"seconds,omitempty"`
+
 	// Breaks lists the clients that refuse what the finding is about.
 	Breaks []Break `json:"breaks,omitempty"`
 	// ClientOnly marks a finding that only some clients mind. It fails a run only for a client that was named.

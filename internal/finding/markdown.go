@@ -131,4 +131,10 @@ func markdownFinding(b *strings.Builder, f Finding) {
 	} else if f.Spec != "" {
 		fmt.Fprintf(b, "- **Spec:** %s\n", mdtext.Inline(f.Spec))
 	}
+	switch {
+	case len(f.Test) > maxShownTest:
+		b.WriteString("- **Test:** " + longTest + "\n")
+	case f.Test != "":
+		b.WriteString("\n" + mdtext.Fence("yaml", f.Test))
+	}
 }

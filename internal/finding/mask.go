@@ -5,7 +5,7 @@ import "slices"
 // Masked returns the finding with mask applied to each text that may quote a server or a target.
 func (f Finding) Masked(mask func(string) string) Finding {
 	f.Notes = slices.Clone(f.Notes)
-	for _, text := range []*string{&f.Title, &f.Detail, &f.Fix, &f.Subject, &f.Pointer, &f.Expected, &f.Found, &f.Excerpt, &f.Remedy.Value} {
+	for _, text := range []*string{&f.Title, &f.Detail, &f.Fix, &f.Subject, &f.Pointer, &f.Expected, &f.Found, &f.Excerpt, &f.Remedy.Value, &f.Test} {
 		*text = mask(*text)
 	}
 	if i := slices.IndexFunc(f.Breaks, func(b Break) bool { return b.Lost != "" }); i >= 0 && mask(f.Breaks[i].Lost) != f.Breaks[i].Lost {

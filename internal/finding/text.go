@@ -12,6 +12,12 @@ import (
 // indent lines up a finding's details under its title.
 const indent = "      "
 
+// A test that is longer than maxShownTest is left out of the formats that people read.
+const (
+	maxShownTest = 4000
+	longTest     = "it is too long to show here. The JSON report has it."
+)
+
 type textWriter struct {
 	strings.Builder
 	style terminal.Style
@@ -197,8 +203,22 @@ func (w *textWriter) details(f Finding, margin string) {
 	}
 	w.comparison(f, margin)
 	w.labelled(margin, f.advice()...)
+	w.test(f.Test, margin)
 	if f.Spec != "" { // never wrapped, so that it can be clicked
 		w.WriteString(margin + "Spec: " + w.style.Dim(terminal.Line(f.Spec)) + "\n")
+	}
+}
+
+// test writes a test file so that it can be copied: it is never wrapped, and YAML allows the margin.
+func (w *textWriter) test(file, margin string) {
+	switch {
+	case len(file) > maxShownTest:
+		w.WriteString(margin + "Test: " + longTest + "\n")
+	case file != "":
+		w.WriteString(margin + "Test:\n")
+		for line := range strings.Lines(terminal.Safe(file)) {
+			w.WriteString(margin + "  " + strings.TrimSuffix(line, "\n") + "\n")
+		}
 	}
 }
 

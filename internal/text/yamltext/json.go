@@ -58,7 +58,7 @@ func (c *Converter) convert(node *yaml.Node, depth int) (rawjson.Value, error) {
 		if !values[i].IsString() {
 			key = values[i].String()
 		}
-		if key != "<<" {
+		if key != "<<" || node.Content[i].Style != 0 {
 			own = append(own, rawjson.M(key, values[i+1]))
 			continue
 		}
