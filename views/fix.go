@@ -18,6 +18,8 @@ var flagsInConsole = sync.OnceValue(func() *strings.Replacer {
 		"--answer (cap-set in the REPL)", "the field “Fixed answers”",
 		"--answer, or cap-set in the REPL", "the field “Fixed answers”",
 		", or add --yes", "",
+		"--hang-after", "“Time for a call”",
+		"--runs", "“Cases for each tool”",
 		"the transcript or --har", "the transcript",
 		"--client-credentials", "the box “Client credentials”",
 		"--client-auth", "the field “Authentication at the token endpoint”",

@@ -131,6 +131,12 @@ func (s *server) routes(r chi.Router) {
 	post("/c/{connection}/doctor/stop", (*request).stopDoctor)
 	get("/c/{connection}/doctor/report.{format}", (*request).downloadDoctor)
 
+	get("/c/{connection}/fuzz", (*request).showFuzz)
+	post("/c/{connection}/fuzz", (*request).startFuzz)
+	post("/c/{connection}/fuzz/stop", (*request).stopFuzz)
+	get("/c/{connection}/fuzz/report.{format}", (*request).downloadFuzz)
+	get("/c/{connection}/fuzz/tests/{file}", (*request).downloadFuzzTest)
+
 	get("/c/{connection}/auth", (*request).showAuth)
 	post("/c/{connection}/auth/diagnose", (*request).diagnose)
 	post("/c/{connection}/auth/sign-in", (*request).signIn)

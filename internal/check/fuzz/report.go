@@ -1,0 +1,138 @@
+package fuzz
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mcpscope/internal/check/doctor/cause"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/target"
+)
+
+const title = "Fuzzing"
+
+func (r *run) newReport() *finding.Report {
+	info := r.server.client.Info()
+	report := finding.NewReport(r.conn.Endpoint(), nil)
+	report.Title, report.Revision, report.Transport = title, info.ProtocolVersion, string(info.Transport)
+	report.Notes = []string{r.howToRepeat()}
+	var codes []string
+	for _, f := range r.server.client.Findings() {
+		if f.Faulty() && !f.ClientOnly && !slices.Contains(codes, f.Code) {
+			codes = append(codes, f.Code)
+		}
+	}
+	if len(codes) > 0 {
+		report.Notes = append(report.Notes, "The connection has faults that belong to no tool: "+strings.Join(codes, ", ")+". mcpscope check explains them.")
+	}
+	return report
+}
+
+func (r *run) howToRepeat() string {
+	profile, words := r.conn.Profile(), []string{"mcpscope", "fuzz"}
+	add := func(wanted bool, more ...string) {
+		if wanted {
+			words = append(words, more...)
+		}
+	}
+	switch t := profile.Target; {
+	case t.Name != "":
+		add(true, "--server", t.Name)
+	case t.URL != "":
+		add(true, "--url", r.conn.Endpoint())
+		add(t.Transport != "", "--transport", t.Transport)
+	default:
+		add(true, "--command", r.conn.Endpoint())
+	}
+	add(profile.Revision != "", "--protocol", profile.Revision)
+	for _, tool := range r.Tools {
+		add(true, "--tool", tool)
+	}
+	add(r.Runs > 0, "--runs", strconv.Itoa(r.Runs))
+	add(r.HangAfter != DefaultHangAfter, "--hang-after", r.HangAfter.String())
+	add(r.confirmed, "--yes")
+	add(true, "--seed", strconv.FormatUint(r.Seed, 10))
+	with := ""
+	if t := profile.Target; len(profile.Answers) > 0 || t.Name == "" && len(t.Header)+len(t.Env) > 0 {
+		with = ", add your headers, variables and answers to"
+	}
+	return fmt.Sprintf("The seed is %d. To repeat the run%s: %s", r.Seed, with, target.Join(words))
+}
+
+// finish adds what is about the whole run, and masks the secrets.
+func (r *run) finish(report *finding.Report) {
+	report.Stopped = errors.Is(r.ctx.Err(), context.Canceled)
+	if gone, ok := errors.AsType[*goneError](r.ended); ok {
+		report.Add(withCause(r.conn, newFinding(CodeServerGone, "", ""), gone.err))
+	}
+	unconfirmed := 0
+	for _, f := range report.Findings {
+		if f.Code == CodeUnconfirmed {
+			unconfirmed++
+		}
+	}
+	if unconfirmed > 0 {
+		report.Notes = append(report.Notes, "Skipped, since not marked read-only: "+count(unconfirmed, "tool")+". To fuzz those too, confirm it, or add --yes.")
+	}
+	if !r.tested && !report.Stopped {
+		detail := "No call was answered. The other findings say why."
+		if len(report.Findings) == 0 {
+			detail = "The server lists no tools."
+		}
+		report.Add(newFinding(CodeNothingTested, "", detail))
+	}
+	if r.calls > 0 {
+		report.Notes = append(report.Notes, r.effort())
+	}
+	report.Tally()
+	report.Mask(r.conn.Scrub)
+}
+
+// effort says what was sent again, and how often the server was replaced.
+func (r *run) effort() string {
+	text := "The run sent " + count(r.calls, "call")
+	if r.repeats > 0 {
+		text += fmt.Sprintf(", %d of them to repeat and shrink what it found", r.repeats)
+	}
+	if r.server.isProcess() {
+		return text + ". It started the process " + count(r.server.opened, "time") + "."
+	}
+	return text + ". It connected " + count(r.server.opened, "time") + "."
+}
+
+// withCause gives a finding an error as its detail. A visitor does not get a restricted server's output.
+func withCause(conn *connect.Connection, f finding.Finding, err error) finding.Finding {
+	f.Detail = sentence(err.Error())
+	if failure, ok := errors.AsType[*transport.Error](err); ok {
+		f.Detail, f.Entries = failure.Message, failure.Entries
+		if conn.Restricted() {
+			f.Detail = strings.TrimSuffix(f.Detail, transport.BeforeStderr)
+		} else {
+			f.Excerpt = failure.Excerpt
+		}
+	}
+	return f
+}
+
+// NotStarted returns the error of Run as a report, for a face that keeps only reports.
+func NotStarted(ctx context.Context, conn *connect.Connection, err error) *finding.Report {
+	report := finding.NewReport(conn.Endpoint(), nil)
+	report.Title, report.Stopped = title, errors.Is(ctx.Err(), context.Canceled)
+	root, diagnosed := cause.Of(err)
+	switch {
+	case report.Stopped:
+	case diagnosed:
+		report.Add(root, newFinding(CodeNothingTested, "", "The server's tools could not be listed."))
+	default:
+		report.Add(withCause(conn, newFinding(CodeNothingTested, "", ""), err))
+	}
+	report.Tally()
+	report.Mask(conn.Scrub)
+	return report
+}
