@@ -3,13 +3,11 @@ package main
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"mcpscope/internal/check/conformance"
-	"mcpscope/internal/config"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/text/suggest"
 )
@@ -68,10 +66,8 @@ Health, handshake and probes always run. Tools, resources and prompts are all ch
 				report.Required = named.Required(report.Clients)
 				report.Ignore(f.ignore)
 				report.Baseline(baseline)
-				for _, path := range f.saves {
-					if err := out.save(report, "--save", path); err != nil {
-						return err
-					}
+				if err := out.saveAll(report, f.saves); err != nil {
+					return err
 				}
 				a.pointToDoctor(report.Findings)
 				return a.report(&out, report)
@@ -88,8 +84,8 @@ Health, handshake and probes always run. Tools, resources and prompts are all ch
 	flags.BoolVar(&f.all, "all", false, "check tools, resources and prompts (the default)")
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "accept the findings with this `CODE`")
 	flags.StringVar(&f.baseline, "baseline", "", "accept the findings that are also in this JSON `REPORT`")
-	flags.StringVar(&f.wait, "wait", "", "wait up to this `TIME` for an HTTP server to start, in addition to --timeout")
-	flags.StringArrayVar(&f.saves, "save", nil, "like --output, for one more `FILE`")
+	flags.StringVar(&f.wait, "wait", "", waitUsage)
+	flags.StringArrayVar(&f.saves, "save", nil, saveUsage)
 	return cmd
 }
 
@@ -101,24 +97,11 @@ func (f *checkFlags) options(flags *pflag.FlagSet, target *targetFlags) (opts co
 			opts.Without = append(opts.Without, group)
 		}
 	}
-	for _, path := range f.saves {
-		if err := checkWritable("--save", path); err != nil {
-			return opts, err
-		}
+	if err := checkSaves(f.saves); err != nil {
+		return opts, err
 	}
-	if f.wait == "" {
-		return opts, nil
-	}
-	opts.Wait, err = config.ParseDuration(f.wait)
-	if err != nil {
-		return opts, fmt.Errorf("--wait: %w", err)
-	}
-	// A --timeout that does not parse is refused later, under its own name.
-	timeout, err := config.ParseDuration(target.timeout)
-	if err == nil {
-		target.timeout = (timeout + opts.Wait).Round(time.Millisecond).String()
-	}
-	return opts, nil
+	opts.Wait, err = target.addWait(f.wait)
+	return opts, err
 }
 
 // warnOfUnknownCodes catches a misspelt --ignore, which would otherwise have no effect and no message.

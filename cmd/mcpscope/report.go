@@ -68,3 +68,24 @@ func (f *reportFlags) save(report *finding.Report, flag, path string) error {
 	}
 	return flagged(flag, atomicfile.Save(path, file.Bytes(), 0o644))
 }
+
+const saveUsage = "like --output, for one more `FILE`"
+
+func checkSaves(paths []string) error {
+	for _, path := range paths {
+		if err := checkWritable("--save", path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// saveAll saves the files of --save.
+func (f *reportFlags) saveAll(report *finding.Report, paths []string) error {
+	for _, path := range paths {
+		if err := f.save(report, "--save", path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

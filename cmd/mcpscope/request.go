@@ -93,7 +93,7 @@ func (a *app) sendAndWrite(run *oneShot, p preparedRequest) error {
 	if err == nil {
 		err = a.writeResult(run.ctx, p.out, result.Value, p.split)
 	}
-	a.notes().Tolerated(run.client.Info(), result)
+	a.notes().NewFindings(conformance.Tolerated(run.client.Info(), result))
 	a.notes().FindingsAbout((&jsonrpc.Message{Params: p.Params}).Subject(), result.Findings, run.conn.Findings()...)
 	// A request that we did not send says nothing of any client.
 	refused := !p.named.Empty() && result.Sent != nil &&

@@ -113,5 +113,6 @@ func (a *app) addCommands(root *cobra.Command) {
 	group("Server lists", a.listCommand(), a.importCommand(), a.exportCommand(), a.mcpCommand())
 	group("Authorize", a.diagnoseCommand(), a.loginCommand(), a.logoutCommand())
 	group("Check", a.doctorCommand(), a.checkCommand(a.withTarget), a.clientsCommand(), a.snapshotCommand(), a.diffCommand())
+	group("Test", a.testCommand())
 	group("Record", a.tapCommand(), a.replayCommand(), a.mockCommand())
 }

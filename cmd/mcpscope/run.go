@@ -51,13 +51,11 @@ func (a *app) withTarget(ctx context.Context, f *targetFlags, do func(*oneShot) 
 
 // withProfile applies --timeout, calls do with a connection, and saves --har even if that fails.
 func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink transcript.Sink, do func(*oneShot) error) (err error) {
-	if f.timeout != "" {
-		timeout, err := config.ParseDuration(f.timeout)
-		if err != nil {
-			return fmt.Errorf("--timeout: %w", err)
-		}
-		defer run.setTimeout(timeout)()
+	cancel, err := run.applyTimeout(f)
+	if err != nil {
+		return err
 	}
+	defer cancel()
 	if err := checkWritable("--har", f.har); err != nil {
 		return err
 	}
@@ -93,6 +91,18 @@ func (a *app) saveHAR(f *targetFlags, recorded *spool.Spool, known *redact.Secre
 		return cmp.Or[error](err, &exitError{code: exitUsage, err: errPrinted})
 	}
 	return err
+}
+
+// applyTimeout applies --timeout, if it was given.
+func (r *oneShot) applyTimeout(f *targetFlags) (context.CancelFunc, error) {
+	if f.timeout == "" {
+		return func() {}, nil
+	}
+	timeout, err := config.ParseDuration(f.timeout)
+	if err != nil {
+		return nil, fmt.Errorf("--timeout: %w", err)
+	}
+	return r.setTimeout(timeout), nil
 }
 
 // setTimeout ends the whole run after timeout, and raises the limits that would end it sooner.

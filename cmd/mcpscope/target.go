@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -65,6 +66,25 @@ func (f *targetFlags) registerTLS(flags *pflag.FlagSet) {
 	flags.StringVar(&f.caCert, "ca-cert", "", "also trust the CA in this `FILE`")
 	flags.StringVar(&f.clientCert, "client-cert", "", "send the client certificate in this `FILE`")
 	flags.StringVar(&f.clientKey, "client-key", "", "the `FILE` with the client certificate's key")
+}
+
+const waitUsage = "wait up to this `TIME` for an HTTP server to start, in addition to --timeout"
+
+// addWait reads the value of --wait, and adds it to --timeout.
+func (f *targetFlags) addWait(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	wait, err := config.ParseDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("--wait: %w", err)
+	}
+	// A --timeout that does not parse is refused later, under its own name.
+	timeout, err := config.ParseDuration(f.timeout)
+	if err == nil {
+		f.timeout = (timeout + wait).Round(time.Millisecond).String()
+	}
+	return wait, nil
 }
 
 // given reports whether a flag names the target.

@@ -51,6 +51,7 @@ type ClientOptions struct {
 	Minimal bool
 
 	Ask                       func(context.Context, mcp.Question) (rawjson.Value, error)
+	NextAnswer                map[string]func() rawjson.Value
 	OnEvent                   func(mcp.Event)
 	OnProcess                 func(*transport.Stdio)
 	Advertise                 rawjson.Value
@@ -126,7 +127,7 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 	if opts.Advertise.Exists() {
 		o.Advertise = opts.Advertise
 	}
-	o.Ask, o.HandshakeFirst = opts.Ask, opts.HandshakeFirst
+	o.Ask, o.NextAnswer, o.HandshakeFirst = opts.Ask, opts.NextAnswer, opts.HandshakeFirst
 	o.Decline, o.Listen, o.NoStream = opts.Decline, opts.Listen, opts.NoStream
 	o.Repairs = max(o.Repairs, opts.Repairs)
 	o.OnProcess = func(p *transport.Stdio) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 
 	"mcpscope/internal/text/terminal"
@@ -13,14 +15,20 @@ import (
 // passed case with output, unless warnings fail the run. An accepted finding is a skipped case.
 func (r *Report) junit(failOn FailOn) string {
 	var cases strings.Builder
-	failures, skips, names := 0, 0, map[string]int{}
+	failures, skips, seconds, names := 0, 0, 0.0, map[string]int{}
 	for _, f := range FailuresFirst(r.Findings) {
 		// CI systems merge cases that have one name.
-		name := strings.TrimSpace(f.Code + " " + f.place())
-		names[name]++
-		if names[name] > 1 {
-			name = fmt.Sprintf("%s (%d)", name, names[name])
+		name, class, position := strings.TrimSpace(f.Code+" "+f.place()), "mcpscope."+cmp.Or(f.Group, "findings"), ""
+		// A test keeps its name whether it passes or fails, so that a CI system can follow it from run to run.
+		if f.File != "" {
+			name, class, position = f.Title, f.File, fmt.Sprintf(` file="%s" line="%d"`, xmlText(f.File), f.Line)
 		}
+		key := f.File + "\n" + name
+		names[key]++
+		if names[key] > 1 {
+			name = fmt.Sprintf("%s (%d)", name, names[key])
+		}
+		seconds += f.Seconds
 		var body textWriter
 		body.writeIndented("", "", f.Label()+": "+f.Title)
 		if rank(f) == warnedBySDK {
@@ -28,7 +36,7 @@ func (r *Report) junit(failOn FailOn) string {
 		}
 		body.details(f, "")
 		text := xmlText(escapeCICommands(body.String()))
-		fmt.Fprintf(&cases, "    <testcase name=\"%s\" classname=\"%s\" time=\"0\">\n      ", xmlText(name), xmlText("mcpscope."+cmp.Or(f.Group, "findings")))
+		fmt.Fprintf(&cases, "    <testcase name=\"%s\" classname=\"%s\"%s time=\"%s\">\n      ", xmlText(name), xmlText(class), position, junitTime(f.Seconds))
 		switch {
 		case f.Accepted != "":
 			skips++
@@ -46,7 +54,7 @@ func (r *Report) junit(failOn FailOn) string {
 	}
 
 	var b strings.Builder
-	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d" time="0"`, len(r.Findings), failures, skips)
+	counts := fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d" time="%s"`, len(r.Findings), failures, skips, junitTime(seconds))
 	fmt.Fprintf(&b, "%s<testsuites name=\"%s\" %s>\n", xml.Header, xmlText(cmp.Or(r.Title, "mcpscope")), counts)
 	fmt.Fprintf(&b, "  <testsuite name=\"%s\" %s>\n    <properties>\n", xmlText(r.Target), counts)
 	properties := append(r.facts(), fact{"Overall", string(r.Overall)}, fact{"Root cause", r.RootCause}, fact{requiredLabel, r.requiredFailures()})
@@ -60,6 +68,10 @@ func (r *Report) junit(failOn FailOn) string {
 		fmt.Fprintf(&b, "      <property name=\"%s\" value=\"%s\"/>\n", xmlText(f.label), xmlText(f.value))
 	}
 	return b.String() + "    </properties>\n" + cases.String() + "  </testsuite>\n</testsuites>\n"
+}
+
+func junitTime(seconds float64) string {
+	return strconv.FormatFloat(math.Round(seconds*1000)/1000, 'f', -1, 64)
 }
 
 // xmlText escapes text for an attribute or an element. Line ends are escaped too, so the text

@@ -206,7 +206,17 @@ func (f Finding) SDKNote() string {
 }
 
 // place names what a finding is about.
-func (f Finding) place() string { return strings.TrimSpace(f.Subject + " " + f.Pointer) }
+func (f Finding) place() string {
+	return cmp.Or(f.Position(), strings.TrimSpace(f.Subject+" "+f.Pointer))
+}
+
+// Position returns the place in a test file as "weather.yaml:12", or "".
+func (f Finding) Position() string {
+	if f.File == "" || f.Line == 0 {
+		return f.File
+	}
+	return fmt.Sprintf("%s:%d", f.File, f.Line)
+}
 
 func (r *Report) causeSentence() string {
 	if cause := r.Cause(); cause != nil {

@@ -38,7 +38,7 @@ func capabilityOf(method string) Capability {
 func (c *Client) has(capability Capability) bool { return !slices.Contains(c.opts.Without, capability) }
 
 func (c *Client) serves(method string) bool {
-	return c.has(capabilityOf(method)) && (c.opts.Ask != nil || c.opts.Answers[method].Exists())
+	return c.has(capabilityOf(method)) && (c.opts.Ask != nil || c.opts.Answers[method].Exists() || c.opts.NextAnswer[method] != nil)
 }
 
 func (c *Client) capabilities(rev revision.Revision) rawjson.Value {

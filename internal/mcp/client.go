@@ -38,6 +38,8 @@ type Options struct {
 
 	// Answers are fixed results for requests from the server, by method. Each advertises its capability.
 	Answers map[string]rawjson.Value
+	// NextAnswer takes the place of Answers for a method whose answer changes. An absent value is no answer.
+	NextAnswer map[string]func() rawjson.Value
 	// Ask puts the other questions to the user. With it, elicitation, sampling and roots are advertised.
 	Ask func(context.Context, Question) (rawjson.Value, error)
 	// Decline answers an elicitation that has no other answer with "decline", not method-not-found.

@@ -94,7 +94,7 @@ func (c *Client) answer(ctx context.Context, m *jsonrpc.Message, during *call) (
 	event := Event{Kind: Asked, Message: m}
 	var result rawjson.Value
 	var err error
-	switch fixed := c.opts.Answers[m.Method]; {
+	switch fixed := c.fixedAnswer(m.Method); {
 	case !c.has(capabilityOf(m.Method)):
 		err = fmt.Errorf("the %s capability is switched off", capabilityOf(m.Method))
 	case fixed.Exists():
@@ -117,6 +117,13 @@ func (c *Client) answer(ctx context.Context, m *jsonrpc.Message, during *call) (
 	}
 	c.emit(event, during)
 	return result, err
+}
+
+func (c *Client) fixedAnswer(method string) rawjson.Value {
+	if next := c.opts.NextAnswer[method]; next != nil {
+		return next()
+	}
+	return c.opts.Answers[method]
 }
 
 func (c *Client) ask(ctx context.Context, m *jsonrpc.Message, during *call) (result rawjson.Value, how string, err error) {

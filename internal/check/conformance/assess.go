@@ -9,7 +9,6 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/wire/jsonrpc"
 )
 
 // Assessment says how each client would get on with a server that is in use.
@@ -58,7 +57,7 @@ func SurveyClient(ctx context.Context, conn *connect.Connection, client *mcp.Cli
 
 // AssessFor is Assess for the calls of one tool, or with "" for the whole server.
 func (s *Survey) AssessFor(tool string) Assessment {
-	findings := s.run.withTraffic()
+	findings := s.run.withTraffic(s.run.conn.Findings())
 	if tool != "" {
 		keepStopping(findings, mcp.Tools.Method, transcript.MethodCallTool, tool)
 	}
@@ -98,12 +97,14 @@ func (r *run) take(info mcp.Info, lists map[mcp.Kind]Listed) {
 }
 
 // Assess adds the findings of the connection's traffic so far.
-func (s *Survey) Assess() Assessment { return s.run.assess(s.run.withTraffic(), "") }
+func (s *Survey) Assess() Assessment {
+	return s.run.assess(s.run.withTraffic(s.run.conn.Findings()), "")
+}
 
 // withTraffic returns the run's findings that break a client, and those of its connection's traffic.
-func (r *run) withTraffic() (all []finding.Finding) {
+func (r *run) withTraffic(traffic []finding.Finding) (all []finding.Finding) {
 	at := map[finding.Key]int{}
-	for _, f := range slices.Concat(r.notable(), r.conn.Findings()) {
+	for _, f := range slices.Concat(r.notable(), traffic) {
 		i, known := at[f.Key()]
 		if known {
 			all[i].AddBreaks(f.Breaks)
@@ -123,47 +124,4 @@ func (r *run) assess(findings []finding.Finding, doubt string) Assessment {
 	a.Notable = findings
 	a.Findings = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return len(f.Breaks) == 0 })
 	return a
-}
-
-// Attempt is one request that a command has made.
-type Attempt struct {
-	Request mcp.Request
-	Result  mcp.Result
-	Err     error
-}
-
-// listFor has the list from which a client would pick what a method asks for.
-var listFor = map[string]mcp.Kind{"tools/call": mcp.Tools, "resources/read": mcp.Resources, "prompts/get": mcp.Prompts}
-
-// AssessAttempt says which clients would have got the result of a request. A client fails or works: what else it
-// loses does not count. It reads the request's list, and with tryBrowser probes CORS.
-func AssessAttempt(ctx context.Context, conn *connect.Connection, client *mcp.Client, a Attempt, tryBrowser bool) Assessment {
-	r, method := newRun(ctx, conn, Options{}), a.Request.Method
-	r.client, r.only = client, (&jsonrpc.Message{Params: a.Request.Params}).Subject()
-	kind, lists := listFor[method], map[mcp.Kind]Listed{}
-	if kind == mcp.Tools || client.Info().Offers(kind.Capability) {
-		list, err := client.List(ctx, kind)
-		lists[kind] = Listed{list, err}
-	}
-	r.take(client.Info(), lists)
-	r.beyondTools = kind != mcp.Tools
-	if l := r.lists[mcp.Tools]; l != nil && l.err == nil && !slices.Contains(l.Keys(), r.only) {
-		s := r.newState(codeNotListed, l.Entries)
-		s.subject = r.only
-		s.fault("tools/list does not have it.").Breaks = clients.NeedListing()
-		r.collect(s)
-	}
-	if tryBrowser {
-		r.tryBrowser()
-	}
-	doubt := ""
-	if a.Err != nil {
-		s := r.newState(codeRequestFailed, a.Result.Entries)
-		s.method, doubt = method, "mcpscope got no result."
-		s.faultIn(failureCase(a.Err, conn.Findings()), "%s", r.errorText(a.Err))
-		r.collect(s)
-	}
-	findings := r.withTraffic()
-	keepStopping(findings, kind.Method, method, r.only)
-	return r.assess(findings, doubt)
 }

@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/oauth"
 	"mcpscope/internal/target"
@@ -71,10 +72,7 @@ func (r *run) clientOptions() connect.ClientOptions {
 
 func (r *run) connect(ctx context.Context, options connect.ClientOptions) bool {
 	ctx, trail := transcript.WithTrail(transcript.AsOrdinaryTraffic(ctx))
-	client, err := r.conn.Open(ctx, options)
-	for deadline := time.Now().Add(r.Wait); stillStarting(err) && time.Now().Before(deadline) && transport.Sleep(r.ctx, retryEvery); {
-		client, err = r.conn.Open(ctx, options)
-	}
+	client, err := OpenWhenStarted(ctx, r.conn, options, r.Wait)
 	if err != nil {
 		r.failToConnect(err, trail.Last())
 		return false
@@ -93,6 +91,15 @@ func (r *run) connect(ctx context.Context, options connect.ClientOptions) bool {
 	r.collect(s)
 	r.addTraffic(r.info.Findings)
 	return true
+}
+
+// OpenWhenStarted is Connection.Open, tried again for some time while an HTTP server is still starting.
+func OpenWhenStarted(ctx context.Context, conn *connect.Connection, options connect.ClientOptions, wait time.Duration) (*mcp.Client, error) {
+	client, err := conn.Open(ctx, options)
+	for deadline := time.Now().Add(wait); stillStarting(err) && time.Now().Before(deadline) && transport.Sleep(ctx, retryEvery); {
+		client, err = conn.Open(ctx, options)
+	}
+	return client, err
 }
 
 // stillStarting covers a container's port too, which takes a connection and drops it.

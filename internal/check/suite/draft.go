@@ -122,11 +122,12 @@ func mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} }
 func text(s string) *yaml.Node { return yamltext.Node(rawjson.String(s)) }
 
 func data(v rawjson.Value) *yaml.Node {
-	escaped, _ := mapStrings(v, func(s string) (rawjson.Value, error) { return rawjson.String(escapeBraces(s)), nil })
-	return yamltext.Node(escaped)
+	return yamltext.Node(mapStrings(v, func(s string) rawjson.Value { return rawjson.String(escapeBraces(s)) }))
 }
 
-func add(to *yaml.Node, key string, value *yaml.Node) { to.Content = append(to.Content, text(key), value) }
+func add(to *yaml.Node, key string, value *yaml.Node) {
+	to.Content = append(to.Content, text(key), value)
+}
 
 func addLines(to *yaml.Node, key string, lines []string) {
 	if len(lines) > 0 {

@@ -1,6 +1,17 @@
 // Package suite reads test files, runs them against a server, and writes them.
 package suite
 
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jq"
+	"mcpscope/internal/wire/rawjson"
+)
+
 // Version is that of the file format.
 const Version = 1
 
@@ -13,5 +24,75 @@ const (
 	Prompt Action = "prompt"
 )
 
+// kind returns the list that has what the action names.
+func (a Action) kind() mcp.Kind {
+	return map[Action]mcp.Kind{Call: mcp.Tools, Read: mcp.Resources, Prompt: mcp.Prompts}[a]
+}
+
 // Server is the server that a file names. At most one field is set.
 type Server struct{ Name, URL, Command string }
+
+// File is a test file without a fault: each expression compiles, and each capture is made before it is used.
+type File struct {
+	Name       string // as reports show it
+	Server     Server
+	ServerLine int
+	Tests      []*Test
+	answers    answers
+}
+
+// Test is one request, with what its reply must be.
+type Test struct {
+	Name string
+	Line int
+
+	action     Action
+	subject    string
+	args, meta rawjson.Value
+	answers    answers
+	timeout    time.Duration // zero for the limit's
+	outcomes   []transcript.Outcome
+	expect     []expression
+	captures   []capture
+	snapshot   bool
+	ignore     []expression
+	// The lines of these keys. Where the key is absent, it is the test's.
+	outcomeLine, snapshotLine int
+	// needs has the test that makes each capture that this one uses.
+	needs map[string]*Test
+}
+
+// expression is jq from a file.
+type expression struct {
+	text   string // as it is written
+	line   int
+	filter *jq.Filter
+	uses   []string // the captures that are the filter's variables
+}
+
+type capture struct {
+	name string
+	expression
+}
+
+// answers has, by method, one result for every question, or an array of results to give in turn.
+type answers map[string]rawjson.Value
+
+// FileError is a fault in a test file or in its snapshots. Line is 0 if it is about the whole file.
+type FileError struct {
+	File  string
+	Line  int
+	Cause string
+}
+
+func (e *FileError) Error() string {
+	if e.Line == 0 {
+		return e.File + ": " + e.Cause
+	}
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause)
+}
+
+// HasSnapshots reports whether a test compares its reply with a snapshot.
+func (f *File) HasSnapshots() bool {
+	return slices.ContainsFunc(f.Tests, func(t *Test) bool { return t.snapshot })
+}

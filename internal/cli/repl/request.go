@@ -117,7 +117,7 @@ func (s *shell) do(ctx context.Context, r mcp.Request) (mcp.Result, error) {
 	result, err := s.client.Do(transcript.WithCall(ctx, transcript.NewID()), r)
 	err = doctor.Explain(ctx, cause.Failure{Attempt: s.attempt(), Err: err, Client: s.client, Request: r, Result: result})
 	s.Status.EndProgress()
-	s.Status.Tolerated(s.client.Info(), result)
+	s.Status.NewFindings(conformance.Tolerated(s.client.Info(), result))
 	if err != nil {
 		s.Status.Findings(result.Findings...)
 	}

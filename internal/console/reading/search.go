@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"mcpscope/internal/wire/jq"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -27,7 +28,7 @@ func (d Document) Search(text string, from int) (matches []Match, total int) {
 type search struct {
 	text        []byte
 	from, total int
-	path        jqPath
+	path        jq.Path
 	matches     []Match
 }
 
@@ -70,7 +71,7 @@ func (s *search) visitChildren(c *rawjson.Cursor, inText bool, textLevel int) {
 		if isObject {
 			key = c.Key()
 		}
-		s.path = append(s.path, step{key, index, inText})
+		s.path = append(s.path, jq.Step{Key: key, Index: index, InText: inText})
 		s.visit(c, key, textLevel)
 		s.path = s.path[:len(s.path)-1]
 	}
@@ -83,9 +84,9 @@ func (s *search) add(c rawjson.Cursor) {
 		return
 	}
 	var at string
-	var last step
+	var last jq.Step
 	for _, last = range s.path {
-		at = childAddress(at, last.index)
+		at = childAddress(at, last.Index)
 	}
-	s.matches = append(s.matches, Match{newNode(at, last.key, last.index, c.Take()), s.path.String()})
+	s.matches = append(s.matches, Match{newNode(at, last.Key, last.Index, c.Take()), s.path.String()})
 }

@@ -2,11 +2,10 @@ package reading
 
 import (
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
+	"mcpscope/internal/wire/jq"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -119,14 +118,14 @@ func (d Document) Root() Node { return newNode("", nil, 0, d.Value) }
 // Find returns the node with an address, and the jq expression that selects it.
 func (d Document) Find(at string) (n Node, path string, found bool) {
 	n = d.Root()
-	var steps jqPath
+	var steps jq.Path
 	for position := range strings.FieldsFuncSeq(at, func(r rune) bool { return r == '.' }) {
 		index, err := strconv.Atoi(position)
 		if err != nil || index < 0 || index >= n.Len {
 			return Node{}, "", false
 		}
 		child := n.slice(index, 1)[0]
-		steps = append(steps, step{child.Key, index, n.InText()})
+		steps = append(steps, jq.Step{Key: child.Key, Index: index, InText: n.InText()})
 		n = child
 	}
 	switch {
@@ -136,44 +135,4 @@ func (d Document) Find(at string) (n Node, path string, found bool) {
 		return n, d.filter, true
 	}
 	return n, d.filter + " | " + steps.String(), true
-}
-
-// step leads from a value to one of its children.
-type step struct {
-	key    rawjson.Value
-	index  int
-	inText bool // the value is a string that holds JSON
-}
-
-type jqPath []step
-
-var identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`) })
-
-func (p jqPath) String() string {
-	var b strings.Builder
-	for i, s := range p {
-		if s.inText && i > 0 {
-			b.WriteString(" | ")
-		}
-		if s.inText {
-			b.WriteString("fromjson | ")
-		}
-		key := s.key.Text()
-		if identifier().MatchString(key) {
-			b.WriteString("." + key)
-			continue
-		}
-		if i == 0 || s.inText {
-			b.WriteByte('.')
-		}
-		if s.key.Exists() {
-			b.WriteString("[" + rawjson.String(key).String() + "]")
-		} else {
-			b.WriteString("[" + strconv.Itoa(s.index) + "]")
-		}
-	}
-	if len(p) == 0 {
-		return "."
-	}
-	return b.String()
 }

@@ -14,7 +14,7 @@ import (
 // With aliases, a short file can expand to a huge or an endless one.
 const (
 	maxNodes = 200_000
-	maxDepth = 32
+	maxDepth = 512
 )
 
 // Converter converts the nodes of one file, and bounds their size in total.

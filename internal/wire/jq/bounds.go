@@ -13,6 +13,8 @@ const (
 	maxExprBytes = 16 << 10
 	// maxWorkers bounds the memory of all runs together. A further run waits.
 	maxWorkers = 2
+	// keptWorkerBytes is the size of input after which a Session starts a new worker.
+	keptWorkerBytes = 1 << 20
 	// programBytes is what a worker may hold beyond its values: the program, and the runtime's own memory.
 	programBytes = 64 << 20
 )

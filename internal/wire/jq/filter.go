@@ -1,7 +1,7 @@
 // Package jq filters JSON with the jq language, on itchyny/gojq. An expression sees only its input and its
 // variables, and is bounded in time, memory and output.
 //
-// Each run is a child process: this program, started again. One step of gojq can take gigabytes or never return, as in
+// An expression runs in a child process: this program, started again. One step of gojq can take gigabytes or never return, as in
 // `.[500000000] = 1`, and Go can neither stop a goroutine nor recover from a lack of memory or stack.
 package jq
 
@@ -52,11 +52,33 @@ func (f *Filter) Inline() string {
 // The expression runs to its end before the first result is yielded, so a slow reader costs it no time.
 func (f *Filter) Run(ctx context.Context, input rawjson.Value, values ...rawjson.Value) iter.Seq2[rawjson.Value, error] {
 	return func(yield func(rawjson.Value, error) bool) {
+		var s Session
+		defer s.Close()
+		s.Run(ctx, f, input, values...)(yield)
+	}
+}
+
+// Session runs filters one after another in one child process, which saves its start each time. The zero value is
+// ready to use. It is not safe for concurrent use.
+type Session struct{ worker *worker }
+
+// Close ends the process. A later Run starts a new one.
+func (s *Session) Close() {
+	if s.worker != nil {
+		_ = s.worker.cmd.Process.Kill() // it may have ended already
+		_ = s.worker.cmd.Wait()
+		s.worker = nil
+	}
+}
+
+// Run is Filter.Run.
+func (s *Session) Run(ctx context.Context, f *Filter, input rawjson.Value, values ...rawjson.Value) iter.Seq2[rawjson.Value, error] {
+	return func(yield func(rawjson.Value, error) bool) {
 		if len(values) != len(f.variables) {
 			yield(nil, fmt.Errorf("jq: %d values for %d variables", len(values), len(f.variables)))
 			return
 		}
-		lines, err := f.runWorker(ctx, append([]rawjson.Value{input}, values...))
+		lines, err := s.runJob(ctx, f, append([]rawjson.Value{input}, values...))
 		for line := range bytes.Lines(lines) {
 			end := len(line) - len("\n")
 			if !yield(line[:end:end], nil) {

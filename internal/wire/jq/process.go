@@ -1,12 +1,12 @@
 package jq
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -16,13 +16,13 @@ import (
 	"mcpscope/internal/wire/rawjson"
 )
 
-// A worker reads a job and then its values from stdin. It writes one result a line, and then, after a failure, one
-// line that starts with failureMark.
+// A worker reads jobs from stdin, each followed by its values. For each it writes one result a line, and then one line
+// that starts with endMark. After a failure that line goes on with the reason.
 const (
-	workerName  = "mcpscope-jq" // its os.Args[0]
-	failureMark = "!"
-	exitMemory  = 71
-	exitTime    = 72
+	workerName = "mcpscope-jq" // its os.Args[0]
+	endMark    = "!"
+	exitMemory = 71
+	exitTime   = 72
 )
 
 type job struct {
@@ -37,67 +37,108 @@ type failure struct {
 	Reason string
 }
 
-var workers = make(chan struct{}, maxWorkers)
+var slots = make(chan struct{}, maxWorkers)
 
-// runWorker returns the whole lines of results that a worker wrote, and why it did not finish.
-func (f *Filter) runWorker(ctx context.Context, values []rawjson.Value) ([]byte, error) {
+// worker is a running child process.
+type worker struct {
+	cmd    *exec.Cmd
+	stdin  *bufio.Writer
+	stdout *bufio.Reader
+	stderr bytes.Buffer
+}
+
+// runJob returns the whole lines of results that the worker wrote, and why it did not finish.
+func (s *Session) runJob(ctx context.Context, f *Filter, values []rawjson.Value) ([]byte, error) {
 	select {
-	case workers <- struct{}{}:
-		defer func() { <-workers }()
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 	j := job{Expr: f.expr, Variables: f.variables}
 	var total int64
-	var texts []io.Reader
+	var texts [][]byte
 	for _, v := range values {
 		text, _ := v.MarshalJSON() // it never fails
-		j.Sizes, texts, total = append(j.Sizes, len(text)), append(texts, bytes.NewReader(text)), total+int64(len(text))
+		j.Sizes, texts, total = append(j.Sizes, len(text)), append(texts, text), total+int64(len(text))
 	}
 	j.Bounds = f.bounds(total)
-	header, err := json.Marshal(j)
-	if err != nil {
-		return nil, err
+	if s.worker == nil {
+		w, err := startWorker()
+		if err != nil {
+			return nil, fmt.Errorf("the process for jq did not start: %w", err)
+		}
+		s.worker = w
 	}
+	w := s.worker
 	ctx, cancel := context.WithTimeoutCause(ctx, j.Bounds.Time, j.Bounds.pastTime())
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	stdin := io.MultiReader(bytes.NewReader(append(header, '\n')), io.MultiReader(texts...))
-	output, stderr, err := execute(ctx, stdin, func(pid int) {
-		if grows(ctx, pid, j.Bounds.Memory+programBytes) {
+	go func() {
+		if grows(ctx, w.cmd.Process.Pid, j.Bounds.Memory+programBytes) {
 			stop(j.Bounds.pastMemory())
 		}
-	})
-
-	output = output[:bytes.LastIndexByte(output, '\n')+1]
-	lastLine := bytes.LastIndexByte(bytes.TrimSuffix(output, []byte("\n")), '\n') + 1
-	if text, failed := bytes.CutPrefix(output[lastLine:], []byte(failureMark)); failed {
-		return output[:lastLine], readFailure(text)
+	}()
+	keepAlive := context.AfterFunc(ctx, func() { _ = w.cmd.Process.Kill() })
+	output, end := w.exchange(j, texts)
+	stopped := !keepAlive()
+	if end != nil {
+		// What a large job leaves in memory would count against the bound of the next.
+		if stopped || total > keptWorkerBytes {
+			s.Close()
+		}
+		return output, readFailure(end)
 	}
+	s.worker = nil
+	err := w.cmd.Wait()
+	if stopped {
+		return output, context.Cause(ctx)
+	}
+	return output, w.explainExit(err, j.Bounds)
+}
+
+// exchange sends a job. end is the rest of its last line, or nil if the worker ended before that.
+func (w *worker) exchange(j job, texts [][]byte) (output, end []byte) {
+	// If a write fails, the worker has ended, and reading finds that.
+	_ = json.NewEncoder(w.stdin).Encode(j)
+	for _, text := range texts {
+		_, _ = w.stdin.Write(text)
+	}
+	_ = w.stdin.Flush()
+	for {
+		line, err := w.stdout.ReadBytes('\n')
+		if err != nil {
+			return output, nil
+		}
+		if end, ended := bytes.CutPrefix(line, []byte(endMark)); ended {
+			return output, end
+		}
+		output = append(output, line...)
+	}
+}
+
+func (w *worker) explainExit(err error, b bounds) error {
 	exit, _ := errors.AsType[*exec.ExitError](err)
 	switch {
-	case err == nil:
-		return output, nil
-	case ctx.Err() != nil:
-		return output, context.Cause(ctx)
-	case exit == nil:
-		return nil, fmt.Errorf("the process for jq did not start: %w", err)
-	case exit.ExitCode() == exitTime:
-		return output, j.Bounds.pastTime()
-	case exit.ExitCode() == exitMemory || lacksMemory(stderr):
-		return output, j.Bounds.pastMemory()
+	case exit != nil && exit.ExitCode() == exitTime:
+		return b.pastTime()
+	case exit != nil && exit.ExitCode() == exitMemory || lacksMemory(w.stderr.Bytes()):
+		return b.pastMemory()
 	}
-	firstLine, _, _ := bytes.Cut(stderr, []byte("\n"))
-	return output, fmt.Errorf("the process for jq ended early (%w) %s", err, firstLine)
+	firstLine, _, _ := bytes.Cut(w.stderr.Bytes(), []byte("\n"))
+	return fmt.Errorf("the process for jq ended early (%s) %s", w.cmd.ProcessState, firstLine)
 }
 
 func readFailure(text []byte) error {
-	var f failure
+	var f *failure
 	if err := json.Unmarshal(text, &f); err != nil {
 		return fmt.Errorf("the process for jq: %w", err)
 	}
-	if f.Limit != nil {
+	switch {
+	case f == nil:
+		return nil
+	case f.Limit != nil:
 		return f.Limit
 	}
 	return &RunError{Reason: f.Reason}
@@ -128,27 +169,28 @@ func grows(ctx context.Context, pid int, most int64) bool {
 	}
 }
 
-// execute runs a worker to its end, and monitor beside it.
-func execute(ctx context.Context, stdin io.Reader, monitor func(pid int)) (stdout, stderr []byte, err error) {
+func startWorker() (*worker, error) {
 	program, err := ownProgram()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, program)
-	cmd.Args = []string{workerName}
-	// It gets none of our variables but the time zone. Under the race detector it would wait a second at its exit.
-	cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	w := &worker{cmd: exec.Command(program)}
+	w.cmd.Args, w.cmd.Stderr = []string{workerName}, &w.stderr
+	// It gets none of our variables but the time zone.
+	w.cmd.Env = []string{}
 	if zone, set := os.LookupEnv("TZ"); set {
-		cmd.Env = append(cmd.Env, "TZ="+zone)
+		w.cmd.Env = append(w.cmd.Env, "TZ="+zone)
 	}
-	var out, errOut bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &out, &errOut
-	if err := cmd.Start(); err != nil {
-		return nil, nil, err
+	stdin, err := w.cmd.StdinPipe()
+	if err != nil {
+		return nil, err
 	}
-	go monitor(cmd.Process.Pid)
-	err = cmd.Wait()
-	return out.Bytes(), errOut.Bytes(), err
+	stdout, err := w.cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	w.stdin, w.stdout = bufio.NewWriter(stdin), bufio.NewReaderSize(stdout, 64<<10)
+	return w, w.cmd.Start()
 }
 
 func ownProgram() (string, error) {

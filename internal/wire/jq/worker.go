@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -27,13 +28,20 @@ func init() {
 	if len(os.Args) != 1 || os.Args[0] != workerName {
 		return
 	}
-	if err := work(bufio.NewReader(os.Stdin), bufio.NewWriterSize(os.Stdout, 64<<10)); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+	// Ctrl-C in a terminal reaches this process too. The parent decides what it ends.
+	signal.Ignore(os.Interrupt)
+	// If the machine has less memory than the bound, Linux ends this process and not the console.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	in, out := bufio.NewReader(os.Stdin), bufio.NewWriterSize(os.Stdout, 64<<10)
+	for {
+		if err := work(in, out); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
 	}
-	os.Exit(0)
 }
 
+// work does one job.
 func work(in *bufio.Reader, out *bufio.Writer) error {
 	header, err := in.ReadBytes('\n')
 	if err != nil {
@@ -43,7 +51,7 @@ func work(in *bufio.Reader, out *bufio.Writer) error {
 	if err := json.Unmarshal(header, &j); err != nil {
 		return err
 	}
-	enforce(j.Bounds)
+	defer enforce(j.Bounds)()
 	c := newCodec()
 	code, err := compile(j.Expr, j.Variables, c)
 	if err != nil {
@@ -57,13 +65,11 @@ func work(in *bufio.Reader, out *bufio.Writer) error {
 		}
 		values = append(values, c.decode(text))
 	}
-	if failed := writeResults(out, code.Run(values[0], values[1:]...), c, j.Bounds); failed != nil {
-		text, err := json.Marshal(failed)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(out, "%s%s\n", failureMark, text)
+	text, err := json.Marshal(writeResults(out, code.Run(values[0], values[1:]...), c, j.Bounds))
+	if err != nil {
+		return err
 	}
+	fmt.Fprintf(out, "%s%s\n", endMark, text)
 	return out.Flush()
 }
 
@@ -106,20 +112,26 @@ func failureOf(err error) *failure {
 	return &failure{Reason: limit.Text(err.Error(), maxReasonBytes)}
 }
 
-// enforce ends this process when it passes its bounds, also if the parent is gone.
-func enforce(b bounds) {
-	time.AfterFunc(b.Time, func() { os.Exit(exitTime) })
+// enforce ends this process when it passes its bounds, also if the parent is gone, until stop is called.
+func enforce(b bounds) (stop func()) {
 	// Garbage is collected before it counts against the bound.
 	debug.SetMemoryLimit(b.Memory * 3 / 4)
-	// If the machine has less memory than the bound, Linux ends this process and not the console.
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	done := make(chan struct{})
 	go func() {
 		samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-		for range time.Tick(2 * time.Millisecond) {
+		for tick, late := time.Tick(2*time.Millisecond), time.After(b.Time); ; {
+			select {
+			case <-done:
+				return
+			case <-late:
+				os.Exit(exitTime)
+			case <-tick:
+			}
 			metrics.Read(samples)
 			if int64(samples[0].Value.Uint64()+samples[1].Value.Uint64()) > b.Memory {
 				os.Exit(exitMemory)
 			}
 		}
 	}()
+	return func() { close(done) }
 }
