@@ -24,7 +24,9 @@ func (t *trial) checkClients(ctx context.Context) {
 		if !v.Broken() || !slices.Contains(required, v.Name) {
 			continue
 		}
-		lines = append(lines, v.Name+" "+v.Label()+": "+v.Why())
+		if reason := v.Why(); !slices.Contains(lines, reason) {
+			lines = append(lines, reason)
+		}
 		if f.Fix == "" {
 			f.Fix = v.Fix
 		}
@@ -38,7 +40,7 @@ func (t *trial) checkClients(ctx context.Context) {
 		}
 	}
 	if len(lines) > 0 {
-		f.Detail = strings.Join(lines, "\n")
+		f.Detail = "A client of --client would not get this reply.\n" + strings.Join(lines, "\n")
 		t.fail(CodeClient, t.Line, f)
 	}
 }

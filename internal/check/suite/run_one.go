@@ -134,6 +134,10 @@ func (t *trial) send(ctx context.Context) {
 		defer cancel()
 		t.request.Timeout = t.timeout + time.Second
 	}
+	// An earlier test may have made the server add the tool or the prompt.
+	if _, unlisted := t.listed(); unlisted != "" {
+		_, _ = t.client.Refresh(ctx, t.action.kind()) // the request's result says if the list cannot be read
+	}
 	t.result, t.err = t.client.Do(transcript.WithCall(ctx, transcript.NewID()), t.request)
 }
 
@@ -203,6 +207,9 @@ func (t *trial) failOutcome(ctx context.Context) {
 	if t.result.Outcome != transcript.ToolError && t.result.Outcome != transcript.RPCError {
 		return
 	}
+	if t.reply.Get("data").Get("requiredCapabilities").Exists() {
+		t.notes = append(t.notes, "A server is told that it may ask a question only if the file has answers for that method.")
+	}
 	if kind := t.action.kind(); t.client.Info().Offers(kind.Capability) {
 		_, _ = t.client.List(ctx, kind) // without the list there is no hint
 	}
@@ -237,7 +244,7 @@ func (t *trial) finding(ctx context.Context) finding.Finding {
 	if len(t.faults) > 0 {
 		f = t.faults[0]
 		for _, other := range t.faults[1:] {
-			f.Notes = append(f.Notes, fmt.Sprintf("Also at line %d: %s", other.Line, strings.ReplaceAll(other.Detail, "\n", " ")))
+			f.Notes = append(f.Notes, fmt.Sprintf("Also at line %d: %s", other.Line, other.Detail))
 			f.AddBreaks(other.Breaks)
 		}
 	}
