@@ -4,10 +4,10 @@ import { all, on, toast } from "./dom.js";
 
 const item = "[role=treeitem]";
 
-/** The buttons that copy. There is one pair, which moves to the row that the user is at. */
+/** The buttons of a row. There is one set, which moves to the row that the user is at. */
 const tools = Object.assign(document.createElement("span"), { className: "tree-tools", ariaHidden: "true" });
-for (const what of ["value", "path"]) {
-  tools.append(Object.assign(document.createElement("button"), { type: "button", tabIndex: -1, value: what, textContent: "Copy " + what }));
+for (const [value, textContent] of Object.entries({ value: "Copy value", path: "Copy path", expect: "Expect…" })) {
+  tools.append(Object.assign(document.createElement("button"), { type: "button", tabIndex: -1, value, textContent }));
 }
 
 /**
@@ -38,6 +38,7 @@ export function setUpTrees() {
   on("click", item, (node, event) => {
     const target = /** @type {HTMLElement} */ (event.target);
     event.preventDefault();
+    if (target instanceof HTMLButtonElement && target.value === "expect") return expect(node);
     if (target instanceof HTMLButtonElement) return void copyFrom(node, node.dataset.at ?? "", target.value);
     if (!target.closest(".tree-row") || !getSelection()?.isCollapsed) return;
     focus(node);
@@ -133,6 +134,7 @@ function press(node, key) {
   else if (key === "ArrowLeft" && node.ariaExpanded !== "true") focus(node.parentElement?.closest(item));
   else if (["ArrowLeft", "ArrowRight", "Enter", " "].includes(key)) toggle(node);
   else if (key === "c" || key === "p") copyFrom(node, node.dataset.at ?? "", key === "c" ? "value" : "path");
+  else if (key === "e") expect(node);
   else return false;
   return true;
 }
@@ -173,13 +175,26 @@ async function copyFrom(inside, at, what) {
 }
 
 /**
+ * Begins a test which expects a node's value.
+ * @param {HTMLElement} node
+ */
+function expect(node) {
+  location.assign(addressOf(node, "test", { at: node.dataset.at ?? "" }));
+}
+
+/**
  * @param {HTMLElement} inside any element of the viewer
  * @param {string} route under the call's page
  * @param {Record<string, string>} query
  */
-async function ask(inside, route, query) {
+function addressOf(inside, route, query) {
   const body = /** @type {HTMLElement} */ (inside.closest(".viewer-body"));
-  const response = await fetch(`${body.closest("form")?.dataset.viewer}/${route}${body.dataset.query}&${new URLSearchParams(query)}`).catch(() => undefined);
+  return `${body.closest("form")?.dataset.viewer}/${route}${body.dataset.query}&${new URLSearchParams(query)}`;
+}
+
+/** @param {Parameters<typeof addressOf>} what */
+async function ask(...what) {
+  const response = await fetch(addressOf(...what)).catch(() => undefined);
   if (response?.ok) return response.text();
   toast(response ? "This result is no longer stored." : "The console is not answering.");
   return undefined;

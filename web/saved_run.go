@@ -20,8 +20,12 @@ func (r *request) showSaved() error {
 	if err != nil {
 		return err
 	}
+	files, err := r.ws.TestFiles.All(r.ctx)
+	if err != nil {
+		return err
+	}
 	p.Waiting = running
-	return r.show(views.SavedPage(p, servers, running))
+	return r.show(views.SavedPage(p, servers, files, running))
 }
 
 func (r *request) runSaved() error {

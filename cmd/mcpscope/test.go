@@ -87,7 +87,7 @@ takes the place of the one that a file names. A file looks like this:
 }
 
 func (f *testFlags) options() (opts suite.Options, err error) {
-	opts.Update = f.update
+	opts.Update, opts.UpdateWith = f.update, "--update"
 	if f.run != "" {
 		opts.Only, err = regexp.Compile(f.run)
 	}
@@ -148,8 +148,7 @@ func (a *app) test(ctx context.Context, f *testFlags, args []string) error {
 		}
 		defer files[i].conn.Close()
 	}
-	report, unsaved := a.runTestFiles(run.ctx, f, files, opts)
-	return a.saveHAR(&f.target, recorded, &a.secrets, cmp.Or(unsaved, a.reportTests(f, report)))
+	return a.saveHAR(&f.target, recorded, &a.secrets, a.reportTests(f, a.runTestFiles(run.ctx, f, files, opts)))
 }
 
 // takeLastServer makes the last argument the target, if it is a URL or a configured server, and no file.
@@ -226,8 +225,7 @@ func (a *app) prepareForFile(settings *config.Config, target targetFlags, file *
 	return conn, err
 }
 
-// runTestFiles returns the report, and the error for snapshots that could not be saved.
-func (a *app) runTestFiles(ctx context.Context, f *testFlags, files []testFile, opts suite.Options) (_ *finding.Report, unsaved error) {
+func (a *app) runTestFiles(ctx context.Context, f *testFlags, files []testFile, opts suite.Options) *finding.Report {
 	opts.OnEvent = func(e mcp.Event) {
 		if e.Kind == mcp.Notified && f.target.logLevel != "" && e.Message.Method == "notifications/message" {
 			a.notes().Event(e)
@@ -240,7 +238,8 @@ func (a *app) runTestFiles(ctx context.Context, f *testFlags, files []testFile, 
 			a.notes().Doing(fmt.Sprintf("%s, %d of %d: %s", file.Name, done+1, total, doing))
 		}
 		a.notes().Mask(file.conn.Scrub)
-		reports = append(reports, suite.Run(ctx, file.File, file.conn, opts))
+		report := suite.Run(ctx, file.File, file.conn, opts)
+		reports = append(reports, report)
 		file.conn.Close()
 		a.secrets.AddAll(file.conn.Options().Recorder.Secrets())
 		a.notes().EndProgress()
@@ -249,12 +248,12 @@ func (a *app) runTestFiles(ctx context.Context, f *testFlags, files []testFile, 
 		}
 		path := suite.SnapshotPath(file.Name)
 		if err := file.snapshots.Save(path); err != nil {
-			unsaved = errors.Join(unsaved, flagged("--update", err))
+			report.Add(suite.NotSaved(err))
 		} else {
 			a.status("Wrote %s to %s.", english.Plural(file.snapshots.Updated(), "snapshot", ""), path)
 		}
 	}
-	return suite.Combine(reports...), unsaved
+	return suite.Combine(reports...)
 }
 
 func (a *app) reportTests(f *testFlags, report *finding.Report) error {

@@ -54,19 +54,26 @@ func (p Profile) ConfigEntry(name string) string {
 // CallCommand returns the shell line that calls a tool over this connection, with a variable in
 // place of each secret.
 func (p Profile) CallCommand(tool string, arguments rawjson.Value) string {
+	last := []string{"--tool " + shellscript.Quote(tool)}
+	if arguments.Len() > 0 {
+		last = append(last, "--args "+shellscript.Quote(arguments.Compact().String()))
+	}
+	return p.Command("call", last...)
+}
+
+// Command returns the shell line that runs a command of mcpscope against the profile's server. The words after the
+// server's flags must be quoted.
+func (p Profile) Command(command string, last ...string) string {
 	var variables shellscript.Variables
 	dir, flags := p.CommandFlags(&variables)
-	words := append([]string{"mcpscope call"}, flags...)
+	words := append([]string{"mcpscope " + command}, flags...)
 	for _, name := range p.SecretNames {
 		words = append(words, "--secret "+shellscript.Quote(name))
 	}
 	if len(p.SecretValues) > 0 {
 		words = append(words, "--secret "+shellscript.Word(variables.Fill(redact.Masked, redact.Masked, "MARKED_SECRET", "the marks")...))
 	}
-	words = append(words, "--tool "+shellscript.Quote(tool))
-	if arguments.Len() > 0 {
-		words = append(words, "--args "+shellscript.Quote(arguments.Compact().String()))
-	}
+	words = append(words, last...)
 	if dir != "" {
 		words = slices.Insert(words, 0, "cd "+shellscript.Quote(dir)+" &&")
 	}

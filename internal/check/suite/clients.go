@@ -40,7 +40,7 @@ func (t *trial) checkClients(ctx context.Context) {
 		}
 	}
 	if len(lines) > 0 {
-		f.Detail = "A client of --client would not get this reply.\n" + strings.Join(lines, "\n")
+		f.Detail = "A client that you named would not get this reply.\n" + strings.Join(lines, "\n")
 		t.fail(CodeClient, t.Line, f)
 	}
 }

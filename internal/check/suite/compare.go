@@ -38,13 +38,13 @@ func (t *trial) checkSnapshot(ctx context.Context, isError bool) {
 	switch {
 	case stored.Exists() && len(changes) == 0:
 	case t.Update && len(t.faults) == 0 && ctx.Err() == nil:
-		t.Snapshots.update(t.Name, live)
+		t.Snapshots.Set(t.Name, live)
 		t.notes = append(t.notes, "Its snapshot is now this reply.")
 	case t.Update:
 		t.notes = append(t.notes, "Its snapshot was not updated, because the test fails.")
 	case !stored.Exists():
 		t.fail(CodeSnapshotMissing, t.snapshotLine, finding.Finding{Detail: "The test has no snapshot yet.", Excerpt: t.excerpt(),
-			Fix: "If this reply is right, update the snapshots: add --update."})
+			Fix: "If this reply is right, keep it with " + t.UpdateWith + "."})
 	default:
 		changes = replay.WithoutCopies(changes)
 		places := english.Plural(len(changes), "place", "")
@@ -53,7 +53,7 @@ func (t *trial) checkSnapshot(ctx context.Context, isError bool) {
 		}
 		t.fail(CodeSnapshotDiffers, t.snapshotLine, finding.Finding{Detail: "The reply (+) differs from the snapshot (-) in " + places + ".",
 			Excerpt: startOf(diffLines(changes, stored, live), shownDiffLines),
-			Fix:     "If the new reply is right, update the snapshots: add --update. If a value changes with every call, put its path under ignore."})
+			Fix:     "If the new reply is right, keep it with " + t.UpdateWith + ". If a value changes with every call, put its path under ignore."})
 	}
 }
 

@@ -45,8 +45,8 @@ func Write(server Server, drafts ...Draft) []byte {
 	return dump(root)
 }
 
-// WriteTests returns tests as lines that can be added to the end of what Write returns.
-func WriteTests(drafts ...Draft) []byte {
+// writeTests returns the lines of tests, without the key above them.
+func writeTests(drafts ...Draft) []byte {
 	root := mapping()
 	add(root, "tests", draftNodes(drafts))
 	return dump(root)[len("tests:\n"):]

@@ -24,6 +24,17 @@ const (
 	Prompt Action = "prompt"
 )
 
+// ActionOf returns the action that sends a method.
+func ActionOf(method string) (Action, bool) {
+	action, found := map[string]Action{"tools/call": Call, "resources/read": Read, "prompts/get": Prompt}[method]
+	return action, found
+}
+
+// Outcomes returns those that a test can expect, the default first.
+func Outcomes() []transcript.Outcome {
+	return []transcript.Outcome{transcript.OK, transcript.ToolError, transcript.InvalidResult, transcript.RPCError}
+}
+
 // kind returns the list that has what the action names.
 func (a Action) kind() mcp.Kind {
 	return map[Action]mcp.Kind{Call: mcp.Tools, Read: mcp.Resources, Prompt: mcp.Prompts}[a]

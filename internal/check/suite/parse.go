@@ -24,11 +24,10 @@ import (
 // maxTests bounds a file, in which an alias makes a test of a few bytes.
 const maxTests = 100_000
 
-// The keys of a file and of a test, and the values of outcome. schema.json has the same.
+// The keys of a file and of a test. schema.json has the same.
 var (
 	fileKeys = []string{"version", "server", "url", "command", "timeout", "answers", "tests"}
 	testKeys = []string{"name", "call", "read", "prompt", "arguments", "meta", "answers", "timeout", "outcome", "expect", "capture", "snapshot", "ignore"}
-	outcomes = []transcript.Outcome{transcript.OK, transcript.ToolError, transcript.InvalidResult, transcript.RPCError}
 )
 
 // Parse reads a test file as it was saved. Its error holds a *FileError for the first fault of each test.
@@ -228,7 +227,7 @@ func (p *parser) readRequest(t *Test, all members) error {
 func (p *parser) readOutcome(t *Test, all members) error {
 	node := all.get("outcome")
 	if node == nil {
-		t.outcomes = outcomes[:1]
+		t.outcomes = Outcomes()[:1]
 		return nil
 	}
 	t.outcomeLine = node.Line
@@ -239,7 +238,7 @@ func (p *parser) readOutcome(t *Test, all members) error {
 	for _, name := range names {
 		outcome := transcript.Outcome(name)
 		switch {
-		case !slices.Contains(outcomes, outcome):
+		case !slices.Contains(Outcomes(), outcome):
 			return p.fault(node.Line, "%q is not an outcome: use ok, tool-error, invalid-result or rpc-error", name)
 		case outcome == transcript.ToolError && t.action != Call:
 			return p.fault(node.Line, "only a call can end in tool-error; a %s that is refused ends in rpc-error", t.action)

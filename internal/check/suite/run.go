@@ -25,29 +25,31 @@ import (
 
 // The codes of the findings about tests.
 const (
-	CodePassed          = "test-passed"
-	CodeSkipped         = "test-skipped"
-	CodeNoReply         = "test-no-reply"
-	CodeUnanswered      = "test-question-unanswered"
-	CodeAnswerUnused    = "test-answer-unused"
-	CodeOutcome         = "test-wrong-outcome"
-	CodeExpectation     = "test-expectation-failed"
-	CodeCapture         = "test-capture-failed"
-	CodeSnapshotMissing = "test-snapshot-missing"
-	CodeSnapshotDiffers = "test-snapshot-differs"
-	CodeIgnore          = "test-ignore-failed"
-	CodeClient          = "test-client-fails"
-	CodeNotConnected    = "test-not-connected"
-	CodeNoneRan         = "test-none-ran"
+	CodePassed            = "test-passed"
+	CodeSkipped           = "test-skipped"
+	CodeNoReply           = "test-no-reply"
+	CodeUnanswered        = "test-question-unanswered"
+	CodeAnswerUnused      = "test-answer-unused"
+	CodeOutcome           = "test-wrong-outcome"
+	CodeExpectation       = "test-expectation-failed"
+	CodeCapture           = "test-capture-failed"
+	CodeSnapshotMissing   = "test-snapshot-missing"
+	CodeSnapshotDiffers   = "test-snapshot-differs"
+	CodeSnapshotsNotSaved = "test-snapshots-not-saved"
+	CodeIgnore            = "test-ignore-failed"
+	CodeClient            = "test-client-fails"
+	CodeNotConnected      = "test-not-connected"
+	CodeNoneRan           = "test-none-ran"
 )
 
 // Options say how a file is run.
 type Options struct {
-	Only      *regexp.Regexp // selects tests by name; nil selects all
-	Snapshots *Snapshots     // needed if the file has any
-	Update    bool           // changes Snapshots where a reply differs, and does not fail
-	Clients   clients.Selection
-	Wait      time.Duration // for an HTTP server to start
+	Only       *regexp.Regexp // selects tests by name; nil selects all
+	Snapshots  *Snapshots     // needed if the file has any
+	Update     bool           // changes Snapshots where a reply differs, and does not fail
+	UpdateWith string         // what the user sets Update with, for advice
+	Clients    clients.Selection
+	Wait       time.Duration // for an HTTP server to start
 	// Progress is called before each test. It may be nil.
 	Progress func(done, total int, doing string)
 	// OnEvent is as in mcp.Options. It may be nil.
@@ -171,7 +173,7 @@ func (r *run) open(ctx context.Context) bool {
 	if err != nil {
 		r.ended = "There was no connection."
 		if transport.KindOf(err) != transport.Cancelled && !errors.Is(err, context.Canceled) {
-			f := failureOf(r.conn.ScrubError(err))
+			f := r.failureOf(err)
 			f.Code, f.Status, f.Title, f.File, f.Line = CodeNotConnected, finding.Fail, "There is no connection to the server.", r.file.Name, r.file.ServerLine
 			r.report.Add(f)
 		}
@@ -198,16 +200,22 @@ func (r *run) onEvent(e mcp.Event) {
 }
 
 // failureOf returns the texts of an error, with its root cause where that is known.
-func failureOf(err error) finding.Finding {
-	if root, known := cause.Of(err); known {
-		root.Detail = strings.TrimSpace(root.Title + " [" + root.Code + "]\n" + root.Detail)
-		root.Breaks, root.Group, root.Subject, root.Pointer = nil, "", "", ""
-		return root
+func (r *run) failureOf(err error) finding.Finding {
+	f, known := cause.Of(err)
+	failure, ofTransport := errors.AsType[*transport.Error](err)
+	switch {
+	case known:
+		f.Detail = strings.TrimSpace(f.Title + " [" + f.Code + "]\n" + f.Detail)
+		f.Breaks, f.Group, f.Subject, f.Pointer = nil, "", "", ""
+	case ofTransport:
+		f = finding.Finding{Detail: failure.Message, Excerpt: failure.Excerpt, Fix: failure.Fix, Entries: failure.Entries}
+	default:
+		f = finding.Finding{Detail: err.Error()}
 	}
-	if failure, ok := errors.AsType[*transport.Error](err); ok {
-		return finding.Finding{Detail: failure.Message, Excerpt: failure.Excerpt, Fix: failure.Fix, Entries: failure.Entries}
+	if r.conn.Restricted() {
+		f.Excerpt = "" // it may be stderr
 	}
-	return finding.Finding{Detail: err.Error()}
+	return f
 }
 
 // addTraffic adds, as warnings, what was wrong with the messages and did not fail a test.
@@ -256,7 +264,7 @@ func Combine(reports ...*finding.Report) *finding.Report {
 	if !all.Stopped && !slices.ContainsFunc(all.Findings, func(f finding.Finding) bool { return f.File != "" && f.Status != finding.Skip }) {
 		none := finding.Finding{Code: CodeNoneRan, Status: finding.Fail, Title: "No test ran.", Detail: "A run without a test shows nothing about the server."}
 		if len(all.Findings) == 0 {
-			none.Fix = "Give --run a regular expression that matches a part of a test's name."
+			none.Fix = "Select the tests with a regular expression that matches a part of a name."
 		}
 		all.Findings = append(all.Findings, none)
 	}

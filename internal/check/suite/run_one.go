@@ -164,7 +164,7 @@ func (t *trial) failWithoutReply(ctx context.Context) {
 		attempt.Options.OnEvent = nil
 		err = doctor.Explain(ctx, cause.Failure{Attempt: attempt, Err: err, Client: t.client, Request: t.request, Result: t.result})
 	}
-	t.fail(CodeNoReply, t.Line, failureOf(t.conn.ScrubError(err)))
+	t.fail(CodeNoReply, t.Line, t.failureOf(err))
 }
 
 func (t *trial) judge(ctx context.Context, isError bool) {

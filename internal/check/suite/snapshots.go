@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 
+	"mcpscope/internal/check/replay"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/system/atomicfile"
 	"mcpscope/internal/text/textfile"
 	"mcpscope/internal/wire/rawjson"
@@ -78,9 +80,25 @@ func (s *Snapshots) put(test string, reply rawjson.Value) {
 	s.replies[test] = reply
 }
 
-func (s *Snapshots) update(test string, reply rawjson.Value) {
+// Set makes a reply, as transcript.Ending.JSON gives it, the snapshot of a test.
+func (s *Snapshots) Set(test string, reply rawjson.Value) {
+	if result := reply.Get("result"); result.IsObject() {
+		reply = reply.With("result", replay.WithoutEnvelope(result))
+	}
 	s.put(test, reply)
 	s.updated = append(s.updated, test)
+}
+
+// TakeUpdates copies the snapshots that were set in another since it was read.
+func (s *Snapshots) TakeUpdates(other *Snapshots) {
+	for _, test := range other.updated {
+		s.put(test, other.replies[test])
+	}
+}
+
+// NotSaved returns the finding for updated snapshots that could not be kept.
+func NotSaved(err error) finding.Finding {
+	return finding.Finding{Code: CodeSnapshotsNotSaved, Status: finding.Fail, Title: "The updated snapshots were not saved.", Detail: err.Error()}
 }
 
 // Len counts the snapshots.
@@ -117,9 +135,7 @@ func (s *Snapshots) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	for _, test := range s.updated {
-		now.put(test, s.replies[test])
-	}
+	now.TakeUpdates(s)
 	data := now.Bytes()
 	if _, err := textfile.ReadAll(bytes.NewReader(data)); err != nil {
 		return fmt.Errorf("%s was not written, since it could not be read again: %w", path, err)

@@ -257,6 +257,7 @@ func (c *Connection) end(reason string) {
 
 // stop reports whether the connection was alive.
 func (c *Connection) stop(reason string) bool {
+	c.Tests.Job().Stop()
 	c.Check.Job().Stop()
 	c.Doctor.Job().Stop()
 	c.mu.Lock()

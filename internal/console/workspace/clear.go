@@ -89,6 +89,7 @@ func (w *Workspace) forgetRemoved(ctx context.Context, removed store.Affected) e
 func (c *Connection) forgetResults(removed store.Affected, all bool) {
 	c.Calls.ForgetFinished(func(id string) bool { return all || removed.Calls[id] })
 	if all {
+		c.Tests.Forget()
 		c.Check.Forget()
 		c.Doctor.Forget()
 		c.Auth.ForgetDiagnosis()

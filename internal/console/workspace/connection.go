@@ -46,6 +46,7 @@ type Connection struct {
 	Auth      *auth.State
 	Check     *runs.Check
 	Doctor    *runs.Check
+	Tests     *runs.Check
 	Traffic   traffic.Reader
 	Loop      *Loop
 
@@ -67,6 +68,7 @@ func newConnection(w *Workspace, record store.Connection) *Connection {
 		Calls:   calls.NewList(w.Feed.Notifier(feed.Calls)),
 		Check:   runs.NewCheck(record.ID, w.History, &w.checks, w.Feed.Notifier(feed.Calls)),
 		Doctor:  runs.NewDoctor(record.ID, w.History, &w.walks, w.Feed.Notifier(feed.Calls)),
+		Tests:   runs.NewTests(record.ID, w.History, &w.tests, w.Feed.Notifier(feed.Calls)),
 		Traffic: w.History.Traffic(record.ID),
 		status:  Status{Connection: record, File: history.FileOf(record), State: Ended, Lists: lists.New(context.Background(), nil, nil)},
 	}

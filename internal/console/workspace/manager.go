@@ -36,6 +36,7 @@ type Manager struct {
 	stop         context.CancelFunc
 	reaper       sync.WaitGroup
 	saving       sync.Mutex
+	editingTests sync.Mutex
 
 	mu         sync.Mutex
 	workspaces map[string]*Workspace

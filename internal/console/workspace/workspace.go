@@ -16,6 +16,7 @@ import (
 	"mcpscope/internal/console/job"
 	"mcpscope/internal/console/runs"
 	"mcpscope/internal/console/saved"
+	"mcpscope/internal/console/testfiles"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
@@ -30,12 +31,14 @@ type Workspace struct {
 	History   *history.History
 	Replay    *runs.Replay
 	Saved     *saved.Library
+	TestFiles testfiles.Library
 
 	manager  *Manager
 	closed   atomic.Bool
 	numbered atomic.Int64 // the latest Status.Number
 	demos    demos.Host
 	typed    typedValues
+	tests    job.Slot[runs.CheckStatus]
 	checks   job.Slot[runs.CheckStatus]
 	walks    job.Slot[runs.CheckStatus]
 	choosing sync.Mutex // one choice of a connection for a saved call at a time
@@ -56,6 +59,7 @@ func newWorkspace(m *Manager, owner string) *Workspace {
 	}
 	w.Saved = saved.NewLibrary(m.store, savedOwner, w.History, w.startSaved, w.Feed.Notifier(feed.Calls))
 	w.Saved.Transcripts = transcripts{w}
+	w.TestFiles = testfiles.Library{Store: m.store, Owner: savedOwner, Editing: &m.editingTests}
 	return w
 }
 
@@ -80,7 +84,7 @@ func (w *Workspace) touch() {
 
 func (w *Workspace) idleFor(d time.Duration) bool {
 	calling := slices.ContainsFunc(w.Connections(), func(c *Connection) bool { return c.Calls.Running() })
-	if calling || w.Feed.Watched() || w.Replay.Job().Running() || w.checks.Latest().Running() || w.walks.Latest().Running() {
+	if calling || w.Feed.Watched() || w.Replay.Job().Running() || w.checks.Latest().Running() || w.tests.Latest().Running() || w.walks.Latest().Running() {
 		w.touch()
 	}
 	w.mu.Lock()

@@ -14,11 +14,11 @@ type Session struct {
 	Label         string
 	Created, Seen time.Time
 	// The numbers of what it owns.
-	Entries, Connections, SavedCalls int
+	Entries, Connections, SavedCalls, TestFiles int
 }
 
 func (s *Session) fields() []any {
-	return []any{&s.ID, &s.Label, unixNanos{&s.Created}, unixNanos{&s.Seen}, &s.Entries, &s.Connections, &s.SavedCalls}
+	return []any{&s.ID, &s.Label, unixNanos{&s.Created}, unixNanos{&s.Seen}, &s.Entries, &s.Connections, &s.SavedCalls, &s.TestFiles}
 }
 
 var errNoSession = errors.New("a session needs an id")
@@ -33,7 +33,8 @@ func (s *Store) TouchSession(ctx context.Context, id, label string) error {
 }
 
 const sessionCounts = `(SELECT count(*) FROM entries WHERE owner = sessions.id AND ` + shown + `),
-	(SELECT count(*) FROM connections WHERE owner = sessions.id), (SELECT count(*) FROM saved_calls WHERE owner = sessions.id)`
+	(SELECT count(*) FROM connections WHERE owner = sessions.id), (SELECT count(*) FROM saved_calls WHERE owner = sessions.id),
+	(SELECT count(*) FROM results WHERE owner = sessions.id AND kind = '` + TestFileResult + `')`
 
 // Sessions returns all sessions, the one last seen first.
 func (s *Store) Sessions(ctx context.Context) ([]Session, error) {

@@ -157,7 +157,8 @@ func (s *Store) forgetEmpty(ctx context.Context, cutoff int64) error {
 	for _, rows := range [...]string{
 		`connections WHERE writer IS NULL AND stored < ? AND NOT EXISTS (SELECT 1 FROM entries WHERE connection = connections.id)`,
 		`sessions WHERE seen < ? AND NOT EXISTS (SELECT 1 FROM entries WHERE owner = sessions.id)
-			AND id NOT IN (SELECT owner FROM connections UNION ALL SELECT owner FROM saved_calls)`,
+			AND id NOT IN (SELECT owner FROM connections UNION ALL SELECT owner FROM saved_calls
+				UNION ALL SELECT owner FROM results WHERE kind = '` + TestFileResult + `')`,
 		`trims WHERE at < ?`,
 	} {
 		found, err := list(ctx, s, "SELECT 1 FROM "+rows+" LIMIT 1", []any{cutoff}, oneColumn[int])

@@ -13,6 +13,7 @@ import (
 type Step struct {
 	Key    rawjson.Value // a string; absent in an array
 	Index  int
+	Each   bool // it leads to every child
 	InText bool // the value is a string that holds JSON
 }
 
@@ -35,16 +36,19 @@ func (p Path) String() string {
 			b.WriteString("fromjson | ")
 		}
 		key := s.Key.Text()
-		if IsName(key) {
+		if IsName(key) && !s.Each {
 			b.WriteString("." + key)
 			continue
 		}
 		if i == 0 || s.InText {
 			b.WriteByte('.')
 		}
-		if s.Key.Exists() {
+		switch {
+		case s.Each:
+			b.WriteString("[]?")
+		case s.Key.Exists():
 			b.WriteString("[" + rawjson.String(key).String() + "]")
-		} else {
+		default:
 			b.WriteString("[" + strconv.Itoa(s.Index) + "]")
 		}
 	}

@@ -1,0 +1,64 @@
+package testfiles
+
+import (
+	"cmp"
+	"slices"
+
+	"mcpscope/internal/check/suite"
+	"mcpscope/internal/connect"
+	"mcpscope/internal/mcp"
+	"mcpscope/internal/target"
+	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/recording"
+	"mcpscope/internal/transcript/redact"
+	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
+)
+
+// DraftOf returns the test that repeats a request, with the answers and the outcome that its entries show. It reports
+// false for a method that a test cannot send.
+func DraftOf(request mcp.Request, evidence []*transcript.Entry, secrets *redact.Secrets) (d suite.Draft, ok bool) {
+	d.Action, ok = suite.ActionOf(request.Method)
+	params := rawjson.Value(secrets.Message(request.Params))
+	d.Subject, d.Args = (&jsonrpc.Message{Params: params}).Subject(), params.Get("arguments")
+	d.Name, d.Meta = d.Subject, secrets.Message(request.Meta)
+	if !ok {
+		return d, false
+	}
+	recorded, err := recording.Read(transcript.All(evidence), "")
+	if err != nil || len(recorded.Calls) == 0 {
+		return d, true // a request that got nowhere can still be a test of the fix
+	}
+	d.Answers = map[string][]rawjson.Value{}
+	for _, q := range recorded.Questions {
+		method := q.Request.Method
+		// A server may ask for roots once, long before the call, so they are no answer of one test.
+		if (method == mcp.MethodElicit || method == mcp.MethodSample || method == mcp.MethodRoots && recorded.Handshake.Stateless) && q.Answer.IsObject() {
+			d.Answers[method] = append(d.Answers[method], secrets.Message(q.Answer.With("_meta", nil)))
+		}
+	}
+	i := slices.IndexFunc(recorded.Calls, func(c *transcript.Call) bool { return c.Method == request.Method })
+	if i >= 0 && slices.Contains(suite.Outcomes(), recorded.Calls[i].Outcome()) {
+		d.Outcomes = []transcript.Outcome{recorded.Calls[i].Outcome()}
+	}
+	return d, true
+}
+
+// NameOf returns how a test file names a profile's server. It is zero if a file cannot say all that is needed.
+func NameOf(p connect.Profile, policy connect.Policy) (named suite.Server) {
+	t := p.Target
+	switch {
+	case p.Demo != "":
+		named.Command = "mcpscope demo"
+	case t.Name != "":
+		named.Name = t.Name
+	case t.URL != "":
+		named.URL = policy.Endpoint(p)
+	case t.Dir == "" && len(t.Env) == 0:
+		named.Command = policy.Endpoint(p)
+	}
+	if endpoint := named.URL + named.Command; p.Demo == "" && endpoint != "" && endpoint != cmp.Or(t.URL, target.Join(t.Command)) {
+		return suite.Server{} // a secret in it is masked
+	}
+	return named
+}

@@ -1,0 +1,62 @@
+package workspace
+
+import (
+	"context"
+
+	"mcpscope/internal/check/suite"
+	"mcpscope/internal/console/calls"
+	"mcpscope/internal/console/saved"
+	"mcpscope/internal/console/testfiles"
+	"mcpscope/internal/transcript"
+)
+
+// TestServer returns the server of a connection as its test file knows it.
+func (c *Connection) TestServer() testfiles.Server {
+	s, policy := c.Status(), c.ws.Policy()
+	server := testfiles.Server{Key: saved.Key(s.Profile), Label: s.Label, Secrets: policy.Secrets(s.Profile)}
+	server.Secrets.AddAll(c.ws.History.Secrets())
+	if conn := c.current(); conn != nil {
+		server.Secrets.AddAll(conn.Options().Recorder.Secrets())
+	}
+	if s.Source == transcript.Live {
+		server.Named = testfiles.NameOf(s.Profile, policy)
+	}
+	return server
+}
+
+// StartTests runs the server's test file on a connection of its own. The server that the file names plays no part.
+func (c *Connection) StartTests(ctx context.Context, opts suite.Options) error {
+	server := c.TestServer()
+	stored, err := c.ws.TestFiles.Get(ctx, server.Key)
+	if err != nil {
+		return err
+	}
+	file, err := stored.Parse()
+	if err != nil {
+		return err
+	}
+	opts.Snapshots, err = stored.ParseSnapshots()
+	if err != nil {
+		return err
+	}
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	if c.Status().State == Ended {
+		return ErrNotOpen
+	}
+	conn, err := c.prepareAgain()
+	if err != nil {
+		return err
+	}
+	return c.Tests.StartTests(conn, file, opts, func(ctx context.Context) error { return c.ws.TestFiles.SaveSnapshots(ctx, server, opts.Snapshots) })
+}
+
+// DraftTest returns the test that repeats a call which has ended. It reports false if a test cannot send it.
+func (c *Connection) DraftTest(ctx context.Context, call calls.Status) (d suite.Draft, ok bool, err error) {
+	evidence, err := c.Traffic.Evidence(ctx, call)
+	if err != nil {
+		return d, false, err
+	}
+	d, ok = testfiles.DraftOf(call.Request, evidence, c.TestServer().Secrets)
+	return d, ok, nil
+}
