@@ -45,8 +45,8 @@ func Write(server Server, drafts ...Draft) []byte {
 	return dump(root)
 }
 
-// WriteTests returns tests as lines that can be added to the end of what Write returns.
-func WriteTests(drafts ...Draft) []byte {
+// writeTests returns the lines of tests, without the key above them.
+func writeTests(drafts ...Draft) []byte {
 	root := mapping()
 	add(root, "tests", draftNodes(drafts))
 	return dump(root)[len("tests:\n"):]
@@ -122,11 +122,12 @@ func mapping() *yaml.Node { return &yaml.Node{Kind: yaml.MappingNode} }
 func text(s string) *yaml.Node { return yamltext.Node(rawjson.String(s)) }
 
 func data(v rawjson.Value) *yaml.Node {
-	escaped, _ := mapStrings(v, func(s string) (rawjson.Value, error) { return rawjson.String(escapeBraces(s)), nil })
-	return yamltext.Node(escaped)
+	return yamltext.Node(mapStrings(v, func(s string) rawjson.Value { return rawjson.String(escapeBraces(s)) }))
 }
 
-func add(to *yaml.Node, key string, value *yaml.Node) { to.Content = append(to.Content, text(key), value) }
+func add(to *yaml.Node, key string, value *yaml.Node) {
+	to.Content = append(to.Content, text(key), value)
+}
 
 func addLines(to *yaml.Node, key string, lines []string) {
 	if len(lines) > 0 {
