@@ -62,6 +62,12 @@ func (t *toolRun) testOf(b *bug) string {
 		d.Expect = []string{fmt.Sprintf(".code != %d", jsonrpc.CodeInternalError)}
 	case b.code == CodeHang || b.code == CodeSlow:
 		d.Timeout = t.HangAfter
+	case b.code == CodeStrayOutput:
+		d.Comment = "In a test, stray output is a warning. Run this file with --fail-on warnings."
+	case b.late:
+		d.Comment = "The process ends after its reply. The expression only waits for that, so that the next test sees it."
+		d.Expect = []string{fmt.Sprintf("now as $start | until(now - $start > %g; .) | true", t.ExitWait.Seconds())}
+		return string(suite.Write(t.testServer(), append(drafts, d, t.draft("the server still runs", t.generator.Plain()))...))
 	}
 	return string(suite.Write(t.testServer(), append(drafts, d)...))
 }

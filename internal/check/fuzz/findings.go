@@ -131,7 +131,7 @@ func (t *toolRun) gaps() (notes []string) {
 
 func (t *toolRun) describeNotReached() finding.Finding {
 	f := newFinding(CodeNotReached, t.tool.Key, "The first valid call was refused with:")
-	f.Excerpt, f.Entries = ends(t.refusal.said), t.refusal.entries
+	f.Excerpt, f.Entries = t.ends(t.refusal.said), t.refusal.entries
 	f.Fix = "If it needs values that exist, such as an id, give one as an example or a default in the inputSchema, or write the calls by hand in a test file."
 	switch {
 	case t.refusal.ending == asked:

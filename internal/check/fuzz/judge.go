@@ -83,11 +83,11 @@ func (t *toolRun) judge(c sample.Case, r reply) (v verdict) {
 	case unanswered:
 		v = verdict{ending: asked, said: r.err.Error()}
 	case rpcErr != nil:
-		v = judgeError(c, r, rpcErr)
+		v = t.judgeError(c, r, rpcErr)
 	case r.err != nil:
 		v = verdict{halt: sentence(r.err.Error())}
 	case r.IsError():
-		v = judgeError(c, r, nil)
+		v = t.judgeError(c, r, nil)
 	default:
 		v = t.judgeResult(c, r)
 	}
@@ -126,11 +126,11 @@ func (t *toolRun) judgeFailure(c sample.Case, r reply) verdict {
 		return failure(symptom{code: CodeHang, key: "proxy", what: e.Message})
 	case e.Status >= http.StatusInternalServerError:
 		_, frames := findTrace(e.Excerpt)
-		return failure(symptom{code: CodeInternalError, key: fmt.Sprint(e.Status, gist(e.Excerpt, c.Value), frames), located: frames != "", what: e.Message, excerpt: ends(e.Excerpt)})
+		return failure(symptom{code: CodeInternalError, key: fmt.Sprint(e.Status, gist(e.Excerpt, c.Value), frames), located: frames != "", what: e.Message, excerpt: t.ends(e.Excerpt)})
 	case e.Kind == transport.Status:
 		return verdict{ending: refused, said: e.Message}
 	case e.Kind == transport.Unreadable || e.Kind == transport.Limit:
-		return failure(symptom{code: CodeUnreadable, key: string(e.Kind), what: e.Message, excerpt: ends(e.Excerpt), fix: e.Fix})
+		return failure(symptom{code: CodeUnreadable, key: string(e.Kind), what: e.Message, excerpt: t.ends(e.Excerpt), fix: e.Fix})
 	}
 	return verdict{halt: e.Message}
 }
@@ -171,14 +171,14 @@ func (t *toolRun) asksToWait(c sample.Case) bool {
 }
 
 // judgeError takes a JSON-RPC error, or with nil a result that has isError.
-func judgeError(c sample.Case, r reply, e *jsonrpc.Error) verdict {
+func (t *toolRun) judgeError(c sample.Case, r reply, e *jsonrpc.Error) verdict {
 	whole, text, form := r.Value, firstText(r.Value), "The result has isError, and says:"
 	if e != nil {
 		whole, text, form = e.Raw, e.Message, "The reply is JSON-RPC "+e.Label()+":"
 	}
 	internal := e != nil && e.Code == jsonrpc.CodeInternalError
-	s := symptom{key: gist(text, c.Value), what: form, excerpt: ends(text)}
-	trace, hasTrace := traceOf(c, whole)
+	s := symptom{key: gist(text, c.Value), what: form, excerpt: t.ends(text)}
+	trace, hasTrace := t.traceOf(c, whole)
 	exception := exceptionIn(text)
 	switch {
 	case r.declined || needsClient().MatchString(text) || e != nil && (e.Code == jsonrpc.CodeMissingCapability || e.Code == jsonrpc.CodeURLElicitationRequired):
@@ -194,7 +194,7 @@ func judgeError(c sample.Case, r reply, e *jsonrpc.Error) verdict {
 		s.code = CodeInternalError
 	case exception != "":
 		s.code, s.what, s.expect = CodeException, "That is judged by its words. "+form, lacks(exception)
-		if wrapped().MatchString(text) && len(text) < shownBytes && !strings.ContainsAny(text, "0123456789\n") {
+		if wrapped().MatchString(text) && len(text) < shownBytes && !strings.ContainsAny(text, "0123456789\n") && t.conn.Scrub(text) == text {
 			// A refusal that is written on purpose may use the same words, but not the whole text.
 			s.expect = "all(.. | strings; . != " + suite.Literal(rawjson.String(text)) + ")"
 		}
@@ -212,7 +212,7 @@ func (t *toolRun) judgeResult(c sample.Case, r reply) verdict {
 	if s, found := t.invalidResult(r.Findings); found {
 		return failure(s)
 	}
-	if trace, found := traceOf(c, r.Value); found {
+	if trace, found := t.traceOf(c, r.Value); found {
 		trace.inResult = true
 		return verdict{ending: accepted, symptoms: []symptom{trace}}
 	}
@@ -252,7 +252,7 @@ func (t *toolRun) invalidResult(findings []finding.Finding) (s symptom, found bo
 var anyIndex = pattern(`/\d+\b`)
 
 // traceOf looks for a stack trace in each string of a result or an error.
-func traceOf(c sample.Case, whole rawjson.Value) (symptom, bool) {
+func (t *toolRun) traceOf(c sample.Case, whole rawjson.Value) (symptom, bool) {
 	for _, text := range stringsIn(whole) {
 		// A string may hold JSON, in which the lines of a trace are escaped.
 		text = strings.ReplaceAll(text, `\n`, "\n")
@@ -261,7 +261,7 @@ func traceOf(c sample.Case, whole rawjson.Value) (symptom, bool) {
 			continue
 		}
 		exception, _ := local.LastException(strings.Split(text, "\n"))
-		return symptom{code: CodeStackTrace, key: frames + gist(exception, c.Value), located: true, what: "It is one of " + kind.runtime + ":", excerpt: ends(text),
+		return symptom{code: CodeStackTrace, key: frames + gist(exception, c.Value), located: true, what: "It is one of " + kind.runtime + ":", excerpt: t.ends(text),
 			expect: "all(.. | strings; test(" + suite.Literal(rawjson.String(kind.frame.String())) + ") | not)"}, true
 	}
 	return symptom{}, false
@@ -277,8 +277,9 @@ func firstText(result rawjson.Value) string {
 }
 
 // ends returns the first and the last lines of a text. Python names an exception last, and the others first.
-func ends(text string) string {
-	lines := strings.Split(strings.TrimSpace(text), "\n")
+func (t *toolRun) ends(text string) string {
+	// A secret that was cut would not be recognised.
+	lines := strings.Split(strings.TrimSpace(t.conn.Scrub(text)), "\n")
 	if len(lines) > shownLines {
 		lines = slices.Concat(lines[:shownLines/2], []string{"…"}, lines[len(lines)-shownLines/2:])
 	}
