@@ -14,7 +14,9 @@ import (
 	"mcpscope/internal/check/fuzz"
 	"mcpscope/internal/config"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp"
 	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/text/suggest"
 )
 
 // fuzzFlags are the flags that only fuzz has.
@@ -56,12 +58,18 @@ Such calls can change or delete data, so use a server whose data you can lose.`,
 			}
 			opts.Confirm = func(tools []string) (bool, error) { return a.confirmFuzz(&f, tools) }
 			opts.Progress = a.fuzzProgress()
+			opts.OnEvent = func(e mcp.Event) {
+				if target.logLevel != "" && e.Kind == mcp.Notified && e.Message.Method == "notifications/message" {
+					a.notes().Event(e)
+				}
+			}
 			return a.withTarget(cmd.Context(), &target, func(run *oneShot) error {
 				report, err := fuzz.Run(run.ctx, run.conn, opts)
 				a.notes().EndProgress()
 				if err != nil {
 					return err
 				}
+				a.warnOfUnknownFuzzCodes(f.ignore, report)
 				report.Ignore(f.ignore)
 				// The report is written even if its tests cannot be saved.
 				saveErr := flagged("--save-tests", a.saveFuzzTests(f.saveTests, report))
@@ -104,6 +112,18 @@ func (f *fuzzFlags) options(cmd *cobra.Command) (opts fuzz.Options, err error) {
 	return opts, flagged("--hang-after", err)
 }
 
+func (a *app) warnOfUnknownFuzzCodes(ignored []string, report *finding.Report) {
+	known := fuzz.Codes()
+	for _, f := range report.Findings {
+		known = append(known, f.Code)
+	}
+	for _, code := range ignored {
+		if !slices.Contains(known, code) {
+			a.notes().Warn("--ignore: no finding has the code %q%s", code, suggest.Hint(code, known))
+		}
+	}
+}
+
 // confirmFuzz refuses a tool that was named and is not confirmed. Of the others it only leaves those out.
 func (a *app) confirmFuzz(f *fuzzFlags, tools []string) (bool, error) {
 	a.notes().EndProgress()
@@ -122,6 +142,7 @@ func (a *app) confirmFuzz(f *fuzzFlags, tools []string) (bool, error) {
 		return false, nil
 	}
 	a.status("These tools are not marked read-only, so each call may change something: %s", strings.Join(tools, ", "))
+	// Unlike with askYes, Ctrl-C must end the command, and not start the other tools.
 	answer, err := a.askLine(keyboard, "Fuzz them too? [y/N] ", false)
 	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))), err
 }
@@ -145,7 +166,7 @@ func (a *app) fuzzProgress() func(fuzz.Progress) {
 	}
 }
 
-// saveFuzzTests never replaces a file that differs, since the user may have changed it.
+// saveFuzzTests never replaces a file, since the user may have changed it.
 func (a *app) saveFuzzTests(folder string, report *finding.Report) error {
 	for _, f := range report.Findings {
 		if folder == "" || f.Test == "" || f.Accepted != "" {

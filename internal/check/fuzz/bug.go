@@ -82,6 +82,9 @@ func (t *toolRun) investigate(trial int, s symptom) {
 		if t.trials[trial].ending == failed && s.code == CodeDropped {
 			t.trials[trial].ending = v.ending
 		}
+	case s.code == CodeSlow:
+		// Its smallest arguments would only measure the machine's speed.
+		b.symptom, b.repetition = again, repeated
 	default:
 		b.symptom, b.repetition = again, repeated
 		t.shrinkBug(b, func(c sample.Case) (symptom, bool) { return t.repeat(c).find(s.code) })

@@ -1,6 +1,11 @@
 package fuzz
 
-import "mcpscope/internal/finding"
+import (
+	"maps"
+	"slices"
+
+	"mcpscope/internal/finding"
+)
 
 // The codes of the findings. docs/fuzz.md explains each.
 const (
@@ -34,6 +39,9 @@ type kind struct {
 }
 
 const refuseProperly = "If these arguments are not allowed, say so in the inputSchema, and refuse them with an isError result that tells the caller what to change."
+
+// Codes returns them all.
+func Codes() []string { return slices.Sorted(maps.Keys(kinds())) }
 
 func kinds() map[string]kind {
 	return map[string]kind{

@@ -2,8 +2,6 @@ package fuzz
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,7 +48,10 @@ func (t *toolRun) findings() (found []finding.Finding) {
 		f.Status, f.Subject, f.Title = finding.Warn, t.tool.Key, t.tool.Key+": "+f.Title
 		found = append(found, f)
 	}
-	why := t.whyIncomplete()
+	why := t.halt
+	if why == "" && !t.endedLate {
+		why = t.whyEnded()
+	}
 	switch {
 	case why != "":
 		found = append(found, newFinding(CodeIncomplete, t.tool.Key, why))
@@ -68,21 +69,6 @@ func (t *toolRun) findings() (found []finding.Finding) {
 	}
 	found[0].Notes = append(found[0].Notes, t.gaps()...)
 	return found
-}
-
-func (t *toolRun) whyIncomplete() string {
-	_, gone := errors.AsType[*goneError](t.ended)
-	switch {
-	case t.halt != "" || t.endedLate:
-		return t.halt
-	case gone:
-		return "The server could not be reached again."
-	case errors.Is(t.ended, context.DeadlineExceeded):
-		return "The time for the whole run was over."
-	case errors.Is(t.ended, errCapped):
-		return sentence(errCapped.Error())
-	}
-	return ""
 }
 
 func (t *toolRun) tally(valid bool, endings ...ending) (n int) {
@@ -123,6 +109,12 @@ func (t *toolRun) gaps() (notes []string) {
 	if t.generator.Incomplete() {
 		notes = append(notes, "Its schema is too large or too slow to check to be covered in full.")
 	}
+	if t.declined && t.tally(true, accepted) > 0 {
+		notes = append(notes, "It asked a question, which was declined. To reach the code after another answer, give one with --answer (cap-set in the REPL).")
+	}
+	if t.undelivered > 0 {
+		notes = append(notes, count(t.undelivered, "call")+" did not reach the server, which was away or had lost the session. Such a call is sent again on a new connection.")
+	}
 	if t.waitsAt != "" {
 		notes = append(notes, fmt.Sprintf("A call was cancelled after %s. That counts as no hang, since %s seems to ask for such a wait. Later cases asked for less.", t.HangAfter, t.waitsAt))
 	}
@@ -132,7 +124,9 @@ func (t *toolRun) gaps() (notes []string) {
 func (t *toolRun) describeNotReached() finding.Finding {
 	f := newFinding(CodeNotReached, t.tool.Key, "The first valid call was refused with:")
 	f.Excerpt, f.Entries = t.ends(t.refusal.said), t.refusal.entries
-	f.Fix = "If it needs values that exist, such as an id, give one as an example or a default in the inputSchema, or write the calls by hand in a test file."
+	if t.generator.Plain().Value.Len() > 0 {
+		f.Fix = "If it needs values that exist, such as an id, give one as an example or a default in the inputSchema, or write the calls by hand in a test file."
+	}
 	switch {
 	case t.refusal.ending == asked:
 		f.Detail = "It needs something from the client, such as the answer to a question:"
@@ -193,6 +187,9 @@ func (t *toolRun) describe(b *bug) finding.Finding {
 }
 
 func (t *toolRun) circumstances(b *bug) (notes []string) {
+	if b.code == CodeException {
+		notes = append(notes, "An SDK sends an exception in the same form as a refusal, so this is judged by its words.")
+	}
 	if b.late {
 		notes = append(notes, "The process ends just after its reply, so a client sees a later call fail.")
 	}
@@ -202,7 +199,7 @@ func (t *toolRun) circumstances(b *bug) (notes []string) {
 	case len(b.before) > 0:
 		notes = append(notes, fmt.Sprintf("This call alone does not end the process. It does after %s, of which the first has the arguments %s.",
 			count(len(b.before), "other call"), shown(b.before[0].Value)))
-	case !b.smallest:
+	case !b.smallest && b.code != CodeSlow:
 		notes = append(notes, "Shrinking was ended early, so smaller arguments may fail too.")
 	}
 	if b.code == CodeHang && b.smallest && hasLargeNumber(b.Value) {

@@ -44,8 +44,9 @@ type Options struct {
 	// Confirm is asked once, before any call, whether to call the tools that are not marked read-only. If it is
 	// nil or says no, they are skipped. Its error ends the run.
 	Confirm func(tools []string) (bool, error)
-	// Progress may be nil.
+	// These may be nil. OnEvent is as in mcp.Options.
 	Progress func(Progress)
+	OnEvent  func(mcp.Event)
 }
 
 // Progress is what a run is busy with.
@@ -75,8 +76,9 @@ type run struct {
 	confirmed bool
 	tested    bool // a call has had a verdict
 	calls     int
-	repeats   int   // the calls that were sent to confirm or shrink a failure
-	ended     error // why no more calls can be sent to any tool
+	repeats   int    // the calls that were sent to confirm or shrink a failure
+	lastCall  string // the latest that may have reached a tool
+	ended     error  // why no more calls can be sent to any tool
 }
 
 // Run fuzzes the tools of conn's server. An error means that no call was sent: there was no connection or no list, a
@@ -87,7 +89,7 @@ func Run(ctx context.Context, conn *connect.Connection, opts Options) (*finding.
 	if opts.Progress == nil {
 		opts.Progress = func(Progress) {}
 	}
-	r := &run{Options: opts, ctx: transcript.WithCall(ctx, ""), conn: conn, server: &server{conn: conn, reconnectWait: opts.ReconnectWait}}
+	r := &run{Options: opts, ctx: transcript.WithCall(ctx, ""), conn: conn, server: &server{conn: conn, reconnectWait: opts.ReconnectWait, onEvent: opts.OnEvent}}
 	defer r.server.close()
 	listed, err := r.server.openFirst(r.ctx, func(doing string) { opts.Progress(Progress{Doing: doing}) })
 	if err != nil {

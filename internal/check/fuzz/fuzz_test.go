@@ -66,6 +66,7 @@ func serve(t *testing.T, handler http.Handler) connect.Profile {
 // fake serves tools over HTTP, and keeps the calls. A bug's reply may be a bare status.
 type fake struct {
 	tools []tool
+	fixed bool
 	down  atomic.Bool
 
 	mu    sync.Mutex
@@ -83,7 +84,7 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		f.calls = append(f.calls, m.Subject()+m.Params.Get("arguments").String())
 	}
 	f.mu.Unlock()
-	reply := answer(f.tools, m, false)
+	reply := answer(f.tools, m, f.fixed)
 	var status int
 	if _, err := fmt.Sscanf(reply[strings.LastIndexByte(reply, ',')+1:], "status %d", &status); err == nil {
 		http.Error(w, http.StatusText(status), status)
@@ -145,7 +146,7 @@ func TestTwoBugsWithOneMessageAreTwoFindingsAndOneWithManyMessagesIsOne(t *testi
 			c := a.Get("c").Text()
 			return cmp.Or(when(a.Get("a").Text() == "" || number(a.Get("b")) < 0, internalError("Internal error")), when(len(c) > 1, internalError("no row for "+c)))
 		}}}}
-	report := run(t, serve(t, server), fuzz.Options{Seed: 3})
+	report := run(t, serve(t, server), fuzz.Options{Seed: 3, Runs: 70})
 	expect(t, report, finding.Fail, "t fuzz-internal-error, t fuzz-internal-error, t fuzz-internal-error",
 		`{"a":"","b":1}`, `{"a":"x","b":-1}`, "At: t /c", "other cases failed in the same way")
 }
@@ -207,6 +208,28 @@ func TestARunEndsWhenTheServerStaysGone(t *testing.T) {
 	server.tools = append(server.tools, tool{name: "u"})
 	expect(t, run(t, serve(t, server), fuzz.Options{ReconnectWait: 300 * time.Millisecond}), finding.Fail,
 		"t fuzz-connection-dropped, t fuzz-incomplete, u fuzz-not-run, fuzz-server-gone", `{"n":0}`, "not known to be the cause")
+}
+
+func TestACallThatNeverReachedTheServerIsNotBlamed(t *testing.T) {
+	tools, server := one(func(float64) string { return "" }), httptest.NewUnstartedServer(nil)
+	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "close")
+		if len(tools.sent()) == 1 {
+			server.Listener.Close()
+		}
+		tools.ServeHTTP(w, r)
+	})
+	server.Start()
+	defer server.Close()
+	report := run(t, connect.Profile{Revision: "2026-07-28", Target: target.Target{URL: server.URL}}, fuzz.Options{ReconnectWait: 300 * time.Millisecond})
+	expect(t, report, finding.Fail, "t fuzz-incomplete, fuzz-server-gone", "Its last call was t with "+tools.sent()[1][1:], "1 call did not reach the server")
+}
+
+func TestAToolThatKeepsAskingHasNotFailed(t *testing.T) {
+	server := one(func(float64) string {
+		return `"result":{"resultType":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":{"message":"Sure?"}}}}`
+	})
+	expect(t, run(t, serve(t, server), fuzz.Options{Runs: 1}), finding.Warn, "t fuzz-not-reached", "--answer")
 }
 
 func TestAWaitThatAnArgumentAsksForIsNoHang(t *testing.T) {

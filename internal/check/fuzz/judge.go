@@ -69,8 +69,9 @@ func (v verdict) find(code string) (symptom, bool) {
 }
 
 const (
-	shownBytes = 300
-	shownLines = 12
+	shownBytes   = 300
+	shownLines   = 12
+	messageBytes = 2000
 )
 
 // judge reads how a call ended.
@@ -114,11 +115,11 @@ func (t *toolRun) judgeFailure(c sample.Case, r reply) verdict {
 	switch {
 	case e.Kind == transport.Exited:
 		return failure(crashOf(c, r))
-	case t.ctx.Err() != nil:
-		return verdict{}
-	case e.Kind == transport.Timeout && !e.Connecting():
+	case e.Kind == transport.Timeout:
 		return t.judgeTimeout(c, r)
-	case isLost(e) || e.Kind == transport.Timeout:
+	case asksTooOften(e):
+		return verdict{ending: asked, said: e.Message}
+	case isLost(e):
 		return failure(symptom{code: CodeDropped, what: e.Message})
 	case e.Kind == transport.Unauthorized || e.Status == http.StatusTooManyRequests:
 		return verdict{halt: e.Message + " That is no failure of the tool."}
@@ -133,6 +134,12 @@ func (t *toolRun) judgeFailure(c sample.Case, r reply) verdict {
 		return failure(symptom{code: CodeUnreadable, key: string(e.Kind), what: e.Message, excerpt: t.ends(e.Excerpt), fix: e.Fix})
 	}
 	return verdict{halt: e.Message}
+}
+
+// asksTooOften reports whether a tool kept asking, as some do when their question is declined.
+func asksTooOften(e *transport.Error) bool {
+	crossed, ok := errors.AsType[*limit.Error](e)
+	return ok && crossed.Setting == "input_rounds"
 }
 
 func crashOf(c sample.Case, r reply) symptom {
@@ -176,8 +183,10 @@ func (t *toolRun) judgeError(c sample.Case, r reply, e *jsonrpc.Error) verdict {
 	if e != nil {
 		whole, text, form = e.Raw, e.Message, "The reply is JSON-RPC "+e.Label()+":"
 	}
+	// Only its start is searched for words, since an error may repeat a long argument.
+	excerpt, text := t.ends(text), limit.Start(text, messageBytes)
 	internal := e != nil && e.Code == jsonrpc.CodeInternalError
-	s := symptom{key: gist(text, c.Value), what: form, excerpt: t.ends(text)}
+	s := symptom{key: gist(text, c.Value), what: form, excerpt: excerpt}
 	trace, hasTrace := t.traceOf(c, whole)
 	exception := exceptionIn(text)
 	switch {
@@ -193,7 +202,7 @@ func (t *toolRun) judgeError(c sample.Case, r reply, e *jsonrpc.Error) verdict {
 	case internal:
 		s.code = CodeInternalError
 	case exception != "":
-		s.code, s.what, s.expect = CodeException, "That is judged by its words. "+form, lacks(exception)
+		s.code, s.expect = CodeException, lacks(exception)
 		if wrapped().MatchString(text) && len(text) < shownBytes && !strings.ContainsAny(text, "0123456789\n") && t.conn.Scrub(text) == text {
 			// A refusal that is written on purpose may use the same words, but not the whole text.
 			s.expect = "all(.. | strings; . != " + suite.Literal(rawjson.String(text)) + ")"

@@ -21,6 +21,8 @@ import (
 const serverVariable = "FUZZ_TEST_SERVER"
 
 func TestMain(m *testing.M) {
+	// Under the race detector, each process that a test starts would sleep for a second at its end.
+	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	if mode := os.Getenv(serverVariable); mode != "" {
 		serveStdio(mode == "fixed")
 		return
@@ -30,7 +32,7 @@ func TestMain(m *testing.M) {
 
 func process(mode string) connect.Profile {
 	return connect.Profile{Revision: "2026-07-28",
-		Target: target.Target{Command: []string{os.Args[0]}, Env: map[string]string{serverVariable: mode, "GORACE": "atexit_sleep_ms=0"}}}
+		Target: target.Target{Command: []string{os.Args[0]}, Env: map[string]string{serverVariable: mode}}}
 }
 
 // tool is one of a test's server. Unless it is lax, it refuses arguments that break its schema.

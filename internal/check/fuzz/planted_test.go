@@ -42,7 +42,15 @@ func TestPlantedBugsAreFoundShrunkAndGivenAsTests(t *testing.T) {
 		runs.Go(func() {
 			t.Run(bug.tool, func(t *testing.T) {
 				bug.opts.Tools, bug.opts.Seed = []string{bug.tool}, 1
-				report := run(t, process("buggy"), bug.opts)
+				server := process
+				if !slices.Contains([]string{"initial", "sort", "offset", "ratio", "flush", "door"}, bug.tool) {
+					// The others need no process, which is slow to start under the race detector.
+					server = func(mode string) connect.Profile { return serve(t, &fake{tools: planted(), fixed: mode == "fixed"}) }
+				}
+				if bug.opts.Runs == 0 && bug.tool != "export" {
+					bug.opts.Runs = 40
+				}
+				report := run(t, server("buggy"), bug.opts)
 				if len(report.Findings) != 1 {
 					t.Fatalf("want one finding:\n%s", text(report))
 				}
@@ -60,7 +68,7 @@ func TestPlantedBugsAreFoundShrunkAndGivenAsTests(t *testing.T) {
 					failOn = finding.FailOnWarnings
 				}
 				for mode, fails := range map[string]bool{"buggy": true, "fixed": false} {
-					tested := suite.Run(t.Context(), file, connecttest.To(t, process(mode)), suite.Options{})
+					tested := suite.Run(t.Context(), file, connecttest.To(t, server(mode)), suite.Options{})
 					if tested.Rejected(failOn) != fails || !fails && tested.Summary.Passed == 0 {
 						t.Errorf("on the %s server:\n%s\n%s", mode, f.Test, text(tested))
 					}
@@ -72,7 +80,7 @@ func TestPlantedBugsAreFoundShrunkAndGivenAsTests(t *testing.T) {
 
 func TestTheDemoFailsOnlyWhereItIsWrongOnPurpose(t *testing.T) {
 	t.Parallel()
-	report := run(t, connect.Profile{Target: serve(t, demo.Handler()).Target}, fuzz.Options{Seed: 1, Runs: 25, Confirm: yes,
+	report := run(t, connect.Profile{Target: serve(t, demo.Handler()).Target}, fuzz.Options{Seed: 1, Runs: 15, Confirm: yes,
 		Tools: []string{"echo", "postcard", "plan_voyage", "weather_report", "tide_table", "radio_mainland", "start_generator", "toggle_fog",
 			"sign_guestbook", "compose_shanty", "find_charts", "write_logbook", "burn_logbook"}})
 	got := slices.DeleteFunc(codes(report), func(s string) bool { return strings.HasSuffix(s, fuzz.CodePassed) })

@@ -69,15 +69,23 @@ func (r *run) howToRepeat() string {
 func (r *run) finish(report *finding.Report) {
 	report.Stopped = errors.Is(r.ctx.Err(), context.Canceled)
 	if gone, ok := errors.AsType[*goneError](r.ended); ok {
-		report.Add(withCause(r.conn, newFinding(CodeServerGone, "", ""), gone.err))
-	}
-	unconfirmed := 0
-	for _, f := range report.Findings {
-		if f.Code == CodeUnconfirmed {
-			unconfirmed++
+		f := withCause(r.conn, newFinding(CodeServerGone, "", ""), gone.err)
+		if r.lastCall != "" {
+			f.Notes = []string{"Its last call was " + r.lastCall + "."}
 		}
+		report.Add(f)
 	}
-	if unconfirmed > 0 {
+	have := map[string]int{}
+	for _, f := range report.Findings {
+		have[f.Code]++
+	}
+	// A run that ends between two tools must not pass either.
+	if have[CodeNotRun] > 0 && have[CodeIncomplete]+have[CodeServerGone] == 0 && !report.Stopped {
+		f := newFinding(CodeIncomplete, "", r.whyEnded())
+		f.Title = "The run ended before all tools had their turn."
+		report.Add(f)
+	}
+	if unconfirmed := have[CodeUnconfirmed]; unconfirmed > 0 {
 		report.Notes = append(report.Notes, "Skipped, since not marked read-only: "+count(unconfirmed, "tool")+". To fuzz those too, confirm it, or add --yes.")
 	}
 	if !r.tested && !report.Stopped {
@@ -92,6 +100,20 @@ func (r *run) finish(report *finding.Report) {
 	}
 	report.Tally()
 	report.Mask(r.conn.Scrub)
+}
+
+// whyEnded says why the run can send no more calls. It is "" if it can, or if the user has stopped it.
+func (r *run) whyEnded() string {
+	_, gone := errors.AsType[*goneError](r.ended)
+	switch {
+	case gone:
+		return "The server could not be reached again."
+	case errors.Is(r.ended, context.DeadlineExceeded):
+		return "The time for the whole run was over."
+	case errors.Is(r.ended, errCapped):
+		return sentence(errCapped.Error())
+	}
+	return ""
 }
 
 // effort says what was sent again, and how often the server was replaced.

@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -27,6 +28,7 @@ const (
 type server struct {
 	conn          *connect.Connection
 	reconnectWait time.Duration
+	onEvent       func(mcp.Event) // may be nil
 
 	client *mcp.Client // nil while it is closed
 	output *output     // of that client
@@ -67,8 +69,14 @@ func (o *output) takeStderr() []string {
 func (s *server) isProcess() bool { return s.conn.Profile().Target.URL == "" }
 
 func (s *server) newOptions() connect.ClientOptions {
-	s.output = &output{lost: make(chan *transport.Error, 1)}
-	return connect.ClientOptions{Decline: true, Repairs: mcp.NoResending, OnEvent: s.output.onEvent}
+	heard := &output{lost: make(chan *transport.Error, 1)}
+	s.output = heard
+	return connect.ClientOptions{Decline: true, Repairs: mcp.NoResending, OnEvent: func(e mcp.Event) {
+		heard.onEvent(e)
+		if s.onEvent != nil {
+			s.onEvent(e)
+		}
+	}}
 }
 
 // openFirst returns the tools. Its error names the root cause, if the doctor finds one.
@@ -166,6 +174,11 @@ type reply struct {
 	declined   bool // the server asked a question that had no answer
 }
 
+// undelivered reports whether the call is known not to have reached a tool.
+func (r reply) undelivered() bool {
+	return r.failure != nil && (r.failure.Connecting() || isLost(r.failure) && r.failure.Kind != transport.Status && !r.failure.MayHaveRun())
+}
+
 // call closes the client if the server cannot be trusted with another call.
 func (s *server) call(ctx context.Context, tool string, arguments rawjson.Value, timeout time.Duration) (r reply) {
 	// Progress must not extend the time, or one argument could take ten minutes.
@@ -194,7 +207,8 @@ func isLost(failure *transport.Error) bool {
 	if failure == nil {
 		return false
 	}
-	lost := []transport.Kind{transport.Refused, transport.DNS, transport.TLS, transport.Unreachable, transport.Dropped, transport.SessionExpired, transport.Closed}
+	lost := []transport.Kind{transport.Refused, transport.DNS, transport.TLS, transport.Unreachable, transport.Dropped, transport.SessionExpired, transport.Closed,
+		transcript.NoReplyKind}
 	return slices.Contains(lost, failure.Kind) || transport.IsAway(failure)
 }
 

@@ -19,6 +19,8 @@ const (
 	maxRestarts = 150
 	// maxLostAtFirst is for a tool that has not yet answered any valid call.
 	maxLostAtFirst = 4
+	// maxAttempts is for a call that does not reach the server.
+	maxAttempts = 3
 )
 
 // trial is a case that has been drawn, and how it ended.
@@ -51,10 +53,10 @@ type toolRun struct {
 	waitsAt   string  // the pointer to an argument whose wait has reached the time-out
 	edgesLeft bool
 
-	timeouts, restarts, lostAtFirst int
-	answered                        bool
-	halt                            string // why it got no more cases
-	endedLate                       bool   // the run was still going when its last case had been sent
+	timeouts, restarts, lostAtFirst, undelivered int
+	answered, declined                           bool
+	halt                                         string // why it got no more cases
+	endedLate                                    bool   // the run was still going when its last case had been sent
 }
 
 func (r *run) fuzz(tool mcp.Item, progress Progress) []finding.Finding {
@@ -221,28 +223,43 @@ func (t *toolRun) checkBounds() {
 	}
 }
 
-// call sends a case, after a restart if the server needs one. The verdict is notSent if the run or the tool has ended.
+// send sends a case, after a restart if the server needs one. It reports false if the run or the tool has ended.
+func (t *toolRun) send(c sample.Case) (r reply, sent bool) {
+	for attempt := 1; t.halt == "" && t.mayCall(); attempt++ {
+		t.Progress(t.progress)
+		t.ended = t.server.ensureOpen(t.ctx)
+		if t.ended != nil {
+			break
+		}
+		t.calls++
+		t.progress.Calls++
+		r = t.server.call(transcript.WithCall(t.ctx, transcript.NewID()), t.tool.Key, c.Value, t.HangAfter)
+		switch {
+		case t.ctx.Err() != nil:
+		case !r.undelivered():
+			t.lastCall = t.tool.Key + " with " + shown(c.Value)
+			return r, true
+		case attempt == maxAttempts:
+			t.halt = r.failure.Message + " That is no failure of the tool."
+		default:
+			t.undelivered++
+		}
+	}
+	return r, false
+}
+
+// call sends a case and judges its reply. The verdict is notSent if the run or the tool has ended.
 func (t *toolRun) call(c sample.Case) verdict {
-	if t.halt != "" || !t.mayCall() {
-		return verdict{}
-	}
-	t.Progress(t.progress)
-	t.ended = t.server.ensureOpen(t.ctx)
-	if t.ended != nil {
-		return verdict{}
-	}
-	t.calls++
-	t.progress.Calls++
-	r := t.server.call(transcript.WithCall(t.ctx, transcript.NewID()), t.tool.Key, c.Value, t.HangAfter)
+	r, sent := t.send(c)
 	switch {
-	case t.ctx.Err() != nil:
-		t.ended = t.ctx.Err()
+	case !sent:
 		return verdict{}
 	case r.Outcome == transcript.NoReply:
 		t.timeouts++
 	case t.server.client == nil:
 		t.restarts++
 	}
+	t.declined = t.declined || r.declined
 	for _, f := range r.Findings {
 		known := slices.ContainsFunc(t.tolerated, func(old finding.Finding) bool { return old.Code == f.Code })
 		if !known && r.failure == nil && isTolerated(f) {
