@@ -87,6 +87,13 @@ func (t *toolRun) investigate(trial int, s symptom) {
 		b.symptom, b.repetition = again, repeated
 	default:
 		b.symptom, b.repetition = again, repeated
-		t.shrinkBug(b, func(c sample.Case) (symptom, bool) { return t.repeat(c).find(s.code) })
+		t.shrinkBug(b, func(c sample.Case) (symptom, bool) {
+			v := t.repeat(c)
+			// The process may have ended because of the call before this one.
+			if _, crashed := v.find(CodeCrash); crashed {
+				v = t.repeat(c)
+			}
+			return v.find(s.code)
+		})
 	}
 }

@@ -29,6 +29,8 @@ func (t *toolRun) investigateCrash(s symptom) (next int) {
 	b := &bug{symptom: s, Case: t.trials[last].Case}
 	cause, again, found := t.locate(history)
 	switch {
+	case (t.halt != "" || t.ended != nil) && len(cause) != 1:
+		// The search did not come to its end, so its latest guess says nothing.
 	case found:
 		last = cause[len(cause)-1]
 		b.symptom, b.Case, b.repetition = again, t.trials[last].Case, repeated
@@ -41,7 +43,7 @@ func (t *toolRun) investigateCrash(s symptom) (next int) {
 		if len(b.before) == 0 {
 			t.shrinkBug(b, func(c sample.Case) (symptom, bool) { return t.crashes([]sample.Case{c}, b.late) })
 		}
-	case t.halt == "" && t.ended == nil:
+	default:
 		b.repetition = notRepeated
 	}
 	t.blame(last)

@@ -177,7 +177,10 @@ func (t *toolRun) describe(b *bug) finding.Finding {
 		t.describeNotRepeated(&f, b)
 		return f
 	}
-	f.Pointer, f.Test = onlyPlace(b.differences), t.testOf(b)
+	if b.repetition == repeated {
+		f.Pointer = onlyPlace(b.differences)
+	}
+	f.Test = t.testOf(b)
 	f.Notes = append(f.Notes, t.circumstances(b)...)
 	if b.inResult && b.inPlain {
 		f.Status = finding.Warn
@@ -190,12 +193,12 @@ func (t *toolRun) circumstances(b *bug) (notes []string) {
 	if b.code == CodeException {
 		notes = append(notes, "An SDK sends an exception in the same form as a refusal, so this is judged by its words.")
 	}
-	if b.late {
+	if b.late && b.repetition == repeated {
 		notes = append(notes, "The process ends just after its reply, so a client sees a later call fail.")
 	}
 	switch {
 	case b.repetition == notTried:
-		notes = append(notes, "The run ended before this call could be sent again, so it is not known to be the cause.")
+		notes = append(notes, "The run ended before the failure could be repeated, so these arguments are not known to be the cause.")
 	case len(b.before) > 0:
 		notes = append(notes, fmt.Sprintf("This call alone does not end the process. It does after %s, of which the first has the arguments %s.",
 			count(len(b.before), "other call"), shown(b.before[0].Value)))

@@ -89,6 +89,7 @@ func Run(ctx context.Context, conn *connect.Connection, opts Options) (*finding.
 	if opts.Progress == nil {
 		opts.Progress = func(Progress) {}
 	}
+	// Without a call's id, the console does not offer these among the user's own earlier calls.
 	r := &run{Options: opts, ctx: transcript.WithCall(ctx, ""), conn: conn, server: &server{conn: conn, reconnectWait: opts.ReconnectWait, onEvent: opts.OnEvent}}
 	defer r.server.close()
 	listed, err := r.server.openFirst(r.ctx, func(doing string) { opts.Progress(Progress{Doing: doing}) })

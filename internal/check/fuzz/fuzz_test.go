@@ -151,6 +151,14 @@ func TestTwoBugsWithOneMessageAreTwoFindingsAndOneWithManyMessagesIsOne(t *testi
 		`{"a":"","b":1}`, `{"a":"x","b":-1}`, "At: t /c", "other cases failed in the same way")
 }
 
+func TestAWordThatIsInTheArgumentsTooDoesNotMakeOneBugTwo(t *testing.T) {
+	server := &fake{tools: []tool{{name: "t", properties: `"n":{"type":"integer"},"level":{"enum":["info","error"]},"to":{"type":"string","format":"email"}`,
+		required: "n", bug: func(a rawjson.Value) string {
+			return when(number(a.Get("n")) > 1, internalError("Error: invalid length"))
+		}}}}
+	expect(t, run(t, serve(t, server), fuzz.Options{Seed: 1, Runs: 80}), finding.Fail, "t fuzz-internal-error", `{"n":2}`)
+}
+
 func TestAFaultInEveryResultDoesNotHideAnother(t *testing.T) {
 	server := one(func(n float64) string {
 		return `"result":{"content":[],"structuredContent":{"a":"wrong"` + when(n == 2, `,"b":"wrong"`) + `}}`

@@ -36,8 +36,9 @@ const (
 // symptom is one thing that was wrong with a call.
 type symptom struct {
 	code string
-	// key tells the symptoms of one code apart. It leaves out what the arguments put into a message.
-	key string
+	// These tell the symptoms of one code apart.
+	key     string
+	wording wording
 	// located says that the key holds a place in the server's code, so that it stands for one bug whatever the arguments.
 	located bool
 
@@ -49,7 +50,9 @@ type symptom struct {
 	inResult           bool     // the call has succeeded in spite of it
 }
 
-func (s symptom) same(other symptom) bool { return s.code == other.code && s.key == other.key }
+func (s symptom) same(other symptom) bool {
+	return s.code == other.code && s.key == other.key && s.wording.same(other.wording)
+}
 
 // verdict is what one call has shown.
 type verdict struct {
@@ -127,7 +130,8 @@ func (t *toolRun) judgeFailure(c sample.Case, r reply) verdict {
 		return failure(symptom{code: CodeHang, key: "proxy", what: e.Message})
 	case e.Status >= http.StatusInternalServerError:
 		_, frames := findTrace(e.Excerpt)
-		return failure(symptom{code: CodeInternalError, key: fmt.Sprint(e.Status, gist(e.Excerpt, c.Value), frames), located: frames != "", what: e.Message, excerpt: t.ends(e.Excerpt)})
+		return failure(symptom{code: CodeInternalError, key: fmt.Sprint(e.Status, frames), wording: wordingOf(e.Excerpt, c.Value), located: frames != "",
+			what: e.Message, excerpt: t.ends(e.Excerpt)})
 	case e.Kind == transport.Status:
 		return verdict{ending: refused, said: e.Message}
 	case e.Kind == transport.Unreadable || e.Kind == transport.Limit:
@@ -154,7 +158,7 @@ func crashOf(c sample.Case, r reply) symptom {
 	}
 	if exception != "" {
 		_, frames := findTrace(excerpt)
-		s.key, s.located = how+gist(exception, c.Value)+frames, frames != ""
+		s.key, s.wording, s.located = how+frames, wordingOf(exception, c.Value), frames != ""
 	}
 	return s
 }
@@ -186,7 +190,7 @@ func (t *toolRun) judgeError(c sample.Case, r reply, e *jsonrpc.Error) verdict {
 	// Only its start is searched for words, since an error may repeat a long argument.
 	excerpt, text := t.ends(text), limit.Start(text, messageBytes)
 	internal := e != nil && e.Code == jsonrpc.CodeInternalError
-	s := symptom{key: gist(text, c.Value), what: form, excerpt: excerpt}
+	s := symptom{wording: wordingOf(text, c.Value), what: form, excerpt: excerpt}
 	trace, hasTrace := t.traceOf(c, whole)
 	exception := exceptionIn(text)
 	switch {
@@ -197,7 +201,7 @@ func (t *toolRun) judgeError(c sample.Case, r reply, e *jsonrpc.Error) verdict {
 	case outputRefused().MatchString(text):
 		s.code, s.what, s.expect = CodeInvalidResult, "The server's own SDK refused the tool's result. "+form, lacks(outputRefused().FindString(text))
 	case internal && !c.Valid() && exception == "" && validationWords().MatchString(text):
-		s.code, s.key, s.located = CodeWrongRefusal, "", true
+		s.code, s.wording, s.located = CodeWrongRefusal, wording{}, true
 		return verdict{ending: refused, said: text, symptoms: []symptom{s}}
 	case internal:
 		s.code = CodeInternalError
@@ -270,7 +274,8 @@ func (t *toolRun) traceOf(c sample.Case, whole rawjson.Value) (symptom, bool) {
 			continue
 		}
 		exception, _ := local.LastException(strings.Split(text, "\n"))
-		return symptom{code: CodeStackTrace, key: frames + gist(exception, c.Value), located: true, what: "It is one of " + kind.runtime + ":", excerpt: t.ends(text),
+		return symptom{code: CodeStackTrace, key: frames, wording: wordingOf(exception, c.Value), located: true,
+			what: "The trace has the form of " + kind.runtime + "'s:", excerpt: t.ends(text),
 			expect: "all(.. | strings; test(" + suite.Literal(rawjson.String(kind.frame.String())) + ") | not)"}, true
 	}
 	return symptom{}, false

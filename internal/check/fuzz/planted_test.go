@@ -91,6 +91,12 @@ func TestTheDemoFailsOnlyWhereItIsWrongOnPurpose(t *testing.T) {
 	}
 }
 
+func TestASearchForACrashThatIsCutShortBlamesNoArguments(t *testing.T) {
+	t.Parallel()
+	report := run(t, process("buggy"), fuzz.Options{Tools: []string{"door"}, MaxCalls: 18})
+	expect(t, report, finding.Fail, "door fuzz-crash, door fuzz-incomplete", "exited with code 3", "not known to be the cause")
+}
+
 func TestAVisitorGetsNeitherTheStderrNorTheCommandOfARestrictedServer(t *testing.T) {
 	t.Parallel()
 	profile := process("buggy")

@@ -34,7 +34,7 @@ func (t *toolRun) shrink(c sample.Case, fails func(sample.Case) bool) (smallest 
 			}
 		}
 	}
-	return c, t.halt == "" && t.ctx.Err() == nil && t.ended == nil
+	return c, t.halt == "" && t.ended == nil && t.generator.CanShrink()
 }
 
 // shrinkBug keeps the symptom the same, so that one bug does not turn into another.

@@ -233,7 +233,7 @@ func (t *toolRun) send(c sample.Case) (r reply, sent bool) {
 		}
 		t.calls++
 		t.progress.Calls++
-		r = t.server.call(transcript.WithCall(t.ctx, transcript.NewID()), t.tool.Key, c.Value, t.HangAfter)
+		r = t.server.call(t.ctx, t.tool.Key, c.Value, t.HangAfter)
 		switch {
 		case t.ctx.Err() != nil:
 		case !r.undelivered():

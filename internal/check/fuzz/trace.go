@@ -2,12 +2,9 @@ package fuzz
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
-	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -74,7 +71,6 @@ var (
 	// needsClient matches a tool's complaint about what our client does not offer.
 	needsClient     = pattern(`(?i)(?:not support|lacks?|needs?|requires?|without|missing)\b[^.]{0,60}\b(?:sampling|elicitation|roots)\b|\b(?:sampling|elicitation|roots)\b[^.]{0,60}(?:not (?:supported|available)|capability)`)
 	validationWords = pattern(`(?i)invalid|validat|required|missing|must |expected|not allowed|unknown|unrecognized`)
-	quotedOrHex     = pattern(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|0x[0-9a-f]+`)
 )
 
 // exceptionIn returns the words that show an error's text to be an unhandled exception, or "".
@@ -121,23 +117,4 @@ func stringsIn(v rawjson.Value) (texts []string) {
 		visit(new(rawjson.NewCursor(v)))
 	}
 	return texts
-}
-
-// gist returns the words of a message that stay the same when one bug is met with other arguments.
-func gist(message string, arguments rawjson.Value) string {
-	const wanted = 12
-	isBreak := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	// Words for values, which a message has where another has a number.
-	echoed := []string{"true", "false", "null", "none", "nil", "undefined", "nan", "infinity", "inf", "object"}
-	for _, text := range stringsIn(arguments) {
-		if strings.ContainsAny(text, `'"`) {
-			message = strings.ReplaceAll(message, text, " ")
-		}
-		echoed = append(echoed, strings.FieldsFunc(strings.ToLower(limit.Start(text, 100)), isBreak)...)
-	}
-	words := strings.FieldsFunc(strings.ToLower(quotedOrHex().ReplaceAllString(message, " ")), isBreak)
-	words = slices.DeleteFunc(words, func(word string) bool {
-		return len(word) < 3 || strings.Trim(word, "xqz") == "" || slices.Contains(echoed, word) || strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' })
-	})
-	return strings.Join(words[:min(len(words), wanted)], " ")
 }

@@ -21,7 +21,7 @@ const (
 	maxDepth       = 12
 	maxSteps       = 200_000 // choices that are read or tried
 	maxUnchecked   = 3       // validations that reach a limit, each of which may take a second
-	// maxCheckedBytes bounds the schema text that is read for the cases of one sequence.
+	// maxCheckedBytes bounds the schema text that is read for one sequence of edges, and for all shrinking.
 	maxCheckedBytes = 64 << 20
 	plainAttempts   = 300
 )
@@ -49,11 +49,13 @@ type Generator struct {
 	root   *slot
 	plain  Case
 
-	slots     map[string]*slot
-	steps     int
-	unchecked int
-	reason    string // of the latest validation that was not made
-	cut       bool
+	slots        map[string]*slot
+	steps        int
+	unchecked    int
+	reason       string // of the latest validation that was not made
+	cut          bool
+	cycles       int // how often a plain value was given up because of the values around it
+	shrinkChecks int
 }
 
 // New returns the generator for a schema, or says why no valid arguments can be made. Its sequences end with ctx.
@@ -77,6 +79,9 @@ func New(ctx context.Context, inputSchema rawjson.Value, limits limit.Limits) (*
 	}
 	if len(g.root.choices) == 0 {
 		return nil, errors.New("the schema allows no object")
+	}
+	if len(g.root.choices[0].required) > maxMembers {
+		return nil, fmt.Errorf("the schema requires more properties than the limit of %d", maxMembers)
 	}
 	return g, g.findPlain()
 }

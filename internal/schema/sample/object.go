@@ -89,6 +89,9 @@ func (g *Generator) names(c *choice) []string {
 }
 
 func (g *Generator) plainObject(c *choice, depth int) rawjson.Value {
+	if len(c.required) > maxMembers {
+		return nil
+	}
 	object := rawjson.Object()
 	for _, name := range g.names(c) {
 		if !g.usual(c, name) {

@@ -72,6 +72,7 @@ func (r *randomizer) value(s *slot, depth int) rawjson.Value {
 	var value rawjson.Value
 	switch {
 	case c == nil || depth > randomDepth || r.parts > randomParts:
+	case c.hasNoPlain && depth > 0:
 	case !c.isContainer():
 		value = r.leaf(c)
 	case c.kind == "object":
@@ -128,9 +129,11 @@ func (r *randomizer) fresh(c *choice) rawjson.Value {
 }
 
 func (r *randomizer) object(c *choice, depth int) rawjson.Value {
-	object := rawjson.Object()
-	for _, name := range r.g.names(c) {
-		if len(object) <= maxValueBytes && (r.g.usual(c, name) || r.random.IntN(2) == 0) {
+	const optionals = 10 // about the most that one object gets
+	object, names := rawjson.Object(), r.g.names(c)
+	chance := max(2, len(names)/optionals)
+	for _, name := range names {
+		if len(object) <= maxValueBytes && (r.g.usual(c, name) || r.random.IntN(chance) == 0) {
 			object = r.g.set(c, object, name, r.value(r.g.member(c, name), depth+1), depth)
 		}
 	}

@@ -213,6 +213,16 @@ func TestASchemaThatMultipliesItselfGivesBoundedCases(t *testing.T) {
 	}
 }
 
+func TestARequiredTreeThatIsTooLargeIsGivenUp(t *testing.T) {
+	definitions := `"d0":{"type":"string","minLength":9000}`
+	for i := 1; i <= 11; i++ {
+		definitions += fmt.Sprintf(`,"d%d":{"required":["a","b"],"properties":{"a":{"$ref":"#/$defs/d%d"},"b":{"$ref":"#/$defs/d%[2]d"}}}`, i, i-1)
+	}
+	if _, err := sample.New(t.Context(), rawjson.Value(`{"$ref":"#/$defs/d11","$defs":{`+definitions+`}}`), limit.Default()); err == nil {
+		t.Error("it has arguments")
+	}
+}
+
 func TestAWaitIsReadFromNamesAndKeptShort(t *testing.T) {
 	g := generator(t, rawjson.Value(`{"type":"object","properties":{"count":{"type":"integer"},"delayMs":{"type":"integer"},"duration":{"type":"number","default":10}}}`))
 	if plain := g.Plain().Value.String(); plain != `{"duration":0}` {

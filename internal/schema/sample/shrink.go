@@ -85,9 +85,13 @@ func (g *Generator) Smaller(c Case) iter.Seq[Case] {
 				}
 				for _, part := range simpler(p) {
 					arguments := p.put(part)
-					if !arguments.IsObject() || seen[arguments.Digest()] || len(seen) > g.maxChecks() {
+					if !arguments.IsObject() || seen[arguments.Digest()] {
 						continue
 					}
+					if !g.CanShrink() {
+						return
+					}
+					g.shrinkChecks++
 					seen[arguments.Digest()] = true
 					smaller, labelled := g.label(arguments)
 					if labelled && (smaller.Valid() || !c.Valid() && smaller.Fault.Rule == c.Fault.Rule) && !yield(smaller) {
@@ -98,6 +102,9 @@ func (g *Generator) Smaller(c Case) iter.Seq[Case] {
 		}
 	}
 }
+
+// CanShrink reports false once a bound keeps Smaller from giving all that there is.
+func (g *Generator) CanShrink() bool { return g.shrinkChecks < g.maxChecks() && !g.ended() }
 
 // resets returns the values that undo all that is unusual in a place, and for a container large parts of it.
 func (g *Generator) resets(p place) (values []rawjson.Value) {

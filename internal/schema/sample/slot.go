@@ -24,11 +24,11 @@ type choice struct {
 	words    []string // of the property's name
 	required []string
 
-	plain        rawjson.Value
-	makingPlain  bool
-	edges, valid []rawjson.Value // of a choice that is no container; made on first use
-	extraKeys    []string
-	members      map[string]*slot
+	plain                   rawjson.Value
+	makingPlain, hasNoPlain bool
+	edges, valid            []rawjson.Value // of a choice that is no container; made on first use
+	extraKeys               []string
+	members                 map[string]*slot
 }
 
 // slot returns the same slot for the same schemas, so that a recursive schema has a finite number of them.
@@ -133,9 +133,14 @@ func (g *Generator) plainOf(s *slot, depth int) rawjson.Value {
 }
 
 func (g *Generator) plainChoice(c *choice, depth int) rawjson.Value {
-	if c.plain.Exists() || c.makingPlain || depth > maxDepth || !g.step() {
+	if c.plain.Exists() || c.hasNoPlain {
 		return c.plain
 	}
+	if c.makingPlain || depth > maxDepth || !g.step() {
+		g.cycles++
+		return nil
+	}
+	cycles := g.cycles
 	c.makingPlain = true
 	defer func() { c.makingPlain = false }()
 	var value rawjson.Value
@@ -152,6 +157,8 @@ func (g *Generator) plainChoice(c *choice, depth int) rawjson.Value {
 	if len(value) <= maxValueBytes {
 		c.plain = value
 	}
+	c.hasNoPlain = !c.plain.Exists() && g.cycles == cycles
+	g.steps += len(value) / 64
 	return c.plain
 }
 
