@@ -87,7 +87,7 @@ takes the place of the one that a file names. A file looks like this:
 }
 
 func (f *testFlags) options() (opts suite.Options, err error) {
-	opts.Update, opts.UpdateWith = f.update, "--update"
+	opts.Update = f.update
 	if f.run != "" {
 		opts.Only, err = regexp.Compile(f.run)
 	}
@@ -122,7 +122,7 @@ func (a *app) test(ctx context.Context, f *testFlags, args []string) error {
 	}
 	files, err := readTestFiles(a.takeLastServer(&f.target, args), f.update)
 	if err != nil {
-		return err
+		return errors.Join(err, f.annotate(reportOfFaults(err)))
 	}
 	run := &oneShot{ctx: ctx}
 	run.settings, err = a.settings(nil)
@@ -260,9 +260,22 @@ func (a *app) reportTests(f *testFlags, report *finding.Report) error {
 	report.Mask(a.secrets.Text)
 	a.warnOfUnknownCodes(f.ignore, report)
 	report.Ignore(f.ignore)
-	unsaved := f.out.saveAll(report, f.saves)
-	if f.annotations != "" {
-		unsaved = errors.Join(unsaved, flagged("--annotations", atomicfile.Save(f.annotations, []byte(report.Annotations()), 0o644)))
-	}
+	unsaved := errors.Join(f.out.saveAll(report, f.saves), f.annotate(report))
 	return cmp.Or(unsaved, a.report(&f.out, report))
+}
+
+func (f *testFlags) annotate(report *finding.Report) error {
+	if f.annotations == "" {
+		return nil
+	}
+	return flagged("--annotations", atomicfile.Save(f.annotations, []byte(report.Annotations()), 0o644))
+}
+
+// reportOfFaults has a finding for each fault that keeps a file from running.
+func reportOfFaults(err error) *finding.Report {
+	var findings []finding.Finding
+	for _, fault := range suite.Faults(err) {
+		findings = append(findings, finding.Finding{Status: finding.Fail, Title: "The tests cannot run", Detail: fault.Cause, File: fault.File, Line: fault.Line})
+	}
+	return finding.NewReport("", findings)
 }

@@ -40,3 +40,15 @@ func (c RunCap) Check(asked RunCap) error {
 	}
 	return nil
 }
+
+// visitorTests is how many tests a visitor's file may have while load tests are off, since a long file is one too.
+const visitorTests = 200
+
+// CheckTests returns the refusal of a test file that has more tests than the user may run at once.
+func (p Policy) CheckTests(count int) error {
+	runCap, _ := p.RunCap() // with the error, it is zero
+	if most := max(visitorTests, runCap.Calls); !p.trusted && count > most {
+		return fmt.Errorf("this console is shared, so it runs a file of at most %s tests (the setting share_run_calls raises that)", humanize.Comma(int64(most)))
+	}
+	return nil
+}

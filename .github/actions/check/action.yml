@@ -1,5 +1,5 @@
 name: MCP conformance check
-description: Grade an MCP server against the specification with mcpscope.
+description: Grade an MCP server against the specification with mcpscope, or run its test files.
 branding:
   icon: check-circle
   color: blue
@@ -27,7 +27,7 @@ inputs:
     description: Fail the step on errors, warnings or none.
     default: errors
   timeout:
-    description: The seconds that the check may take. An HTTP server gets as long again to start.
+    description: The seconds that the check, or all tests together, may take. An HTTP server gets as long again to start.
     default: "30"
   output-file:
     description: Where to save the report, as JSON or as the extension (.md, .xml, .txt) says.
@@ -47,10 +47,13 @@ inputs:
   baseline:
     description: An earlier JSON report, whose findings are accepted.
     default: ""
+  test-files:
+    description: Test files to run in place of the check, as one path or pattern a line. A failure is shown at its line.
+    default: ""
 
 outputs:
   passed:
-    description: The number of rules that passed.
+    description: The number of rules or tests that passed.
     value: ${{ steps.check.outputs.passed }}
   failed:
     description: The number of failures.
@@ -96,3 +99,4 @@ runs:
         INPUT_IGNORE: ${{ inputs.ignore }}
         INPUT_CLIENTS: ${{ inputs.clients }}
         INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_TEST_FILES: ${{ inputs.test-files }}

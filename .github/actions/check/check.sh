@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs "mcpscope check" on the INPUT_* variables, and writes the step's outputs and summary.
+# Runs "mcpscope check" or "mcpscope test" on the INPUT_* variables, and writes the step's outputs and summary.
 set -euo pipefail
 
 # The message must be this script's own words: it becomes a workflow command.
@@ -14,6 +14,22 @@ transport=${INPUT_TRANSPORT:-stdio}
 timeout=${INPUT_TIMEOUT:-30}
 args=("--fail-on=${INPUT_FAIL_ON:-errors}" "--timeout=$timeout" "--protocol=${INPUT_PROTOCOL:-auto}")
 
+files=()
+shopt -s nullglob
+shopt -s globstar 2>/dev/null || true # bash 3 does not have it
+while read -r pattern; do
+  pattern=${pattern%$'\r'}
+  if [[ -z $pattern ]]; then continue; fi
+  # The pattern is expanded, but not split at its spaces. One that matches nothing is left for mcpscope to name.
+  # shellcheck disable=SC2206
+  IFS=$'\n' found=($pattern)
+  IFS=$' \t\n'
+  if [[ -e $pattern || ${#found[@]} == 0 ]]; then found=("$pattern"); fi
+  files+=("${found[@]}")
+done <<<"${INPUT_TEST_FILES:-}"
+verb=check
+if ((${#files[@]})); then verb="test"; fi
+
 if [[ -n $url && -n $command ]]; then
   refuse "Set either server-command or server-url. Start an HTTP server in an earlier step."
 elif [[ -n $url ]]; then
@@ -21,6 +37,8 @@ elif [[ -n $url ]]; then
   args+=("--url=$url" "--transport=$transport" "--wait=$timeout")
 elif [[ -n $command ]]; then
   args+=("--command=$command" "--transport=$transport")
+elif [[ $verb == test ]]; then
+  args+=("--wait=$timeout") # each file names its server
 else
   refuse "Set server-command for a stdio server, or server-url for an HTTP server."
 fi
@@ -32,9 +50,13 @@ judge() {
     *) refuse "test-$1 must be true or false." ;;
   esac
 }
-judge tools "${INPUT_TEST_TOOLS:-true}"
-judge resources "${INPUT_TEST_RESOURCES:-true}"
-judge prompts "${INPUT_TEST_PROMPTS:-true}"
+if [[ $verb == check ]]; then
+  judge tools "${INPUT_TEST_TOOLS:-true}"
+  judge resources "${INPUT_TEST_RESOURCES:-true}"
+  judge prompts "${INPUT_TEST_PROMPTS:-true}"
+elif [[ -n ${INPUT_BASELINE:-} ]]; then
+  refuse "baseline is for the check. Leave it out of a step that has test-files."
+fi
 
 if [[ ${INPUT_HEADERS:-} == *[![:space:]]* ]]; then args+=("--header=$INPUT_HEADERS"); fi
 if [[ -n ${INPUT_BASELINE:-} ]]; then args+=("--baseline=$INPUT_BASELINE"); fi
@@ -48,15 +70,19 @@ report=${INPUT_OUTPUT_FILE:-$work/report.json}
 if [[ $report == *[$'\n\r']* ]]; then refuse "output-file must be one line."; fi
 mkdir -p -- "$(dirname -- "$report")"
 args+=("--output=$report" "--save=$work/counts.json" "--save=$work/summary.md")
+if [[ $verb == test ]]; then args+=("--annotations=$work/annotations" -- "${files[@]}"); fi
 
 # The report quotes the server, so the runner must obey nothing that is printed meanwhile.
 token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$token"
 status=0
-"${CHECK_ACTION_BINARY:-$RUNNER_TEMP/mcpscope-action/mcpscope}" check "${args[@]}" 2>&1 || status=$?
+"${CHECK_ACTION_BINARY:-$RUNNER_TEMP/mcpscope-action/mcpscope}" "$verb" "${args[@]}" 2>&1 || status=$?
 printf '\n::%s::\n' "$token"
 
-if [[ ! -s $work/summary.md ]]; then refuse "The check did not run. The log above says why."; fi
+# mcpscope has escaped the text in these commands.
+if [[ -s $work/annotations ]]; then cat "$work/annotations"; fi
+
+if [[ ! -s $work/summary.md ]]; then refuse "The $verb did not run. The log above says why."; fi
 
 # The summary comes before the findings, and no string in JSON holds a line end or a bare quote.
 count() { awk -v key="\"$1\":" '$1 == key { print $2 + 0; exit }' "$work/counts.json"; }

@@ -33,8 +33,8 @@ func (t *trial) checkExpectation(ctx context.Context, e expression) {
 			f.Expected, f.Found = finding.Contrast(t.mask(miss.Wanted), t.mask(miss.Met), shownValueBytes)
 		}
 	}
-	// With no value to show, the path is often wrong, and the reply shows the right one.
-	if !miss.Met.Exists() || miss.Met.IsNull() || miss.Subject == "." {
+	// With no value to show, the path is often wrong, and the reply shows the right one. The length of null is 0.
+	if !miss.Met.Exists() || miss.Met.IsNull() || miss.Met.String() == "0" || miss.Subject == "." {
 		f.Excerpt = t.excerpt()
 	}
 	t.fail(CodeExpectation, e.line, f)

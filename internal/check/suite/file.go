@@ -2,6 +2,7 @@
 package suite
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -101,6 +102,18 @@ func (e *FileError) Error() string {
 		return e.File + ": " + e.Cause
 	}
 	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause)
+}
+
+// Faults returns each FileError among errors that were joined.
+func Faults(err error) (faults []*FileError) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // all of them are wanted, not the first
+		for _, err := range joined.Unwrap() {
+			faults = append(faults, Faults(err)...)
+		}
+	} else if fault, ok := errors.AsType[*FileError](err); ok {
+		faults = append(faults, fault)
+	}
+	return faults
 }
 
 // HasSnapshots reports whether a test compares its reply with a snapshot.

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ type Options struct {
 	Only       *regexp.Regexp // selects tests by name; nil selects all
 	Snapshots  *Snapshots     // needed if the file has any
 	Update     bool           // changes Snapshots where a reply differs, and does not fail
-	UpdateWith string         // what the user sets Update with, for advice
+	UpdateWith string         // what the user sets Update with, for advice; "" is the flag
 	Clients    clients.Selection
 	Wait       time.Duration // for an HTTP server to start
 	// Progress is called before each test. It may be nil.
@@ -59,6 +60,7 @@ type Options struct {
 // Run runs a file's tests in order, over one client of conn. If Options.Only selects none, it does not connect.
 // Combine makes the report of a whole run.
 func Run(ctx context.Context, f *File, conn *connect.Connection, opts Options) *finding.Report {
+	opts.UpdateWith = cmp.Or(opts.UpdateWith, "--update")
 	r := &run{Options: opts, file: f, conn: conn, captured: captured{}, madeBy: map[string]*Test{}, answers: newAnswerer(f, conn.Profile().Answers)}
 	r.report = finding.NewReport(conn.Endpoint(), nil)
 	defer r.jq.Close()

@@ -41,6 +41,12 @@ func DraftOf(request mcp.Request, evidence []*transcript.Entry, secrets *redact.
 	if i >= 0 && slices.Contains(suite.Outcomes(), recorded.Calls[i].Outcome()) {
 		d.Outcomes = []transcript.Outcome{recorded.Calls[i].Outcome()}
 	}
+	// Only the entry knows this, since the tool's outputSchema is not among the evidence.
+	if slices.ContainsFunc(evidence, func(e *transcript.Entry) bool {
+		return e.Method == request.Method && e.Outcome == transcript.InvalidResult
+	}) {
+		d.Outcomes = []transcript.Outcome{transcript.InvalidResult}
+	}
 	return d, true
 }
 

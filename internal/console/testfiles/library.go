@@ -121,9 +121,17 @@ func (l Library) change(ctx context.Context, server Server, edit func(*File) err
 	return f.Text != typed, l.Store.PutResult(ctx, store.Result{Owner: l.Owner, Kind: store.TestFileResult, Subject: server.Key, Data: data})
 }
 
-// maskText masks the text as the store would when it is read.
+// maskedWord stands for a secret in a test file. The usual asterisks would be an alias in YAML.
+const maskedWord = "MASKED"
+
+// maskText masks what the store would mask when the text is read.
 func maskText(text string, secrets *redact.Secrets) string {
-	return rawjson.Value(secrets.Message(rawjson.String(text))).Text()
+	encoded, end := rawjson.String(text), 0
+	var masked rawjson.Value
+	for from, to := range secrets.Places(encoded) {
+		masked, end = append(append(masked, encoded[end:from]...), maskedWord...), to
+	}
+	return append(masked, encoded[end:]...).Text()
 }
 
 // ErrChanged is the refusal to replace a text that the user has not seen.

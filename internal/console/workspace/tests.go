@@ -35,6 +35,9 @@ func (c *Connection) StartTests(ctx context.Context, opts suite.Options) error {
 	if err != nil {
 		return err
 	}
+	if err := c.ws.Policy().CheckTests(len(file.Tests)); err != nil {
+		return err
+	}
 	opts.Snapshots, err = stored.ParseSnapshots()
 	if err != nil {
 		return err

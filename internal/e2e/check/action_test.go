@@ -234,3 +234,26 @@ func TestActionPassesActionlint(t *testing.T) {
 		t.Errorf("actionlint did not read the action: %s", out)
 	}
 }
+
+func TestActionRunsTestFilesAndAnnotatesTheLine(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "my tests")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for name, expected := range map[string]string{"a.yaml": "::error::x", "b.yaml": "other"} {
+		text := fmt.Sprintf("version: 1\ncommand: [%q, demo]\ntests:\n  - call: echo\n    arguments: {message: '::error::x'}\n    expect: '.content[0].text == %q'\n",
+			peer.Binary(t, "mcpscope"), expected)
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	j := runAction(t, false, map[string]string{"test-files": dir + "/*.yaml\r\n\n"})
+	obeyed := j.commands()
+	if j.status != 1 || j.outputs["passed"] != "1" || j.outputs["failed"] != "1" || len(obeyed) != 2 || !strings.HasPrefix(obeyed[0], "::error file="+dir+"/b.yaml,line=6,") {
+		t.Errorf("exit %d with %v and the commands %q\n%s", j.status, j.outputs, obeyed, j.log)
+	}
+	if j := runAction(t, false, map[string]string{"test-files": "none/*.yaml"}); j.status != 2 || !strings.Contains(j.log, "none/*.yaml") {
+		t.Errorf("exit %d\n%s", j.status, j.log)
+	}
+}

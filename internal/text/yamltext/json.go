@@ -5,6 +5,7 @@ package yamltext
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 
@@ -51,7 +52,7 @@ func (c *Converter) convert(node *yaml.Node, depth int) (rawjson.Value, error) {
 	if node.Kind == yaml.SequenceNode {
 		return rawjson.Array(values...), nil
 	}
-	// What "<<" merges in goes first, since the last of two equal keys counts.
+	// Of two members with one key, the later counts: an own one, or that of the first source of "<<".
 	var merged, own []rawjson.Member
 	for i := 0; i+1 < len(values); i += 2 {
 		key := values[i].Text()
@@ -74,5 +75,23 @@ func (c *Converter) convert(node *yaml.Node, depth int) (rawjson.Value, error) {
 			merged = append(members, merged...)
 		}
 	}
-	return rawjson.Object(append(merged, own...)...), nil
+	return rawjson.Object(append(withoutReplaced(merged, own), own...)...), nil
+}
+
+// withoutReplaced returns the merged members whose keys do not come again, later among them or among own.
+func withoutReplaced(merged, own []rawjson.Member) (kept []rawjson.Member) {
+	if len(merged) == 0 {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, m := range own {
+		seen[m.Key] = true
+	}
+	for _, m := range slices.Backward(merged) {
+		if !seen[m.Key] {
+			seen[m.Key], kept = true, append(kept, m)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
