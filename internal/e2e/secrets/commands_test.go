@@ -65,6 +65,12 @@ func (r remote) flags(path string) []string {
 	return slices.Concat([]string{"--url", r.url(path)}, repeated("-H", r.headers), repeated("--secret", r.marks))
 }
 
+// testFile keeps a reply as a snapshot, and fails so that the report quotes it.
+const testFile = `version: 1
+tests:
+  - {call: tell, snapshot: true, outcome: [ok, tool-error, rpc-error]}
+  - {call: tell, expect: [".content[0].text == 1", ".content[0].text | error"]}`
+
 const saveReports = " --output report.json --save report.md --save report.xml --save report.txt --har check.har"
 
 func TestAProcessThatRepeatsItsSecretsGetsNoneIntoAFileOrAReport(t *testing.T) {
@@ -76,6 +82,8 @@ func TestAProcessThatRepeatsItsSecretsGetsNoneIntoAFileOrAReport(t *testing.T) {
 				s.runAndSearch("call --tool quiet --debug --har call.har", server.flags(), seen)
 				s.runAndSearch("check"+saveReports, server.flags(), "--max-tokens")
 				s.runAndSearch("doctor --tool tell --output doctor.json", server.flags(), "--max-tokens")
+				s.must(os.WriteFile(filepath.Join(s.dir, "tests.yaml"), []byte(testFile), 0o600))
+				s.runAndSearch("test tests.yaml --update --annotations lines.txt --save tests.md --output tests.json", server.flags(), "--max-tokens")
 				p.search("call.har", s.read("call.har"), append(readable, "started with")...)
 				p.searchFolder(s.dir)
 			})
