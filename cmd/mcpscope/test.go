@@ -124,6 +124,7 @@ func (a *app) test(ctx context.Context, f *testFlags, args []string) error {
 	if err != nil {
 		return errors.Join(err, f.annotate(reportOfFaults(err)))
 	}
+	f.target.anySecret = len(files) > 1
 	run := &oneShot{ctx: ctx}
 	run.settings, err = a.settings(nil)
 	if err != nil {

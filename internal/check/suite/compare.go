@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -23,10 +24,14 @@ func (t *trial) checkSnapshot(ctx context.Context, isError bool) {
 	if !isError {
 		key, reply = "result", replay.WithoutEnvelope(t.reply)
 	}
-	now, fault := t.withoutIgnored(ctx, t.mask(reply))
+	reply, fault := t.withoutIgnored(ctx, reply)
 	if fault != nil {
 		t.fail(CodeIgnore, fault.Line, *fault)
 		return
+	}
+	now := t.mask(reply)
+	if !bytes.Equal(now, reply) {
+		t.notes = append(t.notes, "The reply holds a secret. It is masked, so the snapshot does not compare it.")
 	}
 	live, stored := rawjson.Object(rawjson.M(key, now)), t.Snapshots.replies[t.Name]
 	if was := stored.Get(key); was.Exists() {
@@ -67,7 +72,7 @@ func (t *trial) withoutIgnored(ctx context.Context, reply rawjson.Value) (rawjso
 	for _, e := range t.ignore {
 		for path, err := range t.jq.Run(ctx, e.filter, expanded, t.captured.values(e.uses)...) {
 			if err != nil {
-				return reply, &finding.Finding{Line: e.line, Detail: fmt.Sprintf("%s\nThis is no path in the reply: %v", e.text, err), Excerpt: t.excerpt()}
+				return reply, &finding.Finding{Line: e.line, Detail: fmt.Sprintf("%s\nThis is no path in the reply: %s", e.text, reasonOf(ctx, err)), Excerpt: t.excerpt()}
 			}
 			places.add(path, expanded)
 		}

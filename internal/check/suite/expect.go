@@ -12,7 +12,7 @@ func (t *trial) checkExpectation(ctx context.Context, e expression) {
 	values, gave := t.captured.values(e.uses), "nothing"
 	for v, err := range t.jq.Run(ctx, e.filter, t.reply, values...) {
 		if err != nil {
-			t.fail(CodeExpectation, e.line, finding.Finding{Detail: fmt.Sprintf("%s\nThis gives an error: %v", e.text, err), Excerpt: t.excerpt()})
+			t.fail(CodeExpectation, e.line, finding.Finding{Detail: fmt.Sprintf("%s\nThis gives an error: %s", e.text, reasonOf(ctx, err)), Excerpt: t.excerpt()})
 			return
 		}
 		gave = t.show(v)
@@ -45,7 +45,7 @@ func (t *trial) capture(ctx context.Context, c capture) (value rawjson.Value) {
 	gave, count := "nothing", 0
 	for v, err := range t.jq.Run(ctx, c.filter, t.reply, t.captured.values(c.uses)...) {
 		if err != nil {
-			gave, count = "an error: "+err.Error(), 0
+			gave, count = "an error: "+reasonOf(ctx, err), 0
 			break
 		}
 		value, count = v, count+1
@@ -60,4 +60,12 @@ func (t *trial) capture(ctx context.Context, c capture) (value rawjson.Value) {
 	t.fail(CodeCapture, c.line, finding.Finding{Excerpt: t.excerpt(),
 		Detail: fmt.Sprintf("%s: %s\nA capture must give one value that is not null, and this gives %s.", c.name, c.text, gave)})
 	return nil
+}
+
+// reasonOf says why an expression did not end well. The error of a run's time-out would blame the server.
+func reasonOf(ctx context.Context, err error) string {
+	if ctx.Err() != nil {
+		return "the time for the whole run ran out"
+	}
+	return err.Error()
 }

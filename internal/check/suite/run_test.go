@@ -266,6 +266,7 @@ func TestASecretReachesNeitherASnapshotNorAReport(t *testing.T) {
 	run(t, server, test, suite.Options{Snapshots: snapshots, Update: true})
 	report := run(t, server, test+"    expect: [.note == 1, .note]", suite.Options{Snapshots: snapshots})
 	wantCodes(t, report, "expectation-failed:7")
+	wantText(t, report, "so the snapshot does not compare it")
 	if all := textOf(report) + string(snapshots.Bytes()); strings.Contains(all, secret[:7]) || snapshots.Len() != 1 {
 		t.Error(all)
 	}
