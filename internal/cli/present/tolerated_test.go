@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/wire/jsonrpc"
@@ -31,7 +32,7 @@ func TestARequestThatMostClientsWouldNotSendGetsOneWarning(t *testing.T) {
 		status := present.NewStatus(present.Printer{To: &out})
 		for range 2 {
 			status.Forget()
-			status.Tolerated(mcp.Info{Capabilities: rawjson.Value(c.capabilities)}, mcp.Result{Sent: &jsonrpc.Message{Method: c.method}, Reply: c.reply, ListError: c.listErr})
+			status.NewFindings(conformance.Tolerated(mcp.Info{Capabilities: rawjson.Value(c.capabilities)}, mcp.Result{Sent: &jsonrpc.Message{Method: c.method}, Reply: c.reply, ListError: c.listErr}))
 		}
 		if !strings.Contains(out.String(), c.want) || strings.Count(out.String(), "warning:") != min(len(c.want), 1) {
 			t.Errorf("%+v: got\n%s", c, &out)
