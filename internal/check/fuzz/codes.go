@@ -49,7 +49,7 @@ func kinds() map[string]kind {
 		CodeCrash:  {finding.Fail, "%s: the server's process ends.", "Handle the error inside the tool, so that one call cannot end the server. " + refuseProperly},
 		CodeHang:   {finding.Fail, "%s: a call gets no reply.", "Make every path of the tool end in a reply. If it only needs more time, raise --hang-after."},
 		CodeDropped: {finding.Fail, "%s: the connection is lost before the reply.",
-			"Look at the server's log. A handler that panics, and a process that ends and is started again, both look like this."},
+			"Look at the server's log. Possible causes are a handler that panics, a process that ends and is started again, and a stream that is closed too early."},
 		CodeInternalError: {finding.Fail, "%s: the server reports an internal error.", "Look at the server's log for the cause. " + refuseProperly},
 		CodeException:     {finding.Fail, "%s: the reply is an exception that the tool did not handle.", "Correct the code that fails. " + refuseProperly},
 		CodeStackTrace: {finding.Fail, "%s: the reply holds a stack trace.",

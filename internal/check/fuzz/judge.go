@@ -167,8 +167,8 @@ func (t *toolRun) judgeTimeout(c sample.Case, r reply) verdict {
 	switch {
 	case t.asksToWait(c):
 		return verdict{ending: waited}
-	case r.declined:
-		return verdict{ending: asked, said: "it asked a question, got no answer, and then did not reply"}
+	case r.declined != "":
+		return verdict{ending: asked, said: r.declined + " was declined, and then no reply came."}
 	case r.progressed:
 		return failure(symptom{code: CodeSlow, what: fmt.Sprintf("The tool reported progress, but had not finished after %s, so the call was cancelled.", t.HangAfter)})
 	}
@@ -194,7 +194,9 @@ func (t *toolRun) judgeError(c sample.Case, r reply, e *jsonrpc.Error) verdict {
 	trace, hasTrace := t.traceOf(c, whole)
 	exception := exceptionIn(text)
 	switch {
-	case r.declined || needsClient().MatchString(text) || e != nil && (e.Code == jsonrpc.CodeMissingCapability || e.Code == jsonrpc.CodeURLElicitationRequired):
+	case r.declined != "":
+		return verdict{ending: asked, said: r.declined + " was declined, and the reply then was: " + text}
+	case needsClient().MatchString(text) || e != nil && (e.Code == jsonrpc.CodeMissingCapability || e.Code == jsonrpc.CodeURLElicitationRequired):
 		return verdict{ending: asked, said: text}
 	case hasTrace:
 		return failure(trace)

@@ -171,7 +171,7 @@ type reply struct {
 	failure    *transport.Error // err, if it is one
 	stderr     []string         // of a process that has ended
 	progressed bool
-	declined   bool // the server asked a question that had no answer
+	declined   string // the method of a question that had no answer
 }
 
 // undelivered reports whether the call is known not to have reached a tool.
@@ -191,7 +191,13 @@ func (s *server) call(ctx context.Context, tool string, arguments rawjson.Value,
 	r.Result, r.err = s.client.Do(ctx, request)
 	r.failure, _ = errors.AsType[*transport.Error](r.err)
 	r.progressed = r.Task != nil || slices.ContainsFunc(r.Extra, func(e mcp.Event) bool { _, is := e.Progress(); return is })
-	r.declined = slices.ContainsFunc(r.Extra, func(e mcp.Event) bool { return e.Kind == mcp.Declined })
+	if i := slices.IndexFunc(r.Extra, func(e mcp.Event) bool { return e.Kind == mcp.Declined }); i >= 0 {
+		r.declined = mcp.MethodElicit
+		// Of a large question only its line is kept.
+		if question := r.Extra[i].Message; question != nil {
+			r.declined = question.Method
+		}
+	}
 	switch kind := transport.KindOf(r.err); {
 	case kind == transport.Exited:
 		r.stderr = s.output.takeStderr()

@@ -143,9 +143,8 @@ func (t *toolRun) sendAll() {
 				t.trials = append(t.trials, trial{Case: c})
 			}
 		}
-		if i < len(t.trials) && t.halt == "" && t.mayCall() {
+		if i < len(t.trials) && t.withinBounds() && t.mayCall() {
 			i = t.try(i)
-			t.checkBounds()
 			continue
 		}
 		r, exited := t.server.awaitExit(t.ctx, t.ExitWait)
@@ -209,7 +208,8 @@ func (t *toolRun) note(i int, v verdict) {
 	}
 }
 
-func (t *toolRun) checkBounds() {
+// withinBounds reports whether the tool may get another case, and else notes why not.
+func (t *toolRun) withinBounds() bool {
 	switch {
 	case t.halt != "":
 	case len(t.bugs) >= maxBugs:
@@ -221,6 +221,7 @@ func (t *toolRun) checkBounds() {
 	case t.restarts >= maxRestarts:
 		t.halt = fmt.Sprintf("The server was lost %d times.", t.restarts)
 	}
+	return t.halt == ""
 }
 
 // send sends a case, after a restart if the server needs one. It reports false if the run or the tool has ended.
@@ -259,7 +260,7 @@ func (t *toolRun) call(c sample.Case) verdict {
 	case t.server.client == nil:
 		t.restarts++
 	}
-	t.declined = t.declined || r.declined
+	t.declined = t.declined || r.declined != ""
 	for _, f := range r.Findings {
 		known := slices.ContainsFunc(t.tolerated, func(old finding.Finding) bool { return old.Code == f.Code })
 		if !known && r.failure == nil && isTolerated(f) {

@@ -84,6 +84,7 @@ func TestAProcessThatRepeatsItsSecretsGetsNoneIntoAFileOrAReport(t *testing.T) {
 				s.runAndSearch("doctor --tool tell --output doctor.json", server.flags(), "--max-tokens")
 				s.must(os.WriteFile(filepath.Join(s.dir, "tests.yaml"), []byte(testFile), 0o600))
 				s.runAndSearch("test tests.yaml --update --annotations lines.txt --save tests.md --output tests.json", server.flags(), "--max-tokens")
+				s.runAndSearch("fuzz --tool tell --yes --runs 2 --output fuzz.json --save-tests found", server.flags())
 				p.search("call.har", s.read("call.har"), append(readable, "started with")...)
 				p.searchFolder(s.dir)
 			})
