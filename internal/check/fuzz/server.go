@@ -192,11 +192,7 @@ func (s *server) call(ctx context.Context, tool string, arguments rawjson.Value,
 	r.failure, _ = errors.AsType[*transport.Error](r.err)
 	r.progressed = r.Task != nil || slices.ContainsFunc(r.Extra, func(e mcp.Event) bool { _, is := e.Progress(); return is })
 	if i := slices.IndexFunc(r.Extra, func(e mcp.Event) bool { return e.Kind == mcp.Declined }); i >= 0 {
-		r.declined = mcp.MethodElicit
-		// Of a large question only its line is kept.
-		if question := r.Extra[i].Message; question != nil {
-			r.declined = question.Method
-		}
+		r.declined = r.Extra[i].Message.Method
 	}
 	switch kind := transport.KindOf(r.err); {
 	case kind == transport.Exited:

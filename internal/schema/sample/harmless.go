@@ -129,6 +129,8 @@ func isReserved(text string) bool {
 		func(network string) bool { return netip.MustParsePrefix(network).Contains(ip) })
 }
 
+const maxExamples = 3
+
 // examples returns the schema's own examples and default, as far as each is one word. They get past checks that
 // the schema does not describe. Anything longer could be a path, an address or a command.
 func (c *choice) examples() (texts []string) {
@@ -136,7 +138,7 @@ func (c *choice) examples() (texts []string) {
 		return nil
 	}
 	for _, v := range append(slices.Collect(c.node.Keywords["examples"].Elements()), c.node.Keywords["default"]) {
-		if len(texts) < 3 && isWord(v) {
+		if len(texts) < maxExamples && isWord(v) {
 			texts = append(texts, v.Text())
 		}
 	}

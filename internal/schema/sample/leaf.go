@@ -83,11 +83,12 @@ func (g *Generator) constants(c *choice) (values []rawjson.Value) {
 // otherTypes returns a value of each type that a slot does not allow.
 func otherTypes(s *slot) []rawjson.Value {
 	values := []rawjson.Value{null, rawjson.String(plainText), rawjson.Int(1), rawjson.Bool(true), rawjson.Array(), rawjson.Object()}
+	if slices.ContainsFunc(s.choices, func(c *choice) bool { return c.address() != "" }) {
+		// A server that checks nothing could take "x" or 1 for an address.
+		values[1], values[2] = rawjson.String(reservedHost), nil
+	}
 	return slices.DeleteFunc(values, func(v rawjson.Value) bool {
-		return slices.ContainsFunc(s.choices, func(c *choice) bool {
-			// A server that makes a string of 1 could take that for an address.
-			return schema.Covers(c.kind, schema.TypeOf(v)) || c.kind == "string" && c.address() != "" && v.Kind() == rawjson.NumberKind
-		})
+		return !v.Exists() || slices.ContainsFunc(s.choices, func(c *choice) bool { return schema.Covers(c.kind, schema.TypeOf(v)) })
 	})
 }
 

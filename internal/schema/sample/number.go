@@ -3,7 +3,6 @@ package sample
 import (
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 
 	"mcpscope/internal/wire/rawjson"
@@ -135,13 +134,19 @@ func numbers(c *choice) []rawjson.Value {
 	if s.step != nil {
 		all = append(all, new(big.Rat).Add(plain, big.NewRat(1, 1)), new(big.Rat).Add(plain, new(big.Rat).Quo(s.step, big.NewRat(2, 1))))
 	}
-	values := make([]rawjson.Value, len(all))
-	for i, n := range all {
-		values[i] = written(n)
+	var values []rawjson.Value
+	// An example may be an id that exists.
+	for example := range c.node.Keywords["examples"].Elements() {
+		if len(values) < maxExamples && !c.delays() && !c.named("port", "pid") {
+			values = append(values, written(exact(example)))
+		}
+	}
+	for _, n := range all {
+		values = append(values, written(n))
 	}
 	// A range that is narrower than the distance to a neighbour has only its middle.
 	if low, high := exact(c.node.Keywords["exclusiveMinimum"]), exact(c.node.Keywords["exclusiveMaximum"]); low != nil && high != nil {
 		values = append(values, written(low.Quo(low.Add(low, high), big.NewRat(2, 1))))
 	}
-	return slices.Clip(values)
+	return values
 }

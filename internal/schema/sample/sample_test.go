@@ -50,6 +50,7 @@ func TestTheEdgesOfAField(t *testing.T) {
 		{`{"type":"integer","exclusiveMinimum":0,"maximum":9007199254740993}`, `1 9007199254740993`, `0 9007199254740994`},
 		{`{"type":"number","minimum":0.25,"maximum":1,"multipleOf":0.1}`, `0.3 1`, `0.2 1.1`},
 		{`{"type":"number","exclusiveMinimum":0,"exclusiveMaximum":0.0001}`, `0.00005`, `0`},
+		{`{"type":"integer","examples":[4711]}`, `4711`, ``},
 		{`{"type":"integer","multipleOf":5}`, `0 5 -5`, `6`},
 		{`{"enum":["a","b",3,null]}`, `"a" "b" 3 null`, `"fuzz.invalid" 987654`},
 		{`{"anyOf":[{"type":"boolean"},{"type":"null"}]}`, `true false null`, `1`},
@@ -161,7 +162,7 @@ func TestValuesAimAtNothing(t *testing.T) {
 		"c":{"type":"string","format":"email"}, "d":{"type":"string","format":"ipv4","pattern":"^(\\d{1,3}\\.){3}\\d{1,3}$"}, "e":{"type":"string","format":"ipv6"},
 		"targetUrl":{"type":"string","pattern":"^https?://.+"}, "file_path":{"type":"string","default":"build"}, "dir":{"type":"string","pattern":"^/[a-z./]*$"},
 		"text":{"type":"string","default":"/etc/hosts","examples":["two words","example.org","Paris"]},
-		"match":{"type":"string","pattern":"^([a-z]+://[a-z]+|/.*|x)$"}, "command":{"type":"string","default":"reboot"}}}`))
+		"match":{"type":"string","pattern":"^([a-z]+://[a-z]+|/.*|x)$"}, "hosts":{"type":"array","items":{"type":"string"}}, "command":{"type":"string","default":"reboot"}}}`))
 	cases := slices.Concat(slices.Collect(g.Edges(g.Plain())), first(g.Random(1, ""), 30))
 	for _, c := range cases[len(cases)-3:] {
 		cases = slices.AppendSeq(cases, g.Smaller(c))
