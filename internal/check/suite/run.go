@@ -61,7 +61,7 @@ type Options struct {
 // Combine makes the report of a whole run.
 func Run(ctx context.Context, f *File, conn *connect.Connection, opts Options) *finding.Report {
 	opts.UpdateWith = cmp.Or(opts.UpdateWith, "--update")
-	r := &run{Options: opts, file: f, conn: conn, captured: captured{}, madeBy: map[string]*Test{}, answers: newAnswerer(f, conn.Profile().Answers)}
+	r := &run{Options: opts, file: f, conn: conn, captured: captured{}, madeBy: map[string]*Test{}, answerer: newAnswerer(f, conn.Profile().Answers)}
 	r.report = finding.NewReport(conn.Endpoint(), nil)
 	defer r.jq.Close()
 	if plan := r.plan(); len(plan) > 0 {
@@ -82,7 +82,7 @@ type run struct {
 	report  *finding.Report
 
 	jq       jq.Session
-	answers  *answerer
+	answerer *answerer
 	assessor *conformance.Assessor
 	captured captured
 	madeBy   map[string]*Test // the test that each captured value is from
@@ -163,7 +163,7 @@ func quoted(names []string) string {
 
 // open makes the handshake, or else reports why it cannot.
 func (r *run) open(ctx context.Context) bool {
-	r.attempt = cause.Attempt{Conn: r.conn, Options: connect.ClientOptions{Answers: r.answers.fixed, NextAnswer: r.answers.functions(r.file),
+	r.attempt = cause.Attempt{Conn: r.conn, Options: connect.ClientOptions{Answers: r.answerer.fixed, NextAnswer: r.answerer.functions(r.file),
 		Decline: true, OnEvent: r.onEvent, HandshakeFirst: r.Clients.NeedsHandshake()}}
 	var err error
 	if r.Wait > 0 {
@@ -192,7 +192,7 @@ func (r *run) open(ctx context.Context) bool {
 func (r *run) onEvent(e mcp.Event) {
 	switch e.Kind {
 	case mcp.Declined:
-		r.answers.declined(mcp.Question{Method: e.Message.Method, Params: e.Message.Params})
+		r.answerer.declined(mcp.Question{Method: e.Message.Method, Params: e.Message.Params})
 	case mcp.Lost:
 		r.lost.Store(true)
 	}

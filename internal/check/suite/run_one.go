@@ -77,9 +77,9 @@ func (t *trial) perform(ctx context.Context) {
 	if !t.prepare() {
 		return
 	}
-	t.run.answers.begin(t.Test, t.captured)
+	t.answerer.begin(t.Test, t.captured)
 	t.send(ctx)
-	unanswered, unused := t.run.answers.end()
+	unanswered, unused := t.answerer.end()
 	if cannotGoOn, ok := errors.AsType[*mcp.UnansweredError](t.err); ok && unanswered == nil {
 		unanswered = &mcp.Question{Method: cannotGoOn.Method}
 	}
