@@ -109,6 +109,7 @@ func one(bug func(n float64) string) *fake {
 }
 
 func TestHowAReplyIsJudged(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ reply, code string }{
 		{toolError("No city has that number."), fuzz.CodePassed},
 		{toolError("Cannot compute: division by zero"), fuzz.CodePassed},
@@ -141,6 +142,7 @@ func TestHowAReplyIsJudged(t *testing.T) {
 }
 
 func TestTwoBugsWithOneMessageAreTwoFindingsAndOneWithManyMessagesIsOne(t *testing.T) {
+	t.Parallel()
 	server := &fake{tools: []tool{{name: "t", properties: `"a":{"type":"string"},"b":{"type":"integer"},"c":{"type":"string"}`, required: "a b",
 		bug: func(a rawjson.Value) string {
 			c := a.Get("c").Text()
@@ -152,6 +154,7 @@ func TestTwoBugsWithOneMessageAreTwoFindingsAndOneWithManyMessagesIsOne(t *testi
 }
 
 func TestAWordThatIsInTheArgumentsTooDoesNotMakeOneBugTwo(t *testing.T) {
+	t.Parallel()
 	server := &fake{tools: []tool{{name: "t", properties: `"n":{"type":"integer"},"level":{"enum":["info","error"]},"to":{"type":"string","format":"email"}`,
 		required: "n", bug: func(a rawjson.Value) string {
 			return when(number(a.Get("n")) > 1, internalError("Error: invalid length"))
@@ -160,6 +163,7 @@ func TestAWordThatIsInTheArgumentsTooDoesNotMakeOneBugTwo(t *testing.T) {
 }
 
 func TestAFaultInEveryResultDoesNotHideAnother(t *testing.T) {
+	t.Parallel()
 	server := one(func(n float64) string {
 		return `"result":{"content":[],"structuredContent":{"a":"wrong"` + when(n == 2, `,"b":"wrong"`) + `}}`
 	})
@@ -168,6 +172,7 @@ func TestAFaultInEveryResultDoesNotHideAnother(t *testing.T) {
 }
 
 func TestEdgesAreSentAgainAroundArgumentsThatWork(t *testing.T) {
+	t.Parallel()
 	server := &fake{tools: []tool{{name: "t", properties: `"mode":{"enum":["old","new"]},"n":{"type":"integer"}`, required: "mode n", bug: func(a rawjson.Value) string {
 		return cmp.Or(when(a.Get("mode").Text() == "old", toolError("That mode is gone.")), when(a.Get("n").String() == "2147483648", internalError("overflow")))
 	}}}}
@@ -175,6 +180,7 @@ func TestEdgesAreSentAgainAroundArgumentsThatWork(t *testing.T) {
 }
 
 func TestRefusingWithTheCodeOfAnInternalErrorIsOneWarning(t *testing.T) {
+	t.Parallel()
 	server := &fake{tools: []tool{{name: "t", properties: `"a":{"type":"boolean"}`, required: "a", lax: true, bug: func(a rawjson.Value) string {
 		return when(a.Get("a").Kind() != rawjson.BoolKind, internalError("Invalid arguments: got "+string(a.Get("a").Kind())))
 	}}}}
@@ -182,6 +188,7 @@ func TestRefusingWithTheCodeOfAnInternalErrorIsOneWarning(t *testing.T) {
 }
 
 func TestAFailureThatDoesNotRepeatIsSaidNotToAndHasNoTest(t *testing.T) {
+	t.Parallel()
 	for code, fail := range map[string]func() string{
 		fuzz.CodeInternalError: func() string { return internalError("try later") },
 		fuzz.CodeDropped:       func() string { panic(http.ErrAbortHandler) },
@@ -205,6 +212,7 @@ func TestAFailureThatDoesNotRepeatIsSaidNotToAndHasNoTest(t *testing.T) {
 }
 
 func TestARunEndsWhenTheServerStaysGone(t *testing.T) {
+	t.Parallel()
 	var server *fake
 	server = one(func(n float64) string {
 		if n == 0 {
@@ -219,6 +227,7 @@ func TestARunEndsWhenTheServerStaysGone(t *testing.T) {
 }
 
 func TestACallThatNeverReachedTheServerIsNotBlamed(t *testing.T) {
+	t.Parallel()
 	tools, server := one(func(float64) string { return "" }), httptest.NewUnstartedServer(nil)
 	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
@@ -234,6 +243,7 @@ func TestACallThatNeverReachedTheServerIsNotBlamed(t *testing.T) {
 }
 
 func TestAToolThatKeepsAskingHasNotFailed(t *testing.T) {
+	t.Parallel()
 	server := one(func(float64) string {
 		return `"result":{"resultType":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":{"message":"Sure?"}}}}`
 	})
@@ -249,6 +259,7 @@ func TestAWaitThatAnArgumentAsksForIsNoHang(t *testing.T) {
 }
 
 func TestARunThatShowsNothingIsNotGreen(t *testing.T) {
+	t.Parallel()
 	refuses := one(func(float64) string { return toolError("No such order.") })
 	expect(t, run(t, serve(t, refuses), fuzz.Options{Runs: 10}), finding.Warn, "t fuzz-not-reached", "No such order.")
 	expect(t, run(t, serve(t, &fake{}), fuzz.Options{}), finding.Fail, "fuzz-nothing-tested", "lists no tools")
@@ -261,6 +272,7 @@ func TestARunThatShowsNothingIsNotGreen(t *testing.T) {
 }
 
 func TestNoCallIsSentForAnUnknownToolOrARefusal(t *testing.T) {
+	t.Parallel()
 	server := &fake{tools: []tool{{name: "search"}, {name: "delete", writes: true}}}
 	for want, opts := range map[string]fuzz.Options{
 		`did you mean "search"?`: {Tools: []string{"search", "serach"}},
@@ -274,6 +286,7 @@ func TestNoCallIsSentForAnUnknownToolOrARefusal(t *testing.T) {
 }
 
 func TestASeedGivesAToolTheSameCallsWhateverElseIsSelected(t *testing.T) {
+	t.Parallel()
 	calls := func(seed uint64, tools ...string) string {
 		server := one(func(n float64) string { return when(n > 50, internalError("too many")) })
 		server.tools = append([]tool{{name: "first", properties: `"s":{"type":"string"}`}}, server.tools...)
@@ -287,6 +300,7 @@ func TestASeedGivesAToolTheSameCallsWhateverElseIsSelected(t *testing.T) {
 }
 
 func TestTheCapCountsTheCallsThatShrink(t *testing.T) {
+	t.Parallel()
 	server := one(func(n float64) string { return when(n > 900, internalError("too many")) })
 	report := run(t, serve(t, server), fuzz.Options{MaxCalls: 18})
 	expect(t, report, finding.Fail, "t fuzz-internal-error, t fuzz-incomplete", "Shrinking was ended early", "The run sent 18 calls")
@@ -296,6 +310,7 @@ func TestTheCapCountsTheCallsThatShrink(t *testing.T) {
 }
 
 func TestAStoppedRunReportsWhatItHasFound(t *testing.T) {
+	t.Parallel()
 	ctx, stop := context.WithCancel(t.Context())
 	server := one(func(n float64) string {
 		if n == 1000 {
@@ -313,6 +328,7 @@ func TestAStoppedRunReportsWhatItHasFound(t *testing.T) {
 }
 
 func TestSecretsAreMaskedBeforeATextIsCut(t *testing.T) {
+	t.Parallel()
 	const secret = "k9Zr41-a-secret-of-this-test"
 	profile := serve(t, one(func(n float64) string { return when(n == 0, internalError(strings.Repeat("-", 285)+" "+secret)) }))
 	profile.Target.URL += "?api_key=" + secret
@@ -323,6 +339,7 @@ func TestSecretsAreMaskedBeforeATextIsCut(t *testing.T) {
 }
 
 func TestTheManualHasEveryCode(t *testing.T) {
+	t.Parallel()
 	manual, err := os.ReadFile("../../../docs/fuzz.md")
 	if err != nil {
 		t.Fatal(err)

@@ -43,6 +43,7 @@ func first(cases iter.Seq[sample.Case], n int) (all []sample.Case) {
 }
 
 func TestTheEdgesOfAField(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ schema, valid, invalid string }{
 		{`{"type":"string"}`, `"" "é東京🙂" "x\nx" "` + strings.Repeat("x", 300) + `"`, `absent null 1 true [] {}`},
 		{`{"type":"string","minLength":2,"maxLength":3}`, `"xx" "xxx" "🙂🙂🙂" "é東京"`, `"x" "xxxx"`},
@@ -121,6 +122,7 @@ func anySchema(t *rapid.T, depth int) string {
 }
 
 func TestEveryLabelIsTrue(t *testing.T) {
+	t.Parallel()
 	made := 0
 	rapid.Check(t, func(t *rapid.T) {
 		root := withV(anySchema(t, 1))
