@@ -38,11 +38,11 @@ func (a *app) asker() serverlist.Ask {
 	}
 }
 
-// askYes asks a question to which any answer but yes is no.
-func (a *app) askYes(keyboard *os.File, question string) bool {
-	answer, _ := a.askLine(keyboard, question+" [y/N] ", false)
+// askYes asks a question to which any answer but yes is no. The error is that of Ctrl-C.
+func (a *app) askYes(keyboard *os.File, question string) (bool, error) {
+	answer, err := a.askLine(keyboard, question+" [y/N] ", false)
 	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
+	return answer == "y" || answer == "yes", err
 }
 
 // confirmManyCalls asks before a tool that is not marked read-only is called many times. Without a yes it returns
@@ -53,10 +53,11 @@ func (a *app) confirmManyCalls(tool string) error {
 		return fmt.Errorf("the tool %q is not marked read-only, so each call may change something. To call it anyway, add --yes", tool)
 	}
 	a.status("The tool %q is not marked read-only, so each call may change something.", tool)
-	if !a.askYes(keyboard, "Call it many times?") {
-		return errors.New("no call was sent")
+	yes, err := a.askYes(keyboard, "Call it many times?")
+	if err == nil && !yes {
+		err = errors.New("no call was sent")
 	}
-	return nil
+	return err
 }
 
 // askLine reads in raw mode, where Ctrl-C sends no signal. A signal could leave the terminal with echo switched off.

@@ -105,8 +105,7 @@ func (f *checkFlags) options(flags *pflag.FlagSet, target *targetFlags) (opts co
 }
 
 // warnOfUnknownCodes catches a misspelt --ignore, which would otherwise have no effect and no message.
-func (a *app) warnOfUnknownCodes(ignored []string, report *finding.Report) {
-	var known []string
+func (a *app) warnOfUnknownCodes(ignored []string, report *finding.Report, known ...string) {
 	for _, rule := range conformance.Rules() {
 		known = append(known, rule.Code)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,9 +13,7 @@ import (
 	"mcpscope/internal/check/fuzz"
 	"mcpscope/internal/config"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/system/atomicfile"
-	"mcpscope/internal/text/suggest"
 )
 
 // fuzzFlags are the flags that only fuzz has.
@@ -58,18 +55,14 @@ Such calls can change or delete data, so use a server whose data you can lose.`,
 			}
 			opts.Confirm = func(tools []string) (bool, error) { return a.confirmFuzz(&f, tools) }
 			opts.Progress = a.fuzzProgress()
-			opts.OnEvent = func(e mcp.Event) {
-				if target.logLevel != "" && e.Kind == mcp.Notified && e.Message.Method == "notifications/message" {
-					a.notes().Event(e)
-				}
-			}
+			opts.OnEvent = a.logPrinter(&target)
 			return a.withTarget(cmd.Context(), &target, func(run *oneShot) error {
 				report, err := fuzz.Run(run.ctx, run.conn, opts)
 				a.notes().EndProgress()
 				if err != nil {
 					return err
 				}
-				a.warnOfUnknownFuzzCodes(f.ignore, report)
+				a.warnOfUnknownCodes(f.ignore, report, fuzz.Codes()...)
 				report.Ignore(f.ignore)
 				// The report is written even if its tests cannot be saved.
 				saveErr := flagged("--save-tests", a.saveFuzzTests(f.saveTests, report))
@@ -112,18 +105,6 @@ func (f *fuzzFlags) options(cmd *cobra.Command) (opts fuzz.Options, err error) {
 	return opts, flagged("--hang-after", err)
 }
 
-func (a *app) warnOfUnknownFuzzCodes(ignored []string, report *finding.Report) {
-	known := fuzz.Codes()
-	for _, f := range report.Findings {
-		known = append(known, f.Code)
-	}
-	for _, code := range ignored {
-		if !slices.Contains(known, code) {
-			a.notes().Warn("--ignore: no finding has the code %q%s", code, suggest.Hint(code, known))
-		}
-	}
-}
-
 // confirmFuzz refuses a tool that was named and is not confirmed. Of the others it only leaves those out.
 func (a *app) confirmFuzz(f *fuzzFlags, tools []string) (bool, error) {
 	a.notes().EndProgress()
@@ -142,9 +123,7 @@ func (a *app) confirmFuzz(f *fuzzFlags, tools []string) (bool, error) {
 		return false, nil
 	}
 	a.status("These tools are not marked read-only, so each call may change something: %s", strings.Join(tools, ", "))
-	// Unlike with askYes, Ctrl-C must end the command, and not start the other tools.
-	answer, err := a.askLine(keyboard, "Fuzz them too? [y/N] ", false)
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))), err
+	return a.askYes(keyboard, "Fuzz them too?")
 }
 
 // fuzzProgress draws the last line of a terminal. Elsewhere it writes a line for each tool.

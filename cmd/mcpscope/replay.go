@@ -36,7 +36,7 @@ Tools that the server does not mark read-only are sent only after you confirm, o
 			if len(args) == 0 || len(f.takeServer(args[1:])) > 0 {
 				return errors.New("replay takes a HAR file and one server: replay FILE.har --url URL, --command 'CMD ARGS' or --server NAME")
 			}
-			opts := replay.Options{Confirm: func(names []string) (bool, error) { return yes || a.confirmReplay(names), nil }}
+			opts := replay.Options{Confirm: func(names []string) (bool, error) { return a.confirmReplay(names, yes) }}
 			opts.Ignored, err = replay.ParseIgnored(ignore)
 			if err != nil {
 				return fmt.Errorf("--ignore: %w", err)
@@ -63,12 +63,15 @@ Tools that the server does not mark read-only are sent only after you confirm, o
 	return cmd
 }
 
-func (a *app) confirmReplay(names []string) bool {
+func (a *app) confirmReplay(names []string, yes bool) (bool, error) {
+	if yes {
+		return true, nil
+	}
 	list := strings.Join(names, ", ")
 	keyboard := a.keyboard()
 	if keyboard == nil {
 		a.notes().Warn("these are not marked read-only, and are skipped without --yes: %s", list)
-		return false
+		return false, nil
 	}
 	a.status("These are not marked read-only, so they may change something: %s", list)
 	return a.askYes(keyboard, "Send them too?")

@@ -169,14 +169,22 @@ func (a *app) withClientAs(ctx context.Context, f *targetFlags, named clients.Se
 
 // attempt says how a command opens its client.
 func (a *app) attempt(run *oneShot, f *targetFlags, named clients.Selection) cause.Attempt {
+	printLog := a.logPrinter(f)
 	onEvent := func(e mcp.Event) {
-		switch {
-		case e.Kind == mcp.Declined:
+		if e.Kind == mcp.Declined {
 			a.notes().Warn("the server sent %s. %s", e.Message.Method, e.Text)
-		case e.Kind == mcp.Notified && f.logLevel != "" && e.Message.Method == "notifications/message":
-			a.notes().Event(e)
 		}
+		printLog(e)
 	}
 	return cause.Attempt{Conn: run.conn, Progress: a.notes().Doing,
 		Options: connect.ClientOptions{Decline: true, OnEvent: onEvent, HandshakeFirst: named.NeedsHandshake()}}
+}
+
+// logPrinter returns the receiver of events that prints the log messages which --log-level asks for.
+func (a *app) logPrinter(f *targetFlags) func(mcp.Event) {
+	return func(e mcp.Event) {
+		if e.Kind == mcp.Notified && f.logLevel != "" && e.Message.Method == "notifications/message" {
+			a.notes().Event(e)
+		}
+	}
 }

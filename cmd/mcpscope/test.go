@@ -18,7 +18,6 @@ import (
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp"
 	"mcpscope/internal/system/atomicfile"
 	"mcpscope/internal/text/textfile"
 	"mcpscope/internal/transcript"
@@ -227,11 +226,7 @@ func (a *app) prepareForFile(settings *config.Config, target targetFlags, file *
 }
 
 func (a *app) runTestFiles(ctx context.Context, f *testFlags, files []testFile, opts suite.Options) *finding.Report {
-	opts.OnEvent = func(e mcp.Event) {
-		if e.Kind == mcp.Notified && f.target.logLevel != "" && e.Message.Method == "notifications/message" {
-			a.notes().Event(e)
-		}
-	}
+	opts.OnEvent = a.logPrinter(&f.target)
 	var reports []*finding.Report
 	for _, file := range files {
 		opts.Snapshots = file.snapshots

@@ -10,7 +10,6 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/schema/sample"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -19,18 +18,8 @@ import (
 // maxDrafts bounds the calls of one test file.
 const maxDrafts = 200
 
-// testServer returns the server as a test file names it. One with a secret is left out, and goes on the command line.
 func (r *run) testServer() suite.Server {
-	t, endpoint := r.conn.Profile().Target, r.conn.Scrub(r.conn.Endpoint())
-	switch {
-	case t.Name != "":
-		return suite.Server{Name: t.Name}
-	case strings.Contains(endpoint, redact.Masked):
-		return suite.Server{}
-	case t.URL != "":
-		return suite.Server{URL: endpoint}
-	}
-	return suite.Server{Command: endpoint}
+	return suite.ServerOf(r.conn.Profile(), r.conn.Scrub(r.conn.Endpoint()))
 }
 
 // draft returns a test that allows a result and a proper refusal, since either is a fix.
@@ -65,9 +54,7 @@ func (t *toolRun) testOf(b *bug) string {
 	case b.code == CodeStrayOutput:
 		d.Comment = "In a test, stray output is a warning. Run this file with --fail-on warnings."
 	case b.late:
-		d.Comment = "The process ends after its reply. The expression only waits for that, so that the next test sees it."
-		d.Expect = []string{fmt.Sprintf("now as $start | until(now - $start > %g; .) | true", t.ExitWait.Seconds())}
-		return string(suite.Write(t.testServer(), append(drafts, d, t.draft("the server still runs", t.generator.Plain()))...))
+		d.Comment, d.Wait = "The process ends after its reply.", 2*t.ExitWait
 	}
 	return string(suite.Write(t.testServer(), append(drafts, d)...))
 }

@@ -11,25 +11,43 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/text/yamltext"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/rawjson"
 )
 
 // Draft is a test to be written to a file. Its texts and values are data: braces in them are not read as captures.
 type Draft struct {
-	Comment  string
-	Name     string
-	Action   Action
-	Subject  string // the tool, the URI or the prompt
-	Args     rawjson.Value
-	Meta     rawjson.Value
-	Answers  map[string][]rawjson.Value // by method
-	Timeout  time.Duration
-	Outcomes []transcript.Outcome // none means ok
-	Expect   []string             // jq expressions; see Literal for a value in one
-	Snapshot bool
-	Ignore   []string
+	Comment       string
+	Name          string
+	Action        Action
+	Subject       string // the tool, the URI or the prompt
+	Args          rawjson.Value
+	Meta          rawjson.Value
+	Answers       map[string][]rawjson.Value // by method
+	Timeout, Wait time.Duration
+	Outcomes      []transcript.Outcome // none means ok
+	Expect        []string             // jq expressions; see Literal for a value in one
+	Snapshot      bool
+	Ignore        []string
+}
+
+// ServerOf returns how a file names a profile's server. endpoint is what the user may see of its URL or command line.
+// A server with a secret there, or with a folder of its own, is left out, and goes on the command line.
+func ServerOf(p connect.Profile, endpoint string) Server {
+	switch t := p.Target; {
+	case p.Demo != "":
+		return Server{Command: "mcpscope demo"}
+	case t.Name != "":
+		return Server{Name: t.Name}
+	case strings.Contains(endpoint, redact.Masked) || t.Dir != "":
+		return Server{}
+	case t.URL != "":
+		return Server{URL: endpoint}
+	}
+	return Server{Command: endpoint}
 }
 
 // Write returns a test file. With a zero server, the file names none.
@@ -90,6 +108,9 @@ func (d Draft) node() *yaml.Node {
 	}
 	if d.Timeout > 0 {
 		add(test, "timeout", text(d.Timeout.String()))
+	}
+	if d.Wait > 0 {
+		add(test, "wait", text(d.Wait.String()))
 	}
 	switch outcomes, _ := rawjson.Marshal(d.Outcomes); {
 	case len(d.Outcomes) > 1:

@@ -63,6 +63,7 @@ type Test struct {
 	args, meta rawjson.Value
 	answers    answers
 	timeout    time.Duration // zero for the limit's
+	wait       time.Duration // after the reply
 	outcomes   []transcript.Outcome
 	expect     []expression
 	captures   []capture

@@ -27,7 +27,7 @@ const maxTests = 100_000
 // The keys of a file and of a test. schema.json has the same.
 var (
 	fileKeys = []string{"version", "server", "url", "command", "timeout", "answers", "tests"}
-	testKeys = []string{"name", "call", "read", "prompt", "arguments", "meta", "answers", "timeout", "outcome", "expect", "capture", "snapshot", "ignore"}
+	testKeys = []string{"name", "call", "read", "prompt", "arguments", "meta", "answers", "timeout", "wait", "outcome", "expect", "capture", "snapshot", "ignore"}
 )
 
 // Parse reads a test file as it was saved. Its error holds a *FileError for the first fault of each test.
@@ -110,7 +110,7 @@ func (p *parser) readFile(root *yaml.Node) error {
 	if err := p.checkKeys(all, fileKeys, "the file"); err != nil {
 		return err
 	}
-	p.timeout, err = p.duration(all.get("timeout"))
+	p.timeout, err = p.duration(all, "timeout")
 	if err != nil {
 		return err
 	}
@@ -215,11 +215,12 @@ func (p *parser) readRequest(t *Test, all members) error {
 	if arguments := all.get("arguments"); arguments != nil && t.action == Read {
 		return p.fault(arguments.Line, "read takes no arguments: write the whole URI")
 	}
-	var faults [4]error
+	var faults [5]error
 	t.args, faults[0] = p.object(t, all.get("arguments"), "arguments")
 	t.meta, faults[1] = p.object(t, all.get("meta"), "meta")
 	t.answers, faults[2] = p.answers(all.get("answers"), t)
-	t.timeout, faults[3] = p.duration(all.get("timeout"))
+	t.timeout, faults[3] = p.duration(all, "timeout")
+	t.wait, faults[4] = p.duration(all, "wait")
 	t.timeout = cmp.Or(t.timeout, p.timeout)
 	return cmp.Or(err, cmp.Or(faults[:]...))
 }
@@ -288,13 +289,14 @@ func (p *parser) readSnapshot(t *Test, all members) (err error) {
 	return err
 }
 
-func (p *parser) duration(node *yaml.Node) (time.Duration, error) {
+func (p *parser) duration(all members, key string) (time.Duration, error) {
+	node := all.get(key)
 	if node == nil {
 		return 0, nil
 	}
 	d, err := config.ParseDuration(node.Value)
 	if err != nil {
-		return 0, p.fault(node.Line, "timeout: %v", err)
+		return 0, p.fault(node.Line, "%s: %v", key, err)
 	}
 	return d, nil
 }

@@ -29,6 +29,7 @@ const (
 	CodePassed            = "test-passed"
 	CodeSkipped           = "test-skipped"
 	CodeNoReply           = "test-no-reply"
+	CodeLost              = "test-connection-lost"
 	CodeUnanswered        = "test-question-unanswered"
 	CodeAnswerUnused      = "test-answer-unused"
 	CodeOutcome           = "test-wrong-outcome"
@@ -85,9 +86,9 @@ type run struct {
 	answerer *answerer
 	assessor *conformance.Assessor
 	captured captured
-	madeBy   map[string]*Test // the test that each captured value is from
-	lost     atomic.Bool      // the connection
-	ended    string           // why no further test can run
+	madeBy   map[string]*Test                // the test that each captured value is from
+	lost     atomic.Pointer[transport.Error] // why the connection has ended
+	ended    string                          // why no further test can run
 	others   []finding.Finding
 }
 
@@ -182,7 +183,7 @@ func (r *run) open(ctx context.Context) bool {
 		return false
 	}
 	r.client.AwaitRoots(ctx)
-	r.lost.Store(false) // a probe may have lost an earlier process
+	r.lost.Store(nil) // a probe may have lost an earlier process
 	info := r.client.Info()
 	r.report.Revision, r.report.Transport = info.ProtocolVersion, string(info.Transport)
 	r.assessor = conformance.NewAssessor(r.conn, r.client, r.Clients.Has(clients.Browser))
@@ -194,7 +195,7 @@ func (r *run) onEvent(e mcp.Event) {
 	case mcp.Declined:
 		r.answerer.declined(mcp.Question{Method: e.Message.Method, Params: e.Message.Params})
 	case mcp.Lost:
-		r.lost.Store(true)
+		r.lost.Store(e.Err)
 	}
 	if r.OnEvent != nil {
 		r.OnEvent(e)

@@ -100,6 +100,23 @@ func (t *trial) perform(ctx context.Context) {
 			t.faults = append(t.faults, finding.Finding{Code: CodeAnswerUnused, Status: finding.Warn, Line: t.Line,
 				Detail: "The test has an answer to " + english.WordSeries(unused, "and") + " that the server did not ask for.", Fix: "Remove the answer, or make the server ask."})
 		}
+		t.pause(ctx)
+	}
+}
+
+func (t *trial) noteLost() {
+	t.ended = fmt.Sprintf("The connection was lost by the end of %q.", t.Name)
+}
+
+// pause waits after the reply, if the test asks for that.
+func (t *trial) pause(ctx context.Context) {
+	if t.wait == 0 {
+		return
+	}
+	transport.Sleep(ctx, t.wait)
+	if lost := t.lost.Load(); lost != nil {
+		t.noteLost()
+		t.fail(CodeLost, t.Line, t.failureOf(lost))
 	}
 }
 
@@ -155,8 +172,8 @@ func (t *trial) failWithoutReply(ctx context.Context) {
 	switch {
 	case ctx.Err() != nil:
 		t.ended = fmt.Sprintf("The run's time ran out during %q.", t.Name)
-	case t.lost.Load() || kind == transport.Exited || kind == transport.Closed || kind == transport.Refused:
-		t.ended = fmt.Sprintf("The connection was lost by the end of %q.", t.Name)
+	case t.lost.Load() != nil || kind == transport.Exited || kind == transport.Closed || kind == transport.Refused:
+		t.noteLost()
 	}
 	if ctx.Err() == nil && (kind != transport.Timeout || t.timeout == 0) {
 		// The doctor's own clients must not count as this connection.

@@ -52,8 +52,8 @@ func (l *Library) Tests(ctx context.Context, server Server, policy connect.Polic
 			d.Ignore = pathsOf(pointers, reply)
 			replies.Set(d.Name, reply)
 		}
-		if p, err := connect.DecodeProfile(call.Spec); err == nil && len(p.Missing()) == 0 {
-			named = testfiles.NameOf(p, policy)
+		if p, err := connect.DecodeProfile(call.Spec); err == nil {
+			named = suite.ServerOf(p, policy.Endpoint(p))
 		}
 		drafts = append(drafts, d)
 	}

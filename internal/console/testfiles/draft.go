@@ -1,13 +1,10 @@
 package testfiles
 
 import (
-	"cmp"
 	"slices"
 
 	"mcpscope/internal/check/suite"
-	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/target"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/recording"
 	"mcpscope/internal/transcript/redact"
@@ -48,23 +45,4 @@ func DraftOf(request mcp.Request, evidence []*transcript.Entry, secrets *redact.
 		d.Outcomes = []transcript.Outcome{transcript.InvalidResult}
 	}
 	return d, true
-}
-
-// NameOf returns how a test file names a profile's server. It is zero if a file cannot say all that is needed.
-func NameOf(p connect.Profile, policy connect.Policy) (named suite.Server) {
-	t := p.Target
-	switch {
-	case p.Demo != "":
-		named.Command = "mcpscope demo"
-	case t.Name != "":
-		named.Name = t.Name
-	case t.URL != "":
-		named.URL = policy.Endpoint(p)
-	case t.Dir == "" && len(t.Env) == 0:
-		named.Command = policy.Endpoint(p)
-	}
-	if endpoint := named.URL + named.Command; p.Demo == "" && endpoint != "" && endpoint != cmp.Or(t.URL, target.Join(t.Command)) {
-		return suite.Server{} // a secret in it is masked
-	}
-	return named
 }

@@ -19,7 +19,7 @@ func (c *Connection) TestServer() testfiles.Server {
 		server.Secrets.AddAll(conn.Options().Recorder.Secrets())
 	}
 	if s.Source == transcript.Live {
-		server.Named = testfiles.NameOf(s.Profile, policy)
+		server.Named = suite.ServerOf(s.Profile, policy.Endpoint(s.Profile))
 	}
 	return server
 }
