@@ -61,11 +61,11 @@ func TestAnEditOfTheTestsIsNeverLost(t *testing.T) {
 	b.post(connection+"/tests", "revision", empty, "text", head+"  - cal: echo").has("saved, but cannot run", `data-line="4"`, "- cal: echo</textarea>")
 	b.post(connection+"/tests", "revision", empty, "text", "from another tab").has("the tests have changed", "from another tab</textarea>")
 
-	text := head + "  - {call: echo, arguments: {message: hunter2-hunter2}, snapshot: true}"
-	b.post(connection+"/tests", "do", "save", "text", text).has("A secret in it was masked").lacks("hunter2")
+	text := head + "  - {call: echo, arguments: {message: hunter2-hunter2}, snapshot: true}\n  - call: weather_report\n    capture:\n      api_key: .content[0].type"
+	b.post(connection+"/tests", "do", "save", "text", text).has("A secret in it was masked", "api_key: .content[0].type").lacks("hunter2")
 	b.finished(b.post(connection + "/tests")).has(`keep it with "Update snapshots"`)
-	b.finished(b.post(connection+"/tests", "do", "update")).has("1 passed")
-	b.finished(b.post(connection + "/tests")).has("1 passed")
+	b.finished(b.post(connection+"/tests", "do", "update")).has("2 passed")
+	b.finished(b.post(connection + "/tests")).has("2 passed")
 	b.post(connection+"/tests", "only", "(").has("no regular expression")
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -144,7 +145,7 @@ func (a *app) test(ctx context.Context, f *testFlags, args []string) error {
 	for i := range files {
 		files[i].conn, err = a.prepareForFile(run.settings, f.target, files[i].File, sink)
 		if err != nil {
-			return err
+			return errors.Join(err, f.annotate(reportOfFaults(err)))
 		}
 		defer files[i].conn.Close()
 	}
@@ -177,6 +178,9 @@ func readTestFiles(paths []string, update bool) (files []testFile, err error) {
 		}
 		read[filepath.Clean(path)] = true
 		file, err := readTestFile(path, update)
+		if errors.Is(err, fs.ErrNotExist) && len(files) > 0 && !slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path)) {
+			err = fmt.Errorf("%w; if it is the server, give it with --url or --server", err)
+		}
 		files, faults = append(files, file), append(faults, err)
 	}
 	return files, errors.Join(faults...)
@@ -212,7 +216,7 @@ func (a *app) prepareForFile(settings *config.Config, target targetFlags, file *
 	}
 	p, err := a.profile(&target, settings)
 	if err != nil && fromFile {
-		return nil, fmt.Errorf("%s:%d: %w", file.Name, file.ServerLine, err)
+		return nil, &suite.FileError{File: file.Name, Line: file.ServerLine, Cause: err.Error()}
 	}
 	if err != nil {
 		return nil, err
@@ -257,7 +261,11 @@ func (a *app) reportTests(f *testFlags, report *finding.Report) error {
 	a.warnOfUnknownCodes(f.ignore, report)
 	report.Ignore(f.ignore)
 	unsaved := errors.Join(f.out.saveAll(report, f.saves), f.annotate(report))
-	return cmp.Or(unsaved, a.report(&f.out, report))
+	err := cmp.Or(unsaved, a.report(&f.out, report))
+	if err == nil && !suite.AnyRan(report) {
+		return &exitError{code: exitFailed, err: errPrinted} // whatever --fail-on says
+	}
+	return err
 }
 
 func (f *testFlags) annotate(report *finding.Report) error {

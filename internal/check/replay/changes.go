@@ -31,6 +31,13 @@ func Changes(before, now rawjson.Value) []Difference {
 	return c.found
 }
 
+// ChangesInData is Changes without those that are LayoutOnly.
+func ChangesInData(before, now rawjson.Value) []Difference {
+	c := comparison{detailed: true, aligned: true, anyLayout: true}
+	c.compareEndings(membersOf(before), membersOf(now), false)
+	return c.found
+}
+
 // Changes returns the places that must be ignored too for a replay to find no difference. It looks inside JSON text.
 func (ig Ignored) Changes(before, now rawjson.Value) []Difference {
 	c := comparison{ignored: ig, detailed: true}

@@ -57,9 +57,10 @@ type comparison struct {
 	// detailed is for a person who reads the differences: see Changes.
 	detailed bool
 	// aligned lines up the equal items of two arrays, which a replay does not do.
-	aligned bool
-	inText  bool
-	read    int64 // bytes of the values that were taken apart; each level of nesting reads its values again
+	aligned   bool
+	anyLayout bool // JSON text may differ in white space and key order
+	inText    bool
+	read      int64 // bytes of the values that were taken apart; each level of nesting reads its values again
 }
 
 func (c *comparison) compare(path []string, recorded, live rawjson.Value) {
@@ -191,6 +192,7 @@ func (c *comparison) compareInText(path []string, recorded, live rawjson.Value) 
 		c.found = inner.found
 	case len(inner.found) > len(c.found):
 		return false
+	case c.anyLayout:
 	case len(c.ignored) == 0 || was.Equal(is):
 		c.add(path, recorded, live)
 		c.found[len(c.found)-1].LayoutOnly = true
@@ -221,6 +223,9 @@ var envelope = []string{"resultType", "ttlMs", "cacheScope"}
 
 // WithoutEnvelope returns a result without the fields that the stateless revisions add to every result.
 func WithoutEnvelope(result rawjson.Value) rawjson.Value {
+	if !result.IsObject() {
+		return result
+	}
 	all := membersOf(result)
 	for i, m := range all {
 		if m.Key == "_meta" {

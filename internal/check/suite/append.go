@@ -20,7 +20,7 @@ func Append(name string, text []byte, d Draft) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := slices.Collect(strings.Lines(strings.TrimRight(string(text), "\n") + "\n"))
+	lines := slices.Collect(strings.Lines(strings.TrimSuffix(string(text), "\n") + "\n"))
 	at, margin := len(lines), "  "
 	switch i := slices.IndexFunc(all, func(m member) bool { return m.key.Value == "tests" }); {
 	case i < 0:

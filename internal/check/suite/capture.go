@@ -72,7 +72,12 @@ func (c captured) fillURI(uri string) string {
 	if name, alone := onlyReference(uri); alone {
 		return asText(c[name])
 	}
-	return c.fillText(uri, func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") })
+	return c.fillText(uri, func(s string) string {
+		if s == "." || s == ".." {
+			return strings.Repeat("%2E", len(s))
+		}
+		return strings.ReplaceAll(url.QueryEscape(s), "+", "%20")
+	})
 }
 
 func (c captured) fillText(text string, escape func(string) string) string {
@@ -131,7 +136,7 @@ func withVariables(expr string) string {
 			written = `\($` + nameIn(expr[i:end]) + ")"
 		case isReference:
 			written = "$" + nameIn(expr[i:end])
-		case c == '"' && !inString && opensOne && strings.HasPrefix(expr[inner:], `"`) && expr[i+1:inner] != literalBraces:
+		case c == '"' && !inString && opensOne && !strings.HasSuffix(expr[:i], ".") && strings.HasPrefix(expr[inner:], `"`) && expr[i+1:inner] != literalBraces:
 			written, end = "$"+nameIn(expr[i+1:inner]), inner+1
 		case c == '"':
 			inString = !inString

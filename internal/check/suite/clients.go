@@ -20,6 +20,7 @@ func (t *trial) checkClients(ctx context.Context) {
 	required := t.Clients.Required(verdicts)
 	var f finding.Finding
 	var lines []string
+	own := false // a fault is in this test's exchanges
 	for _, v := range verdicts {
 		if !v.Broken() || !slices.Contains(required, v.Name) {
 			continue
@@ -36,11 +37,15 @@ func (t *trial) checkClients(ctx context.Context) {
 		for _, fault := range assessment.Findings {
 			if b, breaks := fault.BreakFor(v.Name); breaks {
 				f.AddBreaks([]finding.Break{b})
+				own = own || slices.ContainsFunc(fault.Entries, func(id string) bool { return slices.Contains(t.result.Entries, id) })
 			}
 		}
 	}
 	if len(lines) > 0 {
 		f.Detail = "A client that you named would not get this reply.\n" + strings.Join(lines, "\n")
+		if !own {
+			f.Notes = []string{"The fault is not in this reply, but in what the server sent before it."}
+		}
 		t.fail(CodeClient, t.Line, f)
 	}
 }

@@ -1,24 +1,27 @@
 package suite
 
 import (
+	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"mcpscope/internal/wire/rawjson"
 )
 
-// pathsOf returns the jq that gives the paths which an expression of ignore selects. It runs on what expand returns,
-// where JSON text is no longer a string.
+// pathsOf returns the jq that gives the paths which an expression of ignore selects. A path cannot lead into a string,
+// so one that looksIntoText runs on what expand returns.
 func pathsOf(expr string) string {
 	return `def fromjson: if type == "string" then error("it is not an object or an array as JSON text") else . end; path(` + expr + "\n)"
 }
 
-// maxTextLevels is how often JSON text may lie inside JSON text.
-const maxTextLevels = 4
+func looksIntoText(expr string) bool {
+	return strings.Contains(expr, "fromjson") || strings.Contains(expr, "..")
+}
 
 // expand replaces each string that holds an object or an array with that.
 func expand(v rawjson.Value, level int) rawjson.Value {
-	if inner := v.Embedded(); inner.Exists() && level < maxTextLevels {
+	if inner := v.Embedded(); inner.Exists() && level < rawjson.MaxTextLevels {
 		return expand(inner, level+1)
 	}
 	return mapChildren(v, func(_ string, child rawjson.Value) rawjson.Value { return expand(child, level) })
@@ -50,19 +53,42 @@ type ignored struct {
 	children map[string]*ignored
 }
 
-// add takes a path as jq gives it, on the expanded value in. A slice stands for the array or string that it is cut from.
-func (ig *ignored) add(path, in rawjson.Value) {
-	for step := range path.Elements() {
-		if step.IsObject() {
-			break
-		}
-		key := asText(step)
-		if index, isIndex := step.Int(); isIndex && index < 0 {
-			key = strconv.Itoa(childAt(in, ig.keys).Len() + int(index))
-		}
-		ig = ig.child(key)
+// add takes a path as jq gives it, in the value that the expression ran on.
+func (ig *ignored) add(path []rawjson.Value, in rawjson.Value) error {
+	if len(path) == 0 {
+		ig.whole = true
+		return nil
 	}
-	ig.whole = true
+	step := path[0]
+	index, isIndex := step.Int()
+	switch {
+	case step.IsObject():
+		return ig.addSlice(path, childAt(in, ig.keys))
+	case isIndex && index < 0:
+		step = rawjson.Int(int64(childAt(in, ig.keys).Len()) + index)
+	}
+	return ig.child(asText(step)).add(path[1:], in)
+}
+
+// addSlice takes a path that begins with a slice of a value.
+func (ig *ignored) addSlice(path []rawjson.Value, of rawjson.Value) error {
+	if of.IsString() || len(path) > 1 {
+		return errors.New("a slice can only be of an array, and at the end of a path; check a text that changes with expect")
+	}
+	bound := func(name string, absent int) int {
+		n, given := path[0].Get(name).Int()
+		switch {
+		case !given:
+			return absent
+		case n < 0:
+			return max(of.Len()+int(n), 0)
+		}
+		return min(int(n), of.Len())
+	}
+	for i, end := bound("start", 0), bound("end", of.Len()); i < end; i++ {
+		ig.child(strconv.Itoa(i)).whole = true
+	}
+	return nil
 }
 
 func (ig *ignored) child(key string) *ignored {

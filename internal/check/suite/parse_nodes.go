@@ -230,7 +230,11 @@ func (p *parser) useReferences(t *Test, line int, text string) error {
 	for _, name := range referencesIn(text) {
 		if p.made[name] == nil {
 			hint := suggest.Hint(name, slices.Sorted(maps.Keys(p.made)))
-			return p.fault(line, "unknown capture {{%s}}: no earlier test makes it%s", name, cmp.Or(hint, ". For two braces as text, write "+literalBraces))
+			if whole, _, isPath := strings.Cut(name, "."); isPath && p.made[whole] != nil {
+				hint = ". The braces take only a name, so capture that part by itself"
+			}
+			return p.fault(line, "unknown capture {{%s}}: no earlier test makes it%s", name,
+				cmp.Or(hint, ". A capture serves only later tests. For two braces as text, write "+literalBraces))
 		}
 		t.needs[name] = p.made[name]
 	}

@@ -158,7 +158,7 @@ func TestAppendKeepsTheTextAroundTheNewTest(t *testing.T) {
 	d := Draft{Name: "b", Action: Read, Subject: "x://b"}
 	for text, want := range map[string]string{
 		"# mine\ntests:\n- call: a # first\nversion: 1": "# mine\ntests:\n- call: a # first\n- name: b\n  read: x://b\nversion: 1\n",
-		"version: 1\ntests:\n    - call: a\n\n":         "version: 1\ntests:\n    - call: a\n    - name: b\n      read: x://b\n",
+		"version: 1\ntests:\n    - call: a\n\n":         "version: 1\ntests:\n    - call: a\n\n    - name: b\n      read: x://b\n",
 		"version: 1":                                    "version: 1\ntests:\n  - name: b\n    read: x://b\n",
 		"version: 1\ntests: [{call: a}]":                "f.yaml:2: a test can be added only to a list in which each test begins with \"- \" on a line of its own",
 	} {

@@ -41,6 +41,8 @@ const (
 	CodeIgnore            = "test-ignore-failed"
 	CodeClient            = "test-client-fails"
 	CodeNotConnected      = "test-not-connected"
+	CodeNotListed         = "test-name-not-listed"
+	CodeOutOfTime         = "test-out-of-time"
 	CodeNoneRan           = "test-none-ran"
 )
 
@@ -82,14 +84,15 @@ type run struct {
 	attempt cause.Attempt
 	report  *finding.Report
 
-	jq       jq.Session
-	answerer *answerer
-	assessor *conformance.Assessor
-	captured captured
-	madeBy   map[string]*Test                // the test that each captured value is from
-	lost     atomic.Pointer[transport.Error] // why the connection has ended
-	ended    string                          // why no further test can run
-	others   []finding.Finding
+	jq        jq.Session
+	answerer  *answerer
+	assessor  *conformance.Assessor
+	captured  captured
+	madeBy    map[string]*Test                // the test that each captured value is from
+	lost      atomic.Pointer[transport.Error] // why the connection has ended
+	ended     string                          // why no further test can run
+	outOfTime bool                            // a test was skipped for that
+	others    []finding.Finding
 }
 
 // step is a test that is to run.
@@ -132,12 +135,16 @@ func (r *run) progress(done, total int, doing string) {
 
 func (r *run) runAll(ctx context.Context, plan []step) {
 	r.progress(0, len(plan), "The handshake")
-	if r.open(ctx) {
+	if ctx.Err() == nil && r.open(ctx) {
 		defer r.client.Close()
 	}
 	for i, s := range plan {
 		r.progress(i, len(plan), s.Name)
 		r.report.Findings = append(r.report.Findings, r.runTest(ctx, s))
+	}
+	if r.outOfTime {
+		r.report.Add(finding.Finding{Code: CodeOutOfTime, Status: finding.Fail, Title: "The time for the whole run ran out before all tests had run.",
+			Remedy: finding.Remedy{Choice: finding.ChooseTimeout}})
 	}
 	if r.client != nil {
 		r.addTraffic()
@@ -146,7 +153,7 @@ func (r *run) runAll(ctx context.Context, plan []step) {
 		return
 	}
 	if unused := r.Snapshots.unused(r.file); len(unused) > 0 {
-		r.note("%s has snapshots that no test uses, which can be deleted: %s.", SnapshotPath(r.file.Name), quoted(unused))
+		r.note("%s has snapshots that no test uses: %s.", SnapshotPath(r.file.Name), quoted(unused))
 	}
 }
 
@@ -234,6 +241,13 @@ func (r *run) addTraffic() {
 	}
 }
 
+// AnyRan reports whether a report has a test that was not skipped.
+func AnyRan(report *finding.Report) bool {
+	return slices.ContainsFunc(report.Findings, func(f finding.Finding) bool {
+		return f.File != "" && f.Code != CodeSkipped && f.Code != CodeNotConnected
+	})
+}
+
 // Combine makes one report of those of a run's files. A run in which no test ran fails.
 func Combine(reports ...*finding.Report) *finding.Report {
 	all := finding.NewReport("", nil)
@@ -264,12 +278,9 @@ func Combine(reports ...*finding.Report) *finding.Report {
 		}
 	}
 	all.Target, all.Revision, all.Transport = strings.Join(targets, ", "), strings.Join(revisions, ", "), strings.Join(transports, ", ")
-	if !all.Stopped && !slices.ContainsFunc(all.Findings, func(f finding.Finding) bool { return f.File != "" && f.Status != finding.Skip }) {
-		none := finding.Finding{Code: CodeNoneRan, Status: finding.Fail, Title: "No test ran.", Detail: "A run without a test shows nothing about the server."}
-		if len(all.Findings) == 0 {
-			none.Fix = "Select the tests with a regular expression that matches a part of a name."
-		}
-		all.Findings = append(all.Findings, none)
+	if !all.Stopped && len(all.Findings) == 0 {
+		all.Findings = []finding.Finding{{Code: CodeNoneRan, Status: finding.Fail, Title: "No test ran.", Detail: "A run without a test shows nothing about the server.",
+			Fix: "Select the tests with a regular expression that matches a part of a name."}}
 	}
 	all.Tally()
 	return all

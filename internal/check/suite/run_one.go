@@ -15,14 +15,13 @@ import (
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/check/doctor"
 	"mcpscope/internal/check/doctor/cause"
-	"mcpscope/internal/check/replay"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/text/suggest"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -34,7 +33,8 @@ type trial struct {
 	request mcp.Request
 	result  mcp.Result
 	err     error
-	reply   rawjson.Value // the result or the error, as expressions see it
+	reply   rawjson.Value   // the result or the error, as expressions see it
+	secrets *redact.Secrets // see replySecrets
 	// faults each have a code, a line and a detail. The first decides the test's finding.
 	faults []finding.Finding
 	notes  []string
@@ -57,6 +57,9 @@ func (r *run) skipReason(ctx context.Context, t *Test) string {
 	switch {
 	case errors.Is(context.Cause(ctx), context.Canceled):
 		return "The run was stopped."
+	case ctx.Err() != nil:
+		r.outOfTime = true
+		return "The run's time ran out."
 	case r.ended != "":
 		return r.ended
 	}
@@ -169,10 +172,7 @@ func (t *trial) failUnanswered(q mcp.Question) {
 
 func (t *trial) failWithoutReply(ctx context.Context) {
 	kind, err := transport.KindOf(t.err), cmp.Or(t.err, errors.New("the reply has neither a result nor an error"))
-	switch {
-	case ctx.Err() != nil:
-		t.ended = fmt.Sprintf("The run's time ran out during %q.", t.Name)
-	case t.lost.Load() != nil || kind == transport.Exited || kind == transport.Closed || kind == transport.Refused:
+	if t.lost.Load() != nil || kind == transport.Exited || kind == transport.Closed || kind == transport.Refused {
 		t.noteLost()
 	}
 	if ctx.Err() == nil && (kind != transport.Timeout || t.timeout == 0) {
@@ -189,7 +189,10 @@ func (t *trial) judge(ctx context.Context, isError bool) {
 		t.failOutcome(ctx)
 		return
 	}
-	if _, unlisted := t.listed(); unlisted != "" {
+	if _, unlisted := t.listed(); unlisted != "" && t.mayBeMisspelt() {
+		t.faults = append(t.faults, finding.Finding{Code: CodeNotListed, Status: finding.Warn, Line: t.Line, Excerpt: t.excerpt(),
+			Detail: unlisted + "\nSo the error may only be about the name.", Fix: "Correct the name. If it is meant to be unknown, expect the error's text."})
+	} else if unlisted != "" {
 		t.notes = append(t.notes, unlisted)
 	}
 	for _, e := range t.expect {
@@ -210,6 +213,13 @@ func (t *trial) judge(ctx context.Context, isError bool) {
 	}
 }
 
+// mayBeMisspelt reports whether a test of an error seems to be meant for a name that the server has, or once had.
+func (t *trial) mayBeMisspelt() bool {
+	isNear := func(name string) bool { return suggest.Distance([]rune(name), []rune(t.subject)) <= 2 }
+	return t.result.Outcome != transcript.OK && len(t.expect) == 0 &&
+		(t.args.Len() > 0 || slices.ContainsFunc(t.client.Cached(t.action.kind()).Keys(), isNear))
+}
+
 func (t *trial) failOutcome(ctx context.Context) {
 	var wanted []string
 	for _, outcome := range t.outcomes {
@@ -226,6 +236,11 @@ func (t *trial) failOutcome(ctx context.Context) {
 	}
 	if t.reply.Get("data").Get("requiredCapabilities").Exists() {
 		t.notes = append(t.notes, "A server is told that it may ask a question only if the file has answers for that method.")
+	}
+	for name, value := range t.request.Params.Get("arguments").Members() {
+		if t.action == Prompt && !value.IsString() {
+			t.notes = append(t.notes, fmt.Sprintf("The arguments of a prompt must be strings, and %s is not: put its value in quotes.", name))
+		}
 	}
 	if kind := t.action.kind(); t.client.Info().Offers(kind.Capability) {
 		_, _ = t.client.List(ctx, kind) // without the list there is no hint
@@ -259,6 +274,7 @@ func (t *trial) finding(ctx context.Context) finding.Finding {
 	}
 	f := finding.Finding{Code: CodePassed, Status: finding.Pass, Line: t.Line}
 	if len(t.faults) > 0 {
+		slices.SortStableFunc(t.faults, func(a, b finding.Finding) int { return cmp.Compare(a.Status, b.Status) }) // "fail" comes before "warn"
 		f = t.faults[0]
 		for _, other := range t.faults[1:] {
 			f.Notes = append(f.Notes, fmt.Sprintf("Also at line %d: %s", other.Line, other.Detail))
@@ -273,53 +289,4 @@ func (t *trial) finding(ctx context.Context) finding.Finding {
 		f.Entries = t.result.Entries
 	}
 	return f
-}
-
-// How much of a value and of a reply a finding shows.
-const (
-	shownValueBytes = 200
-	shownReplyLines = 20
-)
-
-// mask hides the secrets in a value. That comes before any cut, since a part of a secret would not be recognised.
-func (r *run) mask(v rawjson.Value) rawjson.Value {
-	if !v.Exists() {
-		return v
-	}
-	return r.conn.Options().Recorder.Secrets().Message(v)
-}
-
-func (r *run) show(v rawjson.Value) string { return r.mask(v).Excerpt(shownValueBytes) }
-
-// excerpt returns the start of the reply: the text of an error, and JSON for any other.
-func (t *trial) excerpt() string {
-	const most = 16 << 10
-	reply := t.mask(replay.WithoutEnvelope(t.reply))
-	if t.result.Outcome == transcript.ToolError && reply.Get("content").Len() == 1 {
-		if text := childAt(reply, []string{"content", "0", "text"}); text.IsString() {
-			return startOf(strings.Split(text.Text(), "\n"), shownReplyLines)
-		}
-	}
-	if compact := reply.Compact(); len(compact) <= shownValueBytes/2 {
-		return compact.String()
-	}
-	var text []byte
-	for piece := range reply.Layout() {
-		text = append(text, piece[:min(len(piece), 2*shownValueBytes)]...)
-		if len(text) > most {
-			break
-		}
-	}
-	return startOf(strings.Split(string(text), "\n"), shownReplyLines)
-}
-
-func startOf(lines []string, most int) string {
-	shown := slices.Clone(lines[:min(len(lines), most)])
-	for i, line := range shown {
-		shown[i] = limit.Text(line, shownValueBytes)
-	}
-	if len(lines) > most {
-		shown = append(shown, "…")
-	}
-	return strings.Join(shown, "\n")
 }

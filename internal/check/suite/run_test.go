@@ -220,6 +220,8 @@ func TestIgnoreLeavesOutAValueAndItsCopyInTheText(t *testing.T) {
 		{`{structuredContent: {result: [AT, N]}, content: [{type: text, text: "AT"}, {type: text, text: "N"}]}`, ".structuredContent.result[-2]"},
 		{`{content: [{type: text, text: '{"l": [{"at": AT}], "n": N}'}]}`, ".content[0].text | fromjson | .l[].at"},
 		{`{content: [{type: text, text: '{"l": [{"at": AT}], "n": N}'}], at: AT}`, ".. | .at? // empty"},
+		{`{list: [N, AT, AT]}`, ".list[1:]"},
+		{`{content: [{type: text, text: "at AT"}, {type: text, text: "[N]"}]}`, `.content[] | select(.text | startswith("at")) | .text`},
 	} {
 		test := func(at, n, ignore string) string {
 			return snapshotTest(strings.NewReplacer("AT", at, "N", n).Replace(c.result), ignore)
@@ -233,8 +235,8 @@ func TestIgnoreLeavesOutAValueAndItsCopyInTheText(t *testing.T) {
 		}
 		wantCodes(t, run(t, server, test("2", "6", ignore), suite.Options{Snapshots: snapshots}), "snapshot-differs:5")
 	}
-	for _, ignore := range []string{".", "1"} {
-		wantCodes(t, run(t, server, snapshotTest("{}", "    ignore: '"+ignore+"'"), suite.Options{Snapshots: &suite.Snapshots{}, Update: true}), "ignore-failed:7")
+	for _, ignore := range []string{".", ".[]", "1", ".text[:5]"} {
+		wantCodes(t, run(t, server, snapshotTest("{text: some text}", "    ignore: '"+ignore+"'"), suite.Options{Snapshots: &suite.Snapshots{}, Update: true}), "ignore-failed:7")
 	}
 }
 
@@ -338,4 +340,43 @@ func TestARunThatIsStoppedDoesNotPass(t *testing.T) {
 	if !report.Stopped || report.Overall == finding.Pass {
 		t.Error(textOf(report))
 	}
+}
+
+func TestManyTextsInAnotherLayoutDoNotHideADifference(t *testing.T) {
+	server, snapshots := serve(t, &mirror{}), &suite.Snapshots{}
+	test := func(text, last string) string {
+		return snapshotTest("{texts: ["+strings.Repeat(text+",", 1100)+"], z: "+last+"}", "")
+	}
+	run(t, server, test(`'[1]'`, "1"), suite.Options{Snapshots: snapshots, Update: true})
+	wantCodes(t, run(t, server, test(`'[ 1 ]'`, "2"), suite.Options{Snapshots: snapshots}), "snapshot-differs:5")
+}
+
+func TestATokenOfAReplyIsMaskedWithoutItsKeyToo(t *testing.T) {
+	const token = "zzzdef123456789abcdefghijklmnopqrstuvwxyz"
+	snapshots := &suite.Snapshots{}
+	report := run(t, serve(t, &mirror{}), `
+  - call: reply
+    arguments: {with: {access_token: `+token+`}}
+    expect: [.access_token == 1, .access_token | tonumber]
+    capture: {token: .access_token}
+  - {call: reply, arguments: {with: {echoed: "{{token}}"}}, snapshot: true}`, suite.Options{Snapshots: snapshots, Update: true})
+	wantCodes(t, report, "expectation-failed:5 passed:7")
+	if all := textOf(report) + string(snapshots.Bytes()); strings.Contains(all, token[:7]) {
+		t.Error(all)
+	}
+}
+
+func TestAnErrorThatMayOnlyBeAboutAMisspeltNameIsAWarning(t *testing.T) {
+	report := run(t, serve(t, demo.Handler()), `
+  - {call: ecoh, outcome: rpc-error}
+  - {call: renamed_since, arguments: {a: 1}, outcome: rpc-error}
+  - {call: ecoh, outcome: rpc-error, expect: '.message | contains("unknown")'}
+  - {call: ecoh, outcome: rpc-error, capture: {a: .nothing}}`, suite.Options{})
+	wantCodes(t, report, "name-not-listed:3 name-not-listed:4 passed:5 capture-failed:6")
+}
+
+func TestAServerIsNotBlamedOnceTheTimeHasRunOut(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	wantCodes(t, runIn(ctx, t, serve(t, &mirror{}), "\n  - call: reply", suite.Options{}), "skipped:3 out-of-time:0")
 }

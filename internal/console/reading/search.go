@@ -14,9 +14,6 @@ type Match struct {
 	Path string // from the document's root, as jq writes it
 }
 
-// maxTextLevels is how many strings of JSON, one inside the other, a search looks into. Each level is a copy.
-const maxTextLevels = 3
-
 // Search finds a text in any letter case. It returns a page of the matches from a position on, and counts them all.
 func (d Document) Search(text string, from int) (matches []Match, total int) {
 	s := search{text: []byte(strings.ToLower(text)), from: from}
@@ -56,7 +53,7 @@ func (s *search) visit(c *rawjson.Cursor, key rawjson.Value, textLevel int) {
 		return
 	}
 	total := s.total
-	if inner := value.Embedded(); inner.Exists() && textLevel < maxTextLevels {
+	if inner := value.Embedded(); inner.Exists() && textLevel < rawjson.MaxTextLevels {
 		s.visitChildren(new(rawjson.NewCursor(inner)), true, textLevel+1)
 	}
 	if !keyMatches && s.total == total {

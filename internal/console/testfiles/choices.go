@@ -1,6 +1,7 @@
 package testfiles
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"mcpscope/internal/check/suite"
 	"mcpscope/internal/console/reading"
 	"mcpscope/internal/mcp/content"
+	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jq"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -25,7 +27,6 @@ type Choice struct {
 const (
 	maxChoices      = 200
 	maxLiteralBytes = 300
-	maxTextLevels   = 4
 )
 
 // Choices returns the first values of a reply that have a text in their path or in themselves, and whether there are
@@ -44,7 +45,7 @@ func Choices(reply rawjson.Value, find string) (choices []Choice, more bool) {
 	var visit func(path jq.Path, v rawjson.Value, level int)
 	visit = func(path jq.Path, v rawjson.Value, level int) {
 		path, inText := slices.Clip(path), false
-		if inner := v.Embedded(); inner.Exists() && level < maxTextLevels {
+		if inner := v.Embedded(); inner.Exists() && level < rawjson.MaxTextLevels {
 			if structured.Exists() && inner.Equal(structured) {
 				return
 			}
@@ -82,10 +83,12 @@ func Choices(reply rawjson.Value, find string) (choices []Choice, more bool) {
 }
 
 // Expectation returns the expression which says that a path gives a value. Of a long text it expects the start, and of
-// a large array or object the length.
+// a large array or object the length, and of a masked value the type.
 func Expectation(path string, v rawjson.Value) string {
 	path = strings.ReplaceAll(path, "{{", `\u007b\u007b`) // they can only be in a quoted key
 	switch {
+	case bytes.Contains(v, []byte(redact.Masked)):
+		return fmt.Sprintf("%s | type == %q", path, v.Kind())
 	case len(v.Compact()) <= maxLiteralBytes:
 		return path + " == " + suite.Literal(v)
 	case v.IsString():

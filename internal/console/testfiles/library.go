@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -124,12 +125,15 @@ func (l Library) change(ctx context.Context, server Server, edit func(*File) err
 // maskedWord stands for a secret in a test file. The usual asterisks would be an alias in YAML.
 const maskedWord = "MASKED"
 
-// maskText masks what the store would mask when the text is read.
+// maskText masks the values that are known to be secret, or that have a secret's shape. A key does not make one here:
+// its value may be an expression, or a password that is wrong on purpose.
 func maskText(text string, secrets *redact.Secrets) string {
 	encoded, end := rawjson.String(text), 0
 	var masked rawjson.Value
 	for from, to := range secrets.Places(encoded) {
-		masked, end = append(append(masked, encoded[end:from]...), maskedWord...), to
+		if secrets.HasSecret(slices.Concat([]byte(`"`), encoded[from:to], []byte(`"`))) {
+			masked, end = append(append(masked, encoded[end:from]...), maskedWord...), to
+		}
 	}
 	return append(masked, encoded[end:]...).Text()
 }

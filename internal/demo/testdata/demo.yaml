@@ -104,6 +104,7 @@ tests:
   - name: there is no foghorn without fog
     call: sound_foghorn
     outcome: rpc-error
+    expect: .message | contains("unknown tool")
   - name: fog comes
     call: toggle_fog
   - name: the foghorn sounds in fog

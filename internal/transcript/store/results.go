@@ -31,6 +31,9 @@ func (s *Store) ResultData(ctx context.Context, owner, kind, subject string) (da
 	var spec []byte
 	err = s.get(ctx, `SELECT data, (SELECT spec FROM connections WHERE id = connection) FROM results
 		WHERE owner = ? AND kind = ? AND subject = ?`, []any{owner, kind, subject}, &data, &spec)
+	if kind == TestFileResult {
+		return data, err // it is a text that the user edits, in which a key such as "token" is no secret
+	}
 	return s.SecretsIn(spec).Message(data), err
 }
 

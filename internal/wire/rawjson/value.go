@@ -75,6 +75,9 @@ func (v Value) TextBytes() []byte {
 	return unescape(inner)
 }
 
+// MaxTextLevels is how often a reader follows JSON text inside JSON text. Each level decodes its text again.
+const MaxTextLevels = 3
+
 // Embedded returns the object or array that a string holds as JSON text. It is absent for any other value.
 func (v Value) Embedded() Value {
 	start, _ := v.TextStart(64)
