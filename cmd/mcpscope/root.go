@@ -112,6 +112,6 @@ func (a *app) addCommands(root *cobra.Command) {
 	group("Explore", a.serveCommand(), a.replCommand(), a.describeCommand(), a.callCommand(), a.readCommand(), a.promptCommand(), a.demoCommand())
 	group("Server lists", a.listCommand(), a.importCommand(), a.exportCommand(), a.mcpCommand())
 	group("Authorize", a.diagnoseCommand(), a.loginCommand(), a.logoutCommand())
-	group("Check", a.doctorCommand(), a.checkCommand(a.withTarget), a.clientsCommand(), a.snapshotCommand(), a.diffCommand())
+	group("Check", a.doctorCommand(), a.checkCommand(a.withTarget), a.loadCommand(), a.clientsCommand(), a.snapshotCommand(), a.diffCommand())
 	group("Record", a.tapCommand(), a.replayCommand(), a.mockCommand())
 }

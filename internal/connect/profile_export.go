@@ -54,9 +54,14 @@ func (p Profile) ConfigEntry(name string) string {
 // CallCommand returns the shell line that calls a tool over this connection, with a variable in
 // place of each secret.
 func (p Profile) CallCommand(tool string, arguments rawjson.Value) string {
+	return p.ToolCommand("call", tool, arguments)
+}
+
+// ToolCommand is CallCommand for any command that takes --tool and --args.
+func (p Profile) ToolCommand(command, tool string, arguments rawjson.Value) string {
 	var variables shellscript.Variables
 	dir, flags := p.CommandFlags(&variables)
-	words := append([]string{"mcpscope call"}, flags...)
+	words := append([]string{"mcpscope " + command}, flags...)
 	for _, name := range p.SecretNames {
 		words = append(words, "--secret "+shellscript.Quote(name))
 	}

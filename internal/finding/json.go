@@ -42,7 +42,8 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	} else if r.Steps != nil {
 		out.RootCause = json.RawMessage("null")
 	}
-	return rawjson.Marshal(out)
+	text, err := rawjson.Marshal(out)
+	return r.Figures.addTo(text), err
 }
 
 // UnmarshalJSON refuses JSON that is not a report, or is one of a newer format.

@@ -29,6 +29,9 @@ func (r *Report) markdown() string {
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "- **Note:** %s\n", mdtext.Inline(note))
 	}
+	if r.Figures.Chart != "" {
+		b.WriteString("\n" + mdtext.Fence("text", r.Figures.Chart))
+	}
 	if len(r.Clients) > 0 {
 		b.WriteString("\n## Clients\n\n| Client | Verdict | Why | Fix |\n|---|---|---|---|\n")
 		for _, v := range r.Clients {

@@ -22,6 +22,9 @@ type Report struct {
 	Clients   []Verdict `json:"clients,omitempty"`
 	Findings  []Finding `json:"findings"`
 
+	// Figures are what a load test has measured.
+	Figures Figures `json:"-"`
+
 	// RootCause is the code of the finding that breaks a chain of steps first. In JSON a report
 	// with steps always has it, as null if it is empty.
 	RootCause string `json:"-"`

@@ -45,6 +45,8 @@ func (r *Report) text(style terminal.Style) string {
 		w.writeIndented("Note:      ", "           ", note)
 	}
 	w.blankLine()
+	w.WriteString(r.Figures.Chart)
+	w.blankLine()
 	if !r.CauseFirst {
 		w.clients(r)
 	}

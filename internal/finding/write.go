@@ -182,7 +182,8 @@ func (r *Report) facts() []fact {
 	if r.Counts != nil {
 		offers = r.Counts.String()
 	}
-	return nonEmpty(fact{"Target", r.Target}, fact{"Revision", r.Revision}, fact{"Transport", r.Transport}, fact{"Found", offers})
+	facts := nonEmpty(fact{"Target", r.Target}, fact{"Revision", r.Revision}, fact{"Transport", r.Transport}, fact{"Found", offers})
+	return append(facts, r.Figures.facts()...)
 }
 
 const remedyLabel = "Try"

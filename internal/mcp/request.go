@@ -69,13 +69,20 @@ func (r Result) IsError() bool { return r.Value.Get("isError").IsTrue() }
 // opens a new session once if the old one has expired. tools/call gets its Mcp-Param headers and
 // the check of its result. A request that may have run is never sent again. Ending ctx cancels it.
 func (c *Client) Do(ctx context.Context, r Request) (Result, error) {
-	if most := c.opts.Limits.MessageBytes; int64(len(r.Params)+len(r.Meta)) > most {
-		return Result{}, transport.LimitError(&limit.Error{What: "the request was not sent, since it is larger", Limit: limit.Bytes(most), Setting: "message_bytes"})
+	if err := c.checkSize(r); err != nil {
+		return Result{}, err
 	}
 	if r.Method == "tools/call" {
 		return c.callTool(ctx, r)
 	}
 	return c.do(ctx, r)
+}
+
+func (c *Client) checkSize(r Request) error {
+	if most := c.opts.Limits.MessageBytes; int64(len(r.Params)+len(r.Meta)) > most {
+		return transport.LimitError(&limit.Error{What: "the request was not sent, since it is larger", Limit: limit.Bytes(most), Setting: "message_bytes"})
+	}
+	return nil
 }
 
 func (c *Client) do(ctx context.Context, r Request) (Result, error) {

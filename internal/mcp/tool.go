@@ -62,6 +62,14 @@ func (c *Client) callTool(ctx context.Context, r Request) (Result, error) {
 	return result, err
 }
 
+// CallListed is Do for a tools/call whose tool the caller has found in the list. It does not read the list again.
+func (c *Client) CallListed(ctx context.Context, r Request, tool Item) (Result, error) {
+	if err := c.checkSize(r); err != nil {
+		return Result{}, err
+	}
+	return c.callListed(ctx, r, tool)
+}
+
 func (c *Client) callListed(ctx context.Context, r Request, tool Item) (Result, error) {
 	if tool.Rejected != "" {
 		return Result{}, &RejectedError{Tool: tool.Key, Reason: tool.Rejected}

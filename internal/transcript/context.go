@@ -58,6 +58,7 @@ func CallOf(ctx context.Context) string {
 // was decided about them.
 type Trail struct {
 	outer    *Trail
+	sample   *Sample // of the innermost trail that has one, or nil
 	findings findingSet
 
 	mu      sync.Mutex
@@ -71,6 +72,9 @@ const maxTrail = 1000
 // WithTrail returns a context and the trail of the exchanges that begin under it. Trails nest.
 func WithTrail(ctx context.Context) (context.Context, *Trail) {
 	trail := &Trail{outer: trailOf(ctx)}
+	if trail.outer != nil {
+		trail.sample = trail.outer.sample
+	}
 	return context.WithValue(ctx, trailKey{}, trail), trail
 }
 

@@ -18,7 +18,8 @@ import (
 // A Draft that has something for another one, such as its reply, hands that over with its own lock released.
 type Draft struct {
 	recorder *Recorder
-	trail    *Trail // may be nil
+	trail    *Trail  // may be nil
+	sample   *Sample // may be nil
 	sent     *jsonrpc.Message
 	requests []*awaited // what the client sent that is owed a reply; the first decides the outcome
 
@@ -37,6 +38,11 @@ type Draft struct {
 	finished bool
 	decided  bool // the outcome was recorded earlier, and stays
 	later    []func()
+
+	held      bool // the sink does not have the entry, since the Recorder is sampling
+	withheld  withheld
+	leftOut   Event // the one that is being received, if the sink is not to get it
+	newFaults int   // those that the connection did not have before
 }
 
 func (d *Draft) ID() string { return d.entry.ID }
@@ -76,7 +82,11 @@ func (d *Draft) Respond(response Response, timings Timings, stream bool) {
 func (d *Draft) Event(arrived time.Time, raw []byte, messages []*jsonrpc.Message) (answered bool) {
 	d.mu.Lock()
 	defer d.unlock()
-	before, changed := d.replied, false
+	before, changed, faultsBefore := d.replied, false, d.newFaults
+	event := Event{At: arrived.Sub(d.entry.Started), Raw: raw}
+	if d.leavesOutEvents() {
+		d.leftOut = event
+	}
 	if len(messages) == 0 {
 		changed = d.receiveOther(raw)
 	} else if !sse.Ended(raw) && messages[0].IsResponse() && d.entry.IsOrdinary() && !d.entry.Partial() {
@@ -84,23 +94,34 @@ func (d *Draft) Event(arrived time.Time, raw []byte, messages []*jsonrpc.Message
 	}
 	changed = d.receive(messages, nil, arrived) || changed
 	answered = before == "" && d.replied != ""
-	d.events++
 	if d.finished && answered {
 		d.settle()
 		changed = true
 	}
-	if d.recorder.sink != nil {
-		raw = d.entry.maskEvent(raw, len(messages) > 0, d.recorder.secrets)
-		// The secret is noted first, so that no export finds the event without the note.
-		if d.entry.noteSecrets(d.recorder.secrets.In(raw)) {
-			d.put()
-		}
-		d.recorder.sink.Append(d.last, Event{At: arrived.Sub(d.entry.Started), Raw: raw})
+	if d.leftOut.Raw == nil || d.newFaults > faultsBefore {
+		d.events++
+		d.appendEvent(event, len(messages) > 0)
+	}
+	d.leftOut = Event{}
+	if d.sample != nil {
+		d.withheld.addEvent(event)
 	}
 	if changed {
 		d.put()
 	}
 	return answered
+}
+
+func (d *Draft) appendEvent(event Event, hasMessages bool) {
+	if d.recorder.sink == nil || d.held {
+		return
+	}
+	event.Raw = d.entry.maskEvent(event.Raw, hasMessages, d.recorder.secrets)
+	// The secret is noted first, so that no export finds the event without the note.
+	if d.entry.noteSecrets(d.recorder.secrets.In(event.Raw)) {
+		d.put()
+	}
+	d.recorder.sink.Append(d.last, event)
 }
 
 // receiveOther takes an event that holds no message. It reports whether the entry has changed.
@@ -194,7 +215,10 @@ func (d *Draft) note(from origin, findings ...finding.Finding) (added bool) {
 		findings[i] = d.recorder.withBreaks(&d.entry, findings[i])
 		f := findings[i]
 		f.Entries = []string{d.entry.ID}
-		d.recorder.note(d.trail, f, from)
+		if d.recorder.note(d.trail, f, from) {
+			d.newFaults++
+			d.release()
+		}
 	}
 	return d.entry.AddFindings(findings)
 }
@@ -203,7 +227,7 @@ func (d *Draft) put() {
 	if d.recorder.changed != nil {
 		d.recorder.changed(d)
 	}
-	if d.recorder.sink == nil {
+	if d.recorder.sink == nil || d.held {
 		return
 	}
 	d.last = new(d.entry)

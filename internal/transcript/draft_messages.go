@@ -163,6 +163,10 @@ func (d *Draft) passOn(m *jsonrpc.Message, at time.Time) bool {
 	}
 	place := &Place{Entry: e.ID, Event: d.events}
 	resumed := e.Request.Header.Get("Last-Event-ID") != ""
+	if event := d.leftOut; event.Raw != nil {
+		place = nil
+		d.later = append(d.later, func() { r.Draft.noteLeftOutReply(d, event) })
+	}
 	d.later = append(d.later, func() { r.Draft.answerFrom(r.Waiter.(*awaited), m, place, resumed) })
 	return true
 }

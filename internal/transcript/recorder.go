@@ -64,6 +64,7 @@ type Recorder struct {
 	changed func(*Draft) // set by a Review
 
 	observer atomic.Pointer[Observer]
+	sampling atomic.Bool
 	sessions sessionTable
 	schemas  outputSchemas
 	findings findingSet
@@ -111,16 +112,19 @@ func (r *Recorder) withBreaks(e *Entry, f finding.Finding) finding.Finding {
 	return f
 }
 
-func (r *Recorder) note(trail *Trail, f finding.Finding, from origin) {
+// note reports whether f is a fault that is new to the connection.
+func (r *Recorder) note(trail *Trail, f finding.Finding, from origin) (isNew bool) {
 	if r.changed != nil {
-		return // nobody reads the findings of a whole file
+		return false // nobody reads the findings of a whole file
 	}
 	for t := trail; t != nil; t = t.outer {
 		t.findings.add(f, from)
 	}
-	if f.Notable() && r.findings.add(f, from) && f.Faulty() && r.opts.OnFinding != nil {
+	isNew = f.Notable() && r.findings.add(f, from) && f.Faulty()
+	if isNew && r.opts.OnFinding != nil {
 		r.opts.OnFinding(f.Masked(r.secrets.Text))
 	}
+	return isNew
 }
 
 // Close ends the entries that still wait for a reply on a stream.
@@ -185,7 +189,8 @@ func (r *Recorder) prepareAs(ctx context.Context, id string, e Entry) *Draft {
 	r.mu.Lock()
 	e.Revision = r.revision
 	r.mu.Unlock()
-	if r.sink == nil {
+	held := r.sampling.Load()
+	if r.sink == nil || held {
 		e.teachHeaders(r.secrets) // for Scrub; with a sink, masking the entry does it
 	}
 	var sent []*jsonrpc.Message
@@ -196,8 +201,15 @@ func (r *Recorder) prepareAs(ctx context.Context, id string, e Entry) *Draft {
 		e.Method, e.Name = sent[0].Method, sent[0].Subject()
 	}
 	d := r.newDraft(e, trailOf(ctx), sent)
+	d.held = held
+	if d.trail != nil {
+		d.sample = d.trail.sample
+	}
 	d.start(sent)
 	d.trail.add(d)
+	if d.sample != nil {
+		d.sample.add(d)
+	}
 	return d
 }
 

@@ -32,10 +32,17 @@ type stderrHolder struct {
 	started    time.Time
 	finishedAt *atomic.Pointer[time.Time]
 	sink       Sink
+	held       *Draft // set if the sink did not have the entry at its start
 }
 
 func holderOf(d *Draft) *stderrHolder {
-	return &stderrHolder{d.ID(), d.entry.Started, d.finishedAt, d.recorder.sink}
+	holder := &stderrHolder{id: d.ID(), started: d.entry.Started, finishedAt: d.finishedAt, sink: d.recorder.sink}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.held {
+		holder.held = d
+	}
+	return holder
 }
 
 // AddStderr records a masked line of the process's stderr, which follows skipped lines that the caller has dropped.
@@ -108,7 +115,11 @@ func (r *stderrRecorder) flush() {
 		lines[i].At += r.origin.Sub(r.holder.started)
 	}
 	r.changed = false
-	r.holder.sink.SetStderr(r.holder.id, lines)
+	if r.holder.held != nil {
+		r.holder.held.setStderr(lines)
+	} else {
+		r.holder.sink.SetStderr(r.holder.id, lines)
+	}
 }
 
 // offer is told of each entry that the sink has. The first takes the lines so far, and a client's request those

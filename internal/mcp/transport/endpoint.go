@@ -46,7 +46,8 @@ type HTTPOptions struct {
 type endpoint struct {
 	HTTPOptions
 	pending
-	kind transcript.Transport
+	kind          transcript.Transport
+	authorization authorizationCache
 
 	ctx      context.Context // ends with Close
 	cancel   context.CancelCauseFunc
@@ -100,17 +101,20 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 	ctx = context.WithValue(ctx, transportKey{}, e.kind)
 	_, overridden := out.override["Authorization"]
 	authorize := e.Auth != nil && e.Header.Get("Authorization") == "" && !overridden
+	underLoad := isUnderLoad(ctx)
 	for attempt := 0; ; attempt++ {
 		req, err := e.request(ctx, out)
 		if err != nil {
 			return nil, err
 		}
 		var sent string
-		if authorize {
+		if authorize && underLoad {
+			sent = e.authorization.get(ctx, e.Auth)
+		} else if authorize {
 			sent = e.Auth.Authorization(ctx)
-			if sent != "" {
-				req.Header.Set("Authorization", sent)
-			}
+		}
+		if sent != "" {
+			req.Header.Set("Authorization", sent)
 		}
 		resp, err := e.Client.Do(req)
 		if err != nil {
@@ -121,6 +125,10 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 		}
 		bodyOf(resp).readAll()
 		if !e.Auth.Refused(ctx, sent, resp.StatusCode, resp.Header, attempt) {
+			return resp, nil
+		}
+		if underLoad {
+			e.authorization.clear() // the later requests get the better token
 			return resp, nil
 		}
 		resp.Body.Close()

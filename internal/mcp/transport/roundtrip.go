@@ -34,6 +34,9 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	draft := t.opts.Recorder.Begin(ctx, transcript.Entry{Transport: cmp.Or(kind, transcript.HTTP), Request: transcript.Request{
 		Method: req.Method, URL: req.URL.String(), Header: Fields(req.Header), Body: requestBody(req),
 	}})
+	if isUnderLoad(ctx) {
+		req.GetBody = nil // without it, net/http cannot send the body again
+	}
 	trace := &tracer{start: time.Now()}
 	resp, err := t.send(req.WithContext(httptrace.WithClientTrace(ctx, trace.hooks())), trace)
 	written, address, received := trace.observed()

@@ -47,6 +47,17 @@ func limitFor(inUse int64) int64 {
 	return max(target, inUse+leastRoom)
 }
 
+// burstRoom is how much more garbage may gather between two collections during a burst.
+const burstRoom = 8 << 20
+
+// Burst makes the collector run less often until end is called. It is for work that holds little and allocates
+// quickly, which would otherwise spend much of its time on collecting a tiny heap.
+func Burst() (end func()) {
+	// The collector counts these bytes as in use. They are never written, so the system gives them no memory.
+	counted := make([]byte, burstRoom)
+	return func() { runtime.KeepAlive(counted) }
+}
+
 // worthReleasing is the size of heap below which a collection would give back too little.
 const worthReleasing = 16 << 20
 
