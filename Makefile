@@ -17,6 +17,7 @@ TSC := $(TOOLS)/tsc-7.1.2/node_modules/.bin/tsc
 NPM := $(TOOLS)/npm/installed
 APPS := $(TOOLS)/apps/installed
 CONDA := $(TOOLS)/conda/bin/fastmcp
+VEGETA := $(TOOLS)/vegeta-v12.13.0/vegeta
 
 .PHONY: build run test e2e clients bench schema-suite lint fmt vet generate generated install dist clean tools
 
@@ -42,7 +43,7 @@ e2e: tools
 clients: tools $(APPS)
 	E2E_ALL_SERVERS=1 E2E_APPS='$(dir $(APPS))' go test -tags e2e -count=1 -p 1 -timeout 60m -v ./internal/e2e/apps ./internal/e2e/clients | grep -v '^==='
 
-bench: build tools
+bench: build tools $(VEGETA)
 	E2E_BINARIES='$(CURDIR)/bin' go test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 20m ./internal/e2e/bench | grep -v -e '^Benchmark' -e 'ns/op$$'
 	E2E_BINARIES='$(CURDIR)/bin' go test -tags e2e -p 1 -run '^$$' -bench . $$(go list -tags e2e ./... | grep -v e2e/bench) | grep -v -e '^?' -e '^ok' -e '^PASS' -e '^go' -e '^cpu'
 
@@ -96,6 +97,9 @@ clean:
 
 $(LINTER):
 	GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(VEGETA):
+	GOBIN='$(@D)' go install github.com/tsenart/vegeta/v12@v12.13.0
 
 $(TSC):
 	npm install --silent --no-save --prefix '$(TOOLS)/tsc-7.1.2' typescript@7.1.2

@@ -62,12 +62,13 @@ func OutputRules() []finding.Finding {
 // structuredContent may be any JSON value, as from revision 2026-07-28. Without an outputSchema only the
 // rules that need none apply, and there may be no finding. The caller fills in Subject and Entries.
 func Output(outputSchema, callResult rawjson.Value, anyValue bool, limits limit.Limits) []finding.Finding {
-	rules, rev := OutputRules(), revision.LatestWithHandshake()
+	rev := revision.LatestWithHandshake()
 	if anyValue {
 		rev = revision.Latest()
 	}
 	var findings []finding.Finding
 	add := func(code, detail string) *finding.Finding {
+		rules := OutputRules()
 		f := rules[slices.IndexFunc(rules, func(f finding.Finding) bool { return f.Code == code })]
 		f.Detail, f.Spec = detail, rev.Spec(f.Spec)
 		findings = append(findings, f)

@@ -60,6 +60,10 @@ func IsHandshake(method string) bool { return method == MethodInitialize || meth
 
 // RevisionOf returns the revision that a stateless request names, or "" for any other message.
 func RevisionOf(request *jsonrpc.Message) string {
+	// This is asked several times for each call, and a search is far quicker than reading the JSON.
+	if !bytes.Contains(request.Params, []byte("protocolVersion")) && !bytes.Contains(request.Params, []byte(`\u`)) {
+		return ""
+	}
 	return request.Params.Get("_meta").Get(revision.MetaProtocolVersion).Text()
 }
 

@@ -15,7 +15,8 @@ import (
 // Answers reports whether m is the reply to a request on whose own stream it came. That is a
 // response with the request's id, or an error with none. request is nil for bytes that are no message.
 func Answers(m, request *jsonrpc.Message) bool {
-	return m.IsResponse() && jsonrpc.Key(m.ID) == idOf(request) || isErrorWithoutID(m)
+	sameText := request != nil && bytes.Equal(m.ID, request.ID)
+	return m.IsResponse() && (sameText || jsonrpc.Key(m.ID) == idOf(request)) || isErrorWithoutID(m)
 }
 
 // ReplyIn returns the reply to a request among the messages in the body of its own response, or nil.

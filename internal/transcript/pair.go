@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -153,12 +154,27 @@ func sessionOf(e *Entry) sessionKey {
 		return key
 	}
 	// Over HTTP+SSE the session is the URL that the stream names for posts.
-	requested, _ := url.Parse(e.Request.URL)
-	if u := cmp.Or(e.PostURL(), requested); u != nil {
-		u.User, u.Fragment = nil, ""
-		key.session = redact.URL(u.String())
+	address := e.Request.URL
+	if post := e.PostURL(); post != nil {
+		address = post.String()
 	}
+	key.session = sessionOfURL(address)
 	return key
+}
+
+// latestURL holds the latest argument and result of sessionOfURL. Most entries have the URL of the one before.
+var latestURL atomic.Pointer[[2]string]
+
+func sessionOfURL(address string) (session string) {
+	if latest := latestURL.Load(); latest != nil && latest[0] == address {
+		return latest[1]
+	}
+	if u, err := url.Parse(address); err == nil {
+		u.User, u.Fragment = nil, ""
+		session = redact.URL(u.String())
+	}
+	latestURL.Store(&[2]string{address, session})
+	return session
 }
 
 // ServerOf returns the address by which the entries with one server are known: its command line or its URL.

@@ -65,6 +65,7 @@ type Recorder struct {
 
 	observer atomic.Pointer[Observer]
 	sampling atomic.Bool
+	taught   atomic.Pointer[Header] // see wasTaught
 	sessions sessionTable
 	schemas  outputSchemas
 	findings findingSet
@@ -190,7 +191,7 @@ func (r *Recorder) prepareAs(ctx context.Context, id string, e Entry) *Draft {
 	e.Revision = r.revision
 	r.mu.Unlock()
 	held := r.sampling.Load()
-	if r.sink == nil || held {
+	if held && !r.wasTaught(e.Request.Header) || !held && r.sink == nil {
 		e.teachHeaders(r.secrets) // for Scrub; with a sink, masking the entry does it
 	}
 	var sent []*jsonrpc.Message

@@ -16,6 +16,15 @@ const (
 // is kept, and those that show a fault which is new to the connection. All are judged as before.
 func (r *Recorder) SetSampling(on bool) { r.sampling.Store(on) }
 
+// wasTaught reports whether a header is the same as that of the entry before, whose secrets are known by now.
+func (r *Recorder) wasTaught(header Header) bool {
+	if latest := r.taught.Load(); latest != nil && slices.Equal(*latest, header) {
+		return true
+	}
+	r.taught.Store(new(header))
+	return false
+}
+
 // Sample holds the exchanges of one call, so that its caller can decide at the end whether to keep them.
 type Sample struct {
 	mu     sync.Mutex

@@ -23,7 +23,8 @@ func (r *recent[K, V]) put(key K, value V) {
 	delete(r.older, key)
 	if len(r.newer) >= r.limit {
 		r.forgot = r.forgot || len(r.older) > 0
-		r.older, r.newer = r.newer, nil
+		clear(r.older) // its memory is used again
+		r.older, r.newer = r.newer, r.older
 	}
 	if r.newer == nil {
 		r.newer = map[K]V{}

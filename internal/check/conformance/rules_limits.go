@@ -188,7 +188,8 @@ func contentOf(result rawjson.Value) rawjson.Value {
 
 // isBareJSON reports whether a text, or with cut a text that begins so, is JSON and no object.
 func isBareJSON(text []byte, cut bool) bool {
-	if len(text) == 0 || text[0] == '{' {
+	// Most texts are prose, and the error that says so is slow to make.
+	if len(text) == 0 || !cut && !strings.Contains(`["-0123456789tfn`, string(text[:1])) || text[0] == '{' {
 		return false
 	}
 	_, err := rawjson.Parse(text, 0)

@@ -3,6 +3,7 @@ package load
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"mcpscope/internal/mcp"
@@ -88,9 +89,9 @@ func (w *replyWatch) noteCall(call *endedCall, over transcript.Transport) bool {
 func isMisplaced(result *mcp.Result) bool {
 	reply := result.Reply
 	// Servers put a word or null into an error if they did not read the id. Our ids are numbers.
-	_, isNumber := reply.ID.Int()
-	return reply.Entry != "" && !slices.Contains(result.Entries, reply.Entry) ||
-		isNumber && jsonrpc.Key(reply.ID) != jsonrpc.Key(result.Sent.ID)
+	id, isNumber := reply.ID.Int()
+	sent, _ := result.Sent.ID.Int()
+	return reply.Entry != "" && !slices.Contains(result.Entries, reply.Entry) || isNumber && id != sent
 }
 
 func mayStillBeAnswered(err error) bool {
@@ -109,7 +110,7 @@ func (w *replyWatch) counts() (misplaced, unawaited int, ids []string) {
 	keys := map[string]bool{}
 	for id, n := range w.unawaited {
 		if n > 0 {
-			unawaited, keys[id.key] = unawaited+n, true
+			unawaited, keys[strings.TrimPrefix(id.key, "=")] = unawaited+n, true
 		}
 	}
 	ids = slices.Sorted(maps.Keys(keys))

@@ -68,6 +68,9 @@ func (s schedule) runOpen(ctx context.Context) unsent {
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	running := make(chan struct{}, s.Concurrency)
+	// A goroutine stays for further calls, since a new one would first have to grow its stack.
+	next := make(chan turn)
+	defer close(next)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	total, heldBack := s.Calls(), false
@@ -91,10 +94,16 @@ func (s schedule) runOpen(ctx context.Context) unsent {
 			return unsent{first: index, count: max(min(total, s.dueBefore(elapsed))-index, 0), until: now}
 		}
 		t := turn{index: index, connection: index % s.Connections, due: due, heldBack: heldBack}
-		calls.Go(func() {
-			s.call(t)
-			<-running
-		})
+		select {
+		case next <- t:
+		default:
+			calls.Go(func() {
+				for more := true; more; t, more = <-next {
+					s.call(t)
+					<-running
+				}
+			})
+		}
 	}
 	return unsent{}
 }

@@ -28,7 +28,7 @@ type body struct {
 	wire     io.ReadCloser
 	draft    *transcript.Draft
 	trace    *tracer
-	tooLarge *limit.Error
+	metadata bool // it is held to the limit for metadata documents
 	maxBytes int64
 	maxDepth int
 
@@ -48,12 +48,18 @@ func WithMetadataLimit(ctx context.Context) context.Context {
 
 func newBody(ctx context.Context, resp *http.Response, draft *transcript.Draft, trace *tracer, limits limit.Limits) *body {
 	b := &body{ctx: ctx, resp: resp, wire: resp.Body, draft: draft, trace: trace,
-		maxBytes: limits.MessageBytes, tooLarge: limit.Message(limits.MessageBytes), maxDepth: limits.JSONDepth}
+		maxBytes: limits.MessageBytes, maxDepth: limits.JSONDepth}
 	if ctx.Value(bodyLimitKey{}) != nil {
-		b.maxBytes = limits.MetadataBytes
-		b.tooLarge = &limit.Error{What: "the document is larger", Limit: limit.Bytes(b.maxBytes), Setting: "metadata_bytes"}
+		b.maxBytes, b.metadata = limits.MetadataBytes, true
 	}
 	return b
+}
+
+func (b *body) tooLarge() *limit.Error {
+	if b.metadata {
+		return &limit.Error{What: "the document is larger", Limit: limit.Bytes(b.maxBytes), Setting: "metadata_bytes"}
+	}
+	return limit.Message(b.maxBytes)
 }
 
 // ReadBody reads and closes the body of a response from a Client. The error is an *Error. Do not
@@ -128,7 +134,7 @@ func (b *body) readToLimit() ([]byte, error) {
 	in, length, most := Decompress(b.resp.Header, b.wire), b.resp.ContentLength, b.maxBytes
 	if length > most {
 		start, _ := io.ReadAll(io.LimitReader(in, min(most, transcript.ExcerptBytes)))
-		return start, b.tooLarge
+		return start, b.tooLarge()
 	}
 	if length > 0 && b.resp.Header.Get("Content-Encoding") == "" {
 		content := make([]byte, length+1) // with room to see the end
@@ -141,7 +147,7 @@ func (b *body) readToLimit() ([]byte, error) {
 	var content limit.Buffer
 	err := content.Fill(in, most)
 	if content.Len() > most {
-		return content.TakeStart(min(most, keptStart)), b.tooLarge
+		return content.TakeStart(min(most, keptStart)), b.tooLarge()
 	}
 	return content.Take(), err
 }

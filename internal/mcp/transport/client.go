@@ -43,6 +43,7 @@ type Client struct {
 	guard       *guard
 	toHome      *http.Transport
 	toOthers    *http.Transport
+	direct      directPool // for load tests
 	recordingTo *http.Client
 }
 
@@ -64,6 +65,7 @@ func NewClient(opts ClientOptions) (*Client, error) {
 	}
 	c := &Client{opts: opts, home: home, guard: &guard{policy: opts.Policy, network: opts.Network, home: home.Hostname()}}
 	c.toHome, c.toOthers = c.newTransport(homeTLS, otherTLS), c.newTransport(otherTLS, otherTLS)
+	c.direct.guard = c.guard
 	c.recordingTo = &http.Client{Transport: roundTripper{c}, CheckRedirect: c.checkRedirect}
 	return c, nil
 }
@@ -87,7 +89,7 @@ func (c *Client) newTransport(config, forProxy *tls.Config) *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			return &headConn{Conn: conn}, nil
+			return newHeadConn(conn), nil
 		},
 		DialTLSContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 			conn, err := c.guard.dial(ctx, address)
@@ -155,6 +157,7 @@ func (c *Client) DialHome(ctx context.Context) (net.Conn, error) {
 func (c *Client) Close() {
 	c.toHome.CloseIdleConnections()
 	c.toOthers.CloseIdleConnections()
+	c.direct.keepIdle(0)
 }
 
 // WithoutRedirects makes a Client return a redirect as the response.
@@ -195,6 +198,9 @@ func followsRedirects(name string) bool {
 }
 
 func mediaType(resp *http.Response) string {
+	if plain := resp.Header.Get("Content-Type"); plain == "application/json" || plain == "text/event-stream" {
+		return plain
+	}
 	name, _, err := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	if err != nil && !errors.Is(err, mime.ErrInvalidMediaParameter) {
 		name, _, _ = strings.Cut(strings.ToLower(resp.Header.Get("Content-Type")), ",")

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -48,6 +49,7 @@ type endpoint struct {
 	pending
 	kind          transcript.Transport
 	authorization authorizationCache
+	latestPost    atomic.Pointer[directPost]
 
 	ctx      context.Context // ends with Close
 	cancel   context.CancelCauseFunc
@@ -103,24 +105,17 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 	authorize := e.Auth != nil && e.Header.Get("Authorization") == "" && !overridden
 	underLoad := isUnderLoad(ctx)
 	for attempt := 0; ; attempt++ {
-		req, err := e.request(ctx, out)
-		if err != nil {
-			return nil, err
-		}
 		var sent string
 		if authorize && underLoad {
 			sent = e.authorization.get(ctx, e.Auth)
 		} else if authorize {
 			sent = e.Auth.Authorization(ctx)
 		}
-		if sent != "" {
-			req.Header.Set("Authorization", sent)
-		}
-		resp, err := e.Client.Do(req)
+		resp, err := e.send(ctx, out, sent, underLoad)
 		if err != nil {
 			return nil, err
 		}
-		if !authorize || !isAccessRefused(resp) || attempt == maxAuthorizations || !target.SameOrigin(req.URL, resp.Request.URL) {
+		if !authorize || !isAccessRefused(resp) || attempt == maxAuthorizations || !target.SameOrigin(firstRequest(resp).URL, resp.Request.URL) {
 			return resp, nil
 		}
 		bodyOf(resp).readAll()
@@ -135,11 +130,26 @@ func (e *endpoint) do(ctx context.Context, out outgoing) (*http.Response, error)
 	}
 }
 
-func (e *endpoint) request(ctx context.Context, out outgoing) (*http.Request, error) {
+func (e *endpoint) send(ctx context.Context, out outgoing, authorization string, underLoad bool) (*http.Response, error) {
+	if underLoad {
+		if post := e.directPostFor(out, authorization); post != nil {
+			return e.Client.doDirect(ctx, post, out.body)
+		}
+	}
+	req, err := e.request(ctx, out, authorization)
+	if err != nil {
+		return nil, err
+	}
+	return e.Client.Do(req)
+}
+
+// request makes the request. authorization is from the Authorizer, or "".
+func (e *endpoint) request(ctx context.Context, out outgoing, authorization string) (*http.Request, error) {
 	req, err := http.NewRequestWithContext(ctx, out.method, cmp.Or(out.url, e.URL), bytes.NewReader(out.body))
 	if err != nil {
 		return nil, &Error{Kind: NotStarted, Message: "The request cannot be made: " + redact.Text(err.Error()) + ".", Err: err}
 	}
+	req.Header.Set("User-Agent", userAgent)
 	switch out.method {
 	case http.MethodPost:
 		req.Header.Set("Content-Type", "application/json")
@@ -156,6 +166,9 @@ func (e *endpoint) request(ctx context.Context, out outgoing) (*http.Request, er
 		if len(values) == 0 || values[0] == "" {
 			req.Header.Del(name)
 		}
+	}
+	if authorization != "" {
+		req.Header.Set("Authorization", authorization)
 	}
 	// A server may answer with keep-alive all the same, and then refuse the next request on that connection.
 	req.Close = strings.EqualFold(req.Header.Get("Connection"), "close")

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 const (
 	maxHeadBytes     = 1 << 20
+	usualHeadBytes   = 512
 	handshakeTimeout = 30 * time.Second
 )
 
@@ -23,9 +25,14 @@ const (
 // case, forgets their order, and drops some fields.
 type headConn struct {
 	net.Conn
+	peer string // its address
 
 	mu   sync.Mutex
 	head *head // of the request that now has the connection
+}
+
+func newHeadConn(conn net.Conn) *headConn {
+	return &headConn{Conn: conn, peer: conn.RemoteAddr().String()}
 }
 
 // head is the bytes of one response up to its body. It is guarded by its connection's mu.
@@ -54,6 +61,9 @@ func (c *headConn) Read(p []byte) (int, error) {
 }
 
 func (h *head) add(piece []byte) {
+	if h.text == nil {
+		h.text = make([]byte, 0, min(len(piece), usualHeadBytes))
+	}
 	for len(piece) > 0 && !h.complete {
 		line, rest, ended := bytes.Cut(piece, []byte{'\n'})
 		h.text, piece = append(h.text, line...), rest
@@ -93,8 +103,8 @@ func (h *head) fields(resp *http.Response) transcript.Header {
 		}
 		return fields
 	}
-	var fields transcript.Header
 	_, text, _ = strings.Cut(text, "\n")
+	fields := slices.Grow(transcript.Header(nil), len(resp.Header))
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(line, ":")
 		switch {
@@ -128,5 +138,5 @@ func secure(ctx context.Context, conn net.Conn, address string, config *tls.Conf
 	case client.ConnectionState().NegotiatedProtocol == "h2":
 		return client, nil
 	}
-	return &headConn{Conn: client}, nil
+	return newHeadConn(client), nil
 }

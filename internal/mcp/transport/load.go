@@ -21,6 +21,7 @@ func isUnderLoad(ctx context.Context) bool { return ctx.Value(underLoadKey{}) !=
 func (c *Client) KeepIdle(n int) {
 	c.toHome.MaxIdleConnsPerHost = max(n, c.toHome.MaxIdleConnsPerHost)
 	c.toOthers.MaxIdleConnsPerHost = c.toHome.MaxIdleConnsPerHost
+	c.direct.keepIdle(n)
 }
 
 // authorizationLife is far shorter than the time before its end at which a token is renewed.

@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
@@ -21,7 +20,7 @@ import (
 	"mcpscope/internal/transcript"
 )
 
-// roundTripper is the one place where our own HTTP requests are recorded.
+// roundTripper sends our own HTTP requests through record, the one place where they are recorded.
 type roundTripper struct{ *Client }
 
 func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -30,15 +29,22 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	if _, set := req.Header["User-Agent"]; !set {
 		req.Header.Set("User-Agent", userAgent)
 	}
-	kind, _ := ctx.Value(transportKey{}).(transcript.Transport)
-	draft := t.opts.Recorder.Begin(ctx, transcript.Entry{Transport: cmp.Or(kind, transcript.HTTP), Request: transcript.Request{
-		Method: req.Method, URL: req.URL.String(), Header: Fields(req.Header), Body: requestBody(req),
-	}})
+	recorded := transcript.Request{Method: req.Method, URL: req.URL.String(), Header: Fields(req.Header), Body: requestBody(req)}
 	if isUnderLoad(ctx) {
 		req.GetBody = nil // without it, net/http cannot send the body again
 	}
+	return t.record(original, recorded, func(trace *tracer) (*http.Response, error) {
+		return t.send(req.WithContext(httptrace.WithClientTrace(ctx, trace.hooks())), trace)
+	})
+}
+
+// record makes the entry of one exchange, which send carries out.
+func (c *Client) record(req *http.Request, recorded transcript.Request, send func(*tracer) (*http.Response, error)) (*http.Response, error) {
+	ctx := req.Context()
+	kind, _ := ctx.Value(transportKey{}).(transcript.Transport)
+	draft := c.opts.Recorder.Begin(ctx, transcript.Entry{Transport: cmp.Or(kind, transcript.HTTP), Request: recorded})
 	trace := &tracer{start: time.Now()}
-	resp, err := t.send(req.WithContext(httptrace.WithClientTrace(ctx, trace.hooks())), trace)
+	resp, err := send(trace)
 	written, address, received := trace.observed()
 	if err != nil {
 		if len(written) > 0 {
@@ -49,13 +55,13 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, e
 	}
 	trace.mark(&trace.firstByte)
-	resp.Request = original
+	resp.Request = req
 	draft.SetRequest(resp.Proto, written)
 	draft.Respond(transcript.Response{
 		Status: resp.StatusCode, StatusText: strings.TrimSpace(strings.TrimPrefix(resp.Status, strconv.Itoa(resp.StatusCode))),
 		Proto: resp.Proto, Address: address, Header: received.fields(resp),
 	}, trace.timings(), IsStream(resp))
-	resp.Body = newBody(ctx, resp, draft, trace, t.opts.Limits)
+	resp.Body = newBody(ctx, resp, draft, trace, c.opts.Limits)
 	return resp, nil
 }
 
@@ -98,12 +104,13 @@ func requestBody(req *http.Request) []byte {
 
 // Fields lists a header by name. net/http does not keep the order in which fields arrived.
 func Fields(h http.Header) transcript.Header {
-	var fields transcript.Header
-	for _, name := range slices.Sorted(maps.Keys(h)) {
-		for _, value := range h[name] {
+	fields := slices.Grow(transcript.Header(nil), len(h))
+	for name, values := range h {
+		for _, value := range values {
 			fields = append(fields, transcript.Field{Name: name, Value: value})
 		}
 	}
+	slices.SortStableFunc(fields, func(a, b transcript.Field) int { return strings.Compare(a.Name, b.Name) })
 	return fields
 }
 
@@ -145,6 +152,13 @@ func (t *tracer) hooks() *httptrace.ClientTrace {
 	}
 }
 
+// use notes the connection and the header of a request that does not pass through net/http.
+func (t *tracer) use(conn *headConn, header transcript.Header) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.address, t.header, t.head = conn.peer, header, conn.expect()
+}
+
 func (t *tracer) wrote(name string, values []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -156,7 +170,7 @@ func (t *tracer) wrote(name string, values []string) {
 func (t *tracer) observed() (written transcript.Header, address string, received *head) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Clone(t.header), t.address, t.head
+	return slices.Clip(t.header), t.address, t.head
 }
 
 func (t *tracer) timings() transcript.Timings {

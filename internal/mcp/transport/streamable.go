@@ -59,11 +59,7 @@ func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, err
 		return s.wait(ctx, w, trail)
 	}
 	began := time.Now()
-	stop, stopped := s.spawn(ctx, func(ctx context.Context) {
-		if err := s.exchange(ctx, w); err != nil {
-			s.fail(w, err)
-		}
-	})
+	stop, stopped := s.start(ctx, w)
 	reply, err := s.wait(ctx, w, trail)
 	if err != nil {
 		// Waiting means that the entry is complete when the caller gets the failure.
@@ -84,16 +80,59 @@ func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, err
 	return reply, nil
 }
 
-// exchange posts w's request and routes what comes back. It returns why no reply came, if none did.
-func (s *Streamable) exchange(ctx context.Context, w *waiter) *Error {
-	opens, header := w.Message.Method == "initialize", w.Header
-	if !opens {
-		header = s.withSession(header)
+// start begins the exchange of w's request, which can outlast ctx. Its results are as those of spawn.
+func (s *Streamable) start(ctx context.Context, w *waiter) (stop context.CancelCauseFunc, stopped <-chan struct{}) {
+	if isUnderLoad(ctx) {
+		return s.startHere(ctx, w)
 	}
-	resp, err := s.do(ctx, outgoing{method: http.MethodPost, header: header, body: w.Message.Raw})
-	if err != nil {
-		return asError(err)
+	return s.spawn(ctx, func(ctx context.Context) {
+		header := s.headerOf(w)
+		resp, err := s.do(ctx, outgoing{method: http.MethodPost, header: header, body: w.Message.Raw})
+		s.conclude(ctx, w, header, resp, err)
+	})
+}
+
+// startHere is start with no further goroutine, unless the response is a stream. So the caller waits for its own
+// response, even if its reply comes in another. ctx must end when the connection is closed.
+func (s *Streamable) startHere(ctx context.Context, w *waiter) (stop context.CancelCauseFunc, stopped <-chan struct{}) {
+	posting, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { cancel(Interrupted(ctx)) })()
+	header := s.headerOf(w)
+	resp, err := s.do(posting, outgoing{method: http.MethodPost, header: header, body: w.Message.Raw})
+	if err != nil || !IsStream(resp) {
+		s.conclude(posting, w, header, resp, err)
+		cancel(ErrClosed)
+		done := make(chan struct{})
+		close(done)
+		return cancel, done
 	}
+	return s.spawn(ctx, func(ctx context.Context) {
+		context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
+		s.conclude(ctx, w, header, resp, nil)
+	})
+}
+
+func (s *Streamable) headerOf(w *waiter) http.Header {
+	if w.Message.Method == "initialize" || s.Session() == "" {
+		return w.Header
+	}
+	return s.withSession(w.Header)
+}
+
+// conclude takes what came of posting w's request with a header, and fails the request if that brings no reply.
+func (s *Streamable) conclude(ctx context.Context, w *waiter, header http.Header, resp *http.Response, err error) {
+	failure := asError(err)
+	if err == nil {
+		failure = s.receive(ctx, w, header, resp)
+	}
+	if failure != nil {
+		s.fail(w, failure)
+	}
+}
+
+// receive routes what is in the response to w's request. It returns why no reply came, if none did.
+func (s *Streamable) receive(ctx context.Context, w *waiter, header http.Header, resp *http.Response) *Error {
+	opens := w.Message.Method == "initialize"
 	s.noteRedirect(resp)
 	if opens && resp.StatusCode < 300 {
 		s.session.Store(resp.Header.Get(transcript.SessionHeader))

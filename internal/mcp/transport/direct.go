@@ -1,0 +1,177 @@
+package transport
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"net/http/httptrace"
+	"sync"
+	"time"
+
+	"mcpscope/internal/transcript"
+)
+
+// directPool sends small POSTs over plain HTTP/1.1 in the caller's own goroutine. net/http passes each request through
+// two more, which takes about as long as all the rest of a call in a load test. It never sends a request twice.
+type directPool struct {
+	guard *guard
+
+	mu      sync.Mutex
+	idle    []*directConn // the one that was used last is last
+	maxIdle int
+}
+
+type directConn struct {
+	*headConn
+	isQuiet func() bool // the server has neither closed it nor written to it
+	usedAt  time.Time
+	limited io.LimitedReader
+	in      *bufio.Reader
+	out     []byte
+}
+
+// justUsed is for how long after a response its connection is taken to be open, without asking the system.
+const justUsed = 200 * time.Microsecond
+
+// send is http.RoundTripper's RoundTrip for a directPost. It fills in trace.
+func (p *directPool) send(req *http.Request, header transcript.Header, body []byte, trace *tracer) (*http.Response, error) {
+	conn, err := p.take(req, trace)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(req.Context(), func() { conn.Close() })
+	trace.use(conn.headConn, header)
+	err = conn.write(req, header, body)
+	var resp *http.Response
+	if err == nil {
+		trace.mark(&trace.written)
+		resp, err = conn.readHead(req)
+	}
+	if err != nil {
+		stop()
+		conn.Close()
+		return nil, err
+	}
+	resp.Body = &directBody{body: resp.Body, pool: p, conn: conn, stop: stop, reusable: !resp.Close}
+	return resp, nil
+}
+
+func (p *directPool) take(req *http.Request, trace *tracer) (*directConn, error) {
+	for conn := p.takeIdle(); conn != nil; conn = p.takeIdle() {
+		if time.Since(conn.usedAt) < justUsed || conn.isQuiet() {
+			return conn, nil
+		}
+		conn.Close()
+	}
+	socket, err := p.guard.dial(httptrace.WithClientTrace(req.Context(), trace.hooks()), addressOf(req.URL))
+	if err != nil {
+		return nil, err
+	}
+	conn := &directConn{headConn: newHeadConn(socket), isQuiet: quietCheck(socket)}
+	conn.limited.R = conn.headConn
+	conn.in = bufio.NewReader(&conn.limited)
+	return conn, nil
+}
+
+func (p *directPool) takeIdle() *directConn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
+	}
+	conn := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	return conn
+}
+
+func (p *directPool) put(conn *directConn) {
+	conn.usedAt = time.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) < p.maxIdle {
+		p.idle = append(p.idle, conn)
+	} else {
+		conn.Close()
+	}
+}
+
+// keepIdle sets the most connections that wait for a request, and closes those that wait now.
+func (p *directPool) keepIdle(most int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, conn := range p.idle {
+		conn.Close()
+	}
+	p.idle, p.maxIdle = nil, most
+}
+
+func (c *directConn) write(req *http.Request, header transcript.Header, body []byte) error {
+	out := append(append(append(c.out[:0], "POST "...), req.URL.RequestURI()...), " HTTP/1.1\r\n"...)
+	for _, f := range header {
+		out = append(append(append(append(out, f.Name...), ": "...), f.Value...), "\r\n"...)
+	}
+	c.out = append(append(out, "\r\n"...), body...)
+	_, err := c.Write(c.out)
+	return err
+}
+
+var errHeadTooLarge = errors.New("the response's header is larger than 1 MiB")
+
+// readHead returns the response that follows any interim ones, such as 103 Early Hints.
+func (c *directConn) readHead(req *http.Request) (*http.Response, error) {
+	c.limited.N = maxHeadBytes
+	for {
+		resp, err := http.ReadResponse(c.in, req)
+		switch {
+		case err != nil && c.limited.N <= 0:
+			return nil, errHeadTooLarge
+		case err != nil:
+			return nil, err
+		case resp.StatusCode >= http.StatusOK:
+			c.limited.N = math.MaxInt64 // the reader of the body has its own limit
+			return resp, nil
+		}
+	}
+}
+
+// directBody gives its connection back at the end of the response. It is for one goroutine.
+type directBody struct {
+	body     io.Reader
+	pool     *directPool
+	conn     *directConn // nil once it has been given back or closed
+	stop     func() bool // from context.AfterFunc
+	reusable bool
+	err      error
+}
+
+func (b *directBody) Read(p []byte) (n int, err error) {
+	if b.conn == nil {
+		return 0, cmp.Or(b.err, http.ErrBodyReadAfterClose)
+	}
+	n, b.err = b.body.Read(p)
+	if b.err != nil {
+		b.release(errors.Is(b.err, io.EOF))
+	}
+	return n, b.err
+}
+
+// Close does not read the rest, which may never end.
+func (b *directBody) Close() error {
+	if b.conn != nil {
+		b.release(b.body == http.NoBody)
+	}
+	return nil
+}
+
+func (b *directBody) release(complete bool) {
+	if b.stop() && complete && b.reusable && b.conn.in.Buffered() == 0 {
+		b.pool.put(b.conn)
+	} else {
+		b.conn.Close()
+	}
+	b.conn = nil
+}
