@@ -124,6 +124,11 @@ func (s *server) routes(r chi.Router) {
 	post("/c/{connection}/conformance/stop", (*request).stopCheck)
 	get("/c/{connection}/conformance/report.{format}", (*request).downloadCheck)
 
+	get("/c/{connection}/load", (*request).showLoad)
+	post("/c/{connection}/load", (*request).startLoad)
+	post("/c/{connection}/load/stop", (*request).stopLoad)
+	get("/c/{connection}/load/report.{format}", (*request).downloadLoad)
+
 	get("/doctor", (*request).showConfigDoctor)
 	post("/c/{connection}/connect-as", (*request).connectAsClient)
 	get("/c/{connection}/doctor", (*request).showDoctor)

@@ -164,7 +164,7 @@ func (r *run) judgeLatency(f Figures) []finding.Finding {
 
 // judgeRate says whether the calls were sent when they were due. A few late ones are normal on any machine.
 func (r *run) judgeRate(f Figures) []finding.Finding {
-	if r.Rate == 0 || f.Requests == 0 {
+	if r.Rate == 0 || f.Requests == 0 || r.loss.Load() != nil {
 		return nil
 	}
 	d, rate := r.tally.delays, Rounded(r.Rate)

@@ -48,16 +48,18 @@ func (l *loss) explain(ctx context.Context, r *run) []finding.Finding {
 	f := finding.Finding{Code: CodeServerLost, Status: finding.Fail, Detail: symptom(l.err),
 		Title: fmt.Sprintf("The connection to the server was lost after %s, so the run ended early.", after),
 		Fix:   "Look at the server's log for that moment. To find the load that it can take, lower the rate or the concurrency."}
+	if l.inARow > 0 {
+		f.Title = fmt.Sprintf("The server could no longer be reached after %s, so the run ended early.", after)
+		f.Detail = fmt.Sprintf("%d calls in a row failed like this: %s", l.inARow, f.Detail)
+	}
 	if transport.KindOf(l.err) == transport.SessionExpired {
 		f.Title = fmt.Sprintf("The server no longer knew the session after %s, so the run ended early.", after)
-	}
-	if l.inARow > 0 {
-		f.Detail = fmt.Sprintf("%d calls in a row did not reach it. The last: %s", l.inARow, f.Detail)
 	}
 	// The failed request is left out, so that no experiment sends it again.
 	failure := cause.Failure{Attempt: r.attempt(l.session), Err: l.err, Client: l.session.client}
 	r.say("Looking for the cause")
 	if root, found := cause.Of(doctor.Explain(ctx, failure)); found {
+		// The transcript has only the first calls that failed.
 		root.Entries = slices.DeleteFunc(slices.Clone(root.Entries), func(id string) bool { return slices.Contains(failure.Transport().Entries, id) })
 		return []finding.Finding{f, root}
 	}

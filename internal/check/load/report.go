@@ -3,11 +3,13 @@ package load
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/transcript"
+	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -106,15 +108,24 @@ func (s Sample) Label() string {
 	return fmt.Sprintf("Call %s took %s", number(s.Call), s.Latency)
 }
 
-// excerpt returns the start of the request and of the response, a line each.
+// excerpt returns the start of what matters most in the request and in the response, a line each.
 func (s Sample) excerpt() string {
-	oneLine := func(text string) string { return strings.Join(strings.Fields(transcript.Excerpt([]byte(text))), " ") }
-	response := oneLine(s.Response)
-	if s.Status >= 300 {
-		response = fmt.Sprintf("HTTP %d %s", s.Status, response)
+	oneLine := func(text []byte) string { return strings.Join(strings.Fields(transcript.Excerpt(text)), " ") }
+	sent := "sent: " + oneLine([]byte(s.Request))
+	if m := jsonrpc.First([]byte(s.Request)); m != nil && m.Method == transcript.MethodCallTool {
+		sent = fmt.Sprintf("sent: id %s, arguments %s", m.ID, oneLine(m.Params.Get("arguments")))
 	}
-	if response == "" {
-		return "sent: " + oneLine(s.Request)
+	got := oneLine([]byte(s.Response))
+	if m := jsonrpc.First([]byte(s.Response)); m != nil && m.Error != nil {
+		got = fmt.Sprintf("id %s, error %s", oneLine(m.ID), oneLine(m.Error.Raw))
+	} else if m != nil && m.Result.IsObject() {
+		got = fmt.Sprintf("id %s, result %s", oneLine(m.ID), oneLine(m.Result.With("_meta", nil)))
 	}
-	return "sent: " + oneLine(s.Request) + "\ngot:  " + response
+	if s.Status >= http.StatusMultipleChoices {
+		got = strings.TrimSpace(fmt.Sprintf("HTTP %d %s", s.Status, got))
+	}
+	if got == "" {
+		return sent
+	}
+	return sent + "\ngot:  " + got
 }

@@ -123,6 +123,10 @@ func (s *samples) all() []Sample {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all := append([]Sample{}, s.kept...)
+	for i, sample := range all {
+		// A later call may have shown that a value is a secret.
+		all[i].Request, all[i].Response = string(s.secrets.Message([]byte(sample.Request))), string(s.secrets.Message([]byte(sample.Response)))
+	}
 	slices.SortStableFunc(all, func(a, b Sample) int { return cmp.Compare(a.Call, b.Call) })
 	return all
 }

@@ -109,3 +109,11 @@ func (r *run) attempt(s *session) cause.Attempt {
 	}
 	return a
 }
+
+// Explain returns the text of an error from Run, with no more than the user of conn may see.
+func Explain(conn *connect.Connection, err error) string {
+	if conn.Restricted() {
+		return conn.Scrub(symptom(err))
+	}
+	return conn.Scrub(err.Error())
+}

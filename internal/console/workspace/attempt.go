@@ -259,6 +259,7 @@ func (c *Connection) end(reason string) {
 func (c *Connection) stop(reason string) bool {
 	c.Check.Job().Stop()
 	c.Doctor.Job().Stop()
+	c.Load.Job().Stop()
 	c.mu.Lock()
 	a, alive := c.attempt, c.status.State.Alive()
 	if alive {

@@ -91,6 +91,7 @@ func (c *Connection) forgetResults(removed store.Affected, all bool) {
 	if all {
 		c.Check.Forget()
 		c.Doctor.Forget()
+		c.Load.Forget()
 		c.Auth.ForgetDiagnosis()
 	}
 }

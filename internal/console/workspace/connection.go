@@ -46,6 +46,7 @@ type Connection struct {
 	Auth      *auth.State
 	Check     *runs.Check
 	Doctor    *runs.Check
+	Load      *runs.Load
 	Traffic   traffic.Reader
 	Loop      *Loop
 
@@ -67,6 +68,7 @@ func newConnection(w *Workspace, record store.Connection) *Connection {
 		Calls:   calls.NewList(w.Feed.Notifier(feed.Calls)),
 		Check:   runs.NewCheck(record.ID, w.History, &w.checks, w.Feed.Notifier(feed.Calls)),
 		Doctor:  runs.NewDoctor(record.ID, w.History, &w.walks, w.Feed.Notifier(feed.Calls)),
+		Load:    runs.NewLoad(record.ID, w.History, &w.loads, w.Feed.Notifier(feed.Calls)),
 		Traffic: w.History.Traffic(record.ID),
 		status:  Status{Connection: record, File: history.FileOf(record), State: Ended, Lists: lists.New(context.Background(), nil, nil)},
 	}

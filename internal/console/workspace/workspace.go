@@ -38,6 +38,7 @@ type Workspace struct {
 	typed    typedValues
 	checks   job.Slot[runs.CheckStatus]
 	walks    job.Slot[runs.CheckStatus]
+	loads    job.Slot[runs.LoadStatus]
 	choosing sync.Mutex // one choice of a connection for a saved call at a time
 
 	mu           sync.Mutex
@@ -80,7 +81,7 @@ func (w *Workspace) touch() {
 
 func (w *Workspace) idleFor(d time.Duration) bool {
 	calling := slices.ContainsFunc(w.Connections(), func(c *Connection) bool { return c.Calls.Running() })
-	if calling || w.Feed.Watched() || w.Replay.Job().Running() || w.checks.Latest().Running() || w.walks.Latest().Running() {
+	if calling || w.loads.Latest().Running() || w.Feed.Watched() || w.Replay.Job().Running() || w.checks.Latest().Running() || w.walks.Latest().Running() {
 		w.touch()
 	}
 	w.mu.Lock()
@@ -97,6 +98,7 @@ func (w *Workspace) close(reason string) {
 	w.Saved.Job().Stop()
 	w.checks.Latest().Stop() // its connection may have failed, and left memory since
 	w.walks.Latest().Stop()
+	w.loads.Latest().Stop()
 	var closing sync.WaitGroup
 	for _, c := range w.Connections() {
 		closing.Go(func() { c.end(reason) })

@@ -67,6 +67,9 @@ func (r remote) flags(path string) []string {
 
 const saveReports = " --output report.json --save report.md --save report.xml --save report.txt --har check.har"
 
+// loadAndSave keeps whole calls in its report, with the values that the tool tells.
+const loadAndSave = "load --tool tell --yes --requests 2 --output load.json"
+
 func TestAProcessThatRepeatsItsSecretsGetsNoneIntoAFileOrAReport(t *testing.T) {
 	for mode, seen := range map[string]string{"serve": "started with", "exit": "cannot start"} {
 		t.Run(mode, func(t *testing.T) {
@@ -76,6 +79,7 @@ func TestAProcessThatRepeatsItsSecretsGetsNoneIntoAFileOrAReport(t *testing.T) {
 				s.runAndSearch("call --tool quiet --debug --har call.har", server.flags(), seen)
 				s.runAndSearch("check"+saveReports, server.flags(), "--max-tokens")
 				s.runAndSearch("doctor --tool tell --output doctor.json", server.flags(), "--max-tokens")
+				s.runAndSearch(loadAndSave, server.flags())
 				p.search("call.har", s.read("call.har"), append(readable, "started with")...)
 				p.searchFolder(s.dir)
 			})
@@ -91,6 +95,9 @@ func TestAnHTTPServerThatRepeatsItsSecretsGetsNoneIntoAFileOrAReport(t *testing.
 			s.runAndSearch("call --tool quiet --debug --har call.har", server.flags(path), "author=somebody", "Access-Control-Allow-Credentials: true")
 			s.runAndSearch("check"+saveReports, server.flags(path), "author=somebody")
 			s.runAndSearch("doctor --tool tell --output doctor.json", server.flags(path), "author=somebody")
+			if path == "/mcp" {
+				s.runAndSearch(loadAndSave, server.flags(path), "2 ok")
+			}
 			if path == "/401" {
 				s.runAndSearch("diagnose --output diagnosis.json --har diagnosis.har", slices.Delete(server.flags(path), 0, 1), "author=somebody")
 			}

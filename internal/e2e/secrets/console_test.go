@@ -111,6 +111,9 @@ func TestTheConsoleStoresAndExportsNoSecret(t *testing.T) {
 		}
 		for _, connection := range working {
 			c.post(c.post(connection+"/tools/call", url.Values{"name": {"quiet"}, "arguments": {"{}"}})+"/save", nil)
+			c.post(connection+"/load", url.Values{"tool": {"quiet"}, "confirmed": {"quiet"}, "requests": {"2"}})
+			p.search("the load test's report", c.get(connection+"/load/report.json"), `"samples"`)
+			p.search("the Load page", c.get(connection+"/load"), "mcpscope load")
 		}
 		for _, connection := range append(working, failing...) {
 			c.post(connection+"/conformance", nil)

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync"
-	"time"
 
 	"mcpscope/internal/transcript"
 )
@@ -28,14 +27,10 @@ type directPool struct {
 type directConn struct {
 	*headConn
 	isQuiet func() bool // the server has neither closed it nor written to it
-	usedAt  time.Time
 	limited io.LimitedReader
 	in      *bufio.Reader
 	out     []byte
 }
-
-// justUsed is for how long after a response its connection is taken to be open, without asking the system.
-const justUsed = 200 * time.Microsecond
 
 // send is http.RoundTripper's RoundTrip for a directPost. It fills in trace.
 func (p *directPool) send(req *http.Request, header transcript.Header, body []byte, trace *tracer) (*http.Response, error) {
@@ -62,7 +57,7 @@ func (p *directPool) send(req *http.Request, header transcript.Header, body []by
 
 func (p *directPool) take(req *http.Request, trace *tracer) (*directConn, error) {
 	for conn := p.takeIdle(); conn != nil; conn = p.takeIdle() {
-		if time.Since(conn.usedAt) < justUsed || conn.isQuiet() {
+		if conn.isQuiet() {
 			return conn, nil
 		}
 		conn.Close()
@@ -89,7 +84,6 @@ func (p *directPool) takeIdle() *directConn {
 }
 
 func (p *directPool) put(conn *directConn) {
-	conn.usedAt = time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) < p.maxIdle {
