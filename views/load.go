@@ -79,14 +79,3 @@ func loadHeadline(r *load.Report) string {
 	}
 	return count(f.OK, "call") + " succeeded"
 }
-
-// loadFindings returns the findings with failures first. The page shows the kept calls whole, in place of their excerpts.
-func loadFindings(r *load.Report) []finding.Finding {
-	findings := finding.FailuresFirst(r.Findings)
-	for i, f := range findings {
-		if f.Code == load.CodeErrors {
-			findings[i].Excerpt = ""
-		}
-	}
-	return findings
-}

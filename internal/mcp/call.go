@@ -47,7 +47,7 @@ func (c *Client) begin(ctx context.Context, r Request) *call {
 	k.maximum = max(c.opts.Limits.RequestMaximum, k.timeout)
 	k.ctx, k.cancel = context.WithCancelCause(ctx)
 	k.deadline = time.Now().Add(k.maximum)
-	k.timer = time.AfterFunc(k.timeout, func() { k.cancel(k.timedOut(r.Method)) })
+	k.timer = time.AfterFunc(k.timeout, func() { k.cancel(k.timedOut(k.method)) })
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.calls = append(c.calls, k)
@@ -90,6 +90,7 @@ func (c *Client) callsThatMayAsk() []*call {
 func (k *call) timedOut(method string) *transport.Error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.result.TimedOut = time.Now()
 	if k.progressed && !time.Now().Before(k.deadline) {
 		e := transport.LimitError(&limit.Error{What: "the server kept reporting progress for longer", Limit: k.maximum.String(), Setting: "request_maximum"})
 		e.Kind = transport.Timeout

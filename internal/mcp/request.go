@@ -48,6 +48,8 @@ type Result struct {
 	Task     *transcript.Task
 	Entries  []string
 	Took     time.Duration
+	// TimedOut is when the time-out ran out, if it did. Took also has the time that it takes to tell the server.
+	TimedOut time.Time
 	// ListError is why tools/list failed, if a tool was called without its definition for that reason.
 	ListError error
 }

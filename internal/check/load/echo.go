@@ -12,19 +12,25 @@ const (
 	minMarker = 5
 	// echoNeighbours is how many lines before and after its own a result is searched for.
 	echoNeighbours = 64
-	// echoTrials is after how many results without their own value a tool no longer counts as one that repeats it.
-	echoTrials = 50
+	// echoTrials is how many results without their own value are searched, for each one that has it.
+	echoTrials = 200
 	// maxEchoBytes keeps the search from slowing a run with large results.
 	maxEchoBytes = 64 << 10
 )
 
 // echoWatch notices results that hold a value from another call's arguments in place of their own, which a right id
-// does not show. That says something only of a tool that mostly repeats its arguments. It is safe for concurrent use.
+// does not show. That says something only of a tool that otherwise repeats its arguments. It is safe for concurrent use.
 type echoWatch struct {
-	markers [][]byte // for each set of arguments, a value that no other set has, or nil
+	markers [][]byte        // for each set of arguments, a value that no other set has, or nil
+	seen    []atomic.Uint32 // for each set, which of sawOwn and sawOther its results have shown
 	// The results with their own marker, those without it, and those among the latter that have another.
 	own, lacking, mixed atomic.Int64
 }
+
+const (
+	sawOwn uint32 = 1 << iota
+	sawOther
+)
 
 func newEchoWatch(all []Arguments) *echoWatch {
 	w := &echoWatch{}
@@ -42,7 +48,7 @@ func newEchoWatch(all []Arguments) *echoWatch {
 			}
 		})
 	}
-	w.markers = make([][]byte, len(all))
+	w.markers, w.seen = make([][]byte, len(all)), make([]atomic.Uint32, len(all))
 	for i, arguments := range all {
 		eachPlainString(arguments.Value, func(text []byte) {
 			if owners[string(text)] == i && len(text) > len(w.markers[i]) {
@@ -75,29 +81,36 @@ func (w *echoWatch) note(index int, result rawjson.Value) bool {
 	}
 	if hasWord(result, w.markers[index]) {
 		w.own.Add(1)
+		w.seen[index].Or(sawOwn)
 		return false
 	}
-	if w.lacking.Add(1) > w.own.Load()+echoTrials {
+	if w.lacking.Add(1) > (w.own.Load()+1)*echoTrials {
 		return false
 	}
 	n := len(w.markers)
 	for distance := 1; distance <= min(echoNeighbours, n/2); distance++ {
 		if hasWord(result, w.markers[(index+distance)%n]) || hasWord(result, w.markers[(index-distance+n)%n]) {
 			w.mixed.Add(1)
+			w.seen[index].Or(sawOther)
 			return true
 		}
 	}
 	return false
 }
 
-// counts returns zero for mixed unless most results have their own marker. A tool that returns the previous call's
-// value by design is then not suspected.
+// counts returns zero for mixed unless most results have their own marker, or the same arguments have got both kinds
+// of result. A tool that returns the next item by design, or the same one to all, is then not suspected.
 func (w *echoWatch) counts() (own, mixed int) {
 	own, mixed = int(w.own.Load()), int(w.mixed.Load())
-	if own <= int(w.lacking.Load()) {
-		return own, 0
+	if own > int(w.lacking.Load()) {
+		return own, mixed
 	}
-	return own, mixed
+	for i := range w.seen {
+		if w.seen[i].Load() == sawOwn|sawOther {
+			return own, mixed
+		}
+	}
+	return own, 0
 }
 
 // hasWord reports whether text has word, and not only as a part of a longer one: "user-1" is not in "user-12".

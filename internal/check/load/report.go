@@ -121,7 +121,7 @@ func (s Sample) excerpt() string {
 	} else if m != nil && m.Result.IsObject() {
 		got = fmt.Sprintf("id %s, result %s", oneLine(m.ID), oneLine(m.Result.With("_meta", nil)))
 	}
-	if s.Status >= http.StatusMultipleChoices {
+	if s.Status > http.StatusOK {
 		got = strings.TrimSpace(fmt.Sprintf("HTTP %d %s", s.Status, got))
 	}
 	if got == "" {

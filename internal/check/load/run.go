@@ -159,12 +159,12 @@ func (r *run) call(ctx context.Context, t turn) {
 	r.tally.begin(t)
 	call.result, call.err = s.client.CallListed(ctx, request, s.tool)
 	call.ending = ending{outcome: outcomeOf(call.result, call.err), at: time.Now()}
-	if call.err != nil && ctx.Err() != nil && call.result.Reply == nil {
-		// Telling the server of the cancellation takes time that is not the call's.
-		call.at, call.interrupted = later(r.endedAt(), t.due), transport.KindOf(call.err) == transport.Cancelled
-	}
-	if call.interrupted {
-		call.outcome = transcript.Cancelled
+	// Telling the server that a call was given up takes time that is not the call's.
+	switch kind := transport.KindOf(call.err); {
+	case kind == transport.Timeout && !call.result.TimedOut.IsZero():
+		call.at = call.result.TimedOut
+	case kind == transport.Cancelled && ctx.Err() != nil:
+		call.ending = ending{outcome: transcript.Cancelled, at: later(r.endedAt(), t.due), interrupted: true}
 	}
 	r.tally.end(t, call.ending)
 

@@ -406,16 +406,17 @@ func TestAResultWithAnotherCallsValueIsSuspectOnlyIfTheToolRepeatsItsOwn(t *test
 		user     func(call int) int
 		findings []string
 	}{
-		{"its own", func(call int) int { return call }, nil},
+		{"its own", func(call int) int { return (call-1)%12 + 1 }, nil},
 		{"always the next", func(call int) int { return call%12 + 1 }, nil},
 		{"always the same", func(int) int { return 3 }, nil},
-		{"once another", func(call int) int { return cmp.Or(map[int]int{1: 12}[call], call) }, []string{"warn load-results-mixed"}},
+		{"mostly another", func(call int) int { return cmp.Or(map[int]int{1: 1}[call], call%12+1) }, []string{"warn load-results-mixed"}},
+		{"once another", func(call int) int { return cmp.Or(map[int]int{1: 12}[call], (call-1)%12+1) }, []string{"warn load-results-mixed"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := serve(t, func(k call) {
 				k.send(resultFor(k.ID, textResult(fmt.Sprintf("Hello user-%d, in metres", c.user(k.number)))))
-			}).run(t, "/mcp", "requests=12 concurrency=1", lines...)
-			want(t, r, "12 ok", append([]string{"pass load-errors"}, c.findings...)...)
+			}).run(t, "/mcp", "requests=24 concurrency=1", lines...)
+			want(t, r, "24 ok", append([]string{"pass load-errors"}, c.findings...)...)
 		})
 	}
 }
