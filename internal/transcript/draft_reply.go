@@ -52,6 +52,9 @@ func (d *Draft) list() string {
 
 // learn notes what later entries need to know of a result. It returns the method, if that reads a list.
 func (d *Draft) learn(a *awaited, result rawjson.Value) (list string) {
+	if a.Message.Method == MethodCallTool {
+		return ""
+	}
 	e, firstPage := &d.entry, !a.Message.Params.Get("cursor").Exists() || a.Message.Params.Get("cursor").IsNull()
 	switch a.Message.Method {
 	case MethodInitialize:

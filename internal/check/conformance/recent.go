@@ -14,13 +14,13 @@ func (r *recent[K, V]) get(key K) (value V, found bool) {
 	}
 	value, found = r.older[key]
 	if found {
+		delete(r.older, key)
 		r.put(key, value)
 	}
 	return value, found
 }
 
 func (r *recent[K, V]) put(key K, value V) {
-	delete(r.older, key)
 	if len(r.newer) >= r.limit {
 		r.forgot = r.forgot || len(r.older) > 0
 		clear(r.older) // its memory is used again

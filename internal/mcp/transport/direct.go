@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync"
+	"time"
 
 	"mcpscope/internal/transcript"
 )
@@ -27,10 +28,15 @@ type directPool struct {
 type directConn struct {
 	*headConn
 	isQuiet func() bool // the server has neither closed it nor written to it
+	usedAt  time.Time
 	limited io.LimitedReader
 	in      *bufio.Reader
 	out     []byte
 }
+
+// justUsed is for how long after a response its connection is taken to be open, without asking the system. If the
+// server has closed it, that is not likely to be known yet.
+const justUsed = 100 * time.Microsecond
 
 // send is http.RoundTripper's RoundTrip for a directPost. It fills in trace.
 func (p *directPool) send(req *http.Request, header transcript.Header, body []byte, trace *tracer) (*http.Response, error) {
@@ -57,7 +63,7 @@ func (p *directPool) send(req *http.Request, header transcript.Header, body []by
 
 func (p *directPool) take(req *http.Request, trace *tracer) (*directConn, error) {
 	for conn := p.takeIdle(); conn != nil; conn = p.takeIdle() {
-		if conn.isQuiet() {
+		if time.Since(conn.usedAt) < justUsed || conn.isQuiet() {
 			return conn, nil
 		}
 		conn.Close()
@@ -84,6 +90,7 @@ func (p *directPool) takeIdle() *directConn {
 }
 
 func (p *directPool) put(conn *directConn) {
+	conn.usedAt = time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) < p.maxIdle {

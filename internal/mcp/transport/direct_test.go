@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
@@ -109,6 +110,7 @@ func TestUnderLoadAConnectionIsUsedAgainUnlessTheServerHasClosedIt(t *testing.T)
 			}
 			if closes != nil {
 				<-closes
+				time.Sleep(time.Millisecond) // a connection that was just used is not checked
 			}
 		}
 		if connections.Load() != want {
