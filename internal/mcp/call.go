@@ -51,6 +51,9 @@ func (c *Client) begin(ctx context.Context, r Request) *call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.calls = append(c.calls, k)
+	if c.ctx.Err() != nil {
+		k.cancel(transport.ErrClosed)
+	}
 	return k
 }
 

@@ -228,6 +228,9 @@ func (c *Client) Close() {
 	c.mu.Lock()
 	already, conn := c.ctx.Err() != nil, c.conn
 	c.cancel(transport.ErrClosed)
+	for _, k := range c.calls {
+		k.cancel(transport.ErrClosed)
+	}
 	c.mu.Unlock()
 	if already {
 		return

@@ -90,9 +90,7 @@ func (c *Client) checkSize(r Request) error {
 func (c *Client) do(ctx context.Context, r Request) (Result, error) {
 	began := time.Now()
 	k := c.begin(ctx, r)
-	stop := context.AfterFunc(c.ctx, func() { k.cancel(transport.ErrClosed) })
 	value, err := c.rounds(k, r)
-	stop()
 	if r.repeats != "" {
 		c.warn(repeated(r.repeats), k)
 	}

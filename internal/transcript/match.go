@@ -54,8 +54,20 @@ type OpenRequest struct {
 	// Waiter is the caller's own value for the request. It may be nil.
 	Waiter any
 
-	id, progressToken   string
+	id                  string
+	progressToken       *string // nil until it is needed
 	notificationsBefore int
+}
+
+// token returns the request's progress token, or "". The caller holds the lock of the request's Matcher.
+func (r *OpenRequest) token() string {
+	if r.progressToken == nil {
+		r.progressToken = new("")
+		if r.Message != nil && r.Message.Method != "" {
+			*r.progressToken = progressTokenOf(r.Message)
+		}
+	}
+	return *r.progressToken
 }
 
 // IsSubscription reports whether the request stays open for as long as its client listens. A message
@@ -83,7 +95,7 @@ const maxOpen = 4096
 // Add registers a request that is being sent.
 func (p *Matcher) Add(r *OpenRequest) {
 	if r.Message != nil && r.Message.Method != "" {
-		r.id, r.progressToken = jsonrpc.Key(r.Message.ID), progressTokenOf(r.Message)
+		r.id = jsonrpc.Key(r.Message.ID)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -214,7 +226,7 @@ func (p *Matcher) TakeUnreadable(text []byte) *OpenRequest {
 func (p *Matcher) Owner(m *jsonrpc.Message) *OpenRequest {
 	var match func(*OpenRequest) bool
 	if token := jsonrpc.Key(m.Params.Get("progressToken")); token != "" {
-		match = func(r *OpenRequest) bool { return r.progressToken == token }
+		match = func(r *OpenRequest) bool { return r.token() == token }
 	} else if subscription := jsonrpc.Key(m.Params.Get("_meta").Get(revision.MetaSubscriptionID)); subscription != "" {
 		match = withID(subscription)
 	}

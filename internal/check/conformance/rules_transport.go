@@ -111,6 +111,9 @@ func harmlessNotification() transport.RawRequest {
 }
 
 func mediaType(contentType string) string {
+	if isReplyType(contentType) {
+		return contentType
+	}
 	name, _, _ := mime.ParseMediaType(contentType)
 	return name
 }

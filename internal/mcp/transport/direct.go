@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -32,6 +33,9 @@ type directConn struct {
 	limited io.LimitedReader
 	in      *bufio.Reader
 	out     []byte
+	// The latest head that announced a body of a known length, and what it said.
+	lastHead     []byte
+	lastResponse http.Response
 }
 
 // justUsed is for how long after a response its connection is taken to be open, without asking the system. If the
@@ -45,12 +49,12 @@ func (p *directPool) send(req *http.Request, header transcript.Header, body []by
 		return nil, err
 	}
 	stop := context.AfterFunc(req.Context(), func() { conn.Close() })
-	trace.use(conn.headConn, header)
+	head := trace.use(conn.headConn, header)
 	err = conn.write(req, header, body)
 	var resp *http.Response
 	if err == nil {
 		trace.mark(&trace.written)
-		resp, err = conn.readHead(req)
+		resp, err = conn.readHead(req, head)
 	}
 	if err != nil {
 		stop()
@@ -123,8 +127,18 @@ func (c *directConn) write(req *http.Request, header transcript.Header, body []b
 var errHeadTooLarge = errors.New("the response's header is larger than 1 MiB")
 
 // readHead returns the response that follows any interim ones, such as 103 Early Hints.
-func (c *directConn) readHead(req *http.Request) (*http.Response, error) {
+func (c *directConn) readHead(req *http.Request, received *head) (*http.Response, error) {
 	c.limited.N = maxHeadBytes
+	if _, err := c.in.Peek(1); err != nil {
+		return nil, err
+	}
+	// In a load test, most heads are the same as the one before, byte for byte.
+	if arrived, _ := c.in.Peek(c.in.Buffered()); c.lastHead != nil && bytes.HasPrefix(arrived, c.lastHead) {
+		_, _ = c.in.Discard(len(c.lastHead))
+		resp := new(c.lastResponse)
+		resp.Request, resp.Body, c.limited.N = req, &sizedBody{c.in, resp.ContentLength}, math.MaxInt64
+		return resp, nil
+	}
 	for {
 		resp, err := http.ReadResponse(c.in, req)
 		switch {
@@ -134,10 +148,34 @@ func (c *directConn) readHead(req *http.Request) (*http.Response, error) {
 			return nil, err
 		case resp.StatusCode >= http.StatusOK:
 			c.limited.N = math.MaxInt64 // the reader of the body has its own limit
+			if resp.StatusCode == http.StatusOK && resp.ContentLength > 0 && received.complete {
+				c.lastHead, c.lastResponse = received.text, *resp
+				c.lastResponse.Request, c.lastResponse.Body = nil, nil
+			}
 			return resp, nil
 		}
 	}
 }
+
+// sizedBody reads a body of a known length.
+type sizedBody struct {
+	in   io.Reader
+	left int64
+}
+
+func (b *sizedBody) Read(p []byte) (int, error) {
+	n, err := b.in.Read(p[:min(int64(len(p)), b.left)])
+	b.left -= int64(n)
+	switch {
+	case b.left == 0:
+		return n, io.EOF
+	case errors.Is(err, io.EOF):
+		return n, io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+func (*sizedBody) Close() error { return nil }
 
 // directBody gives its connection back at the end of the response. It is for one goroutine.
 type directBody struct {
@@ -158,6 +196,15 @@ func (b *directBody) Read(p []byte) (n int, err error) {
 		b.release(errors.Is(b.err, io.EOF))
 	}
 	return n, b.err
+}
+
+// moveTo lets a body from the directPool outlast the context of its request: it now ends with ctx.
+func (b *body) moveTo(ctx context.Context) {
+	direct, ok := b.wire.(*directBody)
+	if ok && direct.stop() {
+		conn := direct.conn
+		b.ctx, direct.stop = ctx, context.AfterFunc(ctx, func() { conn.Close() })
+	}
 }
 
 // Close does not read the rest, which may never end.

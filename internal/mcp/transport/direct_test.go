@@ -85,11 +85,19 @@ func TestUnderLoadEachKindOfResponseEndsAsItDoesOtherwise(t *testing.T) {
 		"refusal":        "HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n",
 	} {
 		var seen []string
-		address, _ := serveBytes(t, response, make(chan struct{}, 2))
+		closes := make(chan struct{}, 4)
+		address, _ := serveBytes(t, response, closes)
 		for _, ctx := range []context.Context{t.Context(), transport.UnderLoad(t.Context())} {
 			ping, memory := pinger(t, address, nil)
+			// The first request of a load test finds out how the others can be sent.
+			if len(seen) > 0 {
+				_ = ping(ctx)
+				<-closes
+				time.Sleep(time.Millisecond) // a connection that was just used is not checked
+			}
 			err := ping(ctx)
-			e := memory.Entries()[0]
+			<-closes
+			e := memory.Entries()[len(seen)]
 			slices.SortStableFunc(e.Request.Header, func(a, b transcript.Field) int { return strings.Compare(a.Name, b.Name) })
 			seen = append(seen, fmt.Sprintf("%q %s %v %+v", transport.KindOf(err), e.Outcome, e.Request, e.Response))
 		}

@@ -153,10 +153,11 @@ func (t *tracer) hooks() *httptrace.ClientTrace {
 }
 
 // use notes the connection and the header of a request that does not pass through net/http.
-func (t *tracer) use(conn *headConn, header transcript.Header) {
+func (t *tracer) use(conn *headConn, header transcript.Header) (received *head) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.address, t.header, t.head = conn.peer, header, conn.expect()
+	return t.head
 }
 
 func (t *tracer) wrote(name string, values []string) {

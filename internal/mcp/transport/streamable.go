@@ -82,7 +82,7 @@ func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, err
 
 // start begins the exchange of w's request, which can outlast ctx. Its results are as those of spawn.
 func (s *Streamable) start(ctx context.Context, w *waiter) (stop context.CancelCauseFunc, stopped <-chan struct{}) {
-	if isUnderLoad(ctx) {
+	if post := s.latestPost.Load(); post != nil && post.head != nil && len(w.Message.Raw) <= maxDirectBody && isUnderLoad(ctx) {
 		return s.startHere(ctx, w)
 	}
 	return s.spawn(ctx, func(ctx context.Context) {
@@ -92,24 +92,22 @@ func (s *Streamable) start(ctx context.Context, w *waiter) (stop context.CancelC
 	})
 }
 
-// startHere is start with no further goroutine, unless the response is a stream. So the caller waits for its own
-// response, even if its reply comes in another. ctx must end when the connection is closed.
+// startHere is start for a request that goes through the directPool. It needs no further goroutine, unless the response
+// is a stream. So the caller waits for its own response, even if its reply comes in another. ctx must end when the
+// connection is closed.
 func (s *Streamable) startHere(ctx context.Context, w *waiter) (stop context.CancelCauseFunc, stopped <-chan struct{}) {
-	posting, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, func() { cancel(Interrupted(ctx)) })()
 	header := s.headerOf(w)
-	resp, err := s.do(posting, outgoing{method: http.MethodPost, header: header, body: w.Message.Raw})
-	if err != nil || !IsStream(resp) {
-		s.conclude(posting, w, header, resp, err)
-		cancel(ErrClosed)
-		done := make(chan struct{})
-		close(done)
-		return cancel, done
+	resp, err := s.do(ctx, outgoing{method: http.MethodPost, header: header, body: w.Message.Raw})
+	if err == nil && IsStream(resp) {
+		return s.spawn(ctx, func(ctx context.Context) {
+			bodyOf(resp).moveTo(ctx)
+			s.conclude(ctx, w, header, resp, nil)
+		})
 	}
-	return s.spawn(ctx, func(ctx context.Context) {
-		context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
-		s.conclude(ctx, w, header, resp, nil)
-	})
+	s.conclude(ctx, w, header, resp, err)
+	done := make(chan struct{})
+	close(done)
+	return func(error) {}, done
 }
 
 func (s *Streamable) headerOf(w *waiter) http.Header {

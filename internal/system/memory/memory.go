@@ -48,7 +48,7 @@ func limitFor(inUse int64) int64 {
 }
 
 // burstRoom is how much more garbage may gather between two collections during a burst.
-const burstRoom = 12 << 20
+const burstRoom = 16 << 20
 
 // Burst makes the collector run less often until end is called. It is for work that holds little and allocates
 // quickly, which would otherwise spend much of its time on collecting a tiny heap.

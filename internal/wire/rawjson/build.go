@@ -80,7 +80,7 @@ func Marshal(v any) (Value, error) {
 // With returns a copy of the object in which key has the value: in its old place, or last.
 // An absent value removes the key. Anything but an object counts as an empty one.
 func (v Value) With(key string, value Value) Value {
-	var members []Member
+	members := make([]Member, 0, 8) // on the stack
 	for k, old := range v.Members() {
 		if k == key {
 			old, value = value, nil
