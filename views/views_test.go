@@ -186,8 +186,8 @@ func TestAVisitorSeesNoOutputOfTheOperatorsServer(t *testing.T) {
 
 func TestAConnectionHasOnlyTheTabsThatWork(t *testing.T) {
 	for want, s := range map[string]workspace.Status{
-		"/logs /raw /auth /doctor /conformance": {Connection: store.Connection{Source: transcript.Live, Transport: transcript.HTTP}},
-		"/logs /doctor /conformance":            {Connection: store.Connection{Source: transcript.Live, Transport: transcript.Stdio}, Restricted: true},
+		"/logs /raw /auth /doctor /conformance /tests /load /fuzz": {Connection: store.Connection{Source: transcript.Live, Transport: transcript.HTTP}},
+		"/logs /doctor /conformance /tests /load /fuzz":            {Connection: store.Connection{Source: transcript.Live, Transport: transcript.Stdio}, Restricted: true},
 		"/logs /auth /doctor /replay":           {Connection: store.Connection{Source: transcript.Import, Transport: transcript.HTTP}},
 	} {
 		var paths []string

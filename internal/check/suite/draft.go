@@ -126,7 +126,9 @@ func data(v rawjson.Value) *yaml.Node {
 	return yamltext.Node(escaped)
 }
 
-func add(to *yaml.Node, key string, value *yaml.Node) { to.Content = append(to.Content, text(key), value) }
+func add(to *yaml.Node, key string, value *yaml.Node) {
+	to.Content = append(to.Content, text(key), value)
+}
 
 func addLines(to *yaml.Node, key string, lines []string) {
 	if len(lines) > 0 {
