@@ -100,6 +100,9 @@ func (r *run) measure(ctx, sending context.Context) Figures {
 		// The last call stands for the time until the next one would be due. Without that, the throughput would be above the rate.
 		end = later(end, r.tally.start.Add(cmp.Or(r.Duration, r.due(r.Requests))))
 	}
+	if ctx.Err() != nil {
+		end = later(end, r.endedAt())
+	}
 	return r.figures(later(end, notSent.until))
 }
 

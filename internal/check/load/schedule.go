@@ -82,6 +82,7 @@ func (s schedule) runOpen(ctx context.Context) unsent {
 			select {
 			case <-timer.C:
 			case <-ctx.Done():
+				return unsent{} // no call was overdue
 			}
 		}
 		heldBack = heldBack || len(running) == s.Concurrency
