@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptrace"
+	"runtime"
 	"sync"
 	"time"
 
@@ -54,6 +55,8 @@ func (p *directPool) send(req *http.Request, header transcript.Header, body []by
 	var resp *http.Response
 	if err == nil {
 		trace.mark(&trace.written)
+		// A read right now would find nothing, and cost a system call. Other callers can use that time.
+		runtime.Gosched()
 		resp, err = conn.readHead(req, head)
 	}
 	if err != nil {
