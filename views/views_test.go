@@ -188,7 +188,7 @@ func TestAConnectionHasOnlyTheTabsThatWork(t *testing.T) {
 	for want, s := range map[string]workspace.Status{
 		"/logs /raw /auth /doctor /conformance /tests /load /fuzz": {Connection: store.Connection{Source: transcript.Live, Transport: transcript.HTTP}},
 		"/logs /doctor /conformance /tests /load /fuzz":            {Connection: store.Connection{Source: transcript.Live, Transport: transcript.Stdio}, Restricted: true},
-		"/logs /auth /doctor /replay":           {Connection: store.Connection{Source: transcript.Import, Transport: transcript.HTTP}},
+		"/logs /auth /doctor /replay":                              {Connection: store.Connection{Source: transcript.Import, Transport: transcript.HTTP}},
 	} {
 		var paths []string
 		for _, tab := range views.Tabs(s) {
