@@ -54,11 +54,16 @@ func (p Profile) ConfigEntry(name string) string {
 // CallCommand returns the shell line that calls a tool over this connection, with a variable in
 // place of each secret.
 func (p Profile) CallCommand(tool string, arguments rawjson.Value) string {
+	return p.ToolCommand("call", tool, arguments)
+}
+
+// ToolCommand is CallCommand for any command that takes --tool and --args.
+func (p Profile) ToolCommand(command, tool string, arguments rawjson.Value) string {
 	last := []string{"--tool " + shellscript.Quote(tool)}
 	if arguments.Len() > 0 {
 		last = append(last, "--args "+shellscript.Quote(arguments.Compact().String()))
 	}
-	return p.Command("call", last...)
+	return p.Command(command, last...)
 }
 
 // Command returns the shell line that runs a command of mcpscope against the profile's server. The words after the

@@ -48,6 +48,8 @@ type Result struct {
 	Task     *transcript.Task
 	Entries  []string
 	Took     time.Duration
+	// TimedOut is when the time-out ran out, if it did. Took also has the time that it takes to tell the server.
+	TimedOut time.Time
 	// ListError is why tools/list failed, if a tool was called without its definition for that reason.
 	ListError error
 }
@@ -69,8 +71,8 @@ func (r Result) IsError() bool { return r.Value.Get("isError").IsTrue() }
 // opens a new session once if the old one has expired. tools/call gets its Mcp-Param headers and
 // the check of its result. A request that may have run is never sent again. Ending ctx cancels it.
 func (c *Client) Do(ctx context.Context, r Request) (Result, error) {
-	if most := c.opts.Limits.MessageBytes; int64(len(r.Params)+len(r.Meta)) > most {
-		return Result{}, transport.LimitError(&limit.Error{What: "the request was not sent, since it is larger", Limit: limit.Bytes(most), Setting: "message_bytes"})
+	if err := c.checkSize(r); err != nil {
+		return Result{}, err
 	}
 	if r.Method == "tools/call" {
 		return c.callTool(ctx, r)
@@ -78,12 +80,17 @@ func (c *Client) Do(ctx context.Context, r Request) (Result, error) {
 	return c.do(ctx, r)
 }
 
+func (c *Client) checkSize(r Request) error {
+	if most := c.opts.Limits.MessageBytes; int64(len(r.Params)+len(r.Meta)) > most {
+		return transport.LimitError(&limit.Error{What: "the request was not sent, since it is larger", Limit: limit.Bytes(most), Setting: "message_bytes"})
+	}
+	return nil
+}
+
 func (c *Client) do(ctx context.Context, r Request) (Result, error) {
 	began := time.Now()
 	k := c.begin(ctx, r)
-	stop := context.AfterFunc(c.ctx, func() { k.cancel(transport.ErrClosed) })
 	value, err := c.rounds(k, r)
-	stop()
 	if r.repeats != "" {
 		c.warn(repeated(r.repeats), k)
 	}

@@ -14,16 +14,17 @@ func (r *recent[K, V]) get(key K) (value V, found bool) {
 	}
 	value, found = r.older[key]
 	if found {
+		delete(r.older, key)
 		r.put(key, value)
 	}
 	return value, found
 }
 
 func (r *recent[K, V]) put(key K, value V) {
-	delete(r.older, key)
 	if len(r.newer) >= r.limit {
 		r.forgot = r.forgot || len(r.older) > 0
-		r.older, r.newer = r.newer, nil
+		clear(r.older) // its memory is used again
+		r.older, r.newer = r.newer, r.older
 	}
 	if r.newer == nil {
 		r.newer = map[K]V{}

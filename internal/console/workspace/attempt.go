@@ -261,6 +261,7 @@ func (c *Connection) stop(reason string) bool {
 	c.Check.Job().Stop()
 	c.Doctor.Job().Stop()
 	c.Fuzz.Job().Stop()
+	c.Load.Job().Stop()
 	c.mu.Lock()
 	a, alive := c.attempt, c.status.State.Alive()
 	if alive {

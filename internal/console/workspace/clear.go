@@ -93,6 +93,7 @@ func (c *Connection) forgetResults(removed store.Affected, all bool) {
 		c.Check.Forget()
 		c.Doctor.Forget()
 		c.Fuzz.Forget()
+		c.Load.Forget()
 		c.Auth.ForgetDiagnosis()
 	}
 }

@@ -48,6 +48,7 @@ type Connection struct {
 	Doctor    *runs.Check
 	Tests     *runs.Check
 	Fuzz      *runs.Check
+	Load      *runs.Load
 	Traffic   traffic.Reader
 	Loop      *Loop
 
@@ -71,6 +72,7 @@ func newConnection(w *Workspace, record store.Connection) *Connection {
 		Doctor:  runs.NewDoctor(record.ID, w.History, &w.walks, w.Feed.Notifier(feed.Calls)),
 		Tests:   runs.NewTests(record.ID, w.History, &w.tests, w.Feed.Notifier(feed.Calls)),
 		Fuzz:    runs.NewFuzz(record.ID, w.History, &w.fuzzing, w.Feed.Notifier(feed.Calls)),
+		Load:    runs.NewLoad(record.ID, w.History, &w.loads, w.Feed.Notifier(feed.Calls)),
 		Traffic: w.History.Traffic(record.ID),
 		status:  Status{Connection: record, File: history.FileOf(record), State: Ended, Lists: lists.New(context.Background(), nil, nil)},
 	}

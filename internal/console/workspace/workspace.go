@@ -42,6 +42,7 @@ type Workspace struct {
 	checks   job.Slot[runs.CheckStatus]
 	walks    job.Slot[runs.CheckStatus]
 	fuzzing  job.Slot[runs.CheckStatus]
+	loads    job.Slot[runs.LoadStatus]
 	choosing sync.Mutex // one choice of a connection for a saved call at a time
 
 	mu           sync.Mutex
@@ -85,8 +86,9 @@ func (w *Workspace) touch() {
 
 func (w *Workspace) idleFor(d time.Duration) bool {
 	calling := slices.ContainsFunc(w.Connections(), func(c *Connection) bool { return c.Calls.Running() })
-	if calling || w.Feed.Watched() || w.Replay.Job().Running() || w.checks.Latest().Running() || w.tests.Latest().Running() || w.walks.Latest().Running() ||
-		w.fuzzing.Latest().Running() {
+	running := w.Replay.Job().Running() || w.checks.Latest().Running() || w.walks.Latest().Running() ||
+		w.tests.Latest().Running() || w.loads.Latest().Running() || w.fuzzing.Latest().Running()
+	if calling || running || w.Feed.Watched() {
 		w.touch()
 	}
 	w.mu.Lock()
@@ -103,7 +105,9 @@ func (w *Workspace) close(reason string) {
 	w.Saved.Job().Stop()
 	w.checks.Latest().Stop() // its connection may have failed, and left memory since
 	w.walks.Latest().Stop()
+	w.tests.Latest().Stop()
 	w.fuzzing.Latest().Stop()
+	w.loads.Latest().Stop()
 	var closing sync.WaitGroup
 	for _, c := range w.Connections() {
 		closing.Go(func() { c.end(reason) })
