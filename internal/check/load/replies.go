@@ -1,6 +1,7 @@
 package load
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -30,6 +31,8 @@ type replyWatch struct {
 	mu sync.Mutex
 	// misplaced counts the calls whose reply came in the response to another request, or with another's id.
 	misplaced int
+	// gotOtherID counts the calls that failed for a reply with another id. Their own replies may be among the unawaited.
+	gotOtherID int
 	// unawaited counts the replies that no call was waiting for, less the calls that were given up and may still be
 	// answered. Which of the two is noted first is a matter of chance, so they are only compared at the end.
 	unawaited map[replyID]int
@@ -71,6 +74,12 @@ func (w *replyWatch) noteCall(call *endedCall, over transcript.Transport) bool {
 		return false
 	}
 	misplaced := result.Reply != nil && over == transcript.HTTP && isMisplaced(result)
+	if failure, ok := errors.AsType[*transport.Error](call.err); ok && jsonrpc.Key(failure.OtherID) != "" {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.gotOtherID++
+		return true
+	}
 	givenUp := result.Reply == nil && mayStillBeAnswered(call.err)
 	if !misplaced && !givenUp {
 		return false
@@ -105,7 +114,7 @@ func (w *replyWatch) counts() (misplaced, unawaited int, ids []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.unsure {
-		return w.misplaced, 0, nil
+		return w.misplaced + w.gotOtherID, 0, nil
 	}
 	keys := map[string]bool{}
 	for id, n := range w.unawaited {
@@ -114,5 +123,5 @@ func (w *replyWatch) counts() (misplaced, unawaited int, ids []string) {
 		}
 	}
 	ids = slices.Sorted(maps.Keys(keys))
-	return w.misplaced, unawaited + w.overflow, ids[:min(len(ids), idsShown)]
+	return w.misplaced + w.gotOtherID, max(unawaited+w.overflow-w.gotOtherID, 0), ids[:min(len(ids), idsShown)]
 }

@@ -30,6 +30,7 @@ type Loop struct {
 	last     repeated
 	allowed  []string // the tools that may be repeated without a question
 	answer   chan bool
+	resume   func() // ends the pause of the restart that asks
 	comeback *job.Job[struct{}]
 	writes   watch.OwnWrites
 	returns  watch.Comebacks
@@ -188,6 +189,7 @@ func (l *Loop) Answer(number int, yes bool) *job.Job[Restart] {
 	defer l.mu.Unlock()
 	if r, _ := l.restart.Read(); r.Number == number && r.Stage == Asking && len(l.answer) == 0 {
 		l.answer <- yes
+		l.resume() // so that a Wait after the answer waits for the call
 	}
 	return l.restart
 }

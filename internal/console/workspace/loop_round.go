@@ -164,8 +164,11 @@ func (r round) permit(ctx context.Context, j *job.Job[Restart], request mcp.Requ
 	if allowed || hints.ReadOnly || r.repeat == RepeatShown && isListed && !destructive {
 		return nil
 	}
+	r.mu.Lock()
 	j.Update(func(s *Restart) { s.Stage, s.asked, s.Destructive = Asking, time.Now(), destructive })
-	defer j.Pause()()
+	r.resume = j.Pause()
+	defer r.resume()
+	r.mu.Unlock()
 	select {
 	case <-ctx.Done():
 		return ctx.Err()

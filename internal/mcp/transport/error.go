@@ -10,6 +10,7 @@ import (
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/gateway"
 	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // Kind is the class of a failure.
@@ -52,6 +53,8 @@ type Error struct {
 	Gateway gateway.Sign
 	// Silent is how long nothing had come when the reply's connection was first cut, or a status came in its place.
 	Silent time.Duration
+	// OtherID is the id of a reply that the response held in place of the request's own.
+	OtherID rawjson.Value
 	// BadEndpoint says that an HTTP+SSE stream named a URL for requests that cannot be used.
 	BadEndpoint bool
 	// Process is what was seen of a process that did not start, ended, or did not answer the handshake.

@@ -172,7 +172,7 @@ func isWrongURL(resp *http.Response, messages []*jsonrpc.Message) bool {
 func wrongID(resp *http.Response, body []byte, request, reply *jsonrpc.Message) *Error {
 	e := newStatusError(Unreadable, resp, body)
 	e.Message += fmt.Sprintf(", but the reply's id is %s and the request's is %s.", cmp.Or(transcript.Excerpt(reply.ID), "missing"), request.ID)
-	e.Fix = echoIDFix
+	e.Fix, e.OtherID = echoIDFix, reply.ID
 	return e
 }
 
