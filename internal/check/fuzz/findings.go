@@ -124,7 +124,9 @@ func (t *toolRun) gaps() (notes []string) {
 func (t *toolRun) describeNotReached() finding.Finding {
 	f := newFinding(CodeNotReached, t.tool.Key, "The first valid call was refused with:")
 	f.Excerpt, f.Entries = t.ends(t.refusal.said), t.refusal.entries
-	if t.generator.Plain().Value.Len() > 0 {
+	if t.generator.Plain().Value.Len() > 0 && !t.tool.Hints().ReadOnly {
+		f.Fix = "If it needs values that exist, such as an id, write the calls by hand in a test file."
+	} else if t.generator.Plain().Value.Len() > 0 {
 		f.Fix = "If it needs values that exist, such as an id, give one as an example or a default in the inputSchema, or write the calls by hand in a test file."
 	}
 	switch {
@@ -207,6 +209,9 @@ func (t *toolRun) circumstances(b *bug) (notes []string) {
 	}
 	if b.code == CodeHang && b.smallest && hasLargeNumber(b.Value) {
 		notes = append(notes, "Smaller numbers get a reply. If this one asks for that much work, give it a maximum in the inputSchema.")
+	}
+	if slices.ContainsFunc(t.bugs, func(other *bug) bool { return other != b && len(b.wording.words) > 0 && other.same(b.symptom) }) {
+		notes = append(notes, "Another finding has the same message for other fields, so the two may be one bug.")
 	}
 	if len(b.others) > 0 {
 		notes = append(notes, count(len(b.others), "other case")+" failed in the same way.")

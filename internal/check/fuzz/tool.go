@@ -71,7 +71,7 @@ func (r *run) fuzz(tool mcp.Item, progress Progress) []finding.Finding {
 	t := &toolRun{run: r, tool: tool, progress: progress}
 	t.say("reading its schema")
 	var err error
-	t.generator, err = sample.New(r.ctx, tool.Raw.Get("inputSchema"), r.conn.Options().Limits)
+	t.generator, err = sample.New(r.ctx, tool.Raw.Get("inputSchema"), tool.Hints().ReadOnly, r.conn.Options().Limits)
 	switch {
 	case !r.mayCall():
 		return []finding.Finding{newFinding(CodeNotRun, tool.Key, "")}

@@ -157,7 +157,7 @@ func (r *run) judgeLatency(f Figures) []finding.Finding {
 	case f.Latency.P99 > millis(r.MaxP99):
 		return []finding.Finding{{Code: CodeP99, Status: finding.Fail, Title: fmt.Sprintf("The p99 is %s, which is above the threshold of %s.", f.Latency.P99, millis(r.MaxP99))}}
 	case f.OK == 0:
-		return []finding.Finding{{Code: CodeP99, Status: finding.Skip, Title: "The p99 was not judged, since no call succeeded."}}
+		return []finding.Finding{{Code: CodeP99, Status: finding.Warn, Title: "The p99 was not judged, since no call succeeded."}}
 	}
 	return []finding.Finding{{Code: CodeP99, Status: finding.Pass, Title: fmt.Sprintf("The p99 is %s, within the threshold of %s.", f.Latency.P99, millis(r.MaxP99))}}
 }

@@ -68,7 +68,10 @@ func (l *latencies) summary() Latency {
 			sum.Merge(h)
 		}
 		at := func(percent float64) time.Duration {
-			return min(time.Duration(sum.ValueAtPercentile(percent))*time.Microsecond, l.max)
+			// The library rounds the rank, and would so leave out 2 slow calls of 160.
+			total := float64(sum.TotalCount())
+			rank := math.Ceil(percent * total / 100)
+			return min(time.Duration(sum.ValueAtPercentile(100*rank/total))*time.Microsecond, l.max)
 		}
 		p50, p90, p99 = max(p50, at(50)), max(p90, at(90)), max(p99, at(99))
 	}

@@ -9,7 +9,6 @@ import (
 
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
-	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 )
@@ -31,7 +30,8 @@ type replyWatch struct {
 	mu sync.Mutex
 	// misplaced counts the calls whose reply came in the response to another request, or with another's id.
 	misplaced int
-	// gotOtherID counts the calls that failed for a reply with another id. Their own replies may be among the unawaited.
+	// gotOtherID counts the calls that failed for a reply with another id. That reply is also misplaced or unawaited,
+	// unless the run ended before it was read.
 	gotOtherID int
 	// unawaited counts the replies that no call was waiting for, less the calls that were given up and may still be
 	// answered. Which of the two is noted first is a matter of chance, so they are only compared at the end.
@@ -67,32 +67,32 @@ func (w *replyWatch) add(id replyID, n int) bool {
 	return true
 }
 
-// noteCall takes a call that has ended, and reports whether its reply was misplaced.
-func (w *replyWatch) noteCall(call *endedCall, over transcript.Transport) bool {
-	result := &call.result
-	if result.Sent == nil {
-		return false
-	}
-	misplaced := result.Reply != nil && over == transcript.HTTP && isMisplaced(result)
-	if failure, ok := errors.AsType[*transport.Error](call.err); ok && jsonrpc.Key(failure.OtherID) != "" {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.gotOtherID++
-		return true
-	}
-	givenUp := result.Reply == nil && mayStillBeAnswered(call.err)
-	if !misplaced && !givenUp {
+// noteCall takes a call that has ended, and reports whether it got a reply that was not its own.
+func (w *replyWatch) noteCall(call *endedCall) bool {
+	failure, _ := errors.AsType[*transport.Error](call.err)
+	misplaced, otherID := errors.Is(call.err, errMisplaced), failure != nil && jsonrpc.Key(failure.OtherID) != ""
+	givenUp := call.result.Reply == nil && mayStillBeAnswered(call.err)
+	if call.result.Sent == nil || !misplaced && !otherID && !givenUp {
 		return false
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if otherID {
+		w.gotOtherID++
+		return true
+	}
 	if misplaced {
 		w.misplaced++
-	} else if !w.add(replyID{call.connection, jsonrpc.Key(result.Sent.ID)}, -1) || result.Task != nil {
+	}
+	// Its own reply may still come.
+	if !w.add(replyID{call.connection, jsonrpc.Key(call.result.Sent.ID)}, -1) || givenUp && call.result.Task != nil {
 		w.unsure = true // giving up a task sends one more request, whose id is not known here
 	}
 	return misplaced
 }
+
+// errMisplaced fails a call whose reply may be meant for another.
+var errMisplaced = errors.New("its reply came in the response to another request, or with the id of another")
 
 // isMisplaced is for Streamable HTTP, where each request has a response of its own.
 func isMisplaced(result *mcp.Result) bool {
@@ -114,7 +114,7 @@ func (w *replyWatch) counts() (misplaced, unawaited int, ids []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.unsure {
-		return w.misplaced + w.gotOtherID, 0, nil
+		return max(w.misplaced, w.gotOtherID), 0, nil
 	}
 	keys := map[string]bool{}
 	for id, n := range w.unawaited {
@@ -123,5 +123,6 @@ func (w *replyWatch) counts() (misplaced, unawaited int, ids []string) {
 		}
 	}
 	ids = slices.Sorted(maps.Keys(keys))
-	return w.misplaced + w.gotOtherID, max(unawaited+w.overflow-w.gotOtherID, 0), ids[:min(len(ids), idsShown)]
+	unawaited += w.overflow
+	return max(w.misplaced, w.gotOtherID-unawaited), unawaited, ids[:min(len(ids), idsShown)]
 }

@@ -91,7 +91,7 @@ func chart(bars []Bar) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%9s  %*s", "Up to", countWidth, "Calls")
 	if slices.ContainsFunc(bars, func(bar Bar) bool { return bar.Failed > 0 }) {
-		text.WriteString("  (# ok, x not ok)")
+		text.WriteString("  (# ok, x failed, given up or not sent)")
 	}
 	for _, bar := range bars {
 		line := fmt.Sprintf("\n%9s  %*s  %s%s", bar.UpTo, countWidth, number(bar.OK+bar.Failed), strings.Repeat("#", width(bar.OK)), strings.Repeat("x", width(bar.Failed)))

@@ -161,11 +161,16 @@ func (r *run) call(ctx context.Context, t turn) {
 
 	r.tally.begin(t)
 	call.result, call.err = s.client.CallListed(ctx, request, s.tool)
+	if call.result.Reply != nil && s.transport == transcript.HTTP && isMisplaced(&call.result) {
+		call.err = errMisplaced
+	}
 	call.ending = ending{outcome: outcomeOf(call.result, call.err), at: time.Now()}
 	// Telling the server that a call was given up takes time that is not the call's.
 	switch kind := transport.KindOf(call.err); {
 	case kind == transport.Timeout && !call.result.TimedOut.IsZero():
 		call.at = call.result.TimedOut
+	case kind == transport.Timeout && ctx.Err() != nil:
+		call.at = later(r.endedAt(), t.due)
 	case kind == transport.Cancelled && ctx.Err() != nil:
 		call.ending = ending{outcome: transcript.Cancelled, at: later(r.endedAt(), t.due), interrupted: true}
 	}
@@ -173,7 +178,7 @@ func (r *run) call(ctx context.Context, t turn) {
 
 	r.noteLoss(s, call.err)
 	r.samples.offer(string(call.outcome), &call)
-	if r.replies.noteCall(&call, s.transport) {
+	if r.replies.noteCall(&call) {
 		r.samples.offer(KindMisdirected, &call)
 	}
 	if call.outcome == transcript.OK && r.echoes.note(which, call.result.Value) {

@@ -377,9 +377,32 @@ func TestRepliesThatMissTheirRequestAreNoticed(t *testing.T) {
 		}
 	}).run(t, "/sse", "requests=3 concurrency=1")
 	for _, r := range []*load.Report{swapped, repeated} {
-		if r.Measured.Misdirected != 2 || r.Overall != finding.Fail || !strings.Contains(written(r, finding.Text), load.CodeMisdirected) {
+		// The run with swapped replies may end before the second has been read.
+		if counted := r.Measured.Misdirected; counted != 2 && (r != swapped || counted != 1) || r.Overall != finding.Fail || !strings.Contains(written(r, finding.Text), load.CodeMisdirected) {
 			t.Errorf("want two misdirected replies, but got:\n%s", written(r, finding.Text))
 		}
+	}
+}
+
+func TestAReplyInAnotherResponseIsCountedOnceAndIsNoSuccess(t *testing.T) {
+	firstID, released := make(chan rawjson.Value, 1), make(chan struct{})
+	r := serve(t, func(c call) {
+		switch c.number {
+		case 1:
+			firstID <- c.ID
+			<-released
+			c.succeed()
+		case 2:
+			c.send(resultFor(<-firstID, textResult("done")))
+		case 3:
+			close(released)
+			fallthrough
+		default:
+			c.succeed()
+		}
+	}).run(t, "/mcp", "requests=50 concurrency=2")
+	if r.Measured.Misdirected != 1 || r.Measured.OK != 48 {
+		t.Error(written(r, finding.Text))
 	}
 }
 

@@ -131,3 +131,12 @@ func TestARunByDurationWaitsForItsOpenCallsAndKeepsItsPlotsSmall(t *testing.T) {
 		}
 	})
 }
+
+func TestAPercentileIsThatOfTheNearestRankAbove(t *testing.T) {
+	l := latencies{digits: 3}
+	l.add(succeeded, time.Millisecond, 158)
+	l.add(succeeded, time.Second, 2)
+	if got := l.summary(); got.P99 != 1000 || got.P90 != 1 {
+		t.Errorf("%+v", got)
+	}
+}

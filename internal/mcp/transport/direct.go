@@ -29,11 +29,12 @@ type directPool struct {
 
 type directConn struct {
 	*headConn
-	isQuiet func() bool // the server has neither closed it nor written to it
-	usedAt  time.Time
-	limited io.LimitedReader
-	in      *bufio.Reader
-	out     []byte
+	isQuiet  func() bool // the server has neither closed it nor written to it
+	usedAt   time.Time
+	answered bool // a byte has come since the latest request
+	limited  io.LimitedReader
+	in       *bufio.Reader
+	out      []byte
 	// The latest head that announced a body of a known length, and what it said.
 	lastHead     []byte
 	lastResponse http.Response
@@ -51,6 +52,7 @@ func (p *directPool) send(req *http.Request, header transcript.Header, body []by
 	}
 	stop := context.AfterFunc(req.Context(), func() { conn.Close() })
 	head := trace.use(conn.headConn, header)
+	conn.answered = false
 	err = conn.write(req, header, body)
 	var resp *http.Response
 	if err == nil {
@@ -62,6 +64,10 @@ func (p *directPool) send(req *http.Request, header transcript.Header, body []by
 	if err != nil {
 		stop()
 		conn.Close()
+		if !conn.usedAt.IsZero() && !conn.answered && req.Context().Err() == nil {
+			return nil, &Error{Kind: Dropped, Err: err, Message: "The server closed a connection that it had answered on before, with no byte of a response. " +
+				"It may have crashed, or closed the connection as unused before the call arrived.", Fix: "Look at the server's log. A server that closes a connection after a response should send Connection: close."}
+		}
 		return nil, err
 	}
 	resp.Body = &directBody{body: resp.Body, pool: p, conn: conn, stop: stop, reusable: !resp.Close}
@@ -135,6 +141,7 @@ func (c *directConn) readHead(req *http.Request, received *head) (*http.Response
 	if _, err := c.in.Peek(1); err != nil {
 		return nil, err
 	}
+	c.answered = true
 	// In a load test, most heads are the same as the one before, byte for byte.
 	if arrived, _ := c.in.Peek(c.in.Buffered()); c.lastHead != nil && bytes.HasPrefix(arrived, c.lastHead) {
 		_, _ = c.in.Discard(len(c.lastHead))

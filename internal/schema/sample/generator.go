@@ -42,12 +42,13 @@ func (c Case) Valid() bool { return c.Fault == nil }
 
 // Generator makes the values of one schema. It is not safe for concurrent use.
 type Generator struct {
-	ctx    context.Context
-	schema rawjson.Value
-	limits limit.Limits
-	reader *schema.Reader
-	root   *slot
-	plain  Case
+	ctx      context.Context
+	schema   rawjson.Value
+	limits   limit.Limits
+	readOnly bool
+	reader   *schema.Reader
+	root     *slot
+	plain    Case
 
 	slots        map[string]*slot
 	steps        int
@@ -58,8 +59,9 @@ type Generator struct {
 	shrinkChecks int
 }
 
-// New returns the generator for a schema, or says why no valid arguments can be made. Its sequences end with ctx.
-func New(ctx context.Context, inputSchema rawjson.Value, limits limit.Limits) (*Generator, error) {
+// New returns the generator for a tool's schema, or says why no valid arguments can be made. Its sequences end with ctx.
+// A tool that is not readOnly gets none of the schema's examples, and more of its names count as addresses.
+func New(ctx context.Context, inputSchema rawjson.Value, readOnly bool, limits limit.Limits) (*Generator, error) {
 	if !inputSchema.Exists() || inputSchema.IsNull() {
 		inputSchema = rawjson.Value(`{"type":"object"}`)
 	}
@@ -70,7 +72,7 @@ func New(ctx context.Context, inputSchema rawjson.Value, limits limit.Limits) (*
 	if probe.NotChecked != "" {
 		return nil, errors.New(probe.NotChecked)
 	}
-	g := &Generator{ctx: ctx, schema: inputSchema, limits: limits, reader: schema.NewReader(inputSchema), slots: map[string]*slot{}}
+	g := &Generator{ctx: ctx, schema: inputSchema, readOnly: readOnly, limits: limits, reader: schema.NewReader(inputSchema), slots: map[string]*slot{}}
 	g.root = &slot{}
 	for _, c := range g.slot("", inputSchema).choices {
 		if c.kind == "object" {

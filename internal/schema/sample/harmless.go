@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"math"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -17,16 +18,17 @@ const (
 	reservedURL  = "https://" + reservedHost + "/"
 )
 
-// address is a kind of string that names something outside the server.
+// address is a kind of value that names something outside the server.
 type address string
 
 const (
-	urlAddress   address = "url"
-	hostAddress  address = "host"
-	emailAddress address = "email"
-	ipv4Address  address = "ipv4"
-	ipv6Address  address = "ipv6"
-	pathAddress  address = "path"
+	urlAddress     address = "url"
+	hostAddress    address = "host"
+	emailAddress   address = "email"
+	ipv4Address    address = "ipv4"
+	ipv6Address    address = "ipv6"
+	pathAddress    address = "path"
+	processAddress address = "process"
 )
 
 // address tells the kind by the format, or else by the last word of the property's name. It is "" for other strings.
@@ -42,7 +44,28 @@ func (c *choice) address() address {
 	if word == "name" && len(c.words) > 1 {
 		word = c.words[len(c.words)-2]
 	}
-	return addressNamed(strings.TrimSuffix(word, "s"))
+	switch kind := addressNamed(strings.TrimSuffix(word, "s")); {
+	case c.readOnly || c.kind != "string" && !c.namesProcess():
+		return kind
+	case c.namesProcess():
+		return processAddress
+	case kind != "":
+		return kind
+	case c.named("path", "dir", "dirname", "basedir", "workdir", "directory", "folder", "root", "workspace", "repo", "repository", "src", "dst", "dest", "destination"):
+		return pathAddress
+	case c.named("host", "server", "address", "addr"):
+		return hostAddress
+	}
+	return ""
+}
+
+func (c *choice) namesProcess() bool {
+	return c.named("pid", "pids", "pgid", "ppid") || c.named("process") && c.named("id", "ids")
+}
+
+// absentProcesses are above the highest id of Linux, and stay so as an int32. For kill, 0 and -1 mean many processes.
+func absentProcesses() []rawjson.Value {
+	return []rawjson.Value{rawjson.Int(1<<22 + 1), rawjson.Int(math.MaxInt32)}
 }
 
 func addressNamed(word string) address {
@@ -79,6 +102,8 @@ func addressTexts(kind address) []string {
 		return []string{"192.0.2.1", "198.51.100.0", "203.0.113.255", reservedHost}
 	case ipv6Address:
 		return []string{"2001:db8::1", "2001:db8::", "2001:0DB8:FFFF:FFFF:FFFF:FFFF:FFFF:FFFF", reservedHost}
+	case processAddress:
+		return []string{absentProcesses()[0].String(), reservedHost}
 	case pathAddress:
 		return []string{reservedHost, "é東京🙂.invalid", "x x.invalid", strings.Repeat(plainText, longText) + ".invalid", "x\x00x.invalid"}
 	}
@@ -90,6 +115,8 @@ func (c *choice) mayHold(text string) bool {
 	switch c.address() {
 	case "":
 		return isHarmless(text)
+	case processAddress:
+		return false
 	case pathAddress:
 		return isHarmless(text) && strings.ContainsFunc(text, unicode.IsLetter)
 	}
@@ -134,7 +161,7 @@ const maxExamples = 3
 // examples returns the schema's own examples and default, as far as each is one word. They get past checks that
 // the schema does not describe. Anything longer could be a path, an address or a command.
 func (c *choice) examples() (texts []string) {
-	if c.named("command", "cmd", "script", "shell", "exec", "program", "arg", "args", "sql", "server", "address", "target", "source", "destination") {
+	if !c.readOnly || c.named("command", "cmd", "cmdline", "script", "shell", "exec", "program", "arg", "args", "sql", "server", "address", "target", "source", "destination") {
 		return nil
 	}
 	for _, v := range append(slices.Collect(c.node.Keywords["examples"].Elements()), c.node.Keywords["default"]) {

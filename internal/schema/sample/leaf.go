@@ -87,6 +87,9 @@ func otherTypes(s *slot) []rawjson.Value {
 		// A server that checks nothing could take "x" or 1 for an address.
 		values[1], values[2] = rawjson.String(reservedHost), nil
 	}
+	if slices.ContainsFunc(s.choices, func(c *choice) bool { return c.address() == processAddress }) {
+		values = values[1:2] // JavaScript takes null and [] for 0, and true for 1
+	}
 	return slices.DeleteFunc(values, func(v rawjson.Value) bool {
 		return !v.Exists() || slices.ContainsFunc(s.choices, func(c *choice) bool { return schema.Covers(c.kind, schema.TypeOf(v)) })
 	})

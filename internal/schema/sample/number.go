@@ -115,6 +115,9 @@ func (s scale) nearest(n *big.Rat) *big.Rat {
 }
 
 func numbers(c *choice) []rawjson.Value {
+	if c.address() == processAddress {
+		return absentProcesses()
+	}
 	s := scaleOf(c)
 	plain := s.nearest(big.NewRat(1, 1))
 	if c.delays() {
@@ -137,12 +140,17 @@ func numbers(c *choice) []rawjson.Value {
 	var values []rawjson.Value
 	// An example may be an id that exists.
 	for example := range c.node.Keywords["examples"].Elements() {
-		if len(values) < maxExamples && !c.delays() && !c.named("port", "pid") {
+		if len(values) < maxExamples && c.readOnly && !c.delays() && !c.named("port") {
 			values = append(values, written(exact(example)))
 		}
 	}
 	for _, n := range all {
 		values = append(values, written(n))
+	}
+	for i, keyword := range []string{"exclusiveMinimum", "exclusiveMaximum"} {
+		if bound := exact(c.node.Keywords[keyword]); bound != nil && s.step == nil {
+			values = append(values, written(bound.Add(bound, big.NewRat(int64(1-2*i), 1e9))))
+		}
 	}
 	// A range that is narrower than the distance to a neighbour has only its middle.
 	if low, high := exact(c.node.Keywords["exclusiveMinimum"]), exact(c.node.Keywords["exclusiveMaximum"]); low != nil && high != nil {

@@ -106,6 +106,8 @@ func (r *randomizer) leaf(c *choice) rawjson.Value {
 // fresh returns a string or a number that is no edge, or an absent value for other choices.
 func (r *randomizer) fresh(c *choice) rawjson.Value {
 	switch {
+	case c.address() == processAddress:
+		return nil
 	case c.kind == "integer" || c.kind == "number":
 		s := scaleOf(c)
 		n := big.NewRat(int64(r.random.IntN(400)-100), 4)

@@ -25,7 +25,7 @@ func withV(property string) rawjson.Value {
 
 func generator(t *testing.T, root rawjson.Value) *sample.Generator {
 	t.Helper()
-	g, err := sample.New(t.Context(), root, limit.Default())
+	g, err := sample.New(t.Context(), root, true, limit.Default())
 	if err != nil {
 		t.Fatalf("%.300s: %v", root, err)
 	}
@@ -126,7 +126,7 @@ func TestEveryLabelIsTrue(t *testing.T) {
 	made := 0
 	rapid.Check(t, func(t *rapid.T) {
 		root := withV(anySchema(t, 1))
-		g, err := sample.New(t.Context(), root, limit.Default())
+		g, err := sample.New(t.Context(), root, true, limit.Default())
 		if err != nil {
 			return // its rules may contradict each other
 		}
@@ -199,7 +199,7 @@ func TestASchemaWithoutValidArgumentsSaysWhy(t *testing.T) {
 		withV(`{"type":"array","minItems":1e9}`).String():                        "for /v",
 		withV(`{"description":"` + strings.Repeat("x", 600_000) + `"}`).String(): "larger than the limit",
 	} {
-		if _, err := sample.New(t.Context(), rawjson.Value(root), limit.Default()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := sample.New(t.Context(), rawjson.Value(root), true, limit.Default()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.100s: %v, want %q", root, err, want)
 		}
 	}
@@ -221,7 +221,7 @@ func TestARequiredTreeThatIsTooLargeIsGivenUp(t *testing.T) {
 	for i := 1; i <= 11; i++ {
 		definitions += fmt.Sprintf(`,"d%d":{"required":["a","b"],"properties":{"a":{"$ref":"#/$defs/d%d"},"b":{"$ref":"#/$defs/d%[2]d"}}}`, i, i-1)
 	}
-	if _, err := sample.New(t.Context(), rawjson.Value(`{"$ref":"#/$defs/d11","$defs":{`+definitions+`}}`), limit.Default()); err == nil {
+	if _, err := sample.New(t.Context(), rawjson.Value(`{"$ref":"#/$defs/d11","$defs":{`+definitions+`}}`), true, limit.Default()); err == nil {
 		t.Error("it has arguments")
 	}
 }
@@ -234,6 +234,40 @@ func TestAWaitIsReadFromNamesAndKeptShort(t *testing.T) {
 	for arguments, want := range map[string]time.Duration{`{"duration":0,"count":99}`: 0, `{}`: 10 * time.Second, `{"duration":1,"delayMs":2500}`: 2500 * time.Millisecond} {
 		if got, _ := g.Wait(rawjson.Value(arguments)); got != want {
 			t.Errorf("%s waits %s, want %s", arguments, got, want)
+		}
+	}
+}
+
+func TestAToolThatChangesThingsGetsNoExampleNoEmptyPathAndNoProcessThatExists(t *testing.T) {
+	g, err := sample.New(t.Context(), rawjson.Value(`{"type":"object","required":["pid"],"properties":{"pid":{"type":"integer"},
+		"process_ids":{"type":"array","items":{"type":["string","number"]}},"action":{"type":"string","default":"reboot"},
+		"workspace":{"type":"string"},"path_prefix":{"type":"string"},"server":{"type":"string"}}}`), false, limit.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	cases := slices.Concat(first(g.Edges(g.Plain()), 2000), first(g.Random(1, ""), 200))
+	for _, c := range cases[:30] {
+		cases = append(cases, first(g.Smaller(c), 100)...)
+	}
+	for _, c := range cases {
+		for _, id := range append(slices.Collect(c.Value.Get("process_ids").Elements()), c.Value.Get("pid")) {
+			if !slices.Contains([]string{"", "4194305", "2147483647", `"4194305"`, `"fuzz.invalid"`}, id.String()) {
+				t.Fatalf("a process is named in %.200s", c.Value)
+			}
+		}
+		for _, unwanted := range []string{"reboot", `"workspace":""`, `"path_prefix":""`, `"server":""`} {
+			if strings.Contains(c.Value.String(), unwanted) {
+				t.Fatalf("%.200s", c.Value)
+			}
+		}
+	}
+}
+
+func TestAnExclusiveBoundIsApproachedClosely(t *testing.T) {
+	g := generator(t, withV(`{"type":"number","exclusiveMinimum":0,"exclusiveMaximum":1}`))
+	for _, want := range []string{`{"v":0.000000001}`, `{"v":0.999999999}`} {
+		if !slices.ContainsFunc(first(g.Edges(g.Plain()), 100), func(c sample.Case) bool { return c.Valid() && c.Value.String() == want }) {
+			t.Errorf("no edge is %s", want)
 		}
 	}
 }

@@ -138,7 +138,7 @@ func (g *Generator) resets(p place) (values []rawjson.Value) {
 // cuts returns the smaller forms of a string or a number.
 func (g *Generator) cuts(p place) (values []rawjson.Value) {
 	c := g.match(p.slot, p.value)
-	if c == nil || len(c.node.Values) > 0 || p.value.Equal(g.plainChoice(c, 0)) {
+	if c == nil || len(c.node.Values) > 0 || c.address() == processAddress || p.value.Equal(g.plainChoice(c, 0)) {
 		return nil
 	}
 	if n := exact(p.value); n != nil {

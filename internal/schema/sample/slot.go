@@ -22,6 +22,7 @@ type choice struct {
 	node     *schema.Node
 	kind     string   // the type
 	words    []string // of the property's name
+	readOnly bool     // its tool is
 	required []string
 
 	plain                   rawjson.Value
@@ -50,7 +51,7 @@ func (g *Generator) slot(name string, schemas ...rawjson.Value) *slot {
 				g.cut = true
 				break
 			}
-			c := &choice{node: node, kind: kind, words: wordsOf(name), required: requiredOf(node)}
+			c := &choice{node: node, kind: kind, words: wordsOf(name), readOnly: g.readOnly, required: requiredOf(node)}
 			if kind == "null" {
 				nulls = append(nulls, c)
 			} else {
