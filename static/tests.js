@@ -1,4 +1,4 @@
-// Adds an expectation without loading the page again, and selects a line of the test file.
+// Adds an expectation without loading the page again, selects a line of the test file, and warns of edits that are not saved.
 import { all, on } from "./dom.js";
 
 export function setUpTests() {
@@ -20,11 +20,22 @@ export function setUpTests() {
     event.preventDefault();
     document.getElementById(field.dataset.enter ?? "")?.click();
   });
+  warnOfUnsavedText();
   on("click", "[data-line]", (link, event) => {
     const box = document.getElementById("test-text");
     if (!(box instanceof HTMLTextAreaElement)) return;
     event.preventDefault();
     select(box, Number(link.dataset.line));
+  });
+}
+
+function warnOfUnsavedText() {
+  let sent = false;
+  on("submit", ".test-editor", () => (sent = true));
+  on("input", "#test-text", () => (sent = false));
+  addEventListener("beforeunload", (event) => {
+    const box = document.getElementById("test-text");
+    if (!sent && box instanceof HTMLTextAreaElement && box.value !== box.defaultValue) event.preventDefault();
   });
 }
 

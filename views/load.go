@@ -14,6 +14,7 @@ import (
 
 // Load is the page of a connection's load test.
 type Load struct {
+	Cancel string // the link that declines the question, and keeps the form
 	runs.LoadStatus
 	Typed  runs.LoadForm // what the form shows
 	Asking bool          // whether to call the tool, which is not marked read-only

@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -21,10 +22,18 @@ func (r *request) showFuzz() error {
 	p, draft := r.page("Fuzz", "/fuzz"), r.draft()
 	f := views.Fuzz{CheckStatus: r.conn.Fuzz.Status(r.ctx), Values: draft.Values, Tools: r.listedTools()}
 	f.Cap, f.Off = p.RunCap()
-	if f.Values == nil {
+	switch {
+	case f.Values != nil:
+	case r.query("again") != "":
+		f.Values = f.Form
+	case r.query("tool") != "" || f.Form == nil:
 		f.Values = r.req.URL.Query()
+	default:
+		f.Values = maps.Clone(f.Form)
+		f.Values.Del("seed")
 	}
-	if draft.Problem == "" && f.Values.Has("ask") && !f.Running {
+	f.Cancel = r.in("/fuzz", "draft", r.query("draft"), "cancel", "true")
+	if draft.Problem == "" && f.Values.Has("ask") && r.query("cancel") == "" && !f.Running {
 		f.Unconfirmed = unconfirmedTools(f.Tools, f.Values)
 	}
 	p.Waiting = p.Waiting || f.Running
@@ -111,15 +120,34 @@ func (r *request) stopFuzz() error {
 
 func (r *request) downloadFuzz() error { return r.downloadReport("fuzz", r.conn.Fuzz.Status(r.ctx)) }
 
-func (r *request) downloadFuzzTest() error {
+// fuzzTest returns the test of the latest report that the route names.
+func (r *request) fuzzTest() ([]byte, error) {
 	var findings []finding.Finding
 	if report := r.conn.Fuzz.Status(r.ctx).Report; report != nil {
 		findings = report.Findings
 	}
 	i := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Test != "" && fuzz.TestFileName(f) == r.param("file") })
 	if i < 0 {
-		return statusError{http.StatusNotFound, errors.New("the latest report has no such test")}
+		return nil, statusError{http.StatusNotFound, errors.New("the latest report has no such test")}
 	}
-	r.attachment(r.param("file"), "application/yaml")
-	return r.sendBytes([]byte(findings[i].Test))
+	return []byte(findings[i].Test), nil
+}
+
+func (r *request) downloadFuzzTest() error {
+	file, err := r.fuzzTest()
+	if err != nil {
+		return err
+	}
+	return r.sendTests(r.param("file"), file, nil)
+}
+
+func (r *request) addFuzzTest() error {
+	file, err := r.fuzzTest()
+	if err == nil {
+		err = r.ws.TestFiles.AddFile(r.ctx, r.conn.TestServer(), file)
+	}
+	if err != nil {
+		return r.report(r.in("/fuzz"), err, "")
+	}
+	return r.report(r.in("/tests"), nil, testAdded)
 }

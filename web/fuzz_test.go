@@ -41,11 +41,16 @@ func TestAFuzzReportHasExchangesAndTestsAndSurvivesARestart(t *testing.T) {
 		t.Fatal("a tool was called before it was confirmed")
 	}
 	b.finished(b.post(fuzz, append(choices, "confirmed", "reset")...)).has("2 failures", "The seed is 5").lacks(`name="confirmed"`)
+	b.get(fuzz+"?again=true").has(`name="seed" value="5"`, `value="reset" checked`)
 
 	b.restart()
 	report := b.get(fuzz).has(`data-code="fuzz-invalid-result"`, "reset: the result is invalid", "data-copy=\"test-sum-")
 	b.get(report.find(`href="([^"]+)">See the exchange`)).status(http.StatusOK).has("tools/call")
 	b.get(report.find(`href="([^"]+\.yaml)" download`)).has("call: sum")
+	for range 2 {
+		b.post(report.find(`href="([^"]+\.yaml)" download`)).has("The test is added")
+	}
+	b.get(strings.TrimSuffix(fuzz, "fuzz") + "tests").has("2 tests to run")
 	b.get(fuzz + "/report.json").has(`"overall": "fail"`)
 	b.get(fuzz + "/tests/other.yaml").status(http.StatusNotFound)
 }

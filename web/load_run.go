@@ -18,7 +18,8 @@ const loadQuestion = "ask"
 
 func (r *request) showLoad() error {
 	p, typed := r.page("Load", "/load"), r.draft().Values
-	shown := views.Load{LoadStatus: r.conn.Load.Status(r.ctx), Asking: typed.Has(loadQuestion)}
+	shown := views.Load{LoadStatus: r.conn.Load.Status(r.ctx), Asking: typed.Has(loadQuestion) && r.query("cancel") == "",
+		Cancel: r.in("/load", "draft", r.query("draft"), "cancel", "true")}
 	shown.Cap, shown.Off = p.RunCap()
 	shown.Typed = shown.Form
 	if typed != nil {

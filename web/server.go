@@ -151,6 +151,7 @@ func (s *server) routes(r chi.Router) {
 	post("/c/{connection}/fuzz/stop", (*request).stopFuzz)
 	get("/c/{connection}/fuzz/report.{format}", (*request).downloadFuzz)
 	get("/c/{connection}/fuzz/tests/{file}", (*request).downloadFuzzTest)
+	post("/c/{connection}/fuzz/tests/{file}", (*request).addFuzzTest)
 
 	get("/c/{connection}/auth", (*request).showAuth)
 	post("/c/{connection}/auth/diagnose", (*request).diagnose)

@@ -25,6 +25,9 @@ func (r *request) draftTest(s calls.Status) (suite.Draft, error) {
 	if err == nil && !ok {
 		err = errNoPage
 	}
+	if file, err := r.ws.TestFiles.Get(r.ctx, r.conn.TestServer().Key); err == nil { // saving says why it cannot be read
+		d.Name = file.FreeName(d.Name)
+	}
 	return d, err
 }
 
@@ -104,7 +107,7 @@ func (r *request) saveTest(s calls.Status) error {
 	if err != nil {
 		return r.report(form, err, "")
 	}
-	notice := "The test is added to the end of the file."
+	notice := testAdded
 	if masked || r.conn.TestServer().Secrets.HasSecret(s.Request.Params) {
 		notice += maskedInTests
 	}

@@ -15,7 +15,10 @@ import (
 	"mcpscope/views"
 )
 
-const maskedInTests = " A secret in it was masked, and is sent as the mask."
+const (
+	testAdded     = "The test is added to the end of the file."
+	maskedInTests = " A secret in it was masked, and is sent as the mask."
+)
 
 // live makes a handler of one that needs a server to call.
 func live(h func(*request) error) func(*request) error {

@@ -66,6 +66,9 @@ func TestAnEditOfTheTestsIsNeverLost(t *testing.T) {
 	b.finished(b.post(connection + "/tests")).has(`keep it with "Update snapshots"`)
 	b.finished(b.post(connection+"/tests", "do", "update")).has("2 passed")
 	b.finished(b.post(connection + "/tests")).has("2 passed")
+	b.get(connection + "/tests").lacks("has changed since this run")
+	b.post(connection+"/tests", "do", "save", "text", head+"  - {call: echo, name: echo}").has("has changed since this run")
+	b.get(b.call(connection, "echo", `{"message": "a"}`).path + "/test").has(`value="echo (2)"`)
 	b.post(connection+"/tests", "only", "(").has("no regular expression")
 }
 

@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"strings"
@@ -47,6 +48,10 @@ func (t *toolRun) testOf(b *bug) string {
 	switch {
 	case b.expect != "":
 		d.Expect = []string{b.expect}
+		if b.code == CodeException {
+			// The bug is still there if the SDK has only been told to hide the exception's text.
+			d.Expect = append(d.Expect, "all(.. | strings; test("+suite.Literal(rawjson.String(hiddenException))+") | not)")
+		}
 	case b.code == CodeInternalError || b.code == CodeWrongRefusal:
 		d.Expect = []string{fmt.Sprintf(".code != %d", jsonrpc.CodeInternalError)}
 	case b.code == CodeHang || b.code == CodeSlow:
@@ -83,7 +88,7 @@ func expectation(code string) string {
 func (t *toolRun) testOfAccepted(trials []*trial) string {
 	var drafts []suite.Draft
 	for _, tr := range trials {
-		d := t.draft(strings.TrimSpace(fmt.Sprintf("%s checks %s %s", t.tool.Key, tr.Fault.Rule, tr.Fault.Pointer)), tr.Case)
+		d := t.draft(strings.TrimSpace(fmt.Sprintf("%s refuses what breaks %q at %s", t.tool.Key, tr.Fault.Rule, cmp.Or(tr.Fault.Pointer, "/"))), tr.Case)
 		d.Outcomes = []transcript.Outcome{transcript.ToolError, transcript.RPCError}
 		drafts = append(drafts, d)
 	}

@@ -46,6 +46,11 @@ func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
+const (
+	wrapperStart    = `^(?:Error (?:executing|calling) tool '?[^\s:']+'?|An error occurred invoking '[^']+'\.?)`
+	hiddenException = wrapperStart + `$`
+)
+
 // Most SDKs turn an exception into an isError result, which looks like a refusal. Only its words tell them apart.
 var (
 	// runtimeWords are those that a runtime writes, and the author of a tool does not.
@@ -60,7 +65,7 @@ var (
 		`Object reference not set to an instance|Index was outside the bounds|` +
 		"called `(?:Option|Result)::unwrap\\(\\)`|index out of bounds: the len is")
 	// wrapped matches what SDKs put in front of an exception. Its group is the exception's own text, which some hide.
-	wrapped = pattern(`(?s)^(?:Error (?:executing|calling) tool '?[^\s:']+'?|An error occurred invoking '[^']+'\.?)(?:: ?(.*))?$`)
+	wrapped = pattern(`(?s)` + wrapperStart + `(?:: ?(.*))?$`)
 	// likelyWords could be an author's too, so they count only where an SDK has said that they are an exception's.
 	// A KeyError's text is only the key.
 	likelyWords = pattern(`^'[^']*'$|(?:division|modulo) by zero|math domain error|invalid literal for int|could not convert string to float|` +

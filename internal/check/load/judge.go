@@ -60,7 +60,7 @@ func (r *run) report(ctx context.Context, f Figures, mismatch []finding.Finding)
 
 func (r *run) notes(f Figures) (notes []string) {
 	if f.Interrupted > 0 {
-		notes = append(notes, fmt.Sprintf("The stop cancelled %s. They are no failures, but the time that they had waited counts as their latency.", count(f.Interrupted, "open call")))
+		notes = append(notes, fmt.Sprintf("The stop cancelled %s. Such a call is no failure, but the time that it had waited counts as its latency.", count(f.Interrupted, "open call")))
 	}
 	if r.Duration > 0 && r.Requests > 0 && f.Requests == r.Requests {
 		notes = append(notes, fmt.Sprintf("The run ended at %s, which is the most that this console allows.", count(r.Requests, "call")))

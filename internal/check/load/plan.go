@@ -107,6 +107,9 @@ func (c Choices) Plan(most connect.RunCap, name func(Choice) string) (p Plan, er
 		return p, fmt.Errorf("with this %s the run would last more than a year, or make more than %s calls", name(Rate), number(maxRequests))
 	}
 	if err := most.Check(connect.RunCap{Calls: p.Calls(), Concurrency: p.Concurrency, Connections: p.Connections}); err != nil {
+		if p.Requests == 0 && p.Calls() > most.Calls {
+			err = fmt.Errorf("%w; %s times %s is %s", err, name(Rate), name(Duration), count(p.Calls(), "call"))
+		}
 		return p, err
 	}
 	if p.Calls() == 0 {

@@ -55,7 +55,7 @@ func (f Figures) lines() []finding.Figure {
 // Load says in words how the calls were made.
 func (f Figures) Load() string {
 	if f.Rate > 0 {
-		return fmt.Sprintf("%s a second, with up to %s at a time, on %s", Rounded(f.Rate), number(f.Concurrency), count(f.Connections, "connection"))
+		return fmt.Sprintf("%s a second, with at most %s at a time, on %s", Rounded(f.Rate), number(f.Concurrency), count(f.Connections, "connection"))
 	}
 	return fmt.Sprintf("%s at a time, on %s", number(f.Concurrency), count(f.Connections, "connection"))
 }

@@ -87,7 +87,7 @@ func Run(ctx context.Context, conn *connect.Connection, opts Options) (*Report, 
 // measure makes the calls. They begin until sending ends, and are cancelled when ctx ends.
 func (r *run) measure(ctx, sending context.Context) Figures {
 	defer memory.Burst()()
-	r.tally, r.endedAt = newTally(time.Now()), sync.OnceValue(time.Now)
+	r.tally, r.endedAt = newTally(time.Now(), r.Rate), sync.OnceValue(time.Now)
 	defer context.AfterFunc(ctx, func() { r.endedAt() })()
 	stopProgress := r.followProgress()
 	calling := transport.UnderLoad(ctx)

@@ -15,7 +15,7 @@ import (
 
 // simulate runs a plan in a bubble's time. answer returns when a call that arrives at a time since the start ends, and how.
 func simulate(ctx context.Context, p Plan, answer func(index int, arrived time.Duration) (time.Duration, transcript.Outcome)) (*run, Figures) {
-	r := &run{Options: Options{Plan: p}, tally: newTally(time.Now())}
+	r := &run{Options: Options{Plan: p}, tally: newTally(time.Now(), p.Rate)}
 	notSent := schedule{Plan: p, start: r.tally.start, call: func(t turn) {
 		r.tally.begin(t)
 		arrived := time.Since(r.tally.start)
@@ -138,5 +138,20 @@ func TestAPercentileIsThatOfTheNearestRankAbove(t *testing.T) {
 	l.add(succeeded, time.Second, 2)
 	if got := l.summary(); got.P99 != 1000 || got.P90 != 1 {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestASteadyRateFillsEachIntervalAlike(t *testing.T) {
+	for _, rate := range []float64{10, 60, 333} {
+		synctest.Test(t, func(t *testing.T) {
+			_, f := simulate(t.Context(), Plan{Rate: rate, Duration: 4 * time.Second, Concurrency: 10, Connections: 1},
+				func(_ int, arrived time.Duration) (time.Duration, transcript.Outcome) {
+					return arrived + time.Millisecond, transcript.OK
+				})
+			whole := f.Timeline.Intervals[:len(f.Timeline.Intervals)-1]
+			if slices.ContainsFunc(whole, func(part Interval) bool { return part.OK != whole[0].OK }) {
+				t.Errorf("at %g a second: %+v", rate, whole)
+			}
+		})
 	}
 }

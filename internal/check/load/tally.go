@@ -32,8 +32,8 @@ type delays struct {
 	longest                 time.Duration
 }
 
-func newTally(start time.Time) *tally {
-	return &tally{start: start, lastEnd: start, errors: map[transcript.Outcome]int{}, latencies: latencies{digits: 3}}
+func newTally(start time.Time, rate float64) *tally {
+	return &tally{timeline: timelineFor(rate), start: start, lastEnd: start, errors: map[transcript.Outcome]int{}, latencies: latencies{digits: 3}}
 }
 
 func (t *tally) begin(call turn) {
@@ -106,11 +106,13 @@ func (t *tally) figures(until time.Time) Figures {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	f := Figures{Requests: t.ok, OK: t.ok, Errors: maps.Clone(t.errors), Interrupted: t.interrupted, Concurrency: t.mostOpen,
-		Late: t.delays.late, NotSent: t.delays.notSent, Latency: t.latencies.summary(), Timeline: t.timeline.summary(),
+		Late: t.delays.late, NotSent: t.delays.notSent, Latency: t.latencies.summary(),
 		Histogram: []Bar{}, Samples: []Sample{}}
 	for _, n := range t.errors {
 		f.Requests += n
 	}
+	t.timeline.fit(f.Requests)
+	f.Timeline = t.timeline.summary()
 	if f.Requests > 0 {
 		f.Histogram = t.latencies.bars()
 	}

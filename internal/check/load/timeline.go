@@ -1,6 +1,10 @@
 package load
 
-import "time"
+import (
+	"cmp"
+	"math"
+	"time"
+)
 
 const (
 	firstInterval = time.Second / 128 // which doubles into whole seconds
@@ -10,6 +14,7 @@ const (
 // timeline holds the calls by the time at which they were due. Its intervals double in length as the run goes on,
 // so its size is bounded. The zero value is empty.
 type timeline struct {
+	first     time.Duration // the length before any doubling; zero for firstInterval
 	doublings int
 	intervals []interval
 }
@@ -19,7 +24,24 @@ type interval struct {
 	ok, errors int
 }
 
-func (t *timeline) length() time.Duration { return firstInterval << t.doublings }
+func (t *timeline) length() time.Duration { return cmp.Or(t.first, firstInterval) << t.doublings }
+
+// timelineFor returns one whose intervals each hold the same number of calls at a rate. Otherwise a steady rate would look uneven.
+func timelineFor(rate float64) timeline {
+	if rate == 0 {
+		return timeline{}
+	}
+	calls := math.Ceil(rate * firstInterval.Seconds())
+	return timeline{first: time.Duration(min(calls/rate, longestLatency.Seconds()) * float64(time.Second))}
+}
+
+// fit makes the intervals of a run without a rate long enough to hold a few of its calls each.
+func (t *timeline) fit(calls int) {
+	const fewest, callsInEach = 16, 3
+	for t.first == 0 && len(t.intervals) > fewest && calls < callsInEach*len(t.intervals) {
+		t.double()
+	}
+}
 
 // at returns the interval that holds a time since the start.
 func (t *timeline) at(offset time.Duration) *interval {

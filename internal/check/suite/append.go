@@ -8,9 +8,9 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// Append returns the text of a test file with one more test. All that the text has stays as it is, comments too.
-// Its error is a *FileError.
-func Append(name string, text []byte, d Draft) ([]byte, error) {
+// Append returns the text of a test file with the tests of another, which is from Write. All that the text has stays as
+// it is, comments too. Its error is a *FileError.
+func Append(name string, text, written []byte) ([]byte, error) {
 	p := &parser{file: &File{Name: name}}
 	root, err := p.document(text)
 	if err != nil {
@@ -39,7 +39,8 @@ func Append(name string, text []byte, d Draft) ([]byte, error) {
 		}
 	}
 	var added strings.Builder
-	for line := range bytes.Lines(writeTests(d)) {
+	_, tests, _ := bytes.Cut(written, []byte("\ntests:\n"))
+	for line := range bytes.Lines(tests) {
 		added.WriteString(margin + strings.TrimPrefix(string(line), "  "))
 	}
 	return []byte(strings.Join(slices.Insert(lines, at, added.String()), "")), nil

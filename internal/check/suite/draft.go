@@ -63,13 +63,6 @@ func Write(server Server, drafts ...Draft) []byte {
 	return dump(root)
 }
 
-// writeTests returns the lines of tests, without the key above them.
-func writeTests(drafts ...Draft) []byte {
-	root := mapping()
-	add(root, "tests", draftNodes(drafts))
-	return dump(root)[len("tests:\n"):]
-}
-
 func dump(root *yaml.Node) []byte {
 	out, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1), yaml.WithUnicode(isPrintable(root)))
 	if err != nil {

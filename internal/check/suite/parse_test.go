@@ -138,7 +138,7 @@ func TestWhatIsWrittenIsReadBackTheSame(t *testing.T) {
 		value := jsonValues(3).Draw(t, "value")
 		d := Draft{Comment: rapid.String().Draw(t, "comment"), Name: "n" + rapid.String().Draw(t, "name"), Action: Call, Subject: "{{tool}}",
 			Args: rawjson.Object(rawjson.M("v", value)), Expect: []string{".v == " + Literal(value)}}
-		text, err := Append("f.yaml", Write(Server{URL: "http://localhost/mcp"}, d), d)
+		text, err := Append("f.yaml", Write(Server{URL: "http://localhost/mcp"}, d), Write(Server{}, d))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -162,7 +162,7 @@ func TestAppendKeepsTheTextAroundTheNewTest(t *testing.T) {
 		"version: 1":                                    "version: 1\ntests:\n  - name: b\n    read: x://b\n",
 		"version: 1\ntests: [{call: a}]":                "f.yaml:2: a test can be added only to a list in which each test begins with \"- \" on a line of its own",
 	} {
-		added, err := Append("f.yaml", []byte(text), d)
+		added, err := Append("f.yaml", []byte(text), Write(Server{}, d))
 		if err != nil {
 			added = []byte(err.Error())
 		}
@@ -213,6 +213,6 @@ func FuzzParse(f *testing.F) {
 		if (err == nil) == (file == nil) || err != nil && len(Faults(err)) == 0 {
 			t.Fatalf("%v, %v", file, err)
 		}
-		_, _ = Append("f.yaml", []byte(text), Draft{Name: "a", Action: Call, Subject: "a"})
+		_, _ = Append("f.yaml", []byte(text), Write(Server{}, Draft{Name: "a", Action: Call, Subject: "a"}))
 	})
 }

@@ -216,8 +216,8 @@ func (t *trial) judge(ctx context.Context, isError bool) {
 // mayBeMisspelt reports whether a test of an error seems to be meant for a name that the server has, or once had.
 func (t *trial) mayBeMisspelt() bool {
 	isNear := func(name string) bool { return suggest.Distance([]rune(name), []rune(t.subject)) <= 2 }
-	return t.result.Outcome != transcript.OK && len(t.expect) == 0 &&
-		(t.args.Len() > 0 || slices.ContainsFunc(t.client.Cached(t.action.kind()).Keys(), isNear))
+	return t.result.Outcome != transcript.OK && (slices.Contains(t.outcomes, transcript.OK) ||
+		len(t.expect) == 0 && (t.args.Len() > 0 || slices.ContainsFunc(t.client.Cached(t.action.kind()).Keys(), isNear)))
 }
 
 func (t *trial) failOutcome(ctx context.Context) {

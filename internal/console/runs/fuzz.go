@@ -2,6 +2,8 @@ package runs
 
 import (
 	"context"
+	"net/url"
+	"strconv"
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/check/fuzz"
@@ -19,7 +21,14 @@ func NewFuzz(connection string, results Results, slot *job.Slot[CheckStatus], ch
 
 // StartFuzz is Start for fuzzing. If no call can be sent, the report says why.
 func (c *Check) StartFuzz(conn *connect.Connection, opts fuzz.Options) error {
-	return c.start(conn, nil, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
+	form := url.Values{"tool": opts.Tools, "seed": {strconv.FormatUint(opts.Seed, 10)}}
+	if opts.Runs > 0 {
+		form.Set("runs", strconv.Itoa(opts.Runs))
+	}
+	if opts.HangAfter > 0 {
+		form.Set("hang_after", opts.HangAfter.String())
+	}
+	return c.start(conn, CheckStatus{Form: form}, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
 		opts.Progress = func(p fuzz.Progress) { progress(conformance.Progress{Done: p.Done, Total: p.Total, Doing: p.String()}) }
 		report, err := fuzz.Run(ctx, conn, opts)
 		if err != nil {

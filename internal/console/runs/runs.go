@@ -5,6 +5,7 @@ package runs
 import (
 	"context"
 	"errors"
+	"net/url"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -24,7 +25,8 @@ import (
 // CheckStatus is a conformance check or a walk of the doctor at one moment. It is zero if there has been none.
 type CheckStatus struct {
 	job.Status
-	Without  []string // the groups that it leaves out
+	Without  []string   // the groups that it leaves out
+	Form     url.Values // what a run of the fuzzer was started with
 	Progress conformance.Progress
 	Report   *finding.Report // nil until it has ended; never changed
 }
@@ -54,27 +56,27 @@ func NewDoctor(connection string, results Results, slot *job.Slot[CheckStatus], 
 
 // Start begins a check, unless this one is running. It closes conn.
 func (c *Check) Start(conn *connect.Connection, without []string) error {
-	return c.start(conn, without, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
+	return c.start(conn, CheckStatus{Without: without}, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
 		return conformance.Check(ctx, conn, conformance.Options{Without: without, Progress: progress})
 	})
 }
 
 // StartDoctor is Start for a walk.
 func (c *Check) StartDoctor(conn *connect.Connection, opts doctor.Options) error {
-	return c.start(conn, nil, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
+	return c.start(conn, CheckStatus{}, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
 		opts.Progress = func(doing string) { progress(conformance.Progress{Doing: doing}) }
 		return doctor.Walk(ctx, conn, opts)
 	})
 }
 
-func (c *Check) start(conn *connect.Connection, without []string, work func(context.Context, func(conformance.Progress)) *finding.Report) error {
-	started := c.slot.Start(CheckStatus{Without: without}, c.changed, func(ctx context.Context, j *job.Job[CheckStatus]) {
+func (c *Check) start(conn *connect.Connection, chosen CheckStatus, work func(context.Context, func(conformance.Progress)) *finding.Report) error {
+	started := c.slot.Start(chosen, c.changed, func(ctx context.Context, j *job.Job[CheckStatus]) {
 		defer conn.Close()
 		ctx, cancel := context.WithTimeout(ctx, conn.Options().Limits.RequestMaximum)
 		defer cancel()
 		report := work(ctx, func(p conformance.Progress) { j.Update(func(s *CheckStatus) { s.Progress = p }) })
 		run := endedNow(j, report)
-		run.Without = without
+		run.Without, run.Form = chosen.Without, chosen.Form
 		c.results.PutResult(c.kind, c.connection, c.connection, run)
 		j.Update(func(s *CheckStatus) { s.Report = report })
 	})

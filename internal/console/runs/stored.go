@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"errors"
+	"net/url"
 	"time"
 
 	"mcpscope/internal/console/job"
@@ -29,7 +30,8 @@ type storedRun struct {
 	Report    *finding.Report `json:"report,omitempty"`
 	FoldAfter int             `json:"foldAfter,omitempty"` // which a report's JSON lacks
 
-	Without []string `json:"without,omitempty"`
+	Without []string   `json:"without,omitempty"`
+	Form    url.Values `json:"form,omitempty"`
 
 	Against string   `json:"against,omitempty"`
 	Label   string   `json:"label,omitempty"`
@@ -58,7 +60,7 @@ func readRun(ctx context.Context, results Results, kind, connection string) (run
 }
 
 func (r storedRun) check() CheckStatus {
-	return CheckStatus{Status: job.Status{Started: r.Started, Took: r.Took}, Without: r.Without, Report: r.Report}
+	return CheckStatus{Status: job.Status{Started: r.Started, Took: r.Took}, Without: r.Without, Form: r.Form, Report: r.Report}
 }
 
 func (r storedRun) replay(of string) ReplayStatus {

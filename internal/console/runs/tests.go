@@ -19,7 +19,7 @@ func NewTests(connection string, results Results, slot *job.Slot[CheckStatus], c
 
 // StartTests is Start for a test file. save is called if the run has updated snapshots.
 func (c *Check) StartTests(conn *connect.Connection, file *suite.File, opts suite.Options, save func(context.Context) error) error {
-	return c.start(conn, nil, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
+	return c.start(conn, CheckStatus{}, func(ctx context.Context, progress func(conformance.Progress)) *finding.Report {
 		opts.Progress = func(done, total int, doing string) {
 			progress(conformance.Progress{Done: done, Total: total, Doing: doing})
 		}

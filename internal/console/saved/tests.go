@@ -39,10 +39,7 @@ func (l *Library) Tests(ctx context.Context, server Server, policy connect.Polic
 		if !ok {
 			return nil, nil, fmt.Errorf("the saved call %q is a %s request, which a test cannot send", call.Name, call.Method)
 		}
-		d.Name = secrets.Text(call.Name)
-		for n, name := 2, d.Name; taken[d.Name]; n++ {
-			d.Name = fmt.Sprintf("%s (%d)", name, n)
-		}
+		d.Name = testfiles.FreeName(secrets.Text(call.Name), taken)
 		taken[d.Name], d.Snapshot = true, reply.IsObject()
 		if d.Snapshot {
 			pointers, err := l.ignored(ctx, call.ID)

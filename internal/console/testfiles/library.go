@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"mcpscope/internal/check/suite"
 	"mcpscope/internal/transcript/redact"
@@ -30,11 +31,12 @@ const (
 
 // File is the tests of one server. Its text may have faults, so that an edit is never lost.
 type File struct {
-	Version   int    `json:"version"`
-	Key       string `json:"key"` // the server's, as saved.Key gives it
-	Label     string `json:"label"`
-	Text      string `json:"text"`
-	Snapshots string `json:"snapshots,omitempty"` // the content of its snapshot file
+	Version   int       `json:"version"`
+	Key       string    `json:"key"` // the server's, as saved.Key gives it
+	Label     string    `json:"label"`
+	Text      string    `json:"text"`
+	Edited    time.Time `json:"edited"`              // when the text last changed
+	Snapshots string    `json:"snapshots,omitempty"` // the content of its snapshot file
 }
 
 // Revision changes with the text.
@@ -102,6 +104,7 @@ func (l Library) change(ctx context.Context, server Server, edit func(*File) err
 	if err != nil {
 		return false, err
 	}
+	before := f.Text
 	if err := edit(&f); err != nil {
 		return false, err
 	}
@@ -115,6 +118,9 @@ func (l Library) change(ctx context.Context, server Server, edit func(*File) err
 	}
 	typed := f.Text
 	f.Version, f.Label, f.Text = version, server.Label, maskText(f.Text, server.Secrets)
+	if f.Text != before {
+		f.Edited = time.Now()
+	}
 	data, err := json.Marshal(f)
 	if err != nil {
 		return false, err
@@ -158,20 +164,8 @@ func (l Library) Add(ctx context.Context, server Server, d suite.Draft, reply ra
 		return false, err
 	}
 	return l.change(ctx, server, func(f *File) error {
-		text := suite.Write(server.Named, d)
-		if strings.TrimSpace(f.Text) != "" {
-			text, err = suite.Append(Name, []byte(f.Text), d)
-		}
-		if err != nil {
-			return fmt.Errorf("the test was not added; repair this on the Tests tab first: %w", err)
-		}
-		_, before := f.Parse()
-		f.Text = string(text)
-		if _, err := f.Parse(); err != nil && before == nil {
-			return fmt.Errorf("the test was not added: %w", err)
-		}
-		if !d.Snapshot {
-			return nil
+		if err := f.append(suite.Write(server.Named, d)); err != nil || !d.Snapshot {
+			return err
 		}
 		snapshots, err := f.ParseSnapshots()
 		if err == nil {
@@ -180,6 +174,49 @@ func (l Library) Add(ctx context.Context, server Server, d suite.Draft, reply ra
 		}
 		return err
 	})
+}
+
+// AddFile appends the tests of a file from suite.Write.
+func (l Library) AddFile(ctx context.Context, server Server, written []byte) error {
+	_, err := l.change(ctx, server, func(f *File) error { return f.append(written) })
+	return err
+}
+
+func (f *File) append(written []byte) error {
+	if strings.TrimSpace(f.Text) == "" {
+		f.Text = string(written)
+		return nil
+	}
+	text, err := suite.Append(Name, []byte(f.Text), written)
+	if err != nil {
+		return fmt.Errorf("the test was not added; repair this on the Tests tab first: %w", err)
+	}
+	_, before := f.Parse()
+	f.Text = string(text)
+	if _, err := f.Parse(); err != nil && before == nil {
+		return fmt.Errorf("the test was not added: %w", err)
+	}
+	return nil
+}
+
+// FreeName returns a name that no test of the file has.
+func (f File) FreeName(wanted string) string {
+	taken := map[string]bool{}
+	if parsed, err := f.Parse(); err == nil {
+		for _, t := range parsed.Tests {
+			taken[t.Name] = true
+		}
+	}
+	return FreeName(wanted, taken)
+}
+
+// FreeName adds a number to a name that is taken.
+func FreeName(wanted string, taken map[string]bool) string {
+	name := wanted
+	for n := 2; taken[name]; n++ {
+		name = fmt.Sprintf("%s (%d)", wanted, n)
+	}
+	return name
 }
 
 // Check returns the fault of a draft that a user has edited.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"mcpscope/internal/check/load"
@@ -49,6 +50,9 @@ func (c *Connection) StartLoad(ctx context.Context, form runs.LoadForm, confirme
 		return err
 	}
 	request.Confirmed = confirmed
+	if request.Plan.Duration == 0 && request.Plan.Requests != load.DefaultRequests && form.Choices[load.Requests] == "" {
+		form.Choices[load.Requests] = strconv.Itoa(request.Plan.Requests) // the cap has lowered it, which the command must say
+	}
 	request.Command = load.Command(c.ws.Policy().WithSecrets(status.Profile), conn.Options().Recorder.Secrets(), form.Tool, request.Sets, form.Choices, confirmed)
 	return c.Load.Start(conn, request)
 }

@@ -8,7 +8,7 @@ import (
 	"mcpscope/internal/e2e/drive"
 )
 
-func TestClicksMakeATestOfACallAndAFailureSelectsItsLine(t *testing.T) {
+func TestClicksMakeATestOfACallAndRunTestsLoadAndFuzz(t *testing.T) {
 	t.Parallel()
 	b := drive.StartConsole(t).Browser(t)
 	b.Follow(".offer", "Try the demo server")
@@ -32,4 +32,13 @@ func TestClicksMakeATestOfACallAndAFailureSelectsItsLine(t *testing.T) {
 	b.Click(".finding [data-line]", "")
 	b.Until(`(({value, selectionStart, selectionEnd}) => value.slice(selectionStart, selectionEnd))(document.activeElement) === "  - call: radio_mainland"`)
 	b.Look("tests")
+
+	b.Open(c + "/load?name=weather_report")
+	b.Follow("#send", "")
+	b.See(`#verdict[data-overall="pass"]`)
+	b.Look("load")
+	b.Open(c + "/fuzz?tool=tide_table")
+	b.Follow("#send", "")
+	b.Click(".finding summary", "A test that shows it again")
+	b.Look("fuzz")
 }
