@@ -34,6 +34,9 @@ func NewBrowser(t testing.TB, options ...chromedp.ExecAllocatorOption) *Browser 
 		"disable-component-update", "disable-sync", "disable-dev-shm-usage", "mute-audio"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
+	// The browser's own pages, and a new frame for each navigation, would take much of the tests' time.
+	options = append(options, chromedp.Flag("disable-extensions", true), chromedp.Flag("disable-features",
+		"WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess,RenderDocument,Translate,OptimizationHints,MediaRouter"))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
