@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"mcpscope/internal/check/clients"
 	"mcpscope/internal/check/load"
 	"mcpscope/internal/cli/callexpr"
 	"mcpscope/internal/config"
@@ -45,7 +44,7 @@ A tool that the server does not mark read-only is called only after you confirm,
 			if tool == "" {
 				return errors.New("name the tool to call with --tool NAME")
 			}
-			opts := load.Options{Tool: tool, Progress: a.notes().Load, RecordAll: target.har != "" || target.debug}
+			opts := load.Options{Tool: tool, Progress: a.notes().Load, OnEvent: a.logPrinter(&target), RecordAll: target.har != "" || target.debug}
 			opts.Confirm = func(tool string) error {
 				if yes {
 					return nil
@@ -62,9 +61,6 @@ A tool that the server does not mark read-only is called only after you confirm,
 				return err
 			}
 			return a.withTarget(cmd.Context(), &target, func(run *oneShot) error {
-				if target.logLevel != "" {
-					opts.OnEvent = a.attempt(run, &target, clients.Selection{}).Options.OnEvent
-				}
 				report, err := load.Run(run.ctx, run.conn, opts)
 				a.notes().EndProgress()
 				if err != nil {
