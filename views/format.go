@@ -12,10 +12,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/store"
 	"mcpscope/internal/wire/limit"
@@ -135,7 +135,7 @@ func formatTime(t time.Time) string {
 func number(n int) string { return humanize.Comma(int64(n)) }
 
 // count returns "1 tool" or "2 tools".
-func count(n int, noun string) string { return number(n) + " " + english.PluralWord(n, noun, "") }
+func count(n int, noun string) string { return plural.Count(n, noun) }
 
 // clip bounds a text that comes from a server.
 func clip(text string, most int) string {

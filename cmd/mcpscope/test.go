@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/check/suite"
@@ -20,6 +19,7 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/text/textfile"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/transcript/spool"
@@ -250,7 +250,7 @@ func (a *app) runTestFiles(ctx context.Context, f *testFlags, files []testFile, 
 		if err := file.snapshots.Save(path); err != nil {
 			report.Add(suite.NotSaved(err))
 		} else {
-			a.status("Wrote %s to %s.", english.Plural(file.snapshots.Updated(), "snapshot", ""), path)
+			a.status("Wrote %s to %s.", plural.Count(file.snapshots.Updated(), "snapshot"), path)
 		}
 	}
 	return suite.Combine(reports...)

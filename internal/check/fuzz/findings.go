@@ -8,11 +8,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/schema/sample"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -21,10 +21,6 @@ import (
 func newFinding(code, tool, detail string) finding.Finding {
 	k := kinds()[code]
 	return finding.Finding{Code: code, Status: k.status, Title: strings.Replace(k.title, "%s", tool, 1), Subject: tool, Detail: detail, Fix: k.fix}
-}
-
-func count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }
 
 // isTolerated reports whether a finding of the client's about a call is one that no symptom stands for.
@@ -91,7 +87,7 @@ func (t *toolRun) coverage() string {
 			}
 		}
 		if noun := map[bool]string{true: "valid case", false: "invalid case"}[valid]; parts != nil {
-			groups = append(groups, count(t.tally(valid, accepted, refused, asked, waited, failed), noun)+" ("+strings.Join(parts, ", ")+")")
+			groups = append(groups, plural.Count(t.tally(valid, accepted, refused, asked, waited, failed), noun)+" ("+strings.Join(parts, ", ")+")")
 		}
 	}
 	text := "The tool got " + cmp.Or(strings.Join(groups, " and "), "no case that it could answer") + "."
@@ -113,7 +109,7 @@ func (t *toolRun) gaps() (notes []string) {
 		notes = append(notes, "It asked a question, which was declined. To reach the code after another answer, give one with --answer (cap-set in the REPL).")
 	}
 	if t.undelivered > 0 {
-		notes = append(notes, count(t.undelivered, "call")+" did not reach the server, which was away or had lost the session. Such a call is sent again on a new connection.")
+		notes = append(notes, plural.Count(t.undelivered, "call")+" did not reach the server, which was away or had lost the session. Such a call is sent again on a new connection.")
 	}
 	if t.waitsAt != "" {
 		notes = append(notes, fmt.Sprintf("A call was cancelled after %s. That counts as no hang, since %s seems to ask for such a wait. Later cases asked for less.", t.HangAfter, t.waitsAt))
@@ -149,7 +145,7 @@ func shown(arguments rawjson.Value) string {
 		_, size := utf8.DecodeRuneInString(rest)
 		tail := strings.TrimLeft(rest, rest[:size])
 		if n := (len(rest) - len(tail)) / size; n > longRun && !strings.ContainsAny(rest[:size], "0123456789") {
-			fmt.Fprintf(&out, "%s…(%s)", strings.Repeat(rest[:size], 3), count(n, "character"))
+			fmt.Fprintf(&out, "%s…(%s)", strings.Repeat(rest[:size], 3), plural.Count(n, "character"))
 		} else {
 			out.WriteString(rest[:len(rest)-len(tail)])
 		}
@@ -203,7 +199,7 @@ func (t *toolRun) circumstances(b *bug) (notes []string) {
 		notes = append(notes, "The run ended before the failure could be repeated, so these arguments are not known to be the cause.")
 	case len(b.before) > 0:
 		notes = append(notes, fmt.Sprintf("This call alone does not end the process. It does after %s, of which the first has the arguments %s.",
-			count(len(b.before), "other call"), shown(b.before[0].Value)))
+			plural.Count(len(b.before), "other call"), shown(b.before[0].Value)))
 	case !b.smallest && b.code != CodeSlow:
 		notes = append(notes, "Shrinking was ended early, so smaller arguments may fail too.")
 	}
@@ -214,7 +210,7 @@ func (t *toolRun) circumstances(b *bug) (notes []string) {
 		notes = append(notes, "Another finding has the same message for other fields, so the two may be one bug.")
 	}
 	if len(b.others) > 0 {
-		notes = append(notes, count(len(b.others), "other case")+" failed in the same way.")
+		notes = append(notes, plural.Count(len(b.others), "other case")+" failed in the same way.")
 	}
 	return notes
 }
@@ -244,7 +240,7 @@ func (t *toolRun) describeNotRepeated(f *finding.Finding, b *bug) {
 	}
 	f.Notes = append(f.Notes, note)
 	if len(b.others) > 0 {
-		f.Notes = append(f.Notes, "The same happened in "+count(len(b.others), "other case")+".")
+		f.Notes = append(f.Notes, "The same happened in "+plural.Count(len(b.others), "other case")+".")
 	}
 }
 
@@ -267,7 +263,7 @@ func (t *toolRun) describeAccepted(trials []*trial) finding.Finding {
 		lines, f.Entries = append(lines, describeCase(tr.Case)), append(f.Entries, tr.entries...)
 	}
 	if more := len(trials) - len(listed); more > 0 {
-		lines = append(lines, "And "+count(more, "other fault")+".")
+		lines = append(lines, "And "+plural.Count(more, "other fault")+".")
 	}
 	f.Detail, f.Test = "Each of these got a result without isError:\n"+strings.Join(lines, "\n"), t.testOfAccepted(listed)
 	return f

@@ -14,6 +14,7 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/text/suggest"
 	"mcpscope/internal/transcript"
 )
@@ -61,7 +62,7 @@ func (p Progress) String() string {
 	if p.Tool == "" {
 		return p.Doing
 	}
-	return p.Tool + ": " + p.Doing + ", " + count(p.Calls, "call")
+	return p.Tool + ": " + p.Doing + ", " + plural.Count(p.Calls, "call")
 }
 
 // NewSeed returns a seed that is short enough to type.

@@ -13,6 +13,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/target"
+	"mcpscope/internal/text/plural"
 )
 
 const title = "Fuzzing"
@@ -86,7 +87,7 @@ func (r *run) finish(report *finding.Report) {
 		report.Add(f)
 	}
 	if unconfirmed := have[CodeUnconfirmed]; unconfirmed > 0 {
-		report.Notes = append(report.Notes, "Skipped, since not marked read-only: "+count(unconfirmed, "tool")+". To fuzz those too, confirm it, or add --yes.")
+		report.Notes = append(report.Notes, "Skipped, since not marked read-only: "+plural.Count(unconfirmed, "tool")+". To fuzz those too, confirm it, or add --yes.")
 	}
 	if !r.tested && !report.Stopped {
 		detail := "No call was answered. The other findings say why."
@@ -118,14 +119,14 @@ func (r *run) whyEnded() string {
 
 // effort says what was sent again, and how often the server was replaced.
 func (r *run) effort() string {
-	text := "The run sent " + count(r.calls, "call")
+	text := "The run sent " + plural.Count(r.calls, "call")
 	if r.repeats > 0 {
 		text += fmt.Sprintf(", %d of them to repeat and shrink what it found", r.repeats)
 	}
 	if r.server.isProcess() {
-		return text + ". It started the process " + count(r.server.opened, "time") + "."
+		return text + ". It started the process " + plural.Count(r.server.opened, "time") + "."
 	}
-	return text + ". It connected " + count(r.server.opened, "time") + "."
+	return text + ". It connected " + plural.Count(r.server.opened, "time") + "."
 }
 
 // withCause gives a finding an error as its detail. A visitor does not get a restricted server's output.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"mcpscope/internal/transcript"
 )
@@ -91,9 +90,6 @@ func Rounded(value float64) string {
 }
 
 func number(n int) string { return humanize.Comma(int64(n)) }
-
-// count returns "1 call" or "2 calls".
-func count(n int, noun string) string { return number(n) + " " + english.PluralWord(n, noun, "") }
 
 // percent returns a share as "12.5%".
 func percent(part, whole int) string { return Rounded(100*float64(part)/float64(max(whole, 1))) + "%" }

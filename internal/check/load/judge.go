@@ -10,6 +10,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/schema"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -60,10 +61,10 @@ func (r *run) report(ctx context.Context, f Figures, mismatch []finding.Finding)
 
 func (r *run) notes(f Figures) (notes []string) {
 	if f.Interrupted > 0 {
-		notes = append(notes, fmt.Sprintf("The stop cancelled %s. Such a call is no failure, but the time that it had waited counts as its latency.", count(f.Interrupted, "open call")))
+		notes = append(notes, fmt.Sprintf("The stop cancelled %s. Such a call is no failure, but the time that it had waited counts as its latency.", plural.Count(f.Interrupted, "open call")))
 	}
 	if r.Duration > 0 && r.Requests > 0 && f.Requests == r.Requests {
-		notes = append(notes, fmt.Sprintf("The run ended at %s, which is the most that this console allows.", count(r.Requests, "call")))
+		notes = append(notes, fmt.Sprintf("The run ended at %s, which is the most that this console allows.", plural.Count(r.Requests, "call")))
 	}
 	if f.OK == 0 && f.Failed() > 0 {
 		notes = append(notes, "No call succeeded, so the latencies are those of failures.")
@@ -91,7 +92,7 @@ func (r *run) judgeEnd(ctx context.Context, f Figures, interruption *transport.E
 func (r *run) judgeErrors(f Figures) (findings []finding.Finding) {
 	ended := f.Requests - f.Interrupted
 	if f.Failed() == 0 && ended > 0 {
-		return []finding.Finding{{Code: CodeErrors, Status: finding.Pass, Title: fmt.Sprintf("None of %s failed.", count(ended, "call"))}}
+		return []finding.Finding{{Code: CodeErrors, Status: finding.Pass, Title: fmt.Sprintf("None of %s failed.", plural.Count(ended, "call"))}}
 	}
 	status := finding.Fail
 	if r.MaxErrors.allows(f.Failed(), ended) {
@@ -106,7 +107,7 @@ func (r *run) judgeErrors(f Figures) (findings []finding.Finding) {
 			continue
 		}
 		found := withSamples(finding.Finding{Code: CodeErrors, Status: status, Subject: string(outcome),
-			Title: fmt.Sprintf("%s of %s (%s) %s.", number(n), count(ended, "call"), percent(n, ended), meaningOf(outcome))}, f, string(outcome))
+			Title: fmt.Sprintf("%s of %s (%s) %s.", number(n), plural.Count(ended, "call"), percent(n, ended), meaningOf(outcome))}, f, string(outcome))
 		if r.MaxErrors.Amount > 0 {
 			found.Notes = []string{fmt.Sprintf("In all, %s failed (%s); the most allowed is %s.", number(f.Failed()), percent(f.Failed(), ended), r.MaxErrors)}
 		}
@@ -172,9 +173,9 @@ func (r *run) judgeRate(f Figures) []finding.Finding {
 		return []finding.Finding{{Code: CodeRate, Status: finding.Pass, Title: fmt.Sprintf("The calls were sent at the rate of %s a second.", rate)}}
 	}
 	found := finding.Finding{Code: CodeRate, Status: finding.Warn, Title: fmt.Sprintf("mcpscope could not keep the rate of %s calls a second.", rate),
-		Detail: fmt.Sprintf("It sent %s more than %s late", count(d.late, "call"), millis(lateAfter))}
+		Detail: fmt.Sprintf("It sent %s more than %s late", plural.Count(d.late, "call"), millis(lateAfter))}
 	if d.notSent > 0 {
-		found.Detail += fmt.Sprintf(", and did not send %s that had become due", count(d.notSent, "call"))
+		found.Detail += fmt.Sprintf(", and did not send %s that had become due", plural.Count(d.notSent, "call"))
 	}
 	found.Detail += fmt.Sprintf(". The longest delay was %s. Each delay counts in its call's latency.", millis(d.longest))
 	if d.heldBack > d.late/2 || d.late == 0 && f.Concurrency == r.Concurrency {
@@ -193,14 +194,14 @@ func judgeReplies(f Figures, misplaced, unawaited int, ids []string) []finding.F
 	}
 	var seen []string
 	if misplaced > 0 {
-		seen = append(seen, fmt.Sprintf("For %s, the reply was not in the request's own HTTP response, or had the id of another request.", count(misplaced, "call")))
+		seen = append(seen, fmt.Sprintf("For %s, the reply was not in the request's own HTTP response, or had the id of another request.", plural.Count(misplaced, "call")))
 	}
 	if unawaited > 0 {
 		seen = append(seen, fmt.Sprintf("No request was waiting for %s, with ids such as %s. Such an id was never sent on that connection, or its request had ended. "+
-			"A late reply to a call that timed out is not counted.", count(unawaited, "reply"), strings.Join(ids, ", ")))
+			"A late reply to a call that timed out is not counted.", plural.Count(unawaited, "reply"), strings.Join(ids, ", ")))
 	}
 	return []finding.Finding{withSamples(finding.Finding{Code: CodeMisdirected, Status: finding.Fail, Detail: strings.Join(seen, "\n"),
-		Title: fmt.Sprintf("The server sent %s to the wrong request, or a second time.", count(f.Misdirected, "reply")),
+		Title: fmt.Sprintf("The server sent %s to the wrong request, or a second time.", plural.Count(f.Misdirected, "reply")),
 		Fix:   "Answer each request once, with its own id. Keep the id and the response with the request, not in a variable that calls share."}, f, KindMisdirected)}
 }
 
@@ -209,9 +210,9 @@ func judgeEchoes(f Figures, own, mixed int) []finding.Finding {
 		return nil
 	}
 	return []finding.Finding{withSamples(finding.Finding{Code: CodeMixed, Status: finding.Warn,
-		Title: fmt.Sprintf("A value from another call's arguments is in %s, and the call's own value is not.", count(mixed, "result")),
+		Title: fmt.Sprintf("A value from another call's arguments is in %s, and the call's own value is not.", plural.Count(mixed, "result")),
 		Detail: fmt.Sprintf("The tool repeated the call's own value in %s. The ids were right. This may be how the tool works, "+
-			"or calls may have got each other's data: that is a guess.", count(own, "other result")),
+			"or calls may have got each other's data: that is a guess.", plural.Count(own, "other result")),
 		Fix: "Run it again with a concurrency of 1. If that shows none, look for a variable or a cache that calls share."}, f, KindMixed)}
 }
 

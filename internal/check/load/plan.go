@@ -11,6 +11,7 @@ import (
 
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/text/plural"
 )
 
 // The defaults and the bounds of a Plan.
@@ -108,7 +109,7 @@ func (c Choices) Plan(most connect.RunCap, name func(Choice) string) (p Plan, er
 	}
 	if err := most.Check(connect.RunCap{Calls: p.Calls(), Concurrency: p.Concurrency, Connections: p.Connections}); err != nil {
 		if p.Requests == 0 && p.Calls() > most.Calls {
-			err = fmt.Errorf("%w; %s times %s is %s", err, name(Rate), name(Duration), count(p.Calls(), "call"))
+			err = fmt.Errorf("%w; %s times %s is %s", err, name(Rate), name(Duration), plural.Count(p.Calls(), "call"))
 		}
 		return p, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/finding"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
@@ -55,9 +56,9 @@ func (f Figures) lines() []finding.Figure {
 // Load says in words how the calls were made.
 func (f Figures) Load() string {
 	if f.Rate > 0 {
-		return fmt.Sprintf("%s a second, with at most %s at a time, on %s", Rounded(f.Rate), number(f.Concurrency), count(f.Connections, "connection"))
+		return fmt.Sprintf("%s a second, with at most %s at a time, on %s", Rounded(f.Rate), number(f.Concurrency), plural.Count(f.Connections, "connection"))
 	}
-	return fmt.Sprintf("%s at a time, on %s", number(f.Concurrency), count(f.Connections, "connection"))
+	return fmt.Sprintf("%s at a time, on %s", number(f.Concurrency), plural.Count(f.Connections, "connection"))
 }
 
 // Outcomes returns the counts as "97 ok, 3 tool-error".

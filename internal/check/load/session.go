@@ -11,6 +11,7 @@ import (
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/text/suggest"
 	"mcpscope/internal/transcript"
 )
@@ -45,7 +46,7 @@ func (r *run) openAll(ctx context.Context) error {
 		}
 	}
 	if r.Connections > 1 {
-		r.say("Opening " + count(r.Connections, "connection"))
+		r.say("Opening " + plural.Count(r.Connections, "connection"))
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"mcpscope/internal/check/replay"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/schema"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/transcript/redact"
 	"mcpscope/internal/wire/jq"
 	"mcpscope/internal/wire/rawjson"
@@ -58,7 +57,7 @@ func (t *trial) checkSnapshot(ctx context.Context, isError bool) {
 
 func (t *trial) failDifference(changes []replay.Difference, stored, live rawjson.Value) {
 	changes = replay.WithoutCopies(changes)
-	places := english.Plural(len(changes), "place", "")
+	places := plural.Count(len(changes), "place")
 	if len(changes) == replay.MaxChanges {
 		places = "at least " + places
 	}

@@ -21,6 +21,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/text/plural"
 	"mcpscope/internal/wire/jq"
 )
 
@@ -118,7 +119,7 @@ func (r *run) plan() (plan []step) {
 	}
 	slices.Reverse(plan)
 	if left := len(r.file.Tests) - len(plan); left > 0 {
-		r.note("%s of %s did not match %s.", english.Plural(left, "test", ""), r.file.Name, r.Only)
+		r.note("%s of %s did not match %s.", plural.Count(left, "test"), r.file.Name, r.Only)
 	}
 	return plan
 }
