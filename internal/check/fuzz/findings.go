@@ -102,6 +102,9 @@ func (t *toolRun) gaps() (notes []string) {
 	if t.edgesLeft {
 		notes = append(notes, "Its schema has more edges than were sent. To send them, raise --runs.")
 	}
+	if t.isSlow() {
+		notes = append(notes, fmt.Sprintf("Each call that succeeded took more than %s, so it got at most %d random cases. For more, give --runs.", t.HangAfter/10, slowRandomRuns))
+	}
 	if t.generator.Incomplete() {
 		notes = append(notes, "Its schema is too large or too slow to check to be covered in full.")
 	}

@@ -350,3 +350,15 @@ func TestTheManualHasEveryCode(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowToolGetsFewRandomCases(t *testing.T) {
+	t.Parallel()
+	server := one(func(float64) string {
+		time.Sleep(160 * time.Millisecond)
+		return ""
+	})
+	expect(t, run(t, serve(t, server), fuzz.Options{HangAfter: 1500 * time.Millisecond}), finding.Pass, "t fuzz-passed", "at most 10 random cases")
+	if sent := len(server.sent()); sent > 40 {
+		t.Errorf("it got %d calls", sent)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
@@ -21,6 +22,8 @@ const (
 	maxLostAtFirst = 4
 	// maxAttempts is for a call that does not reach the server.
 	maxAttempts = 3
+	// slowRandomRuns takes the place of RandomRuns for a tool with which those would take minutes.
+	slowRandomRuns = 10
 )
 
 // trial is a case that has been drawn, and how it ended.
@@ -52,6 +55,7 @@ type toolRun struct {
 	refusal   verdict // the first of a valid case
 	waitsAt   string  // the pointer to an argument whose wait has reached the time-out
 	edgesLeft bool
+	quickest  time.Duration // of the calls that succeeded
 
 	timeouts, restarts, lostAtFirst, undelivered int
 	answered, declined                           bool
@@ -121,10 +125,17 @@ func (t *toolRun) cases() iter.Seq[sample.Case] {
 		}
 		t.edgesLeft = !ended && !stopped
 		if !stopped {
-			take(t.generator.Random(t.Seed, t.tool.Key), cmp.Or(t.Runs, len(t.trials)+RandomRuns), t.repeatsFailure)
+			random := RandomRuns
+			if t.isSlow() {
+				random = slowRandomRuns
+			}
+			take(t.generator.Random(t.Seed, t.tool.Key), cmp.Or(t.Runs, len(t.trials)+random), t.repeatsFailure)
 		}
 	}
 }
+
+// isSlow reports whether even the quickest success took a tenth of the time for a call, and the number of cases is ours to choose.
+func (t *toolRun) isSlow() bool { return t.Runs == 0 && t.quickest > t.HangAfter/10 }
 
 func (t *toolRun) repeatsFailure(c sample.Case) bool {
 	return slices.ContainsFunc(t.avoid, func(a avoided) bool { return c.Repeats(a.edge, a.orMore) })
@@ -268,6 +279,9 @@ func (t *toolRun) call(c sample.Case) verdict {
 		}
 	}
 	v := t.judge(c, r)
+	if v.ending == accepted {
+		t.quickest = min(cmp.Or(t.quickest, r.Took), r.Took)
+	}
 	t.halt, t.tested = v.halt, t.tested || v.ending != notSent
 	return v
 }

@@ -18,19 +18,10 @@ func (c *Connection) StartFuzz(opts fuzz.Options) error {
 		return err
 	}
 	opts.MaxCalls = bounds.Calls
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	if c.Status().State == Ended {
-		return ErrNotOpen
-	}
 	if c.Fuzz.Job().Running() {
 		return errFuzzing
 	}
-	conn, err := c.prepareAgain()
-	if err != nil {
-		return err
-	}
-	err = c.Fuzz.StartFuzz(conn, opts)
+	err = c.startRun(func(conn *connect.Connection) error { return c.Fuzz.StartFuzz(conn, opts) })
 	if errors.Is(err, runs.ErrChecking) {
 		return errFuzzing
 	}

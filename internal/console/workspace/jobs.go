@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/history"
 	"mcpscope/internal/console/runs"
 	"mcpscope/internal/transcript"
@@ -14,6 +15,11 @@ import (
 
 // StartCheck begins a conformance check, unless one is running. A connection that has failed can be checked too.
 func (c *Connection) StartCheck(without []string) error {
+	return c.startRun(func(conn *connect.Connection) error { return c.Check.Start(conn, without) })
+}
+
+// startRun gives a job a connection of its own to the same server, unless this one has ended. start must close it.
+func (c *Connection) startRun(start func(*connect.Connection) error) error {
 	c.changing.Lock()
 	defer c.changing.Unlock()
 	if c.Status().State == Ended {
@@ -23,7 +29,7 @@ func (c *Connection) StartCheck(without []string) error {
 	if err != nil {
 		return err
 	}
-	return c.Check.Start(conn, without)
+	return start(conn)
 }
 
 // StartReplay sends a recording's requests to the server of a connection, with that connection's credentials.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mcpscope/internal/check/load"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/runs"
 	"mcpscope/internal/mcp"
 )
@@ -39,22 +40,14 @@ func (c *Connection) StartLoad(ctx context.Context, form runs.LoadForm, confirme
 	case !confirmed && !tool.Hints().ReadOnly:
 		return ErrUnconfirmed
 	}
-
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	if c.Status().State == Ended {
-		return ErrNotOpen
-	}
-	conn, err := c.prepareAgain()
-	if err != nil {
-		return err
-	}
 	request.Confirmed = confirmed
 	if request.Plan.Duration == 0 && request.Plan.Requests != load.DefaultRequests && form.Choices[load.Requests] == "" {
 		form.Choices[load.Requests] = strconv.Itoa(request.Plan.Requests) // the cap has lowered it, which the command must say
 	}
-	request.Command = load.Command(c.ws.Policy().WithSecrets(status.Profile), conn.Options().Recorder.Secrets(), form.Tool, request.Sets, form.Choices, confirmed)
-	return c.Load.Start(conn, request)
+	return c.startRun(func(conn *connect.Connection) error {
+		request.Command = load.Command(c.ws.Policy().WithSecrets(status.Profile), conn.Options().Recorder.Secrets(), form.Tool, request.Sets, form.Choices, confirmed)
+		return c.Load.Start(conn, request)
+	})
 }
 
 func (c *Connection) readLoad(form runs.LoadForm, name func(load.Choice) string) (request runs.LoadRequest, err error) {

@@ -2,9 +2,12 @@ package workspace
 
 import (
 	"context"
+	"errors"
 
 	"mcpscope/internal/check/suite"
+	"mcpscope/internal/connect"
 	"mcpscope/internal/console/calls"
+	"mcpscope/internal/console/runs"
 	"mcpscope/internal/console/saved"
 	"mcpscope/internal/console/testfiles"
 	"mcpscope/internal/transcript"
@@ -42,16 +45,12 @@ func (c *Connection) StartTests(ctx context.Context, opts suite.Options) error {
 	if err != nil {
 		return err
 	}
-	c.changing.Lock()
-	defer c.changing.Unlock()
-	if c.Status().State == Ended {
-		return ErrNotOpen
+	save := func(ctx context.Context) error { return c.ws.TestFiles.SaveSnapshots(ctx, server, opts.Snapshots) }
+	err = c.startRun(func(conn *connect.Connection) error { return c.Tests.StartTests(conn, file, opts, save) })
+	if errors.Is(err, runs.ErrChecking) {
+		return errors.New("the tests of another connection are running: wait for them, or stop them")
 	}
-	conn, err := c.prepareAgain()
-	if err != nil {
-		return err
-	}
-	return c.Tests.StartTests(conn, file, opts, func(ctx context.Context) error { return c.ws.TestFiles.SaveSnapshots(ctx, server, opts.Snapshots) })
+	return err
 }
 
 // DraftTest returns the test that repeats a call which has ended. It reports false if a test cannot send it.
