@@ -121,12 +121,12 @@ func TestAnExpectationMustGiveTrueAndNothingElse(t *testing.T) {
 		return "\n  - call: reply\n    arguments: {with: {structuredContent: {n: [1, 9007199254740993], s: a}}}\n    expect: '.structuredContent | " + expr + "'"
 	}
 	report := run(t, server, test(".n[] > 0")+test(".n[1] == 9007199254740992")+test(".n[] < 5")+test(".n[] | select(. < 0) | true")+
-		test(".s")+test("true, null")+test(".s.t")+test("[limit(200000; repeat(true))][]")+test(".n[0] == 1"), suite.Options{})
+		test(".s")+test("true, null")+test(".s.t")+test("reduce range(600) as $i (.; [.])")+test(".n[0] == 1"), suite.Options{})
 	wantCodes(t, report, "passed:3 expectation-failed:8 expectation-failed:11 expectation-failed:14 expectation-failed:17 expectation-failed:20 "+
 		"expectation-failed:23 expectation-failed:26 passed:27")
 	wantText(t, report, "At: f.yaml:8", "This is false: .structuredContent | .n[1] is 9007199254740993.", "Expected: 9007199254740992",
 		".structuredContent | .n[] is 9007199254740993.", "This gives nothing", `This gives "a", and must give true`, "This gives null",
-		"This gives an error: expected an object", "it gives more results")
+		"This gives an error: expected an object", "the expression was stopped")
 }
 
 func TestACapturedValueStaysData(t *testing.T) {
