@@ -1506,7 +1506,7 @@ func asRPCError(err error) *jsonrpc.Error {
 
 // failureTitle returns a transport's message, which announces no excerpt unless that is shown.
 func failureTitle(message string, withExcerpt bool) string {
-	return pick(withExcerpt, message, strings.TrimSuffix(message, " The end of its stderr:"))
+	return pick(withExcerpt, message, strings.TrimSuffix(message, transport.BeforeStderr))
 }
 
 // Failure explains an error from the client. The page's connection must be the one that it is of.

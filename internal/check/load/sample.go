@@ -113,7 +113,7 @@ func (s *samples) text(message []byte) string {
 // symptom returns what went wrong, without a process's stderr: not every user of a console may see that.
 func symptom(err error) string {
 	if failure, ok := errors.AsType[*transport.Error](err); ok {
-		return strings.TrimSuffix(failure.Message, " The end of its stderr:")
+		return strings.TrimSuffix(failure.Message, transport.BeforeStderr)
 	}
 	return err.Error()
 }
