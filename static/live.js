@@ -49,6 +49,15 @@ function hold(region) {
   return held.has(region.id);
 }
 
+/**
+ * Reports whether a region got another source during a fetch. The answer would bring the old one back.
+ * @param {HTMLElement} region
+ * @param {string} source the address that was fetched
+ */
+function hasLeft(region, source) {
+  return (region.dataset.src ?? source) !== source;
+}
+
 /** Runs one round at a time; what changes meanwhile is merged into the next. */
 async function update() {
   if (fetching || pressed || changed.size + held.size === 0) return;
@@ -63,7 +72,7 @@ async function update() {
   changed.clear();
   if (regions.size === 0) return;
   fetching = true;
-  await Promise.allSettled([...regions].map(([source, ids]) => swap(source, ids, undefined, hold)));
+  await Promise.allSettled([...regions].map(([source, ids]) => swap(source, ids, undefined, (region) => hasLeft(region, source) || hold(region))));
   fetching = false;
   update();
 }

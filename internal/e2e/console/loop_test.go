@@ -64,11 +64,18 @@ func TestSavingAFastMCPServerShowsEachOutcomeWithoutAClick(t *testing.T) {
 	b.See("#block-0 .json-table", "high")
 	b.Fill(drive.Field("days"), "5")
 	b.Until(`window.samePage = true`)
+	// The transcript answers after the page, so it comes for a call that the page has left.
+	b.Until(`window.fetch = ((direct) => async (address, options) => {
+		const response = await direct(address, options);
+		if (String(address).includes("/transcript/pane")) await new Promise((resolve) => setTimeout(resolve, 300));
+		return response;
+	})(fetch)`)
 
 	save(`"sky": "clear"`, `"sky": "clear" if n else "rain"`)
 	b.See("#result-changes", "/result/structuredContent/days/0/sky", `"clear"`, `"rain"`)
 	b.See("#block-0 .json-table", "rain")
 	b.See("#entries .divider", "Restarted: server.py")
+	b.See("#entries .entry.marked:has(~ .divider)", "forecast")
 	b.Look("loop-changed")
 
 	save("-> dict:", "-> dict")
