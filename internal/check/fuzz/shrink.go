@@ -20,13 +20,14 @@ func (t *toolRun) shrink(c sample.Case, fails func(sample.Case) bool) (smallest 
 	for shrunk := true; shrunk; {
 		shrunk = false
 		for smaller := range t.generator.Smaller(c) {
-			if tried[smaller.Value.Digest()] || t.asksToWait(smaller) && !t.asksToWait(c) {
+			digest := smaller.Value.Digest()
+			if tried[digest] || t.asksToWait(smaller) && !t.asksToWait(c) {
 				continue
 			}
 			if t.calls-calls >= shrinkCalls || t.restarts-restarts >= shrinkRestarts || t.timeouts-timeouts >= shrinkTimeouts || t.halt != "" || !t.mayCall() {
 				return c, false
 			}
-			tried[smaller.Value.Digest()] = true
+			tried[digest] = true
 			t.progress.Doing = "shrinking a failure"
 			if fails(smaller) {
 				c, shrunk = smaller, true

@@ -74,14 +74,18 @@ func (g *Generator) Edges(base Case) iter.Seq[Case] {
 				more = true
 				part := values[i][turn]
 				arguments := p.put(part)
-				if !arguments.IsObject() || seen[arguments.Digest()] {
+				if !arguments.IsObject() {
+					continue
+				}
+				digest := arguments.Digest()
+				if seen[digest] {
 					continue
 				}
 				if len(seen) == g.maxChecks() {
 					g.cut = true
 					return
 				}
-				seen[arguments.Digest()] = true
+				seen[digest] = true
 				c, labelled := g.label(arguments)
 				if labelled && !c.Valid() {
 					key := fault{i, part.Kind(), c.Fault.Rule}

@@ -31,10 +31,14 @@ func (g *Generator) Random(seed uint64, name string) iter.Seq[Case] {
 			if arguments.Exists() && r.random.IntN(5) == 0 {
 				arguments = r.changed(arguments)
 			}
-			if !arguments.IsObject() || seen[arguments.Digest()] {
+			if !arguments.IsObject() {
 				continue
 			}
-			seen[arguments.Digest()] = true
+			digest := arguments.Digest()
+			if seen[digest] {
+				continue
+			}
+			seen[digest] = true
 			c, labelled := g.label(arguments)
 			if !labelled {
 				continue

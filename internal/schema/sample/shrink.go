@@ -85,14 +85,18 @@ func (g *Generator) Smaller(c Case) iter.Seq[Case] {
 				}
 				for _, part := range simpler(p) {
 					arguments := p.put(part)
-					if !arguments.IsObject() || seen[arguments.Digest()] {
+					if !arguments.IsObject() {
+						continue
+					}
+					digest := arguments.Digest()
+					if seen[digest] {
 						continue
 					}
 					if !g.CanShrink() {
 						return
 					}
 					g.shrinkChecks++
-					seen[arguments.Digest()] = true
+					seen[digest] = true
 					smaller, labelled := g.label(arguments)
 					if labelled && (smaller.Valid() || !c.Valid() && smaller.Fault.Rule == c.Fault.Rule) && !yield(smaller) {
 						return
