@@ -41,6 +41,10 @@ listen: 127.0.0.1:9100
 # [guarded] The URL at which other people open the console. It turns on shared mode.
 public_url: ""
 
+# [guarded] A second origin that leads to the same console, such as https://mcpscope-apps.example.com.
+# A shared console runs MCP Apps there, and none without it. On loopback it is not needed.
+apps_url: ""
+
 # [guarded] The private names and CIDRs that a shared console may connect to, such as
 # [mcp.internal, 10.0.0.0/8].
 allow_hosts: []
@@ -90,3 +94,6 @@ limits:
   resumptions: 10      # times in a row that a silent stream is reopened
   connections: 16      # open at once in one browser
   idle_life: 30m       # how long a connection stays open with no open tab and no call
+  app_bytes: 16MiB     # the HTML of one MCP App
+  app_message_bytes: 4MiB # one message from an app
+  app_rate: 200        # an app's messages in a second, on average over five seconds

@@ -1,4 +1,5 @@
-// Every page works without these scripts. They add live updates, filters, copying and shortcuts.
+// Every page works without these scripts. They add live updates, filters, copying, shortcuts and MCP Apps.
+import { setUpApp } from "./app.js";
 import { setUpChips } from "./chips.js";
 import { setUpCompletion } from "./complete.js";
 import { setUpCopy } from "./copy.js";
@@ -32,3 +33,4 @@ setUpLoop();
 setUpPanes();
 setUpViewers();
 setUpTests();
+setUpApp();

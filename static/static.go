@@ -46,6 +46,9 @@ var assets = sync.OnceValue(func() bundle {
 // browsers may keep them for ever.
 func Path() string { return "/static/" + assets().version }
 
+// File returns the content of a script.
+func File(name string) []byte { return assets().content[name] }
+
 // Handler serves the files under /static/.
 func Handler() http.Handler {
 	types := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}

@@ -6,6 +6,18 @@ const drawn = new WeakMap();
 /** How many restarts the page knew of when it was loaded. */
 const restarts = document.getElementById("loop-bar")?.dataset.restarts ?? "";
 
+/** @type {Map<HTMLElement, () => Promise<void>>} */
+const lastSteps = new Map();
+
+/**
+ * Has an update wait for a step before it takes an element away, which it does only when a data-key around it changes.
+ * @param {HTMLElement} element
+ * @param {() => Promise<void>} step
+ */
+export function beforeRemoval(element, step) {
+  lastSteps.set(element, step);
+}
+
 /**
  * Fetches a page, and replaces the regions with these ids by its own.
  * @param {string} address
@@ -22,7 +34,11 @@ export async function swap(address, ids, signal, skip) {
     const old = document.getElementById(id);
     const fresh = page.getElementById(id);
     // The console marks a region as stale if what the page has is better than what it can draw now.
-    if (old && fresh && fresh.dataset.stale === undefined && !skip?.(old)) replace(old, fresh);
+    if (!old || !fresh || fresh.dataset.stale !== undefined || skip?.(old)) continue;
+    for (const [element, step] of lastSteps) {
+      if (old.contains(element) && old.dataset.key !== fresh.dataset.key && lastSteps.delete(element)) await step();
+    }
+    replace(old, fresh);
   }
   document.dispatchEvent(new Event("swapped"));
   return true;

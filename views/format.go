@@ -78,6 +78,8 @@ func verdictOf(l store.Line) verdict {
 		return verdict{Busy, "waiting"}
 	case (purpose == transcript.Probe || purpose == transcript.Check) && outcome != transcript.Failed:
 		return verdict{Plain, "probe"}
+	case outcome == transcript.RPCError && l.Transport == transcript.PostMessage && l.FromServer:
+		return verdict{Plain, "error"} // it is how an app says that it has nothing to do at its teardown
 	case outcome == transcript.HTTPError && (status == 405 || purpose == transcript.OAuth && status == 404):
 		// It is how a server says that it has no GET stream, no DELETE or no such document.
 		return verdict{Plain, code}
@@ -96,6 +98,8 @@ func lineTitle(l store.Line) (what, about string) {
 		return "not recorded", l.Failure
 	case l.Method != "":
 		return l.Method, l.Name
+	case l.Transport == transcript.PostMessage:
+		return "postMessage", ""
 	case l.Transport == transcript.Stdio && l.FromServer:
 		return "stdout", ""
 	case l.Transport == transcript.Stdio:

@@ -586,7 +586,7 @@ func recordingFacts(p Page, r traffic.Overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Fact("Transport", TransportName(c.Transport)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Fact("Transport", c.Transport.Name()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -11,6 +11,7 @@ import (
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/app"
 	"mcpscope/internal/schema/form"
 )
 
@@ -21,6 +22,7 @@ type Workbench struct {
 	Item         *Row // nil if none is chosen
 	Editor       Editor
 	Call         *Call
+	App          App
 	History      []calls.Status // of this item, newest first
 	Loop         workspace.LoopStatus
 	SourceFolder string // the one to offer for watching
@@ -146,6 +148,10 @@ func hintPills(item mcp.Item, all bool) []pill {
 			pills = append(pills, pill{tone, text, title})
 		}
 	}
+	link := app.LinkOf(item.Raw.Get("_meta"))
+	add(link.URI != "" && (all || link.ForModel), Busy, "app", "It has a user interface: "+clip(link.URI, 300))
+	add(link.ForApp && !link.ForModel, Plain, "for apps", "Hosts hide it from the model. Only an app of this server calls it")
+	add(all && link.ForModel && !link.ForApp, Plain, "not for apps", "Hosts refuse an app's call of it")
 	add(h.Destructive && h.Declared, Bad, "destructive", "It may delete or overwrite something")
 	add(h.ReadOnly, Good, "read-only", "It says that it changes nothing")
 	add(all && !h.Declared, Warn, "no hints", "Clients must assume that it may be destructive")

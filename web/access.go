@@ -41,20 +41,22 @@ func secureHeaders(next http.Handler) http.Handler {
 // AllowedHost reports whether a request's Host is a loopback name or that of one of the addresses.
 // Any other name may be an attacker's, made to resolve to this machine.
 func AllowedHost(host string, addresses ...string) bool {
-	name := func(address string) string {
-		if h, _, err := net.SplitHostPort(address); err == nil {
-			address = h
-		}
-		return strings.ToLower(strings.TrimSuffix(strings.Trim(address, "[]"), "."))
-	}
-	host = name(host)
+	host = hostName(host)
 	if target.IsLoopback(host) {
 		return true
 	}
 	if addr, _ := netip.ParseAddr(host); host == "" || addr.IsUnspecified() {
 		return false
 	}
-	return slices.ContainsFunc(addresses, func(address string) bool { return name(address) == host })
+	return slices.ContainsFunc(addresses, func(address string) bool { return hostName(address) == host })
+}
+
+// hostName returns an address without its port, in the form in which names are compared.
+func hostName(address string) string {
+	if h, _, err := net.SplitHostPort(address); err == nil {
+		address = h
+	}
+	return strings.ToLower(strings.TrimSuffix(strings.Trim(address, "[]"), "."))
 }
 
 func (s *server) checkHost(next http.Handler) http.Handler {
@@ -114,8 +116,19 @@ func (s *server) setUpCookies() {
 	s.cookieName = "mcpscope_" + hex.EncodeToString(folder[:4])
 }
 
+// isEmbedded reports whether a page of another origin has made the request for itself, and not by leading the user here.
+// Such a request may carry the cookie, since another port of the same host is the same site.
+func isEmbedded(r *http.Request) bool {
+	site, destination := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Sec-Fetch-Dest")
+	return (site == "same-site" || site == "cross-site") && destination != "" && destination != "document"
+}
+
 // authenticate returns the workspace of the request's session. If it is nil, the response has been written.
 func (s *server) authenticate(w http.ResponseWriter, r *http.Request) *workspace.Workspace {
+	if isEmbedded(r) {
+		http.Error(w, "Another page cannot load or embed this console.", http.StatusForbidden)
+		return nil
+	}
 	// A cookie that does not verify gives an empty session, which is all that the error says.
 	session, _ := s.cookies.New(r, s.cookieName)
 	owner, _ := session.Values["id"].(string)

@@ -78,6 +78,9 @@ func (r *request) renderCall(status int, id string, posted *views.Question) erro
 	}
 	if c := r.conn.Status(); w.Kind == mcp.Tools && len(arguments) <= views.DefaultShown/2 && (c.Client != nil || len(c.Profile.Target.Command) > 0 || c.Profile.Target.URL != "") {
 		w.Call.Command = r.ws.Policy().WithSecrets(c.Profile).CallCommand(w.Item.Key, arguments)
+		if w.Item.Raw.Get("_meta").Get("ui").Exists() {
+			w.Call.Command += " --apps" // the server may list the tool only for a host of apps
+		}
 	}
 	return r.renderWorkbench(status, w)
 }

@@ -121,7 +121,7 @@ func formValues(p connect.Profile) url.Values {
 		values.Set("tls", "verify")
 	}
 	for _, c := range mcp.Capabilities() {
-		if !slices.Contains(p.Without, c) {
+		if p.Offers(c) {
 			values.Add("capability", string(c))
 		}
 	}

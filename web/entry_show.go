@@ -38,13 +38,14 @@ func (r *request) showEntry() error {
 	if r.useConnection(e.Connection) == nil {
 		flags = r.conn.Status().Profile.TLSFlags("--insecure", "--cacert", "--cert", "--key", func(word string) string { return word })
 		switch {
+		case e.Transport == transcript.PostMessage:
 		case traffic.IsCall(e.Method) && e.Name != "" && !e.FromServer:
 			e.Again = r.in("/calls/" + cmp.Or(e.Call, e.ID))
 		case r.conn.Source == transcript.Live && len(e.Request.Body) > 0 && !e.FromServer && e.Purpose != transcript.OAuth:
 			e.Again = r.in("/raw", "from", e.ID)
 		}
 	}
-	if e.Transport != transcript.Stdio && e.Purpose != transcript.Gap && len(e.Request.Body) <= views.MaxShown {
+	if e.Transport.IsHTTP() && e.Purpose != transcript.Gap && len(e.Request.Body) <= views.MaxShown {
 		r.addCurl(&e, flags)
 	}
 	p := r.page(cmp.Or(e.Method, "Exchange"), "/transcript")

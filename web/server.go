@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/gorilla/sessions"
@@ -35,6 +36,8 @@ type server struct {
 	public     *url.URL // nil without public_url
 	cookies    *sessions.CookieStore
 	cookieName string
+	// secondOrigin opens the second port for apps, the first time that a browser needs it.
+	secondOrigin func() (string, error)
 }
 
 // New returns the console's handler.
@@ -46,10 +49,11 @@ func New(opts Options) http.Handler {
 		s.base = s.public.EscapedPath()
 	}
 	s.setUpCookies()
+	s.secondOrigin = sync.OnceValues(s.listenForApps)
 	r := chi.NewRouter()
 	r.Use(s.recoverer, s.checkHost, secureHeaders, s.checkOrigin)
 	s.routes(r)
-	return s.mounted(r)
+	return s.sandboxed(s.mounted(r))
 }
 
 func (s *server) routes(r chi.Router) {
@@ -102,6 +106,9 @@ func (s *server) routes(r chi.Router) {
 	get("/c/{connection}/calls/{call}/children", withCall((*request).showTreeChildren))
 	get("/c/{connection}/calls/{call}/value", withCall((*request).downloadValue))
 	get("/c/{connection}/calls/{call}/log", withCall((*request).showCallLog))
+	r.Post("/c/{connection}/calls/{call}/app", s.handleUpload(withCall((*request).startApp)))
+	get("/apps/{run}", (*request).showAppRun)
+	r.Post("/apps/{run}", s.handleUpload((*request).exchangeWithApp))
 	get("/compare", (*request).showComparison)
 	post("/c/{connection}/restart", (*request).restart)
 	post("/c/{connection}/restart/answer", (*request).answerRestart)

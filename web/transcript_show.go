@@ -23,8 +23,8 @@ const (
 func (r *request) filter() (history.Query, error) {
 	q := history.Query{Text: r.query("q"), Connection: r.query("connection"), Method: r.query("method"), Call: r.query("call"),
 		Tool: r.query("tool"), Source: transcript.Source(r.query("source")), Outcome: r.query("outcome")}
-	if !slices.Contains([]transcript.Source{"", transcript.Live, transcript.Tap, transcript.Import}, q.Source) {
-		return q, statusError{http.StatusBadRequest, fmt.Errorf("source is live, tap or import, not %q", q.Source)}
+	if !slices.Contains([]transcript.Source{"", transcript.Live, transcript.Tap, transcript.Import, transcript.App}, q.Source) {
+		return q, statusError{http.StatusBadRequest, fmt.Errorf("source is live, tap, import or app, not %q", q.Source)}
 	}
 	return q, nil
 }

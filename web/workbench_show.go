@@ -73,6 +73,7 @@ func (r *request) renderWorkbench(status int, w views.Workbench) error {
 	if w.Item != nil {
 		title = cmp.Or(w.Item.Key, title)
 	}
+	w.App = r.appOf(w)
 	p := r.page(title, views.TabOf(w.Kind))
 	p.Waiting, p.Stays = p.Waiting || w.List.Reading || w.Loop.Latest.Running && w.Loop.Latest.Stage != workspace.Asking, w.Item != nil
 	if p.Allows(connect.ReadFiles) && w.Loop.Path == "" {

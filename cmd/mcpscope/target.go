@@ -28,7 +28,7 @@ type targetFlags struct {
 	bearer, timeout, har, logLevel string
 	caCert, clientCert, clientKey  string
 	insecure, debug, maskMessages  bool
-	noRetry                        bool
+	noRetry, apps                  bool
 	// anySecret allows a --secret that matches nothing, for a command that may use several servers or must not fail.
 	anySecret bool
 }
@@ -45,6 +45,7 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.env, "env", "e", nil, "give the process a variable, as `KEY=VALUE`")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `TIME`: seconds, or such as 2m")
 	flags.BoolVar(&f.noRetry, "no-retry", false, "make no repair: open no new session, send nothing twice, and skip no faulty text")
+	flags.BoolVar(&f.apps, "apps", f.apps, "advertise MCP Apps, for which a server may list further tools")
 	f.registerTLS(flags)
 	flags.BoolVar(&f.debug, "debug", false, "print the wire and the server's stderr")
 	flags.StringVar(&f.har, "har", "", "save the run as a HAR `FILE`")
@@ -92,7 +93,7 @@ func (f *targetFlags) given() bool { return f.url != "" || f.command != "" || f.
 
 // profile reads the flags. With none that names a target, it is the setting server_url.
 func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile, error) {
-	p := connect.Profile{NoRetry: f.noRetry, Insecure: f.insecure, CACert: f.caCert, ClientCert: f.clientCert, ClientKey: f.clientKey}
+	p := connect.Profile{NoRetry: f.noRetry, Apps: f.apps, Insecure: f.insecure, CACert: f.caCert, ClientCert: f.clientCert, ClientKey: f.clientKey}
 	var err error
 	switch {
 	case len(slices.DeleteFunc([]string{f.url, f.command, f.server}, func(s string) bool { return s == "" })) > 1:

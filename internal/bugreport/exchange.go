@@ -68,16 +68,18 @@ func (m masker) exchange(e *transcript.Entry, exchanges []*transcript.Exchange, 
 		add(block{label: "Text of the result", language: "text", text: m.text(escapedText(e.Method, reply.Result))})
 	}
 	request, response := "Request", "Reply"
-	if e.FromServer {
+	if e.Transport == transcript.PostMessage {
+		request, response = e.Sides()
+	} else if e.FromServer {
 		request, response = "From the server", "Answer"
 	}
-	add(m.body(request, e.Request.Body, e.IsMCP()))
+	add(m.body(request, e.Request.Body, e.HoldsMessages()))
 	if reply != nil {
 		add(m.body(response, reply.Raw, true))
 	} else if len(e.Events) == 0 || !ofCall && e.Transport != transcript.Stdio {
 		add(m.body("Response", e.ResponseBytes(), e.IsMCP()))
 	}
-	if e.Transport != transcript.Stdio && (ofCall || !e.IsMCP() || e.Failure != nil || e.Response != nil && e.Response.Status >= http.StatusMultipleChoices) {
+	if e.Transport.IsHTTP() && (ofCall || !e.IsMCP() || e.Failure != nil || e.Response != nil && e.Response.Status >= http.StatusMultipleChoices) {
 		add(block{label: "HTTP", language: "http", text: m.headers(e)})
 	}
 	if !ofCall {

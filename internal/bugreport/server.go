@@ -63,12 +63,11 @@ func (s *server) revision() string {
 func (s *server) facts() []fact {
 	const unknown = "not known"
 	last := cmp.Or(s.last, &transcript.Entry{})
-	transports := map[transcript.Transport]string{transcript.HTTP: "Streamable HTTP", transcript.SSE: "HTTP+SSE", transcript.Stdio: "stdio"}
 	facts := []fact{
 		{"Server", cmp.Or(nameAndVersion(s.handshake.ServerInfo), unknown)},
 		{"Endpoint", cmp.Or(last.Request.URL, unknown)},
 		{"Revision", cmp.Or(s.revision(), unknown)},
-		{"Transport", cmp.Or(transports[last.Transport], unknown)},
+		{"Transport", cmp.Or(last.Transport.Name(), unknown)},
 	}
 	if s.Profile == nil {
 		facts = append(facts, fact{"Client", cmp.Or(nameAndVersion(s.handshake.ClientInfo), unknown)}, fact{"Recorded by", cmp.Or(s.Creator, "mcpscope")})

@@ -101,6 +101,7 @@ var keys = sync.OnceValue(func() []key {
 		define("secret_names", editable, names, func(s *S) *[]string { return &s.SecretNames }, "Further headers, variables, flags and parameters whose values are masked"),
 		define("listen", guarded, text(parseListen), func(s *S) *string { return &s.Listen }, "The console's address"),
 		define("public_url", guarded, text(parsePublicURL), func(s *S) *string { return &s.PublicURL }, "The URL at which other people open the console"),
+		define("apps_url", guarded, text(parseAppsURL), func(s *S) *string { return &s.AppsURL }, "A second public origin, on which a shared console runs MCP Apps"),
 		define("allow_hosts", guarded, hosts, func(s *S) *[]string { return &s.AllowHosts }, "Private names and CIDRs that a shared console may reach"),
 		define("token", guarded|secret, text(parseToken), func(s *S) *string { return &s.Token }, "The console's access token, in place of a random one"),
 		define("data_dir", guarded|isPath, path, func(s *S) *string { return &s.DataDir }, "The folder for all that mcpscope keeps"),
@@ -127,6 +128,9 @@ var keys = sync.OnceValue(func() []key {
 		define("limits.resumptions", editable, count(0, many), func(s *S) *int { return &s.Limits.Resumptions }, "Times in a row that a silent stream is reopened"),
 		define("limits.connections", editable, count(1, many), func(s *S) *int { return &s.Limits.Connections }, "Open connections in one browser"),
 		define("limits.idle_life", editable, duration, func(s *S) *time.Duration { return &s.Limits.IdleLife }, "How long a connection stays open with no open tab and no call"),
+		define("limits.app_bytes", editable, size, func(s *S) *int64 { return &s.Limits.AppBytes }, "The HTML of one MCP App"),
+		define("limits.app_message_bytes", editable, size, func(s *S) *int64 { return &s.Limits.AppMessageBytes }, "One message from an app"),
+		define("limits.app_rate", editable, count(1, 100_000), func(s *S) *int { return &s.Limits.AppRate }, "An app's messages in a second, on average"),
 	}
 })
 

@@ -78,6 +78,18 @@ func parsePublicURL(text string) (string, error) {
 	return strings.TrimRight(address, "/"), nil
 }
 
+func parseAppsURL(text string) (string, error) {
+	address, err := parsePublicURL(text)
+	if err != nil {
+		return "", err
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Path != "" || strings.ContainsAny(u.Host, "*[") {
+		return "", errors.New("give one origin, such as https://apps.example.com, with no path, wildcard or IPv6 address")
+	}
+	return target.Origin(u), nil
+}
+
 func parseNames(text string) ([]string, error) {
 	names := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	for i, name := range names {

@@ -9,8 +9,10 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 
+	"mcpscope/internal/target"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -28,6 +30,7 @@ type Settings struct {
 
 	Listen     string
 	PublicURL  string // with no slash at the end
+	AppsURL    string // an origin
 	AllowHosts []string
 	Token      string // "" unless set: see Config.AccessToken
 	DataDir    string // may not exist yet: see Config.EnsureDataDir
@@ -57,6 +60,24 @@ func (c *Config) CheckListen() error {
 	if ip, _ := netip.ParseAddr(host); c.PublicURL == "" && (host == "" || ip.IsUnspecified()) {
 		return &Error{c.Origin("listen"), "listen", errors.New(c.Listen +
 			" listens on every address, so set public_url (or MCPSCOPE_PUBLIC_URL) to the URL that people will open, or listen on 127.0.0.1")}
+	}
+	if err := c.checkAppsURL(); err != nil {
+		return &Error{c.Origin("apps_url"), "apps_url", err}
+	}
+	return nil
+}
+
+func (s Settings) checkAppsURL() error {
+	// Both have been parsed before.
+	apps, _ := url.Parse(s.AppsURL)
+	public, _ := url.Parse(s.PublicURL)
+	_, publicHost, _ := strings.Cut(target.Origin(public), "://")
+	switch {
+	case s.AppsURL == "":
+	case apps.Host == publicHost || strings.EqualFold(apps.Host, s.Listen):
+		return errors.New(apps.Host + " is the console's own address, and apps must run on another: use a second host name or port")
+	case public.Scheme == "https" && apps.Scheme != "https":
+		return errors.New("public_url is https, and browsers show no http frame in such a page: use https")
 	}
 	return nil
 }

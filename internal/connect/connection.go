@@ -231,6 +231,7 @@ func (p Policy) Prepare(profile Profile, out Output) (*Connection, error) {
 		Limits: p.settings.Limits})
 	c := &Connection{policy: p, profile: profile, stderr: out.Stderr,
 		options: mcp.Options{Target: profile.Target, Revision: profile.Revision, Limits: p.settings.Limits, Recorder: recorder}}
+	c.options.Apps = profile.Apps || p.owner != "" && p.Allows(RunApps) && profile.Offers(mcp.AppsCapability)
 	if profile.As != nil && p.Allows(RunCommands) {
 		profile.As.apply(&c.options)
 	}

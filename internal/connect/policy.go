@@ -52,10 +52,14 @@ const (
 	SeeTaps                           // see tapped traffic; the setting share_taps grants it to visitors
 	ManageServers                     // use and change the saved servers
 	ReachLoopback                     // be sent to a loopback port of this machine
+	RunApps                           // run MCP Apps; the setting apps_url grants it to visitors
 )
 
 func (p Policy) Allows(permission Permission) bool {
-	return p.trusted || permission == SeeTaps && p.settings != nil && p.settings.ShareTaps
+	if p.trusted || p.settings == nil {
+		return p.trusted
+	}
+	return permission == SeeTaps && p.settings.ShareTaps || permission == RunApps && p.settings.AppsURL != ""
 }
 
 // Restricts reports whether a profile names a server of the operator's, and the user is a visitor. Such a

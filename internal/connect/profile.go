@@ -39,10 +39,12 @@ type Profile struct {
 	ClientCert string `json:"clientCert,omitempty"`
 	ClientKey  string `json:"clientKey,omitempty"`
 
-	Answers  map[string]rawjson.Value `json:"answers,omitempty"`
-	Without  []mcp.Capability         `json:"without,omitempty"`
-	Roots    []mcp.Root               `json:"roots,omitempty"`
-	LogLevel string                   `json:"logLevel,omitempty"`
+	Answers map[string]rawjson.Value `json:"answers,omitempty"`
+	Without []mcp.Capability         `json:"without,omitempty"`
+	// Apps advertises MCP Apps from the command line. A console that can run them does so unless they are in Without.
+	Apps     bool       `json:"-"`
+	Roots    []mcp.Root `json:"roots,omitempty"`
+	LogLevel string     `json:"logLevel,omitempty"`
 
 	// As is the client that the connection imitates, or nil.
 	As *OtherClient `json:"as,omitempty"`
@@ -51,6 +53,11 @@ type Profile struct {
 	fileVariables []string          // the names in Target.Env that come from a configured server's envFile
 	savedRevision string            // of a saved server, when Target was made from it
 	known         *redact.Secrets   // what the settings and the environment add, once a Policy has seen the profile
+}
+
+// Offers reports whether the user has left a capability on.
+func (p Profile) Offers(capability mcp.Capability) bool {
+	return !slices.Contains(p.Without, capability)
 }
 
 // Endpoint returns the URL or command line with its secrets masked.

@@ -19,6 +19,7 @@ import (
 	"mcpscope/internal/finding"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/wire/limit"
+	"mcpscope/internal/wire/stdioguard"
 )
 
 const logbook = "lighthouse://station/logbook"
@@ -50,7 +51,7 @@ func connect(t *testing.T, revision, kind string) testClient {
 	} else {
 		in, toServer := io.Pipe()
 		fromServer, out := io.Pipe()
-		go func() { out.CloseWithError(demo.RunStdio(context.Background(), in, out)) }()
+		go func() { out.CloseWithError(stdioguard.Run(context.Background(), demo.NewServer(), in, out)) }()
 		transport = &mcp.IOTransport{Reader: fromServer, Writer: toServer}
 	}
 	events := make(chan string, 1000)

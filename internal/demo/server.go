@@ -8,8 +8,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -17,14 +17,13 @@ import (
 	"mcpscope/internal/system/buildinfo"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
-	"mcpscope/internal/wire/stdioguard"
 )
 
 const instructions = `You keep the Gull Rock lighthouse. It is all make-believe: no tool touches a file or the network.
 
 Start with postcard, which returns every kind of content, and plan_voyage, which has every kind of field. ` +
 	`polish_lens is slow and reports progress. tide_table, radio_mainland and start_generator each fail in a different way. ` +
-	`sign_guestbook, compose_shanty and find_charts ask the client something back.`
+	`sign_guestbook, compose_shanty and find_charts ask the client something back. show_lamp has an MCP App.`
 
 // lighthouse is a server with its state, which all its clients share.
 type lighthouse struct {
@@ -34,10 +33,14 @@ type lighthouse struct {
 	mu      sync.Mutex
 	entries []string
 	foggy   bool
+
+	lampOut atomic.Bool
 }
 
 // NewServer returns a demo server with a state of its own.
-func NewServer() *mcp.Server {
+func NewServer() *mcp.Server { return newServer(workingLampApp()) }
+
+func newLighthouse(name, title, instructions string) *lighthouse {
 	l := &lighthouse{
 		icons: []mcp.Icon{{
 			Source: "data:image/png;base64," + base64.StdEncoding.EncodeToString(picture(48, 48)), MIMEType: "image/png", Sizes: []string{"48x48"},
@@ -45,7 +48,7 @@ func NewServer() *mcp.Server {
 		entries: []string{"Lamp lit at dusk. Wind south-west, force 4.", "The supply boat brought oil, tea and a cat."},
 	}
 	l.server = mcp.NewServer(&mcp.Implementation{
-		Name: "mcpscope-demo", Title: "Gull Rock Lighthouse", Version: buildinfo.Version, Icons: l.icons,
+		Name: name, Title: title, Version: buildinfo.Version, Icons: l.icons,
 		Description: "The demo server of mcpscope, with one example of everything.",
 	}, &mcp.ServerOptions{
 		Instructions:       instructions,
@@ -53,6 +56,13 @@ func NewServer() *mcp.Server {
 		SubscribeHandler:   func(context.Context, *mcp.SubscribeRequest) error { return nil },
 		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 	})
+	return l
+}
+
+func newServer(app *lampApp) *mcp.Server {
+	l := newLighthouse("mcpscope-demo", "Gull Rock Lighthouse", instructions)
+	l.addApp(app)
+	l.addLampSwitch()
 	l.addContentTools()
 	l.addVoyageTool()
 	l.addReportTools()
@@ -62,11 +72,6 @@ func NewServer() *mcp.Server {
 	l.addResources()
 	l.addPrompts()
 	return l.server
-}
-
-// RunStdio serves a new demo server until in ends or ctx is done.
-func RunStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	return stdioguard.Run(ctx, NewServer(), in, out)
 }
 
 const noArguments = `{"type":"object","properties":{},"additionalProperties":false}`

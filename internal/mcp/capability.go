@@ -16,12 +16,19 @@ const (
 	SamplingCapability    Capability = "sampling"
 	RootsCapability       Capability = "roots"
 	TasksCapability       Capability = "tasks"
+	AppsCapability        Capability = "apps" // only with Options.Apps
 )
 
 // Capabilities returns all that the client can offer.
 func Capabilities() []Capability {
-	return []Capability{ElicitationCapability, SamplingCapability, RootsCapability, TasksCapability}
+	return []Capability{ElicitationCapability, SamplingCapability, RootsCapability, TasksCapability, AppsCapability}
 }
+
+// The name of the extension MCP Apps, and the one type of content that it has.
+const (
+	AppsExtension = "io.modelcontextprotocol/ui"
+	AppMIMEType   = "text/html;profile=mcp-app"
+)
 
 // The requests that a server can make of a client.
 const (
@@ -64,6 +71,9 @@ func (c *Client) capabilities(rev revision.Revision) rawjson.Value {
 	}
 	if c.has(TasksCapability) && rev.Tasks == revision.TaskExtension {
 		extensions = rawjson.Object(rawjson.M(TasksExtension, empty))
+	}
+	if c.opts.Apps {
+		extensions = extensions.With(AppsExtension, rawjson.Object(rawjson.M("mimeTypes", rawjson.Strings([]string{AppMIMEType}))))
 	}
 	return rawjson.Object(rawjson.M("elicitation", elicitation), rawjson.M("sampling", sampling),
 		rawjson.M("roots", roots), rawjson.M("extensions", extensions))

@@ -47,6 +47,8 @@ type Options struct {
 	Roots   []Root
 	// Advertise and ClientInfo, if they exist, are sent as our capabilities and our name, to imitate another client.
 	Advertise, ClientInfo rawjson.Value
+	// Apps advertises MCP Apps, for which a server may list further tools.
+	Apps bool
 	// Without lists capabilities that are neither advertised nor served.
 	Without []Capability
 

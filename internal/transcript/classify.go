@@ -27,11 +27,11 @@ const (
 	MethodCancelled  = "notifications/cancelled"
 )
 
-// IsMCP tells MCP from the other traffic in a recording: OAuth, a page's own requests, and JSON-RPC
-// of another protocol.
+// IsMCP tells MCP with a server from the other traffic in a recording: OAuth, a page's own requests, an app's
+// messages to its host, and JSON-RPC of another protocol.
 func (e *Entry) IsMCP() bool {
 	switch {
-	case e.Purpose == OAuth || e.Purpose == Gap:
+	case e.Purpose == OAuth || e.Purpose == Gap || e.Transport == PostMessage:
 		return false
 	case e.Transport == Stdio || e.Transport == SSE || e.Revision != "" || e.Request.Header.Get(SessionHeader) != "":
 		return true
@@ -49,6 +49,9 @@ func (e *Entry) IsMCP() bool {
 	return sent != nil && sent.Version.Exists() &&
 		(sent.IsResponse() || sent.Method == MethodInitialize || sent.Method == "ping" || strings.Contains(sent.Method, "/"))
 }
+
+// HoldsMessages reports whether the bodies are JSON-RPC messages, which are kept as they were sent.
+func (e *Entry) HoldsMessages() bool { return e.Transport == PostMessage || e.IsMCP() }
 
 // IsOrdinary is IsMCP without what may be faulty on purpose. An HTTP+SSE stream that began as a probe carries a whole session.
 func (e *Entry) IsOrdinary() bool {

@@ -29,6 +29,7 @@ const (
 	Live   Source = "live"
 	Tap    Source = "tap"
 	Import Source = "import"
+	App    Source = "app" // between an MCP App and the console, which is its host
 )
 
 // Transport names a way to reach a server, as the command line and JSON output spell it.
@@ -39,7 +40,25 @@ const (
 	HTTP  Transport = "http"
 	SSE   Transport = "sse"
 	Stdio Transport = "stdio"
+	// PostMessage does not reach a server: it is between an MCP App and its host.
+	PostMessage Transport = "postmessage"
 )
+
+// IsHTTP reports whether an exchange has HTTP's method, status and headers around its messages.
+func (t Transport) IsHTTP() bool { return t != Stdio && t != PostMessage }
+
+// Name returns the transport as the specification calls it.
+func (t Transport) Name() string {
+	switch t {
+	case HTTP:
+		return "Streamable HTTP"
+	case SSE:
+		return "HTTP+SSE"
+	case PostMessage:
+		return "postMessage"
+	}
+	return string(t)
+}
 
 // Purpose labels an exchange that is not ordinary MCP traffic.
 type Purpose string
@@ -67,7 +86,7 @@ type Entry struct {
 	Ordinary bool `json:"-"`
 	// Amends marks a Put that only adds to an entry which has ended. It must not bring back one that was deleted.
 	Amends bool `json:"-"`
-	// FromServer marks a stdio exchange that the server began: Request is the server's line.
+	// FromServer marks a stdio exchange that the server began: Request is the server's line. See also AppRecorder.
 	FromServer bool      `json:"fromServer,omitempty"`
 	Started    time.Time `json:"started"`
 
@@ -190,6 +209,19 @@ func (e *Entry) ResponseBytes() []byte {
 		stream.Write(event.Raw)
 	}
 	return stream.Bytes()
+}
+
+// Sides returns the headings for the entry's request and its response.
+func (e *Entry) Sides() (request, response string) {
+	switch {
+	case e.Transport == PostMessage && e.FromServer:
+		return "From the host", "The app's answer"
+	case e.Transport == PostMessage:
+		return "From the app", "The host's answer"
+	case e.FromServer:
+		return "From the server", "Our answer"
+	}
+	return "Request", "Response"
 }
 
 // Partial reports whether the file that the entry came from lacked some or all of its response's body,

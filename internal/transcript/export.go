@@ -54,7 +54,7 @@ func (x *Export) Entries(entries iter.Seq2[*Entry, error]) iter.Seq2[*Entry, err
 	return func(yield func(*Entry, error) bool) {
 		known := cmp.Or(x.Known, &redact.Secrets{}).Clone()
 		for e, err := range entries {
-			if err == nil && e.IsMCP() {
+			if err == nil && e.HoldsMessages() {
 				e = x.prepare(e, known)
 			}
 			if err == nil && len(e.Stderr) > 0 {

@@ -18,7 +18,7 @@ func (e *Entry) Mask(known *redact.Secrets) {
 	e.teachHeaders(known)
 	e.Request.URL = MaskEndpoint(e.Transport, e.Request.URL, known)
 	// The bodies come before the headers and the texts, since OAuth's make further secrets known.
-	isMCP := e.IsMCP()
+	isMCP := e.HoldsMessages()
 	if !isMCP || e.Method == "" && !isMessage(e.Request.Body) {
 		e.Request.Body = known.Body(e.Request.Body, !e.FromServer)
 	}

@@ -28,7 +28,7 @@ const (
 	NoReply       Outcome = "no-reply"       // the request was sent, and the wait or its stream ended first
 	Failed        Outcome = "failed"         // the transport did; see the Failure
 	Cancelled     Outcome = "cancelled"
-	Stray         Outcome = "stray" // a line on stdout that is not JSON-RPC
+	Stray         Outcome = "stray" // a line on stdout, or an app's message, that is not JSON-RPC
 )
 
 // Outcomes returns them all.

@@ -49,6 +49,9 @@ func NewReview(opts RecorderOptions) *Review {
 // that on e, and also those on earlier entries, such as a request whose reply e holds. A later verdict
 // on an entry replaces an earlier one.
 func (r *Review) Add(e *Entry) []Verdict {
+	if e.Transport == PostMessage {
+		return nil // its verdict came from what the browser saw
+	}
 	sent, _ := jsonrpc.Parse(e.Request.Body, 0)
 	d := r.recorder.newDraft(*e, nil, sent)
 	d.entry.Events, d.entry.LongStream = nil, nil

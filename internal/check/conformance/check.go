@@ -65,6 +65,7 @@ type run struct {
 	diagnosis *finding.Report // nil unless the server refused authorization
 	progress  Progress
 	forVerdicts
+	appsSeen
 
 	mu      sync.Mutex
 	events  []mcp.Event
@@ -108,6 +109,7 @@ func (r *run) runSteps() {
 	}
 	r.listed = !r.cancelledByUser()
 	r.checkSessionIsKept()
+	r.judgeApps()
 	r.tryBrowser()
 	for i, rule := range probes {
 		if i > 0 && probes[i-1].stage == keepsConnection && rule.stage != keepsConnection {
@@ -291,6 +293,8 @@ func (r *run) conclude(rule *Rule) []finding.Finding {
 	s := r.newState(rule.Code, nil)
 	switch {
 	case rule.Holds == "":
+	case rule.Group == Apps:
+		r.concludeApps(s)
 	case !r.connected():
 		s.skip("%s", r.stopped)
 	case !rule.appliesTo(s.rev, s.over):

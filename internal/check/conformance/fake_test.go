@@ -29,6 +29,8 @@ type fake struct {
 	Replies map[string]string
 	// Sends holds a message that comes before the reply to a method, on stdio.
 	Sends map[string]string
+	// App is the "result" or "error" member that answers the reading of a ui:// resource.
+	App string
 
 	mu                sync.Mutex
 	hung              bool
@@ -187,6 +189,8 @@ func (f *fake) serve(method string, params rawjson.Value) string {
 		result = rawjson.Value(`{"resourceTemplates":[{"uriTemplate":"file:///{+path}{?rev,raw}","name":"files"}]}`)
 	case method == "prompts/list":
 		result = rawjson.Value(`{"prompts":[{"name":"greet","arguments":[{"name":"who","required":true}]}]}`)
+	case method == "resources/read" && strings.HasPrefix(params.Get("uri").Text(), "ui://"):
+		return f.App
 	case method == "tools/call" || method == "resources/read" || method == "prompts/get":
 		return failure(jsonrpc.CodeInvalidParams)
 	default:

@@ -59,7 +59,7 @@ func (r *Rule) row() string {
 		scope = append(scope, "before "+r.Before)
 	}
 	for _, over := range r.Over {
-		scope = append(scope, transportName(over))
+		scope = append(scope, over.Name())
 	}
 	if scope == nil {
 		scope = []string{"all"}

@@ -10,6 +10,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/app"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/revision"
 )
@@ -18,17 +19,19 @@ import (
 
 // The groups of rules, as Finding.Group names them.
 const (
-	Health     = "health"
-	Handshake  = "handshake"
-	Tools      = "tools"
-	Resources  = "resources"
-	Prompts    = "prompts"
-	Probes     = "probes"
-	Transport  = "transport"
-	Messages   = "messages"
-	Session    = "session"       // what only a real call can show, so a check leaves it out
-	Connection = "connection"    // what the client gets past; a check reports it only if it happens
-	Limits     = "client-limits" // what the specification allows and a client refuses; a check reports it only if it happens
+	Health      = "health"
+	Handshake   = "handshake"
+	Tools       = "tools"
+	Resources   = "resources"
+	Prompts     = "prompts"
+	Apps        = "apps"
+	RunningApps = "running-apps" // what only a browser can show, so a check leaves it out
+	Probes      = "probes"
+	Transport   = "transport"
+	Messages    = "messages"
+	Session     = "session"       // what only a real call can show, so a check leaves it out
+	Connection  = "connection"    // what the client gets past; a check reports it only if it happens
+	Limits      = "client-limits" // what the specification allows and a client refuses; a check reports it only if it happens
 	// Authorization holds the findings of the OAuth diagnosis, and no rules.
 	Authorization = "authorization"
 )
@@ -134,6 +137,8 @@ func buildTable() {
 		toolRules(), schemaRules())
 	add(Resources, "Resources", "", resourceRules())
 	add(Prompts, "Prompts", "", promptRules())
+	add(Apps, "MCP Apps", "A check reports these for a server that has an [app](apps.md). It reads each app's resource, and runs nothing.", appRules())
+	add(RunningApps, "Running apps", "The console reports these while it runs an [app](apps.md).", runningAppRules())
 	add(Probes, "Probes", "", capabilityRules(), errorRules(), orderProbes())
 	add(Transport, "Transport", "", transportRules(), sessionIDRules(), headerRules())
 	add(Messages, "Messages", "A check applies these to the replies that it gets.", messageRules(), deliveryRules())
@@ -166,19 +171,9 @@ func (r *Rule) appliesTo(rev revision.Revision, over transcript.Transport) bool 
 // skipReason says why a rule does not apply.
 func (r *Rule) skipReason(rev revision.Revision, over transcript.Transport) string {
 	if r.Over != nil && !slices.Contains(r.Over, over) {
-		return fmt.Sprintf("This does not apply over %s.", transportName(over))
+		return fmt.Sprintf("This does not apply over %s.", over.Name())
 	}
 	return fmt.Sprintf("This does not apply in revision %s.", rev.Name)
-}
-
-func transportName(t transcript.Transport) string {
-	switch t {
-	case transcript.HTTP:
-		return "Streamable HTTP"
-	case transcript.SSE:
-		return "HTTP+SSE"
-	}
-	return string(t)
 }
 
 func (r *Rule) level(rev revision.Revision) finding.Status {
@@ -190,6 +185,9 @@ func (r *Rule) level(rev revision.Revision) finding.Status {
 
 // link returns the URL of the rule's section in the given revision, or in the nearest that has it.
 func (r *Rule) link(rev revision.Revision, over transcript.Transport) string {
+	if r.Group == Apps || r.Group == RunningApps {
+		return app.Spec(r.Page)
+	}
 	name, page := rev.Name, r.Page
 	if name == "" || r.Before != "" && name >= r.Before {
 		name = revision.LatestWithHandshake().Name

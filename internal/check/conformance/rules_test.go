@@ -13,6 +13,7 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/connect/connecttest"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp/app"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/revision"
 )
@@ -59,7 +60,7 @@ func ruleCases() []ruleCase {
 		tuple     = `"properties":{"a":{"type":"array","items":[{"type":"string"}]}}`
 		badHeader = `"properties":{"a":{"type":"number","x-mcp-header":"A"}}`
 	)
-	return []ruleCase{
+	return append(appCases(), []ruleCase{
 		{want: "fail connection-failed", server: replies("initialize", failure(-32603))},
 		{want: "warn server-killed", server: does("exits on malformed JSON"), over: stdio},
 		{want: "fail server-killed", server: does("exits on tools/call"), over: stdio},
@@ -223,7 +224,7 @@ func ruleCases() []ruleCase {
 		{want: "fail server-request", server: does("asks"), rev: stateless, over: stdio},
 		{want: "warn endpoint-redirects", server: does("redirects")},
 		{want: "warn initialized-refused", server: does("refuses notifications")},
-	}
+	}...)
 }
 
 // faults returns the distinct warnings and failures, each as "status code".
@@ -246,7 +247,7 @@ func text(report *finding.Report, format finding.Format) string {
 func (b ruleCase) run(t *testing.T) {
 	b.server.Revision = cmp.Or(b.rev, november)
 	memory, settings := &transcript.Memory{}, connecttest.Settings(t)
-	settings.Limits.ListPages = 5
+	settings.Limits.ListPages, settings.Limits.AppBytes = 5, appBytes
 	opts := conformance.Options{ProbeTimeout: time.Minute}
 	if needsTimeout(b.server.Fault) {
 		opts.ProbeTimeout = time.Second
@@ -261,7 +262,11 @@ func (b ruleCase) run(t *testing.T) {
 			continue
 		}
 		recorded := len(f.Entries) > 0 && slices.ContainsFunc(memory.Entries(), func(e *transcript.Entry) bool { return e.ID == f.Entries[0] })
-		if !recorded || f.Detail == "" || f.Fix == "" || !strings.HasPrefix(f.Spec, "https://modelcontextprotocol.io/specification/20") {
+		spec := "https://modelcontextprotocol.io/specification/20"
+		if f.Group == conformance.Apps {
+			spec = app.Spec("")
+		}
+		if !recorded || f.Detail == "" || f.Fix == "" || !strings.HasPrefix(f.Spec, spec) {
 			t.Errorf("the finding lacks evidence, detail, fix or link: %+v", f)
 		}
 	}
@@ -293,8 +298,9 @@ func TestEveryRuleHasAServerThatBreaksIt(t *testing.T) {
 			slices.ContainsFunc(traffic(), func(e exchange) bool { return broken(e.want) }) ||
 			slices.ContainsFunc(conversations(), func(c conversation) bool { return broken(c.want) })
 		tested = tested || slices.ContainsFunc(clientCases(), func(c clientCase) bool { return c.code == rule.Code })
-		// TestACheckWithoutAuthorizationNeverPasses covers locked-out, TestClientsAreStoppedByTheWayToRegister the other, and the client's own tests its warnings.
-		if !tested && rule.Code != "locked-out" && rule.Code != "registration-documents-only" && rule.Group != conformance.Connection {
+		// TestACheckWithoutAuthorizationNeverPasses covers locked-out, TestClientsAreStoppedByTheWayToRegister the other, the client's own tests its warnings,
+		// and those of the host the rules for running apps.
+		if !tested && rule.Code != "locked-out" && rule.Code != "registration-documents-only" && rule.Group != conformance.Connection && rule.Group != conformance.RunningApps {
 			t.Errorf("%s has no test", rule.Code)
 		}
 	}
@@ -317,7 +323,7 @@ func TestACorrectServerGetsNoWarningAndEveryRuleIsNamed(t *testing.T) {
 				if rule.Group == conformance.Limits {
 					continue
 				}
-				if due := rule.Holds != ""; due != (i >= 0) || due && report.Findings[i].Status == finding.Skip && report.Findings[i].Detail == "" {
+				if due := rule.Holds != "" && rule.Group != conformance.Apps; due != (i >= 0) || due && report.Findings[i].Status == finding.Skip && report.Findings[i].Detail == "" {
 					t.Errorf("%s over %s: %s is not reported, or skipped without a reason", rev, over, rule.Code)
 				}
 			}

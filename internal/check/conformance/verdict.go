@@ -123,7 +123,7 @@ func (r *run) tryBrowser() {
 func (r *run) reportReach(over transcript.Transport) {
 	if breaks := clients.OutOfReach(over); breaks != nil {
 		s := r.newState(clients.CodeOutOfReach, r.info.Entries)
-		s.fault("The server uses %s.", transportName(over)).Breaks = breaks
+		s.fault("The server uses %s.", over.Name()).Breaks = breaks
 		r.collect(s)
 	}
 }

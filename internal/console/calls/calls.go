@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"mcpscope/internal/console/job"
 	"mcpscope/internal/mcp"
@@ -53,7 +54,12 @@ func (s *Status) observe(e mcp.Event) {
 type Call struct {
 	*job.Job[Status]
 	ID string
+
+	shown atomic.Bool
 }
+
+// FirstShown reports true once. An app that starts with its call may do more than one that is opened again later.
+func (c *Call) FirstShown() bool { return !c.shown.Swap(true) }
 
 func (c *Call) Status() Status {
 	s, status := c.Read()
@@ -76,12 +82,19 @@ func NewList(changed func()) *List { return &List{changed: changed} }
 
 // Start begins a call, which is cancelled if ctx ends.
 func (l *List) Start(ctx context.Context, send Sender, request mcp.Request, typed url.Values) *Call {
+	observe := request.Observe
+	request.Observe = nil // the request may be sent again from its page
 	status := Status{ID: transcript.NewID(), Request: request, Typed: typed}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c := &Call{ID: status.ID}
 	c.Job = job.Start(transcript.WithCall(ctx, c.ID), status, l.changed, func(ctx context.Context, j *job.Job[Status]) {
-		request.Observe = func(e mcp.Event) { j.Update(func(s *Status) { s.observe(e) }) }
+		request.Observe = func(e mcp.Event) {
+			j.Update(func(s *Status) { s.observe(e) })
+			if observe != nil {
+				observe(e)
+			}
+		}
 		result, err := send(ctx, request)
 		j.Update(func(s *Status) { s.Result, s.Err, s.Task = result, err, result.Task })
 	})

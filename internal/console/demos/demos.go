@@ -16,6 +16,7 @@ import (
 // The names of the demos, as in connect.Profile.Demo.
 const (
 	Plain = "plain"
+	Apps  = "apps"  // an MCP App, and its broken variants
 	OAuth = "oauth" // see also Broken
 )
 
@@ -69,10 +70,13 @@ func handlerOf(name string) (http.Handler, error) {
 	if code, ok := Fault(name); ok {
 		return demoauth.Handler(demoauth.Options{Break: code})
 	}
-	if name != Plain {
-		return nil, fmt.Errorf("there is no demo named %q", name)
+	switch name {
+	case Plain:
+		return demo.Handler(), nil
+	case Apps:
+		return demo.HandlerFor(demo.NewAppsServer()), nil
 	}
-	return demo.Handler(), nil
+	return nil, fmt.Errorf("there is no demo named %q", name)
 }
 
 func (h *Host) Close() {

@@ -18,14 +18,15 @@ const (
 	Lists
 	Calls
 	Logs
+	Apps
 
-	allTopics = Transcript | Connections | Lists | Calls | Logs
+	allTopics = Transcript | Connections | Lists | Calls | Logs | Apps
 )
 
 // Names returns the topics' names, as pages write them.
 func (t Topics) Names() []string {
 	var names []string
-	for i, name := range []string{"transcript", "connections", "lists", "calls", "logs"} {
+	for i, name := range []string{"transcript", "connections", "lists", "calls", "logs", "apps"} {
 		if t&(1<<i) != 0 {
 			names = append(names, name)
 		}

@@ -53,7 +53,7 @@ func TestAPageThatMissedAChangeGetsEveryTopic(t *testing.T) {
 		var f feed.Feed
 		drawn := f.Version()
 		f.Changed(feed.Lists)
-		expect(t, watch(t, &f, drawn, nil)(), "0s [transcript connections lists calls logs]")
+		expect(t, watch(t, &f, drawn, nil)(), "0s [transcript connections lists calls logs apps]")
 	})
 }
 

@@ -19,7 +19,7 @@ type Clearing struct{ store.Selection }
 func (h *History) clearFilter(q Query) store.Filter {
 	f := h.filter(q)
 	if q.Connection == "" {
-		f.Taps, f.Source = false, cmp.Or(q.Source, transcript.Live)
+		f.Taps, f.WithoutImports = false, q.Source == ""
 	}
 	return f
 }

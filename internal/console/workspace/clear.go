@@ -32,6 +32,7 @@ func (w *Workspace) Forget(ctx context.Context, c *Connection) error {
 	w.connections = slices.DeleteFunc(w.connections, func(other *Connection) bool { return other.ID == c.ID })
 	w.mu.Unlock()
 	w.Saved.ForgetRuns(c.ID)
+	w.forgetApps(c.ID)
 	return w.History.DeleteConnection(ctx, c.ID)
 }
 
@@ -45,10 +46,7 @@ func (w *Workspace) Clear(ctx context.Context, plan history.Clearing) error {
 
 // afterTrim does for the entries that a limit has removed what Clear does, in every browser.
 func (m *Manager) afterTrim(ctx context.Context, removed store.Affected) {
-	m.mu.Lock()
-	workspaces := slices.Collect(maps.Values(m.workspaces))
-	m.mu.Unlock()
-	for _, w := range workspaces {
+	for _, w := range m.allWorkspaces() {
 		own := removed
 		own.Connections = map[string]int{}
 		for id, n := range removed.Connections {
@@ -71,6 +69,7 @@ func (w *Workspace) forgetRemoved(ctx context.Context, removed store.Affected) e
 		}
 		if left == 0 {
 			w.Saved.ForgetRuns(id)
+			w.forgetApps(id)
 		}
 		for _, c := range w.Connections() {
 			if c.ID == id {

@@ -59,6 +59,7 @@ type Connection struct {
 	forgotten atomic.Bool
 	number    int
 	runsSaved atomic.Bool // its process is started again for each run of saved calls
+	trusted   trustedApps
 
 	mu      sync.Mutex
 	status  Status

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,7 @@ type Manager struct {
 	store        *store.Store
 	newInspector func() transcript.Inspector
 	settings     atomic.Pointer[config.Config]
+	ctx          context.Context // ends with Close
 	stop         context.CancelFunc
 	reaper       sync.WaitGroup
 	saving       sync.Mutex
@@ -45,7 +47,7 @@ type Manager struct {
 // NewManager returns a Manager. Close it before its store.
 func NewManager(opts Options) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Manager{Log: opts.Log, store: opts.Store, newInspector: opts.NewInspector, stop: stop, workspaces: map[string]*Workspace{}}
+	m := &Manager{Log: opts.Log, store: opts.Store, newInspector: opts.NewInspector, ctx: ctx, stop: stop, workspaces: map[string]*Workspace{}}
 	m.use(opts.Settings)
 	m.store.OnTrim(m.afterTrim)
 	m.reaper.Go(func() { m.closeIdle(ctx) })
@@ -77,6 +79,12 @@ func (m *Manager) Workspace(owner string) *Workspace {
 	return w
 }
 
+func (m *Manager) allWorkspaces() []*Workspace {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.workspaces))
+}
+
 // closeWhere ends the workspaces that match, and returns when their processes are gone.
 func (m *Manager) closeWhere(matches func(*Workspace) bool, reason string) {
 	var closing sync.WaitGroup
@@ -103,6 +111,9 @@ func (m *Manager) closeIdle(ctx context.Context) {
 		m.closeWhere(func(w *Workspace) bool { return w.idleFor(life) }, "It was idle for longer than limits.idle_life.")
 	}
 }
+
+// AfterClose has f run when the manager is closed.
+func (m *Manager) AfterClose(f func()) { context.AfterFunc(m.ctx, f) }
 
 // Close ends every connection and process.
 func (m *Manager) Close() {

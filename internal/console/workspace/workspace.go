@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mcpscope/internal/connect"
+	"mcpscope/internal/console/apps"
 	"mcpscope/internal/console/demos"
 	"mcpscope/internal/console/feed"
 	"mcpscope/internal/console/history"
@@ -32,6 +33,7 @@ type Workspace struct {
 	Replay    *runs.Replay
 	Saved     *saved.Library
 	TestFiles testfiles.Library
+	Apps      apps.Runs
 
 	manager  *Manager
 	closed   atomic.Bool
@@ -101,6 +103,7 @@ var errClosed = errors.New("the console is stopping")
 func (w *Workspace) close(reason string) {
 	w.closed.Store(true)
 	w.manager.SignIns.Drop(w.Owner)
+	w.Apps.Remove(func(*apps.Run) bool { return true })
 	w.Replay.Job().Stop()
 	w.Saved.Job().Stop()
 	w.checks.Latest().Stop() // its connection may have failed, and left memory since

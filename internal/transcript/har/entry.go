@@ -246,7 +246,7 @@ func readExtension(v rawjson.Value) (x extension, ok bool) {
 		return x, false
 	}
 	ok = x.Version == Version && x.ID != "" &&
-		slices.Contains([]transcript.Transport{transcript.HTTP, transcript.SSE, transcript.Stdio}, x.Transport) &&
+		slices.Contains([]transcript.Transport{transcript.HTTP, transcript.SSE, transcript.Stdio, transcript.PostMessage}, x.Transport) &&
 		slices.Contains(transcript.Outcomes(), x.Outcome) &&
 		!slices.ContainsFunc(x.Findings, func(f finding.Finding) bool {
 			return !slices.Contains([]finding.Status{finding.Pass, finding.Warn, finding.Fail, finding.Skip}, f.Status)
@@ -264,7 +264,7 @@ func (r *Reader) completeOwn(e *transcript.Entry, s *entryParts, x *extension, e
 	if x.URL != nil {
 		e.Request.URL = *x.URL
 	}
-	if e.Transport == transcript.Stdio {
+	if !e.Transport.IsHTTP() {
 		e.Request.Method, e.Request.Proto, e.Response = "", "", &transcript.Response{Body: e.Response.Body}
 		if x.Stderr.Exists() && json.Unmarshal(x.Stderr, &e.Stderr) != nil {
 			e.Stderr = nil

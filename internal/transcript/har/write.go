@@ -29,7 +29,7 @@ const notice = "Credentials are masked as ***. MCP messages are as they were sen
 
 // Write writes entries as HAR 1.2. It masks nothing: entries are masked when they are recorded, and
 // those for a file that may be passed on come through a transcript.Export.
-// An exchange on stdio has the method STDIO, and its command line in a stdio: URL.
+// An exchange on stdio has the method STDIO, and its command line in a stdio: URL. An app's has the method POSTMESSAGE.
 func Write(w io.Writer, entries iter.Seq2[*transcript.Entry, error]) error {
 	o := newOutput(w)
 	o.raw(fmt.Sprintf(`{"log":{"version":"1.2","creator":%s,%q:{"version":%d,"notice":%q},"entries":`, creator(), extensionKey, Version, notice))
@@ -115,7 +115,7 @@ func (o *output) entry(e *transcript.Entry, extra object) {
 		x.Address, ip = e.Response.Address, rawjson.Optional(ipOf(e.Response.Address))
 	}
 	// The events of a stream are its content. Others have no place in HAR.
-	streamed := e.Transport != transcript.Stdio && e.Response != nil && len(e.Response.Body) == 0
+	streamed := e.Transport.IsHTTP() && e.Response != nil && len(e.Response.Body) == 0
 	t := e.Timings
 	o.object(kept,
 		text("startedDateTime", e.Started.Format("2006-01-02T15:04:05.000000000Z07:00")),
@@ -136,8 +136,8 @@ func (o *output) entry(e *transcript.Entry, extra object) {
 func (o *output) request(e *transcript.Entry, address string, kept object) {
 	r := e.Request
 	mimeType := r.Header.Get("Content-Type")
-	if e.Transport == transcript.Stdio {
-		r.Method, r.Proto, mimeType = "STDIO", "stdio", "application/json"
+	if !e.Transport.IsHTTP() {
+		r.Method, r.Proto, mimeType = strings.ToUpper(string(e.Transport)), string(e.Transport), "application/json"
 	}
 	var postData field
 	if keptData := kept.get("postData"); len(r.Body) > 0 || keptData.Exists() {
@@ -154,10 +154,10 @@ func (o *output) response(e *transcript.Entry, streamed bool, kept object) {
 	r := *cmp.Or(e.Response, &transcript.Response{})
 	mimeType := cmp.Or(r.Header.Get("Content-Type"), "x-unknown")
 	// Viewers show status 0 as a failure.
-	if e.Transport == transcript.Stdio && e.Response != nil {
-		r.Status, r.StatusText, r.Proto, mimeType = 200, "OK", "stdio", "application/json"
-	} else if e.Transport == transcript.Stdio && e.Failure == nil {
-		r.Status, r.StatusText, r.Proto = 202, "No reply", "stdio"
+	if !e.Transport.IsHTTP() && e.Response != nil {
+		r.Status, r.StatusText, r.Proto, mimeType = 200, "OK", string(e.Transport), "application/json"
+	} else if !e.Transport.IsHTTP() && e.Failure == nil {
+		r.Status, r.StatusText, r.Proto = 202, "No reply", string(e.Transport)
 	}
 	pieces := slices.Values([][]byte{r.Body})
 	if streamed {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"mcpscope/internal/finding"
@@ -272,6 +273,9 @@ func (u *unpacker) entry(e *transcript.Entry) (requestSize, responseSize int64) 
 
 func (u *unpacker) line(l *Line) {
 	l.Transport, l.Purpose = transcript.Transport(u.string()), transcript.Purpose(u.string())
+	if l.Transport == transcript.PostMessage {
+		l.Method = strings.TrimPrefix(l.Method, appMethod)
+	}
 	l.Name, l.HTTPMethod, l.URL, l.Failure, l.Worst = u.string(), u.string(), u.string(), u.string(), finding.Status(u.string())
 	l.FromServer, l.Started, l.Timings = u.bool(), u.time(), u.timings()
 	l.Status, l.RequestSize, l.Size, l.Findings = int(u.int()), u.int(), u.int(), int(u.int())

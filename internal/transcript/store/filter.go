@@ -40,6 +40,10 @@ type Filter struct {
 	// Problems keeps errors, failures and entries with a failed or warning finding. A probe that
 	// was refused is not one, nor a 405 to an optional GET or DELETE, nor the 4xx that led to HTTP+SSE.
 	Problems bool
+	// WithoutImports leaves out the entries of imported files.
+	WithoutImports bool
+	// WithoutApps leaves out the messages between an MCP App and its host.
+	WithoutApps bool
 	// Streams keeps the event streams that are not the response to a JSON-RPC request.
 	Streams bool
 	// Query is plain text to find, in any letter case, in the method, name, URL, headers, bodies,
@@ -51,6 +55,17 @@ type Filter struct {
 	Limit         int
 	// Replies has Lines fill in each Line.Reply, for which it reads more of each entry.
 	Replies bool
+}
+
+// appMethod begins the column "method" of a message between an app and its host. An app's tools/call is then not
+// taken for the server's, even after an import has given both the same source.
+const appMethod = "postmessage "
+
+func methodColumn(e *transcript.Entry) string {
+	if e.Transport == transcript.PostMessage {
+		return appMethod + truncate(e.Method)
+	}
+	return truncate(e.Method)
 }
 
 // shown hides the entries of imports that are under way.
@@ -74,7 +89,14 @@ func (f Filter) selects(columns string) (queries []string, args []any) {
 	equal("source", string(f.Source))
 	equal("connection", f.Connection)
 	equal("call", f.Call)
-	equal("method", truncate(f.Method))
+	switch method := truncate(f.Method); {
+	case f.WithoutApps && method == "":
+		where += " AND method NOT GLOB '" + appMethod + "*'"
+	case f.WithoutApps:
+		equal("method", method)
+	case method != "":
+		where, shared = where+" AND method IN (?, ?)", append(shared, method, appMethod+method)
+	}
 	equal("outcome", string(f.Outcome))
 	if f.Connection != "" {
 		index = "entries_connection"
@@ -90,6 +112,9 @@ func (f Filter) selects(columns string) (queries []string, args []any) {
 	}
 	if f.Tool != "" {
 		where, shared = where+" AND method = 'tools/call' AND mcpscope_names(?, line)", append(shared, []byte(f.Tool))
+	}
+	if f.WithoutImports {
+		where += " AND source != 'import'"
 	}
 	if f.Streams {
 		where += " AND method = '' AND events > 0"

@@ -30,7 +30,7 @@ func (l *Line) Bytes() int64 {
 
 // isOneWay reports whether the line is a notification, a client's reply over HTTP, or stray text.
 func (l *Line) isOneWay() bool {
-	if l.Transport == transcript.Stdio {
+	if !l.Transport.IsHTTP() {
 		return l.Size == 0 && (l.Outcome == transcript.OK || l.Outcome == transcript.Stray || l.Method == "")
 	}
 	return l.Status/100 == 2 && strings.HasPrefix(l.Method, "notifications/") || l.Status == http.StatusAccepted && l.Method == ""
@@ -52,7 +52,7 @@ func (l *Line) Phases() transcript.Timings {
 
 // Took returns how long the answer took. It reports false for a line that has not ended, or waits for none.
 func (l *Line) Took() (time.Duration, bool) {
-	if l.Outcome == transcript.Pending || l.Listens() || l.Transport == transcript.Stdio && l.isOneWay() {
+	if l.Outcome == transcript.Pending || l.Listens() || !l.Transport.IsHTTP() && l.isOneWay() {
 		return 0, false
 	}
 	return l.Phases().Total(), true

@@ -98,7 +98,7 @@ func (s *Store) ToolSummaries(ctx context.Context, f Filter) (summaries []ToolSu
 	if f.Method != "" && f.Method != transcript.MethodCallTool {
 		return nil, 0, nil
 	}
-	f.Method = transcript.MethodCallTool
+	f.Method, f.WithoutApps = transcript.MethodCallTool, true
 	err = s.read(ctx, func(c *conn) {
 		byTool := toolCalls(ctx, c, f)
 		for name, calls := range byTool {

@@ -214,7 +214,7 @@ func (w *entryWriter) writeRow(r *row, e *transcript.Entry, inParts int) {
 	if e.Outcome == transcript.Pending {
 		writer = w.self
 	}
-	args := append(make([]any, 0, 21), e.Call, truncate(e.Method), string(e.Outcome), isProblem(e), writer, size,
+	args := append(make([]any, 0, 21), e.Call, methodColumn(e), string(e.Outcome), isProblem(e), writer, size,
 		int64(r.events), r.eventBytes, r.requestSum, r.parted, w.line.layout, w.entry.text, r.tail.data, r.tail.marks, w.entry.layout)
 	if r.seq != 0 {
 		// The owner stays: the session may have been taken over meanwhile.
@@ -238,7 +238,8 @@ func isProblem(e *transcript.Entry) bool {
 	case transcript.OK, transcript.Pending, transcript.Cancelled:
 		return false
 	}
-	if declinesOptional(e) {
+	// An app answers its teardown with an error if it has nothing to do.
+	if declinesOptional(e) || e.Transport == transcript.PostMessage && e.FromServer && e.Outcome == transcript.RPCError {
 		return false
 	}
 	if e.Outcome == transcript.NoReply && e.Partial() {

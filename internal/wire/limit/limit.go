@@ -32,6 +32,9 @@ type Limits struct {
 	Resumptions     int           // resumptions: a stream reopened in a row with no message
 	Connections     int           // connections: open at once in one browser
 	IdleLife        time.Duration // idle_life: a connection with no open tab and no call
+	AppBytes        int64         // app_bytes: the HTML of one MCP App
+	AppMessageBytes int64         // app_message_bytes: one message from an app
+	AppRate         int           // app_rate: an app's messages in a second, on average
 }
 
 // Default returns the limits that hold when nothing is set.
@@ -55,6 +58,9 @@ func Default() Limits {
 		Resumptions:     10,
 		Connections:     16,
 		IdleLife:        30 * time.Minute,
+		AppBytes:        16 << 20,
+		AppMessageBytes: 4 << 20,
+		AppRate:         200,
 	}
 }
 
