@@ -18,12 +18,20 @@ export class AppPanel {
   #previous = "";
   #starts = 0;
   #sensitive = false;
-  #approval = { id: "", since: 0 };
+  #approval = { id: "", since: 0, answered: false };
   #toldContext = "";
 
-  /** @param {HTMLElement} element */
-  constructor(element) {
+  /** The display mode that the user had before a restart, until the new run can take it. */
+  #wantedMode;
+  #height = 0;
+
+  /**
+   * @param {HTMLElement} element
+   * @param {string} [mode] of the panel that it replaces
+   */
+  constructor(element, mode = "inline") {
     this.element = element;
+    this.#wantedMode = mode;
     this.stage = this.#part("stage");
     this.controls = new AppControls(/** @type {HTMLFormElement} */ (this.#part("controls")));
     this.controls.form.addEventListener("change", ({ target }) => {
@@ -49,9 +57,14 @@ export class AppPanel {
     const pressed = event.target instanceof Element ? event.target.closest("button, a") : null;
     if (!(pressed instanceof HTMLElement)) return;
     const { choice, appGrant, appRevoke } = pressed.dataset;
-    if (choice) this.run?.tell({ kind: "answered", text: choice, approval: all("[data-approval]", this.element)[0]?.dataset.approval });
-    else if (pressed.id === "app-stop") this.run?.stop(stopWait);
-    else if (pressed.id === "app-inline" || pressed.matches(".app-head a")) this.run?.tell({ kind: "mode", text: "inline" });
+    if (pressed.closest("[data-new]")) event.preventDefault();
+    else if (choice) {
+      this.run?.tell({ kind: "answered", text: choice, approval: this.#approval.id });
+      this.run?.frame.focus({ preventScroll: true });
+      this.#approval.answered = true;
+      this.guardApproval();
+    } else if (pressed.id === "app-stop") this.run?.stop(stopWait);
+    else if (pressed.matches("[data-app-inline], .app-head a")) this.run?.tell({ kind: "mode", text: "inline" });
     else if (pressed.id === "app-reload") this.start(true);
     else if (appRevoke !== undefined) this.run?.tell({ kind: "revoked" });
     else if (appGrant !== undefined) {
@@ -64,17 +77,23 @@ export class AppPanel {
   guardApproval() {
     const asked = all("[data-approval]", this.element)[0];
     if (!asked) return;
-    if (asked.dataset.approval !== this.#approval.id) this.#approval = { id: asked.dataset.approval ?? "", since: performance.now() };
+    if (asked.dataset.approval !== this.#approval.id) this.#approval = { id: asked.dataset.approval ?? "", since: performance.now(), answered: false };
     const left = this.#approval.since + approvalDelay - performance.now();
     asked.toggleAttribute("data-new", left > 0);
+    for (const button of all("button[data-choice]", asked)) button.toggleAttribute("disabled", left > 0 || this.#approval.answered);
+    if (left > 0 && asked.contains(document.activeElement)) asked.focus({ preventScroll: true });
     if (left > 0) setTimeout(() => this.guardApproval(), left);
   }
 
   #context() {
-    const chosen = this.element.dataset.mode === "pip" ? 0 : Number(this.controls.field("width").value);
-    const height = this.element.dataset.mode === "inline" ? 0 : this.stage.clientHeight;
-    this.stage.style.setProperty("--app-width", chosen ? chosen + "px" : "100%");
-    return { ...this.controls.values(), width: chosen || this.stage.clientWidth || this.element.clientWidth, height };
+    const mode = this.element.dataset.mode ?? "inline";
+    const room = this.stage.clientWidth || this.element.clientWidth;
+    const width = (mode !== "pip" && Number(this.controls.field("width").value)) || room;
+    // A frame that is wider than its room is drawn smaller.
+    const scale = Math.min(1, room / width);
+    this.stage.style.setProperty("--app-width", width === room ? "100%" : width + "px");
+    this.stage.style.setProperty("--app-scale", String(scale));
+    return { ...this.controls.values(), mode, width, height: mode === "inline" ? 0 : Math.round(this.stage.clientHeight / scale) };
   }
 
   tellContext() {
@@ -89,6 +108,7 @@ export class AppPanel {
   async start(reread) {
     const number = ++this.#starts;
     const isCurrent = () => number === this.#starts && this.element.isConnected;
+    if (this.run) this.#wantedMode = this.element.dataset.mode ?? "inline";
     await this.run?.stop(leaveWait);
     for (const name of ["problem", "unreachable", "imported"]) this.#part(name)?.toggleAttribute("hidden", true);
     this.#show("starting");
@@ -103,7 +123,7 @@ export class AppPanel {
     const run = started.frame ? new AppRun(started, {
       update: (update) => this.#update(update),
       unreachable: () => this.#fail(),
-      lost: () => this.#fail("The app was stopped, because the console no longer has its run."),
+      lost: () => this.#fail("The app was stopped: the console does not answer, or has been restarted or cleared. Press Reload."),
     }) : undefined;
     if (!isCurrent()) return run?.leave();
     this.run = run;
@@ -117,18 +137,35 @@ export class AppPanel {
     this.stage.append(run.frame);
   }
 
+  /** Stops the app before its panel goes, and returns the display mode that it had. */
+  async remove() {
+    const { mode } = this.element.dataset;
+    await this.run?.stop(leaveWait);
+    this.#show("stopped");
+    return mode;
+  }
+
   /** @param {import("./app-run.js").AppUpdate} update */
-  #update({ state, mode, modes, height }) {
-    this.stage.style.setProperty("--app-height", height + "px");
-    const changed = mode !== this.element.dataset.mode;
+  #update({ state, mode, modes, height, asks }) {
+    // A page that gets shorter may scroll, and so bring the buttons of an approval under the pointer.
+    this.#height = asks ? Math.max(this.#height, height) : height;
+    this.stage.style.setProperty("--app-height", this.#height + "px");
     this.#show(state, mode, modes);
-    if (changed) this.tellContext();
+    this.tellContext();
+    if (state !== "running" || this.#wantedMode === "inline") return;
+    this.run?.tell({ kind: "mode", text: this.#wantedMode });
+    this.#wantedMode = "inline";
   }
 
   /** @param {string} state */
   #show(state, mode = "inline", modes = ["inline"]) {
-    if (state !== this.element.dataset.state || mode !== this.element.dataset.mode) this.controls.showMode(mode, modes);
+    if (state === this.element.dataset.state && mode === this.element.dataset.mode) return;
+    this.controls.showMode(mode, modes);
     Object.assign(this.element.dataset, { state, mode });
+    // What a full screen hides must not take the focus.
+    for (let inner = this.element; inner.parentElement && inner !== document.body; inner = inner.parentElement) {
+      for (const beside of inner.parentElement.children) beside.toggleAttribute("inert", mode === "fullscreen" && beside !== inner && beside.localName !== "dialog");
+    }
   }
 
   /** @param {string} [problem] without one, the sandbox could not be reached */

@@ -69,35 +69,61 @@
    * @param {string} directive
    * @param {string} address
    */
-  function reportLoad(type, directive, address) {
+  function reportLoad(type, directive, address, ownPolicy = false) {
+    if (address.startsWith(ownPage + "#")) return;
     const own = address.startsWith(ownOrigin + "/");
-    report({ type, directive, own, address: (own ? address.slice(ownOrigin.length).replace(/^\/app\//, "") : address).slice(0, textLength) });
+    report({ type, directive, own, ownPolicy, address: tidy(address).replace(ownOrigin + "/app/", "").replace(ownOrigin, "") });
   }
 
   /** @type {Record<string, string>} */
   const directives = { script: "script-src", link: "style-src", img: "img-src", audio: "media-src", video: "media-src", source: "media-src" };
 
+  /** @param {Element} element */
+  function reportFailedLoad(element) {
+    const address = element.getAttribute("src") || element.getAttribute("href");
+    const directive = directives[element.localName];
+    if (address && directive && !/^(data|blob):/.test(address)) reportLoad("failed", directive, URL.parse(address, document.baseURI)?.href ?? address);
+    if (address || element.localName !== "script") return;
+    // A module does not say which of its imports has failed.
+    const loads = /** @type {PerformanceResourceTiming[]} */ (performance.getEntriesByType("resource"));
+    const failed = loads.findLast((load) => load.initiatorType === "script" && load.responseStatus >= 400);
+    reportLoad("failed", directive, failed?.name ?? "");
+  }
+
+  /** The errors of failed requests. They say only "Failed to fetch", so the request is reported in their place. */
+  const fetchErrors = new WeakSet();
+  const plainFetch = fetch.bind(window);
+  window.fetch = (resource, options) => plainFetch(resource, options).catch((error) => {
+    const address = URL.parse(resource instanceof Request ? resource.url : String(resource), document.baseURI);
+    if (error instanceof TypeError && /^(Failed to fetch|NetworkError|Load failed)/.test(error.message) && address) {
+      fetchErrors.add(error);
+      reportLoad("failed", "connect-src", address.href);
+    }
+    throw error;
+  });
+
+  /**
+   * @param {any} error
+   * @param {string} text
+   */
+  const thrown = (error, text) => ({ text: tidy(text), stack: tidy(String(error?.stack ?? "")), ofFetch: fetchErrors.has(error) });
+
   addEventListener("error", (event) => {
-    const { target } = event;
-    if (target instanceof Element) {
-      const address = target.getAttribute("src") || target.getAttribute("href");
-      const directive = directives[target.localName];
-      if (address && directive && !/^(data|blob):/.test(address)) reportLoad("failed", directive, URL.parse(address, document.baseURI)?.href ?? address);
-    } else if (!event.message?.startsWith("ResizeObserver loop")) { // that one is a notice, and no fault
-      const place = event.lineno ? tidy(`${event.filename}, line ${event.lineno}, column ${event.colno}`) : "";
-      report({ type: "error", text: tidy(event.error ? describe(event.error) : (event.message ?? "")), place, stack: tidy(String(event.error?.stack ?? "")) });
+    if (event.target instanceof Element) reportFailedLoad(event.target);
+    else if (!event.message?.startsWith("ResizeObserver loop")) { // that one is a notice, and no fault
+      const place = { file: tidy(event.filename ?? ""), line: event.lineno, column: event.colno };
+      report({ type: "error", ...thrown(event.error, event.error ? describe(event.error) : (event.message ?? "")), ...place });
     }
   }, true);
-  addEventListener("unhandledrejection", ({ reason }) => {
-    report({ type: "rejection", text: tidy("A promise was rejected: " + describe(reason)), stack: tidy(String(reason?.stack ?? "")) });
-  });
+  addEventListener("unhandledrejection", ({ reason }) => report({ type: "rejection", ...thrown(reason, "A promise was rejected: " + describe(reason)) }));
   addEventListener("securitypolicyviolation", (event) => {
     // Zod, and so the SDK, makes an empty function to learn whether eval is allowed.
     if (event.blockedURI === "eval" && /^(\(?function anonymous\()?\s*(\)\s*\{\s*\}\)?)?$/.test(event.sample)) return;
-    // The app's own meta element may hold a policy too.
-    if (event.originalPolicy.includes("sandbox ")) reportLoad("blocked", event.effectiveDirective, event.blockedURI);
-    else report({ type: "error", text: tidy(`The policy in the app's own HTML blocks ${event.blockedURI} (${event.effectiveDirective}).`) });
+    // A meta element of the app's may hold a policy too, but not this directive.
+    reportLoad("blocked", event.effectiveDirective, event.blockedURI, !event.originalPolicy.includes("sandbox "));
   }, true);
+  addEventListener("keydown", (event) => event.key === "Escape" && later(() => event.defaultPrevented || report({ type: "escape" })));
+  setInterval(() => post({ mcpscopeReports: "" }, "*"), 1000);
 
   for (const name of /** @type {const} */ (["open", "alert", "confirm", "prompt"])) {
     const blocked = /** @type {Function} */ (window[name]).bind(window);
@@ -115,18 +141,28 @@
    */
   function hasDrawn(node) {
     for (const child of [...node.childNodes, ...(node instanceof Element ? (node.shadowRoot?.childNodes ?? []) : [])]) {
+      if (child instanceof Element && getComputedStyle(child).opacity === "0") continue;
       const range = new Range();
       range.selectNode(child);
       const box = (child instanceof Element ? child : range).getBoundingClientRect();
-      if ((box.width > 0 && box.height > 0) || hasDrawn(child)) return true;
+      const holder = child instanceof Element ? child : child.parentElement;
+      if ((box.width > 0 && box.height > 0 && (!holder || getComputedStyle(holder).visibility === "visible")) || hasDrawn(child)) return true;
     }
     return false;
+  }
+
+  /** Returns the page's text if that only says to wait, and else "". */
+  function placeholder() {
+    if (document.body.querySelector("canvas, img, video, iframe, input, button")) return "";
+    const text = document.body.innerText.trim();
+    return text.length < 60 && /\b(loading|waiting|please wait)\b/i.test(text) ? text : "";
   }
 
   let layout = "";
   function watchLayout() {
     if (document.body) {
-      const now = { type: "layout", drawn: hasDrawn(document.body), content: document.documentElement.scrollHeight, window: innerHeight };
+      const now = { type: "layout", drawn: getComputedStyle(document.body).opacity !== "0" && hasDrawn(document.body), text: placeholder(),
+        content: document.documentElement.scrollHeight, window: innerHeight };
       if (stringify(now) !== layout) report(now);
       layout = stringify(now);
     }
@@ -135,8 +171,12 @@
   }
   requestAnimationFrame(watchLayout);
 
-  // Without an origin of its own a page has no storage, and many apps would end at their first line.
-  if (origin === "null") {
+  // A frame has no storage without an origin of its own, or if the browser blocks that of third parties. Many apps would
+  // then end at their first line.
+  try {
+    localStorage.length;
+  } catch {
+    report({ type: "no storage" });
     for (const name of ["localStorage", "sessionStorage"]) Object.defineProperty(window, name, { value: memoryStorage(), configurable: true });
     Object.defineProperty(document, "cookie", { get: () => "", set() {}, configurable: true });
   }

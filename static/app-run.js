@@ -1,10 +1,11 @@
 // One run of an MCP App: its frame, and the line between that and the console, which is the host.
 
 /**
- * @typedef {{theme: string, locale: string, timeZone: string, platform: string, width: number, height: number}} AppContext
- * @typedef {{kind: string, text?: string, size?: number, context?: AppContext, approval?: string}} AppEvent
- * @typedef {{version: number, messages: unknown[], from: number, busy: boolean, state: string, mode: string, modes: string[], height: number}} AppUpdate
+ * @typedef {{theme: string, locale: string, timeZone: string, platform: string, mode: string, width: number, height: number}} AppContext
+ * @typedef {{kind: string, text?: string, context?: AppContext, approval?: string}} AppEvent
+ * @typedef {{version: number, messages: unknown[], from: number, busy: boolean, asks: boolean, state: string, mode: string, modes: string[], height: number}} AppUpdate
  * @typedef {{problem?: string, id: string, link: string, frame: string, allow: string}} AppStarted
+ * @typedef {{theme?: string, message?: unknown, checkFocus?: boolean}} AppOrder for the sandbox
  * @typedef {object} AppListener
  * @property {(update: AppUpdate) => void} update
  * @property {() => void} unreachable the sandbox's page did not come
@@ -12,7 +13,7 @@
  */
 
 /** The events that the sandbox may tell. All others are the user's. */
-const fromSandbox = new Set(["posted", "not-json", "too-large", "flooded", "reported", "loading", "loaded", "navigated"]);
+const fromSandbox = new Set(["posted", "not-json", "too-large", "flooded", "reported", "loading", "loaded", "navigated", "silent", "awake", "took-focus"]);
 
 const batchLength = 1 << 20;
 const queueLength = 20_000;
@@ -41,6 +42,8 @@ export class AppRun {
   #busy = false;
   #theme = "";
   #ready = false;
+  /** The field of the console that had the keyboard before the app. @type {HTMLElement | undefined} */
+  #typingIn;
   #over = new AbortController();
 
   /**
@@ -57,7 +60,21 @@ export class AppRun {
     this.frame.allow = started.allow;
     this.frame.src = started.frame;
     addEventListener("message", (event) => this.#receive(event), { signal: this.#over.signal });
+    this.#guardFocus();
     setTimeout(() => this.#ready || this.ended || (this.leave(), listener.unreachable()), sandboxWait);
+  }
+
+  /** An app can take the keyboard by script, and would then read what the user goes on typing. */
+  #guardFocus() {
+    const { signal } = this.#over;
+    let tabbed = false;
+    addEventListener("keydown", (event) => (tabbed = event.key === "Tab"), { signal });
+    addEventListener("focusin", () => (tabbed = false), { signal });
+    addEventListener("focusout", ({ target }) => {
+      if (tabbed || !(target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement)) return;
+      this.#typingIn = target;
+      setTimeout(() => document.activeElement === this.frame && this.#order({ checkFocus: true }), 30);
+    }, { signal });
   }
 
   get ended() {
@@ -72,17 +89,18 @@ export class AppRun {
   /** @param {MessageEvent} event */
   #receive(event) {
     if (event.source !== this.frame.contentWindow || event.origin !== this.origin) return;
-    const { kind, text, size } = event.data;
+    const { kind, text } = event.data;
+    if (kind === "took-focus") this.#typingIn?.focus({ preventScroll: true });
     if (kind === "ready") {
       this.#ready = true;
       this.#order({ theme: this.#theme });
     } else if (this.#queue.length > queueLength) {
       this.frame.remove();
       this.#queue = [{ kind: "flooded" }];
-    } else if (fromSandbox.has(kind)) this.tell({ kind, text, size });
+    } else if (fromSandbox.has(kind)) this.tell({ kind, text });
   }
 
-  /** @param {{theme?: string, message?: unknown}} order */
+  /** @param {AppOrder} order */
   #order(order) {
     if (this.#ready) this.frame.contentWindow?.postMessage(order, this.origin);
   }

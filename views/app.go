@@ -63,6 +63,25 @@ func (a AppRun) verdict() verdict {
 	return v
 }
 
+func (a AppRun) consoleTitle() string {
+	title := "Console output: " + count(a.ConsoleTotal, "line")
+	if faults := slices.DeleteFunc(slices.Clone(a.Console), func(l apps.Line) bool { return levelTone(l.Level) == Plain }); len(faults) > 0 {
+		title += ", " + number(len(faults)) + " with a warning or an error"
+	}
+	return title
+}
+
+func (a AppRun) storage() string {
+	const inMemory = "localStorage and sessionStorage last until the app stops. There are no cookies and no IndexedDB"
+	switch {
+	case a.SharesOrigin:
+		return "Apps share one address here, so each runs without an origin. " + inMemory + ", and requests have the Origin null."
+	case a.NoStorage:
+		return "This browser blocks the storage of third parties. " + inMemory + "."
+	}
+	return "The app has an origin of its own, with its own storage."
+}
+
 // forModelShown bounds each text that an app has for the model. Its entry has all of it.
 const forModelShown = 4 << 10
 

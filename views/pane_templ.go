@@ -52,7 +52,7 @@ func PaneLines(pane Pane) templ.Component {
 		}
 		for _, l := range pane.Lines {
 			what, about := lineTitle(l)
-			what = strings.TrimPrefix(what, "ui/notifications/")
+			what = strings.TrimPrefix(strings.TrimPrefix(what, "ui/notifications/"), "mcpscope/")
 			{
 				templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 				templ_7745c5c3_Buffer := templ.GetBuffer()

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"mcpscope/internal/console/apps"
-	"mcpscope/internal/mcp/app"
 	"mcpscope/static"
 	"mcpscope/views"
 )
@@ -30,7 +29,7 @@ func (s *server) sandbox() http.Handler {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		w.WriteHeader(http.StatusNoContent)
 	})
-	for _, name := range []string{views.AppFrameScript, appProbeScript} {
+	for _, name := range []string{views.AppFrameScript, apps.ProbeScript} {
 		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
 			_, _ = w.Write(static.File(name))
@@ -44,12 +43,11 @@ func (s *server) sandbox() http.Handler {
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Referrer-Policy", "strict-origin")
 		h.Set("Cache-Control", "no-store")
+		h.Set("Origin-Agent-Cluster", "?1") // for a process apart from the console's, also on the same site
 		h.Set("X-DNS-Prefetch-Control", "off")
 		mux.ServeHTTP(w, r)
 	}))
 }
-
-const appProbeScript = "app-probe.js"
 
 // withRun serves a run's page only at the origin that it has, and only into a frame.
 func (s *server) withRun(originOf func(apps.Site) string, serve func(http.ResponseWriter, *http.Request, *apps.Run)) http.HandlerFunc {
@@ -81,7 +79,7 @@ func serveApp(w http.ResponseWriter, r *http.Request, run *apps.Run) {
 		return
 	}
 	w.Header().Set("Content-Security-Policy", fmt.Sprintf("%s; sandbox %s", document.Policy.Header(), sandboxFlags(run.Site())))
-	_, _ = w.Write(app.WithScript(document.HTML, "/"+appProbeScript))
+	_, _ = w.Write(document.HTML)
 }
 
 // sandboxFlags lets an app keep its origin only if no other app has it.

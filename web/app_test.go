@@ -192,7 +192,8 @@ func TestAnOldCallShowsItsStoredAppAndRunsNoTool(t *testing.T) {
 func TestAnAppsMessagesAreInTheTranscriptAndItsExports(t *testing.T) {
 	b := start(t, "").browser()
 	demo := b.connect("demo", "plain")
-	run := b.startApp(b.call(demo, "show_lamp", "{}").path, "{}")
+	call := b.call(demo, "show_lamp", "{}").path
+	run := b.startApp(call, "{}")
 	run.connect()
 	const secret = "ghp_0123456789abcdefghijklmnopqrstuvwxyzAB"
 	run.post(lookAgain, `"method":"notifications/message","params":{"level":"loud","data":"<b>`+secret+`"}`)
@@ -201,6 +202,8 @@ func TestAnAppsMessagesAreInTheTranscriptAndItsExports(t *testing.T) {
 	entry := b.get("/transcript?source=app&method=tools/call").find(`item-link mono" href="([^"]*)"`)
 	b.get(entry).has("From the app", "The host's answer", "postMessage").lacks("curl", "Edit and send again")
 	b.get("/transcript.json?source=app").has(`"source":"app"`, "ui/notifications/tool-result", "app-message-malformed")
+	b.get("/transcript/report.md?source=app").has("ui/initialize", "From the app").lacks(secret)
+	b.get(call+"/report.md").has("its app has 1 finding", "app-message-malformed", `"loud"`).lacks(secret)
 	b.get("/transcript.har?secrets=mask").has("POSTMESSAGE").lacks(secret)
 
 	// The app's own tools/call is no third call of the server's, here or in a file.

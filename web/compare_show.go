@@ -11,6 +11,7 @@ import (
 	"mcpscope/internal/console/history"
 	"mcpscope/internal/console/traffic"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/transcript"
 	"mcpscope/views"
 )
 
@@ -62,6 +63,9 @@ func (r *request) comparedCall(id string) (side views.ComparedCall, err error) {
 		return side, cmp.Or(err, history.ErrNotFound)
 	}
 	line := page.Lines[0]
+	if line.Transport == transcript.PostMessage {
+		return side, errors.New("this message is between an app and its host: tick the call to the server that follows it")
+	}
 	conn, err := r.ws.Connection(r.ctx, line.Connection)
 	if err != nil {
 		return side, err

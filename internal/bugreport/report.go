@@ -57,6 +57,8 @@ type Call struct {
 	Failure string // the error that it was answered with, or why it has no result if no entry says so
 	// Findings come before those of the entries, so a root cause belongs here.
 	Findings []finding.Finding
+	// AppFindings are about the tool's MCP App.
+	AppFindings []finding.Finding
 	// Log is the newest of LogTotal lines. It takes the place of the entries' own.
 	Log      []Line
 	LogTotal int
@@ -106,7 +108,7 @@ func New(in Input) *Report {
 	var servers []*server
 	var findings [][]finding.Finding
 	if in.Call != nil {
-		findings = append(findings, in.Call.Findings)
+		findings = append(findings, in.Call.Findings, in.Call.AppFindings)
 	}
 	for _, source := range in.Sources {
 		servers = append(servers, source.servers()...)
@@ -132,6 +134,9 @@ func New(in Input) *Report {
 	r.Title, r.Reproduction = r.title(), m.reproduce(servers)
 	if call := in.Call; call != nil {
 		r.Title, r.failure = m.line(call.Label)+": "+outcomeWords(call.Outcome), m.text(call.Failure)
+		if n := len(call.AppFindings); n > 0 {
+			r.Title += "; its app has " + count(n, "finding")
+		}
 		r.log = m.logBlock(call.Log, call.LogTotal-len(call.Log))
 	}
 	return r

@@ -8,9 +8,8 @@ import (
 
 // appsSeen is what a check knows of a server's apps.
 type appsSeen struct {
-	hasApps    bool
-	appsRead   int
-	appsUnread bool // the HTML of one could not be judged
+	hasApps          bool
+	apps, appsJudged int // how many URIs the tools name, and of how many the HTML was judged
 }
 
 // judgeApps reads the resource of each app, and judges it with its tool. It calls no tool.
@@ -30,7 +29,8 @@ func (r *run) judgeApps() {
 		r.hasApps = r.hasApps || uri != "" || len(s.found) > 0
 		if uri != "" && !read[uri] {
 			read[uri] = true
-			r.judgeApp(s, AppRead{URI: uri, Resources: resources, Limits: r.target.Limits}, len(read))
+			r.apps++
+			r.judgeApp(s, AppRead{URI: uri, Resources: resources, Limits: r.target.Limits})
 		}
 		r.collect(s)
 	}
@@ -39,14 +39,12 @@ func (r *run) judgeApps() {
 // maxAppsRead bounds the time that a check spends on apps.
 const maxAppsRead = 100
 
-// judgeApp takes the app's number among those of the server.
-func (r *run) judgeApp(s *ruleState, read AppRead, number int) {
-	if number == maxAppsRead+1 {
+func (r *run) judgeApp(s *ruleState, read AppRead) {
+	if r.apps == maxAppsRead+1 {
 		s.rule, s.subject = ruleOf(codeIncomplete), Apps
 		s.warn("Only the first %d apps were read.", maxAppsRead).Fix = ""
 	}
-	if number > maxAppsRead || !r.ready() {
-		r.appsUnread = true
+	if r.apps > maxAppsRead || !r.ready() {
 		return
 	}
 	read.Result, read.Err = r.client.Do(r.ctx, mcp.ReadResource(read.URI))
@@ -59,7 +57,9 @@ func (r *run) judgeApp(s *ruleState, read AppRead, number int) {
 				s.found[i].Subject = s.subject + ", " + f.Subject
 			}
 		}
-		r.appsRead, r.appsUnread = number, r.appsUnread || !runs
+		if runs {
+			r.appsJudged++
+		}
 	}
 }
 
@@ -68,9 +68,11 @@ func (r *run) concludeApps(s *ruleState) {
 	aboutTools := slices.Contains([]string{AppMetaMisplaced, AppMetaInvalid, AppMetaDeprecated}, s.rule.Code)
 	switch {
 	case !r.hasApps:
-	case !aboutTools && (r.appsUnread || r.appsRead == 0):
-		s.skip("Not every app could be read.")
-	default:
+	case aboutTools || r.appsJudged == r.apps && r.apps > 0:
 		s.pass("")
+	case r.appsJudged == 0:
+		s.skip("No app could be read.")
+	default:
+		s.pass("This holds for the %d of %d apps that could be read.", r.appsJudged, r.apps)
 	}
 }

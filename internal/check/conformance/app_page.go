@@ -36,6 +36,9 @@ func judgeAppPage(s *ruleState, d AppDocument, page app.Page) {
 		}
 		var f finding.Finding
 		switch {
+		case load.IsPackage:
+			f = AppRelativeLoad(load.Directive, load.Address)
+			f.Detail = fmt.Sprintf("A module imports the package %.200q by its name, which only a bundler or an import map can resolve.", load.Address)
 		case u.Scheme == "" && load.Directive != "base-uri":
 			f = AppRelativeLoad(load.Directive, load.Address)
 		case u.Host != "" && !d.Policy.Allows(app.FieldOf(load.Directive), u):
@@ -51,7 +54,7 @@ func judgeAppPage(s *ruleState, d AppDocument, page app.Page) {
 	other := OtherAppAPI(d.HTML)
 	switch {
 	case !page.HasScript:
-		s.appFault(AppNotInitialized, "", "Its HTML has no script. Some hosts keep the frame hidden until the app has initialized.")
+		s.appFault(AppNotInitialized, "", "Its HTML has no script that a browser runs. Some hosts keep the frame hidden until the app has initialized.")
 	case page.LoadsScript || bytes.Contains(d.HTML, []byte("ui/initialize")) || importKeyword().Match(d.HTML):
 	case other != "":
 		s.appFault(AppOtherHost, "", "Its script uses %s, and does not mention ui/initialize.", other)
@@ -66,7 +69,7 @@ func OtherAppAPI(text []byte) string {
 		return slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 	}
 	switch {
-	case mentions("window.openai", "openai:set_globals", "openai is not defined", "'toolOutput'", "'toolInput'", "'widgetState'"):
+	case mentions("window.openai", "openai:set_globals", "openai is not defined"):
 		return "window.openai, which only ChatGPT has"
 	case mentions("ui-lifecycle-iframe-", "ui-size-change", "ui-request-render-data"):
 		return "the messages of MCP-UI, which came before MCP Apps"
@@ -77,11 +80,16 @@ func OtherAppAPI(text []byte) string {
 // AboutScript is the Case of a finding about the load of a script.
 const AboutScript = "script"
 
+func loadKind(directive string) string {
+	kind, _, _ := strings.Cut(directive, "-")
+	return kind
+}
+
 // loadFault returns a finding about a load. Its format takes the name of what is loaded.
 func loadFault(code, place, format, directive, address string) finding.Finding {
-	kind, _, _ := strings.Cut(directive, "-")
+	kind := loadKind(directive)
 	nouns := map[string]string{"script": "the script", "style": "the style sheet", "img": "the image", "font": "the font", "media": "the sound or video",
-		"connect": "the request to", "frame": "the frame", "base": "the base URL", "worker": "the worker", "form": "the form's submission to"}
+		"connect": "the request to", "frame": "the frame", "base": "the base URL", "worker": "the worker"}
 	f := AppFault(code, place, format, cmp.Or(nouns[kind], "the load of")+" "+limit.Text(address, valueLength))
 	f.Case = kind
 	if kind == "img" || kind == "font" || kind == "media" {
@@ -103,7 +111,7 @@ func AppRelativeLoad(directive, address string) finding.Finding {
 
 // AppFailedLoad returns the finding for a file that the policy allows, and that did not come.
 func AppFailedLoad(directive string, u *url.URL) finding.Finding {
-	return loadFault(AppLoadFailed, directive+" "+u.Host, "The browser did not get %s. It does not tell a page why, but its own network panel shows that.", directive, u.String())
+	return loadFault(AppLoadFailed, loadKind(directive)+" "+target.Origin(u), "The browser failed to load %s. It does not tell a page why, but its own network panel shows that.", directive, u.String())
 }
 
 // AppBlockedLoad returns the finding for something that a policy blocks, with the line that would allow it.
@@ -115,8 +123,7 @@ func AppBlockedLoad(policy app.Policy, directive, address string) finding.Findin
 	} else if scheme, _, _ := strings.Cut(address, ":"); scheme == "data" || scheme == "blob" {
 		origin, address = scheme+":", "at a "+scheme+": URL"
 	}
-	kind, _, _ := strings.Cut(directive, "-")
-	f := loadFault(AppLoadBlocked, kind+" "+cmp.Or(origin, address), "It blocks %s.", directive, address)
+	f := loadFault(AppLoadBlocked, loadKind(directive)+" "+cmp.Or(origin, address), "It blocks %s.", directive, address)
 	switch {
 	case address == "eval" || address == "wasm-eval":
 		f.Status, f.Case = finding.Warn, ""

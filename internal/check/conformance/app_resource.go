@@ -11,6 +11,7 @@ import (
 	"mcpscope/internal/mcp/app"
 	"mcpscope/internal/schema"
 	"mcpscope/internal/text/suggest"
+	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -92,6 +93,10 @@ func reportMissingApp(s *ruleState, read AppRead, listed mcp.Item) {
 		got = strings.TrimSuffix(s.truncate(read.Err.Error(), 2*valueLength), ".")
 	}
 	f := s.appFault(AppResourceMissing, "", "resources/read of %s gave: %s.", s.truncate(read.URI, valueLength), got)
+	if _, refused := errors.AsType[*jsonrpc.Error](read.Err); read.Err != nil && !refused {
+		f.Fix = "The server did not answer, so the resource may well exist. Read it under Resources, or with \"mcpscope read\", to see the cause."
+		return
+	}
 	if listed.Raw.Exists() {
 		f.Fix = "The server lists this resource, so look at the code that reads it. If that opens a file, check that the file is built, " +
 			"and that its path does not depend on the current folder."

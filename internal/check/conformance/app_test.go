@@ -71,6 +71,8 @@ func appCases() []ruleCase {
 		{want: "fail app-load-blocked", server: appPage(cdn)},
 		{want: "fail app-load-blocked", server: appPolicy(`{"ui":{"csp":{"connectDomains":["https://cdn.example"]}}}`, cdn)},
 		{server: appPolicy(`{"ui":{"csp":{"resourceDomains":["https://*.example"]}}}`, cdn+`<img src='data:,'>`)},
+		{want: "fail app-load-blocked", server: appPage(`<script type=module>import { App } from 'https://esm.example/apps'</script>`)},
+		{want: "fail app-relative-url", server: appPage(`<script type=module>import { App } from '@modelcontextprotocol/ext-apps'</script>`)},
 		{want: "warn app-load-blocked", server: appPage(`<img src='//img.example/a.png'>` + connects)},
 		{want: "fail app-relative-url", server: appPage(`<script type=module src='/assets/index.js'></script>`)},
 		{server: appPolicy(`{"ui":{"csp":{"resourceDomains":["https://cdn.example"],"baseUriDomains":["https://cdn.example"]}}}`,
@@ -118,7 +120,7 @@ func TestABlockedLoadGetsTheLineThatAllowsIt(t *testing.T) {
 		{"frame-src", "https://video.example", `"frameDomains": ["https://video.example"]`, finding.Fail},
 		{"font-src", "data", `"resourceDomains": ["https://cdn.example","data:"]`, finding.Warn},
 		{"script-src", "eval", "", finding.Warn},
-		{"form-action", "https://forms.example/", "", finding.Fail},
+		{"object-src", "https://files.example/", "", finding.Fail},
 	} {
 		if f := conformance.AppBlockedLoad(policy, c.directive, c.address); f.Excerpt != c.line || f.Status != c.status {
 			t.Errorf("%s %s: got %s %q", c.directive, c.address, f.Status, f.Excerpt)

@@ -29,6 +29,11 @@ const (
 	AppScriptError          = "app-script-error"
 	AppHeightZero           = "app-height-zero"
 	AppSizeNotReported      = "app-size-not-reported"
+	AppHeightLoop           = "app-height-loop"
+	AppHandlerLate          = "app-handler-late"
+	AppUnresponsive         = "app-unresponsive"
+	AppToolUnlisted         = "app-tool-unlisted"
+	AppCallLoop             = "app-call-loop"
 	AppNothingDrawn         = "app-nothing-drawn"
 	AppMessageMalformed     = "app-message-malformed"
 	AppMessageEarly         = "app-message-early"
@@ -90,11 +95,11 @@ func appRules() []Rule {
 		Fix: "Give each member of _meta.ui.csp an array, with one origin in each string.",
 	}, {
 		Code: AppLoadBlocked, Level: finding.Fail, Page: appPolicy, Remark: "A warning for an image, a font, a sound or eval.",
-		Holds: "The HTML of apps loads only what their policies allow.", Broken: "The app's policy blocks something that it loads.",
+		Holds: "The tags and first imports of apps load only what their policies allow.", Broken: "The app's policy blocks something that it loads.",
 		Fix: "Declare the origin in _meta.ui.csp of the content that resources/read returns.",
 	}, {
 		Code: AppRelativeURL, Level: finding.Fail, Page: appContent, Remark: "A warning for an image, a font or a sound.",
-		Holds: "The HTML of apps names no file beside it.", Broken: "The app loads a file by a relative URL.",
+		Holds: "The tags and first imports of apps name no file beside the HTML.", Broken: "The app loads a file by a relative URL.",
 		Fix: "Bundle the file into the HTML, as vite-plugin-singlefile does. Or give it a full URL, and declare that origin in _meta.ui.csp.",
 	}, {
 		Code: AppNotInitialized, Level: finding.Fail, Page: appLifecycle, Remark: "A warning if it is only a guess from the HTML.",
@@ -107,10 +112,17 @@ func appRules() []Rule {
 func runningAppRules() []Rule {
 	return []Rule{{
 		Code: AppScriptError, Level: finding.Fail, Page: appLifecycle, Remark: "A warning for a rejected promise, once the app has initialized.",
-		Broken: "The app's script threw an error.", Fix: "Correct the script. Line numbers count from the start of the app's HTML.",
+		Broken: "The app's script threw an error.", Fix: "Correct the script.",
+	}, {
+		Code: AppUnresponsive, Level: finding.Fail, Page: "other-risks",
+		Broken: "The app has stopped responding.", Fix: "Look for an endless loop. The browser's own developer tools can pause the frame.",
+	}, {
+		Code: AppHandlerLate, Level: finding.Warn, Page: appLifecycle,
+		Broken: "The app sets a handler after it has connected, and may miss its input or its result.", Fix: "Set each handler before connect().",
 	}, {
 		Code: AppLoadFailed, Level: finding.Warn, Page: appPolicy,
-		Broken: "A file that the policy allows did not load.", Fix: "Open the URL in a tab. A module or a font also needs Access-Control-Allow-Origin.",
+		Broken: "Something that the policy allows did not load.",
+		Fix:    "Open the URL in a tab. If it answers there, the likely cause is CORS: a request, a module and a font need the header Access-Control-Allow-Origin.",
 	}, {
 		Code: AppFeatureBlocked, Level: finding.Warn, Page: appSandbox,
 		Broken: "The app uses something that the sandbox blocks.", Fix: "Open links with ui/open-link, and draw dialogs in the page.",
@@ -123,11 +135,14 @@ func runningAppRules() []Rule {
 		Fix: "Give the content a height of its own. What has position: absolute or fixed adds none, and height: 100% or 100vh " +
 			"follows the frame, which follows the content.",
 	}, {
+		Code: AppHeightLoop, Level: finding.Warn, Page: appSize,
+		Broken: "The app's height grows with its frame.", Fix: "Take 100vh out of its styles. With a margin or padding, that is always higher than the frame.",
+	}, {
 		Code: AppSizeNotReported, Level: finding.Warn, Page: appSize,
 		Broken: "The app does not report its size.", Fix: "Send ui/notifications/size-changed whenever the content's height changes. The SDK does that unless autoResize is off.",
 	}, {
-		Code: AppNothingDrawn, Level: finding.Warn, Page: appLifecycle,
-		Broken: "The app has its result, but shows nothing.", Fix: "Set the handler for the result before connect(), and check that it reads the fields that the result has.",
+		Code: AppNothingDrawn, Level: finding.Warn, Page: appLifecycle, Remark: "A failure if its height is zero too.",
+		Broken: "The call has ended, but the app shows no result.", Fix: "Set the handler for the result before connect(), and check that it reads the fields that the result has.",
 	}, {
 		Code: AppMessageMalformed, Level: finding.Fail, Page: appMessages, Remark: "A warning if only some hosts refuse it.",
 		Broken: "A message from the app is malformed.", Fix: "Post one JSON-RPC 2.0 object, with the params that the specification gives its method.",
@@ -140,6 +155,12 @@ func runningAppRules() []Rule {
 	}, {
 		Code: AppToolNotVisible, Level: finding.Fail, Page: "visibility",
 		Broken: "The app called a tool that is not visible to apps.", Fix: `Add "app" to the tool's _meta.ui.visibility.`,
+	}, {
+		Code: AppToolUnlisted, Level: finding.Warn, Page: "visibility",
+		Broken: "The app called a tool that the server does not list.", Fix: `Correct the name. List a tool that is only for apps too, with "visibility": ["app"].`,
+	}, {
+		Code: AppCallLoop, Level: finding.Warn, Page: "other-risks",
+		Broken: "The app repeats one call without a pause.", Fix: "Look for a call that its own result causes again, as in a React effect without dependencies.",
 	}, {
 		Code: AppModeUndeclared, Level: finding.Warn, Page: "display-modes",
 		Broken: "The app asked for a display mode that it has not declared.", Fix: "List the mode in appCapabilities.availableDisplayModes of ui/initialize.",

@@ -1,7 +1,9 @@
 package apps
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
@@ -15,8 +17,10 @@ type Context struct {
 	Locale   string `json:"locale"`
 	TimeZone string `json:"timeZone"`
 	Platform string `json:"platform"`
-	Width    int64  `json:"width"`
-	Height   int64  `json:"height"` // counts unless the app is inline
+	// Width and Height are those in Mode.
+	Mode   Mode  `json:"mode"`
+	Width  int64 `json:"width"`
+	Height int64 `json:"height"` // counts unless the app is inline
 }
 
 // Mode is a display mode.
@@ -27,6 +31,9 @@ const (
 	Fullscreen       Mode = "fullscreen"
 	PictureInPicture Mode = "pip"
 )
+
+// insistWait is shorter than a person needs to press a button of the app after the host's.
+const insistWait = 500 * time.Millisecond
 
 var allModes = []Mode{Inline, Fullscreen, PictureInPicture}
 
@@ -42,6 +49,16 @@ func (r *Run) setMode(mode Mode) {
 	}
 }
 
+// chooseMode takes the user's choice.
+func (r *Run) chooseMode(mode Mode) {
+	if mode != Inline {
+		r.keptInline = false
+	} else if r.status.Mode != Inline {
+		r.leftModeAt = time.Now()
+	}
+	r.setMode(mode)
+}
+
 func (r *Run) requestMode(q *request) {
 	mode := Mode(q.Params.Get("mode").Text())
 	if !slices.Contains(allModes, mode) {
@@ -52,7 +69,11 @@ func (r *Run) requestMode(q *request) {
 	if mode != Inline && !slices.Contains(r.modes, mode) {
 		found = append(found, conformance.AppFault(conformance.AppModeUndeclared, string(mode), "It asked for %s. A host may refuse that.", mode))
 	}
-	r.setMode(mode)
+	r.keptInline = r.keptInline || mode != Inline && time.Since(r.leftModeAt) < insistWait
+	// A change would move the buttons of an approval, perhaps under the pointer.
+	if !r.keptInline && !r.asks() {
+		r.setMode(mode)
+	}
 	r.succeed(q, rawjson.Object(rawjson.M("mode", rawjson.String(string(r.status.Mode)))), found...)
 }
 
@@ -81,9 +102,9 @@ func (r *Run) hostContext() rawjson.Value {
 	)
 }
 
-// tellContext sends a running app what has changed.
+// tellContext sends a running app what has changed. A new mode waits for the page, so that it comes with its size.
 func (r *Run) tellContext() {
-	if r.status.State != Running {
+	if r.status.State != Running || cmp.Or(r.context.Mode, Inline) != r.status.Mode {
 		return
 	}
 	now := r.hostContext()

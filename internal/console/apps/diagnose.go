@@ -7,6 +7,7 @@ import (
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
+	"mcpscope/internal/mcp/app"
 	"mcpscope/internal/wire/rawjson"
 )
 
@@ -14,7 +15,6 @@ import (
 const (
 	loadWait      = 10 * time.Second // from the making of its frame, if that does not finish loading
 	handshakeWait = 3 * time.Second  // from the end of loading, and from ui/initialize
-	settleWait    = time.Second      // from the last change of its size or content
 )
 
 func (r *Run) noteLoaded() {
@@ -33,7 +33,7 @@ func (r *Run) diagnoseStart() {
 		return
 	}
 	r.withdraw(conformance.AppNotInitialized, conformance.AppOtherHost)
-	r.report(methodObserved, rawjson.Object(rawjson.M("type", rawjson.String("no handshake")), rawjson.M("loaded", rawjson.Bool(r.seen.loaded))), f)
+	r.report(observed("no handshake").With("loaded", rawjson.Bool(r.seen.loaded)), f)
 }
 
 func (r *Run) whyNotInitialized() finding.Finding {
@@ -43,12 +43,16 @@ func (r *Run) whyNotInitialized() finding.Finding {
 	// because is for a fault that has its own finding, whose fix comes first.
 	because := func(detail string) finding.Finding {
 		f := fault(detail)
-		f.Fix = "Correct that first."
+		f.Case, f.Fix = isEffect, "Correct that first."
 		return f
 	}
-	other := r.seen.otherAPI
-	if html := r.document.HTML; !bytes.Contains(html, []byte(methodInitialize)) && r.missingScript() == "" {
+	html, other := r.document.HTML, r.seen.otherAPI
+	hasHandshake := bytes.Contains(html, []byte(methodInitialize))
+	if !hasHandshake && r.missingScript() == "" {
 		other = cmp.Or(other, conformance.OtherAppAPI(html))
+		if r.seen.readsOpenAIField && len(r.status.Policy[app.ResourceDomains]) > 0 {
+			other = cmp.Or(other, "what looks like window.openai, in a script that it loads")
+		}
 	}
 	_, threw := r.first(conformance.AppScriptError)
 	_, malformed := r.first(conformance.AppMessageMalformed)
@@ -74,6 +78,11 @@ func (r *Run) whyNotInitialized() finding.Finding {
 		f.Fix = "Look at the frame in the browser's own developer tools."
 		return f
 	}
+	if hasHandshake {
+		f := fault("Its page has loaded without an error, and its script mentions " + methodInitialize + ", but none has reached the host.")
+		f.Fix = `Check that connect() is called, and that it posts to window.parent with the target origin "*".`
+		return f
+	}
 	return fault("Its page has loaded without an error, but it has not sent " + methodInitialize + " to window.parent.")
 }
 
@@ -87,50 +96,9 @@ func (r *Run) missingScript() string {
 		case conformance.AppLoadBlocked:
 			return "is blocked by its policy"
 		case conformance.AppRelativeURL:
-			return "has a relative URL"
+			return "is not bundled"
 		}
 		return "did not load"
 	}
 	return ""
-}
-
-// diagnoseSoon judges the app's looks once they have stopped changing.
-func (r *Run) diagnoseSoon() {
-	if r.seen.settled != nil {
-		r.seen.settled.Stop()
-	}
-	r.seen.settled = r.after(settleWait, r.diagnoseLayout)
-}
-
-// marginsHeight is what an empty page reports, if its body has the usual margins.
-const marginsHeight = 16
-
-func (r *Run) diagnoseLayout() {
-	if r.status.State != Running || r.delivering || r.status.Mode != Inline {
-		return
-	}
-	height, seen := r.status.Height, r.seen.layout
-	drawn, blank := seen != nil && seen.drawn, seen != nil && !seen.drawn
-	var f finding.Finding
-	switch {
-	case blank && r.seen.hasResult:
-		f = conformance.AppFault(conformance.AppNothingDrawn, "", "Its page has no visible text or element.")
-		if height == 0 {
-			f.Status, f.Detail = finding.Fail, f.Detail+" So it reports a height of zero."
-		}
-	case !blank && height == 0 || drawn && height > 0 && height <= marginsHeight && seen.content > seen.window:
-		f = conformance.AppFault(conformance.AppHeightZero, "", "Its last %s has the height %d.", methodSizeChanged, height)
-		if drawn {
-			f.Detail += " The page does have content."
-		}
-	case height < 0 && drawn && seen.content > seen.window:
-		f = conformance.AppFault(conformance.AppSizeNotReported, "", "Its content is %d pixels high. A host cannot know that, and gives the frame a height of its own choice.", seen.content)
-	}
-	if r.knows(f) {
-		return
-	}
-	r.withdraw(conformance.AppNothingDrawn, conformance.AppHeightZero, conformance.AppSizeNotReported)
-	if f.Code != "" {
-		r.report(methodObserved, rawjson.Object(rawjson.M("type", rawjson.String("layout")), rawjson.M("reportedHeight", rawjson.Int(int64(height))), rawjson.M("drawn", rawjson.Bool(drawn))), f)
-	}
 }

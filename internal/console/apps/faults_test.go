@@ -36,22 +36,49 @@ func faultCases() []faultCase {
 		cdn              = `{"ui":{"csp":{"resourceDomains":["https://cdn.example"]}}}`
 		script           = `"directive":"script-src-elem","address":"https://cdn.example/a.js"}`
 	)
+	noToolOutput := reported(`{"type":"error","text":"Cannot read properties of undefined (reading 'toolOutput')"}`)
+	waiting := reported(`{"type":"layout","drawn":true,"text":"Loading…"}`)
+	var images strings.Builder
+	for i := range 45 {
+		fmt.Fprintf(&images, "<img src=%d.png>", i)
+	}
 	return []faultCase{
 		{events: started(size("0"), layout(false, 0), size("300"), layout(true, 300))},
 		{events: started(layout(true, 260))},
-		{want: never, says: "has not sent ui/initialize", events: events(loaded)},
+		{want: never, says: "window.parent with the target origin", events: events(loaded)},
+		{want: never, says: "has not sent ui/initialize", html: "<script>draw()</script>", events: events(loaded)},
 		{want: never, says: "not finished loading", events: events(apps.Event{Kind: apps.Loading})},
 		{want: never, says: "did not send ui/notifications/initialized", events: events(loaded, initialize)},
 		{want: never, says: "no ui/initialize before", events: events(loaded, initialized)},
-		{want: never + ", warn app-method-unknown", says: "an app sends ui/initialize", events: events(loaded, requestOf(1, "initialize", "{}"))},
+		{want: never, says: "An app begins with ui/initialize", events: events(loaded, requestOf(1, "initialize", "{}"))},
 		{want: "fail app-script-error, " + never, says: "the error that its script threw", events: events(reported(`{"type":"error","text":"x"}`), loaded)},
 		{want: "fail app-load-blocked, " + never, says: "blocked by its policy", html: `<script src="https://cdn.example/a.js"></script><script>window.openai</script>`,
 			events: events(reported(`{"type":"blocked",`+script), reported(`{"type":"failed",`+script), loaded)},
-		{want: never + ", warn app-load-failed", says: "did not get the script", meta: cdn, events: events(reported(`{"type":"failed",`+script), loaded)},
-		{want: "fail app-load-blocked", says: "probably redirects", meta: cdn, events: started(reported(`{"type":"blocked",` + script))},
+		{want: "warn app-load-failed, " + never, says: "did not load", events: events(reported(`{"type":"failed","directive":"script-src","address":""}`), loaded)},
+		{want: "fail app-relative-url, " + never, says: "not bundled", html: `<script type=module>import "./sdk.js"</script>`, events: events(loaded)},
+		{want: "fail app-relative-url, " + strings.Repeat("warn app-relative-url, ", 10) + never, html: images.String() + `<script src=main.js></script>`, events: events(loaded)},
+		{want: "warn app-load-failed", says: "CORS", meta: `{"ui":{"csp":{"connectDomains":["https://api.example"]}}}`,
+			events: started(reported(`{"type":"failed","directive":"connect-src","address":"https://api.example/a"},{"type":"rejection","ofFetch":true}`))},
+		{want: "warn app-meta-misplaced, fail app-load-blocked", meta: `{"csp":{"resourceDomains":[]}}`, events: started(reported(`{"type":"blocked",` + script))},
+		{want: "fail app-load-blocked", says: "Remove that element", events: started(reported(`{"type":"blocked","ownPolicy":true,` + script))},
+		{want: "warn app-feature-blocked", says: "preventDefault", events: started(reported(`{"type":"blocked","directive":"form-action","own":true,"address":"app.html?a="}`))},
+		{want: "warn app-load-failed, " + never, says: "did not load", meta: cdn, events: events(reported(`{"type":"failed",`+script), loaded)},
+		{want: "fail app-load-blocked", says: "probably redirects", meta: cdn, events: started(reported(`{"type":"failed",`+script), reported(`{"type":"blocked",`+script), reported(`{"type":"failed",`+script))},
 		{want: "fail app-load-blocked", says: "address of the console", events: started(reported(`{"type":"blocked","directive":"connect-src","address":"http://localhost:9100/"}`))},
 		{want: "fail app-relative-url", says: "Call a tool", events: started(reported(`{"type":"blocked","directive":"connect-src","address":"/api","own":true}`))},
-		{want: "fail app-other-host, fail app-script-error", events: events(reported(`{"type":"error","text":"Cannot read properties of undefined (reading 'toolOutput')"}`), loaded)},
+		{want: "fail app-other-host, fail app-script-error", meta: cdn, html: `<script src="https://cdn.example/a.js"></script>`, events: events(noToolOutput, loaded)},
+		{want: "fail app-script-error, " + never, events: events(noToolOutput, loaded)},
+		{want: "fail app-unresponsive", events: started(apps.Event{Kind: apps.Silent})},
+		{events: started(apps.Event{Kind: apps.Silent}, apps.Event{Kind: apps.Awake}, apps.Event{Kind: apps.TookFocus})},
+		{want: "fail app-feature-blocked", says: "keyboard", events: started(slices.Repeat(events(apps.Event{Kind: apps.TookFocus}), 5)...)},
+		{want: "warn app-nothing-drawn", says: "no structuredContent", events: started(size("40"), waiting)},
+		{events: started(size("40"), waiting, requestOf(1, "tools/call", `{"name":"write"}`))},
+		{want: "warn app-handler-late, warn app-nothing-drawn", says: "Loading", events: started(size("40"), waiting,
+			reported(`{"type":"console","text":"[ext-apps] \"toolresult\" handler registered after connect() completed"}`))},
+		{want: "warn app-height-loop", says: "100 pixels more", events: started(size("200"), size("300"), size("400"), size("500"), size("600"), size("700"), size("800"), size("900"), size("1000"))},
+		{events: started(size("300"), size("1000"))},
+		{want: "warn app-tool-unlisted", says: `did you mean "look"`, events: started(requestOf(1, "tools/call", `{"name":"lok"}`))},
+		{want: "fail app-message-limit, warn app-call-loop", events: started(slices.Repeat(events(requestOf(1, "tools/call", `{"name":"write"}`), notice("notifications/cancelled", `{"requestId":1}`)), 600)...)},
 		{want: "fail app-other-host, " + malformed, events: events(posted(`{"type":"tool","payload":{"toolName":"a"}}`), loaded)},
 		{html: `<script>window.openai; "ui/" + "initialize"</script>`, events: started()},
 		{want: "warn app-script-error", events: started(reported(`{"type":"rejection","text":"denied"}`))},
@@ -143,8 +170,18 @@ func TestASteadyAppStaysWithinItsBounds(t *testing.T) {
 			p.tell(reported(fmt.Sprintf(`{"type":"error","text":"error %d"}`, i)))
 		}
 		s := p.Status()
-		if s.State != apps.Running || len(s.Findings) != 40 || s.MoreFindings != 1460 || len(s.Console) != 300 || len(p.memory.Entries()) > 50 {
+		if s.State != apps.Running || len(s.Findings) != 10 || s.MoreFindings != 1490 || len(s.Console) != 300 || len(p.memory.Entries()) > 50 {
 			t.Errorf("it is %s, with %d findings, %d lines and %d entries", s.State, len(s.Findings), len(s.Console), len(p.memory.Entries()))
+		}
+	})
+}
+
+func TestAnErrorShowsItsPlaceInTheHTML(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := running(t, func(o *apps.Options) { o.Read.Result = resource(connects+"\r\n<script>\tü = a.b</script>\n", "{}") })
+		p.tell(reported(`{"type":"error","text":"a is not defined","file":"app.html","line":2,"column":14}`))
+		if got, want := p.Status().Findings[0].Excerpt, "<script> ü = ▶a.b</script>"; got != want {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	})
 }

@@ -24,6 +24,8 @@ import (
 
 // server answers each request with its own params, but "slow" only when it is cancelled.
 type server struct {
+	closed bool
+
 	mu   sync.Mutex
 	sent []string
 }
@@ -41,6 +43,8 @@ func (s *server) Tools(context.Context) *mcp.List {
 	}
 	return list
 }
+
+func (s *server) IsOpen() bool { return !s.closed }
 
 func (s *server) Start(ctx context.Context, request mcp.Request) (*calls.Call, error) {
 	subject := calls.Status{Request: request}.Subject()
@@ -86,7 +90,7 @@ func start(t *testing.T, changes ...func(*apps.Options)) *page {
 		Call:    calls.Status{Request: mcp.CallTool("show", rawjson.Value(`{"city":"Zürich and the lake"}`)), Result: mcp.Result{Value: rawjson.Value(`{"content":[],"n":9007199254740993}`)}},
 		Read:    conformance.AppRead{URI: "ui://a", Result: resource(connects, "{}"), Limits: limit.Default()},
 		Context: apps.Context{Theme: "light", Locale: "de-CH", Platform: "web", Width: 500},
-		Server:  p.server, Trust: apps.NewTrust(false), Changed: func() {},
+		Server:  p.server, Trust: &apps.Trust{}, Changed: func() {},
 		Recorder:       transcript.AppRecorder{Sink: p.memory, Secrets: &redact.Secrets{}},
 		ReachesConsole: func(s app.Source) bool { return strings.HasSuffix(s.Text, ":9100") },
 		SiteOf:         func(string) apps.Site { return apps.Site{} },

@@ -1,6 +1,7 @@
 package apps
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -47,7 +48,11 @@ func (r *Run) initialize(q *request) {
 			r.modes = append(r.modes, Mode(name))
 		}
 	}
-	// An app that has reloaded itself begins again.
+	// An app that has reloaded itself begins again, and must get nothing that was meant for its earlier page.
+	if r.status.State != Starting {
+		r.dropRequests(&transcript.Failure{Kind: transcript.CancelledKind, Message: "The app initialized again before the answer came."}, q)
+		r.endDelivery()
+	}
 	if r.status.State != Stopping {
 		r.status.State = Initializing
 	}
@@ -89,10 +94,15 @@ func (r *Run) noteInitialized() {
 	r.status.State = Running
 	r.withdraw(conformance.AppNotInitialized, conformance.AppOtherHost)
 	r.tellContext()
-	// An app that initializes twice in a row still gets its input once.
-	if !r.delivering {
-		r.delivering = true
-		go r.deliver()
+	var ctx context.Context
+	ctx, r.stopDelivery = context.WithCancel(r.ctx)
+	go r.deliver(ctx)
+}
+
+func (r *Run) endDelivery() {
+	if r.stopDelivery != nil {
+		r.stopDelivery()
+		r.stopDelivery = nil
 	}
 }
 
@@ -100,7 +110,14 @@ func (r *Run) noteInitialized() {
 const partialPause = 150 * time.Millisecond
 
 // deliver tells the app its call's input, and then how the call ended.
-func (r *Run) deliver() {
+func (r *Run) deliver(ctx context.Context) {
+	step := func(do func()) {
+		r.ifAlive(func() {
+			if ctx.Err() == nil {
+				do()
+			}
+		})
+	}
 	s := r.opts.Call
 	arguments := s.Request.Params.Get("arguments")
 	if !arguments.IsObject() {
@@ -108,27 +125,28 @@ func (r *Run) deliver() {
 	}
 	if r.opts.Delivery == Streamed {
 		for _, part := range partialInputs(arguments) {
-			r.ifAlive(func() { r.notify(methodPartialInput, rawjson.Object(rawjson.M("arguments", part))) })
+			step(func() { r.notify(methodPartialInput, rawjson.Object(rawjson.M("arguments", part))) })
 			select {
 			case <-time.After(partialPause):
-			case <-r.ctx.Done():
+			case <-ctx.Done():
 				return
 			}
 		}
 	}
-	r.ifAlive(func() { r.notify(methodInput, rawjson.Object(rawjson.M("arguments", arguments))) })
+	step(func() { r.notify(methodInput, rawjson.Object(rawjson.M("arguments", arguments))) })
 	if call := r.opts.Pending; call != nil && r.opts.Delivery != Cancelled {
 		select {
 		case <-call.Done():
 			s = call.Status()
-		case <-r.ctx.Done():
+		case <-ctx.Done():
 			return
 		}
 	}
-	r.ifAlive(func() {
-		r.delivering, r.seen.hasResult = false, s.Result.Value.Exists() && r.opts.Delivery != Cancelled
+	step(func() {
+		r.endDelivery()
 		switch {
-		case r.seen.hasResult:
+		case s.Result.Value.Exists() && r.opts.Delivery != Cancelled:
+			r.seen.result = s.Result.Value
 			r.notify(methodResult, s.Result.Value)
 		case r.opts.Delivery == Cancelled:
 			r.notify(methodToolCancelled, rawjson.Object(rawjson.M("reason", rawjson.String("The user cancelled the call."))))
@@ -158,9 +176,12 @@ func (r *Run) stop(reason string) {
 	r.status.State, r.status.Reason = Stopping, reason
 	m := jsonrpc.NewRequest(rawjson.String(teardownID), methodTeardown, rawjson.Object(rawjson.M("reason", rawjson.String("The app is being closed."))))
 	r.teardown = r.opts.Recorder.Begin(m.Raw, true)
-	r.outbox.messages = append(r.outbox.messages, m.Raw)
+	r.post(m)
 	r.after(teardownWait, func() {
 		f := conformance.AppFault(conformance.AppTeardownUnanswered, "", "No answer came within %v.", teardownWait)
+		if _, hangs := r.first(conformance.AppUnresponsive); hangs {
+			f.Case, f.Fix = isEffect, "End the loop that keeps it from answering."
+		}
 		r.teardown.Fail(&transcript.Failure{Kind: transcript.TimeoutKind, Message: f.Detail}, f)
 		r.note(r.teardown.ID(), f)
 		r.teardown = nil

@@ -40,6 +40,10 @@ func (r *Run) handle(q *request) {
 	switch q.Method {
 	case methodInitialize:
 		r.initialize(q)
+	case transcript.MethodInitialize:
+		r.seen.wrongHandshake = true
+		r.refuse(q, jsonrpc.CodeMethodNotFound, "Method not found. An app sends "+methodInitialize+".")
+		r.diagnoseStart()
 	case "ping":
 		r.succeed(q, rawjson.Object())
 	case transcript.MethodCallTool:
@@ -49,9 +53,11 @@ func (r *Run) handle(q *request) {
 			r.refuseParams(q, "uri", "a string")
 			return
 		}
-		r.passOn(q, mcp.ReadResource(q.Params.Get("uri").Text()))
+		r.inTurn(func() { r.passOn(q, mcp.ReadResource(q.Params.Get("uri").Text())) })
 	case mcp.Resources.Method, mcp.Templates.Method:
-		r.passOn(q, mcp.Request{Method: q.Method, Params: rawjson.Object(rawjson.M("cursor", q.Params.Get("cursor")))})
+		r.inTurn(func() {
+			r.passOn(q, mcp.Request{Method: q.Method, Params: rawjson.Object(rawjson.M("cursor", q.Params.Get("cursor")))})
+		})
 	case methodOpenLink:
 		r.openLink(q)
 	case methodMessage:
@@ -105,14 +111,10 @@ func (r *Run) unknownMethod(m *jsonrpc.Message) finding.Finding {
 	}
 	all := slices.Concat(requestMethods, notificationMethods)
 	hint := "."
-	// MCP's own handshake lacks only the prefix.
 	if slices.Contains(all, "ui/"+m.Method) {
 		hint = "; an app sends ui/" + m.Method + "."
 	} else if near := suggest.Hint(m.Method, all); near != "" {
 		hint = near
-	}
-	if m.Method == transcript.MethodInitialize {
-		r.seen.wrongHandshake = true
 	}
 	return fault(conformance.AppMethodUnknown, "It sent %.100q%s", m.Method, hint)
 }
@@ -125,8 +127,7 @@ func (r *Run) resize(m *jsonrpc.Message) []finding.Finding {
 	case !isNumber || height < 0:
 		return []finding.Finding{malformed(m, "height", "a number of pixels")}
 	default:
-		r.status.Height = int(math.Ceil(min(height, math.MaxInt32)))
-		r.diagnoseSoon()
+		r.noteHeight(int(math.Ceil(min(height, math.MaxInt32))))
 	}
 	return nil
 }

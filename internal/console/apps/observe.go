@@ -1,55 +1,40 @@
 package apps
 
 import (
+	"bytes"
 	"cmp"
-	"net/url"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/mcp/app"
-	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
 )
 
-// The methods of the entries that hold no message of the protocol, but what mcpscope has seen.
-const (
-	methodResource = "mcpscope/resource"
-	methodObserved = "mcpscope/observed"
-	methodStopped  = "mcpscope/stopped"
-)
-
 // observations are what a run knows about its app beyond the messages.
 type observations struct {
-	loaded           bool
-	lastMethod       string
-	otherAPI         string // see conformance.OtherAppAPI
-	wrongHandshake   bool   // it sent MCP's initialize
-	initializedEarly bool   // it sent the notification, but no ui/initialize before it
-	hasResult        bool
-	layout           *layout
-	settled          *time.Timer
+	loaded             bool
+	navigated          bool
+	lastMethod         string
+	otherAPI           string        // see conformance.OtherAppAPI
+	readsOpenAIField   bool          // an error says that it read a field of window.openai's from something undefined
+	wrongHandshake     bool          // it sent MCP's initialize
+	initializedEarly   bool          // it sent the notification, but no ui/initialize before it
+	result             rawjson.Value // that the app was given
+	layout             *layout
+	growth, equalSteps int // by how much its height last grew, and how often in a row by just that
+	focusTaken         int
+	settled            *time.Timer
 }
 
 // layout is what the frame showed when it was last rendered.
 type layout struct {
 	drawn           bool
-	content, window int64 // heights
-}
-
-// report records an observation that has a fault which is new. The entry is the evidence.
-func (r *Run) report(method string, params rawjson.Value, found ...finding.Finding) {
-	found = slices.DeleteFunc(found, r.knows)
-	switch {
-	case len(found) == 0:
-	case len(r.status.Findings) >= maxFindings:
-		r.status.MoreFindings += len(found)
-	default:
-		r.note(r.opts.Recorder.Single(jsonrpc.NewRequest(nil, method, params).Raw, true, found...), found...)
-	}
+	placeholder     string // all of its text, if that only says to wait
+	content, window int64  // heights
 }
 
 // maxReports bounds what is read of one batch, and maxReportBytes each report in it.
@@ -74,82 +59,118 @@ func (r *Run) observe(batch string) {
 }
 
 func (r *Run) takeReport(report rawjson.Value) {
-	text, address, directive := report.Get("text").Text(), report.Get("address").Text(), report.Get("directive").Text()
-	switch kind := report.Get("type").Text(); kind {
+	text := report.Get("text").Text()
+	switch report.Get("type").Text() {
 	case "console":
 		r.log(report.Get("level").Text(), "console", text)
-	case "error", "rejection":
-		r.log("error", "uncaught", text)
-		r.seen.otherAPI = cmp.Or(r.seen.otherAPI, conformance.OtherAppAPI([]byte(text)))
-		r.report(methodObserved, report, r.scriptError(report, kind == "rejection"))
-	case "blocked":
-		r.report(methodObserved, report, r.blockedLoad(directive, address, report.Get("own").IsTrue()))
-	case "failed":
-		if f, isFault := r.failedLoad(directive, address, report.Get("own").IsTrue()); isFault {
-			r.report(methodObserved, report, f)
+		if strings.Contains(text, "handler registered after connect()") {
+			r.report(report, conformance.AppFault(conformance.AppHandlerLate, "", "The SDK says: %.300s", text))
 		}
+	case "error", "rejection":
+		r.noteError(report)
+	case "blocked":
+		r.noteBlockedLoad(report)
+	case "failed":
+		r.noteFailedLoad(report)
 	case "feature":
-		r.report(methodObserved, report, conformance.AppFault(conformance.AppFeatureBlocked, text, "It used %.200s, which does nothing in a sandboxed frame.", text))
+		r.report(report, conformance.AppFault(conformance.AppFeatureBlocked, text, "It used %.200s, which does nothing in a sandboxed frame.", text))
+	case "no storage":
+		r.status.NoStorage = true
+	case "escape":
+		r.chooseMode(Inline)
 	case "layout":
 		content, _ := report.Get("content").Int()
 		window, _ := report.Get("window").Int()
-		r.seen.layout = &layout{report.Get("drawn").IsTrue(), content, window}
+		r.seen.layout = &layout{report.Get("drawn").IsTrue(), text, content, window}
 		r.diagnoseSoon()
 	}
 }
 
-func (r *Run) scriptError(report rawjson.Value, isRejection bool) finding.Finding {
-	text, place := r.opts.Recorder.Secrets.Text(report.Get("text").Text()), report.Get("place").Text()
+// noteError takes an error or a rejection that the app has not handled.
+func (r *Run) noteError(report rawjson.Value) {
+	text := r.opts.Recorder.Secrets.Text(report.Get("text").Text())
+	mentions := func(marks ...string) bool {
+		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
+	}
+	r.log("error", "uncaught", text)
+	if report.Get("ofFetch").IsTrue() {
+		return // the request has its own finding
+	}
+	r.seen.otherAPI = cmp.Or(r.seen.otherAPI, conformance.OtherAppAPI([]byte(text)))
+	r.seen.readsOpenAIField = r.seen.readsOpenAIField || mentions("'toolOutput'", "'toolInput'", "'widgetState'")
 	f := conformance.AppFault(conformance.AppScriptError, text, "%s", limit.Text(text, 600))
-	if place != "" {
-		f.Detail += "\nAt " + limit.Text(place, 300) + "."
+	var excerpt []string
+	if line, found := report.Get("line").Int(); found && line > 0 {
+		column, _ := report.Get("column").Int()
+		file := report.Get("file").Text()
+		f.Detail += fmt.Sprintf("\nAt %.300s, line %d, column %d.", file, line, column)
+		if file == ownFile {
+			f.Fix += " " + ownFile + " is the HTML of the app's resource."
+			excerpt = append(excerpt, sourceAt(r.document.HTML, line, column))
+		}
 	}
 	if stack := report.Get("stack").Text(); strings.Count(stack, "\n") > 1 {
-		f.Excerpt = limit.Text(r.opts.Recorder.Secrets.Text(stack), maxLineLength)
+		excerpt = append(excerpt, stack)
 	}
-	if isRejection && r.status.State == Running {
+	f.Excerpt = limit.Text(r.opts.Recorder.Secrets.Text(strings.Join(excerpt, "\n\n")), maxLineLength)
+	switch {
+	case mentions("EvalError", "'unsafe-eval'", "blocked by CSP"):
+		f.Fix = "The policy blocks eval, and no line of _meta.ui.csp allows it. Build the app without eval and new Function."
+	case mentions("module specifier", "bare specifier"):
+		f.Case, f.Fix = isEffect, "Bundle the package into the HTML, or import it by a full URL."
+	case r.status.NoStorage && mentions("indexedDB", "IDBFactory", "CacheStorage", "'caches'"):
+		f.Fix = "This may work in other hosts: here the app's frame has no storage. See Sandbox, below."
+	case report.Get("type").Text() == "rejection" && r.status.State == Running:
 		f.Status, f.Fix = finding.Warn, "Handle the rejection. A host may refuse any request, and a tool may fail."
 	}
-	return f
+	r.report(report, f)
 }
 
-// blockedLoad takes own for an address on the app's own origin, which the app has written as a relative URL.
-func (r *Run) blockedLoad(directive, address string, own bool) finding.Finding {
-	if own {
-		return conformance.AppRelativeLoad(directive, address)
-	}
-	f := conformance.AppBlockedLoad(r.status.Policy, directive, address)
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" {
-		return f
-	}
-	source, err := app.ParseSource(u.Scheme + "://" + u.Host)
-	switch {
-	case err == nil && r.opts.ReachesConsole(source):
-		f.Fix, f.Excerpt = "This is an address of the console, which no policy can allow.", ""
-	case r.status.Policy.Allows(app.FieldOf(directive), u):
-		// A browser does not tell a page where a redirect has led.
-		f.Fix, f.Excerpt = "The policy allows this origin, so the URL probably redirects to another. Declare that one too.", ""
-	}
-	return f
-}
+// ownFile is what the script that watches the app calls the app's own page.
+const ownFile = "app.html"
 
-// failedLoad reports false for a load that the policy has blocked, since that has its own report.
-func (r *Run) failedLoad(directive, address string, own bool) (f finding.Finding, isFault bool) {
-	if own {
-		return conformance.AppRelativeLoad(directive, address), true
+// sourceAt returns the part of a line around a column, with a mark before that. Both count from 1. A mark on a
+// line of its own would point elsewhere once the text wraps.
+func sourceAt(page []byte, line, column int64) string {
+	const before, after = 30, 40
+	for text := range bytes.Lines(page) {
+		line--
+		if line > 0 {
+			continue
+		}
+		letters := []rune(strings.ReplaceAll(strings.TrimRight(string(text), "\r\n"), "\t", " "))
+		at := int(max(0, min(column-1, int64(len(letters)))))
+		return string(letters[max(0, at-before):at]) + "▶" + string(letters[at:min(len(letters), at+after)])
 	}
-	u, err := url.Parse(address)
-	if err != nil || !r.status.Policy.Allows(app.FieldOf(directive), u) {
-		return f, false
-	}
-	return conformance.AppFailedLoad(directive, u), true
+	return ""
 }
 
 func (r *Run) noteNavigation(address string) {
+	r.seen.navigated = true
 	f := conformance.AppFault(conformance.AppFeatureBlocked, "navigation", "It tried to take its own frame to %.200s, by a link, a form or location. The frame now shows an error page.", address)
 	f.Status = finding.Fail
-	r.report(methodObserved, rawjson.Object(rawjson.M("type", rawjson.String("navigation")), rawjson.M("address", rawjson.String(limit.Text(address, 2000)))), f)
+	r.report(observed("navigation"), f)
+}
+
+func (r *Run) noteSilence() {
+	// A page that has not loaded has the finding about its start, and an error page has no script.
+	if r.status.State != Starting && !r.seen.navigated {
+		r.report(observed("silence"), conformance.AppFault(conformance.AppUnresponsive, "", "None of its timers has run for five seconds."))
+	}
+}
+
+// maxFocusTaken leaves room for an app that only puts the caret into its first field.
+const maxFocusTaken = 5
+
+func (r *Run) noteFocusTaken() {
+	r.seen.focusTaken++
+	if r.seen.focusTaken < maxFocusTaken {
+		return
+	}
+	f := conformance.AppFault(conformance.AppFeatureBlocked, "focus", "It took the keyboard from a field of the console %d times, and could read what you type.", maxFocusTaken)
+	f.Status, f.Fix = finding.Fail, "Call focus() only after the user has clicked in the app."
+	r.report(observed("focus"), f)
+	r.end("It kept taking the keyboard.")
 }
 
 // noteOtherAPI takes a message that is not JSON-RPC.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
 )
@@ -13,7 +14,6 @@ import (
 type Event struct {
 	Kind     EventKind `json:"kind"`
 	Text     string    `json:"text"`
-	Size     int64     `json:"size"`
 	Context  Context   `json:"context"`
 	Approval string    `json:"approval"`
 }
@@ -24,12 +24,15 @@ type EventKind string
 const (
 	Posted    EventKind = "posted"    // Text is the JSON of a message
 	NotJSON   EventKind = "not-json"  // a message has no form in JSON; Text says why
-	TooLarge  EventKind = "too-large" // a message of Size bytes was dropped; Text is that message without its params
+	TooLarge  EventKind = "too-large" // a message was dropped; Text is that message without its params
 	Flooded   EventKind = "flooded"   // the frame was removed, since its messages came faster than they could be passed on
 	Reported  EventKind = "reported"  // Text is a JSON array from the script that watches the app
 	Loading   EventKind = "loading"   // the frame was made
 	Loaded    EventKind = "loaded"
-	Navigated EventKind = "navigated" // the frame was kept from going to the address in Text
+	Navigated EventKind = "navigated"  // the frame was kept from going to the address in Text
+	Silent    EventKind = "silent"     // the app's timers have stopped
+	Awake     EventKind = "awake"      // they run again
+	TookFocus EventKind = "took-focus" // it took the keyboard from a field of the console
 )
 
 // What the user has done.
@@ -50,7 +53,11 @@ func (r *Run) Take(events []Event) {
 }
 
 func (r *Run) take(e Event) {
-	if slices.Contains([]EventKind{Posted, NotJSON, TooLarge, Reported, Navigated}, e.Kind) && !r.spend(len(e.Text)) {
+	size := len(e.Text)
+	if e.Kind == TooLarge || e.Kind == NotJSON {
+		size = int(r.limits.AppMessageBytes) // that much may have been read to find out
+	}
+	if slices.Contains([]EventKind{Posted, NotJSON, TooLarge, Reported, Navigated}, e.Kind) && !r.spend(size) {
 		return
 	}
 	switch e.Kind {
@@ -59,7 +66,7 @@ func (r *Run) take(e Event) {
 	case NotJSON:
 		r.refuseText([]byte(e.Text), "The message has no form in JSON (%.200s).", e.Text)
 	case TooLarge:
-		r.refuseLarge([]byte(e.Text), e.Size)
+		r.refuseLarge([]byte(e.Text))
 	case Flooded:
 		r.stopFlood(r.budget.tooMany())
 	case Reported:
@@ -70,11 +77,17 @@ func (r *Run) take(e Event) {
 		r.noteLoaded()
 	case Navigated:
 		r.noteNavigation(e.Text)
+	case Silent:
+		r.noteSilence()
+	case Awake:
+		r.withdraw(conformance.AppUnresponsive)
+	case TookFocus:
+		r.noteFocusTaken()
 	case ContextChanged:
 		r.context = e.Context
 		r.tellContext()
 	case ModeChosen:
-		r.setMode(Mode(e.Text))
+		r.chooseMode(Mode(e.Text))
 	case Answered:
 		r.answer(e.Approval, Choice(e.Text))
 	case TrustRevoked:
@@ -94,6 +107,7 @@ type Update struct {
 	From     int             `json:"from"`
 	// Busy says that more will come without any event.
 	Busy   bool   `json:"busy"`
+	Asks   bool   `json:"asks"` // a request waits for the user
 	State  State  `json:"state"`
 	Mode   Mode   `json:"mode"`
 	Modes  []Mode `json:"modes"`
@@ -149,7 +163,8 @@ func (r *Run) update(has int) (Update, <-chan struct{}) {
 		u.Height = max(minHeight, min(s.Height, maxHeight))
 	}
 	atServer := slices.ContainsFunc(r.requests, func(q *request) bool { return q.approval == nil })
-	u.Busy = !s.State.Ended() && (r.delivering || atServer || s.State == Stopping)
+	u.Asks = r.asks()
+	u.Busy = !s.State.Ended() && (r.stopDelivery != nil || atServer || s.State == Stopping)
 	return u, o.changed
 }
 
@@ -157,5 +172,11 @@ func (r *Run) update(has int) (Update, <-chan struct{}) {
 func (r *Run) notify(method string, params rawjson.Value) {
 	m := jsonrpc.NewRequest(nil, method, params)
 	r.opts.Recorder.Single(m.Raw, true)
+	r.post(m)
+}
+
+// post gives the page a message for the app.
+func (r *Run) post(m *jsonrpc.Message) {
+	r.budget.total += int64(len(m.Raw)) + entryBytes
 	r.outbox.messages = append(r.outbox.messages, m.Raw)
 }

@@ -31,7 +31,7 @@ type request struct {
 // receive takes a message from the app.
 func (r *Run) receive(text []byte) {
 	if int64(len(text)) > r.limits.AppMessageBytes {
-		r.refuseLarge(text, int64(len(text)))
+		r.refuseLarge(text)
 		return
 	}
 	m := r.read(text)
@@ -132,7 +132,8 @@ func (r *Run) reply(q *request, reply *jsonrpc.Message, found []finding.Finding)
 	if r.forget(q) {
 		q.draft.Reply(reply, found...)
 		r.note(q.draft.ID(), found...)
-		r.outbox.messages = append(r.outbox.messages, reply.Raw)
+		r.post(reply)
+		r.diagnoseSoon()
 	}
 }
 
@@ -143,6 +144,21 @@ func (r *Run) forget(q *request) bool {
 		r.requests = slices.Delete(r.requests, i, i+1)
 	}
 	return i >= 0
+}
+
+// dropRequests ends the requests that wait, without an answer. keep may be nil.
+func (r *Run) dropRequests(why *transcript.Failure, keep *request) {
+	r.requests = slices.DeleteFunc(r.requests, func(q *request) bool {
+		if q != keep {
+			q.draft.Fail(why)
+		}
+		return q != keep
+	})
+}
+
+// asks reports whether a request waits for the user.
+func (r *Run) asks() bool {
+	return slices.ContainsFunc(r.requests, func(q *request) bool { return q.approval != nil })
 }
 
 // cancelRequest gives up the request with an id, at the app's wish.

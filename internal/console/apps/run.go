@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"slices"
 	"sync"
 	"time"
 
@@ -39,6 +38,7 @@ func (s State) Ended() bool { return s == Refused || s == Stopped }
 type Server interface {
 	// Tools returns those that the server lists, or nil.
 	Tools(ctx context.Context) *mcp.List
+	IsOpen() bool
 	Start(ctx context.Context, request mcp.Request) (*calls.Call, error)
 }
 
@@ -101,8 +101,11 @@ type Run struct {
 	requests []*request // the app's that have no reply yet
 	teardown *transcript.AppDraft
 	lastTurn chan struct{} // see inTurn
-	// delivering is set from the app's initialization until it has been told how its call ended.
-	delivering bool
+	// stopDelivery is set from the app's initialization until it has been told how its call ended.
+	stopDelivery context.CancelFunc
+	// leftModeAt is when the user last took the app back into the page. If it then asks to leave at once, it is keptInline.
+	leftModeAt time.Time
+	keptInline bool
 	outbox     outbox
 	seen       observations
 }
@@ -116,7 +119,7 @@ func Start(opts Options) *Run {
 	// These hold the HTML a second time, and the request that started the run.
 	r.opts.Read, r.opts.SiteOf = conformance.AppRead{}, nil
 	r.outbox.changed = make(chan struct{})
-	r.status = Status{State: Starting, Mode: Inline, Height: -1, Stored: opts.Stored, AsksAlways: opts.Trust.asksAlways, ReadEntries: opts.Read.Result.Entries}
+	r.status = Status{State: Starting, Mode: Inline, Height: -1, Stored: opts.Stored, AsksAlways: opts.Trust.asksAlways(), ReadEntries: opts.Read.Result.Entries}
 
 	r.mu.Lock()
 	defer r.unlock()
@@ -128,9 +131,12 @@ func Start(opts Options) *Run {
 	} else {
 		found = append(found, r.prepare(document)...)
 	}
-	r.report(methodResource, rawjson.Object(rawjson.M("uri", rawjson.String(opts.Read.URI))), found...)
+	r.report(rawjson.Object(rawjson.M("uri", rawjson.String(opts.Read.URI))), found...)
 	return r
 }
+
+// ProbeScript runs in every app, and reports to its Run. It is at the root of the app's origin.
+const ProbeScript = "app-probe.js"
 
 // prepare decides what the app may do.
 func (r *Run) prepare(d *conformance.AppDocument) (found []finding.Finding) {
@@ -140,7 +146,7 @@ func (r *Run) prepare(d *conformance.AppDocument) (found []finding.Finding) {
 			found = append(found, conformance.AppFault(conformance.AppPolicyReachesConsole, text, "With %q in %s, the app could send requests to this console.", text, field))
 		}
 	}
-	r.document = &conformance.AppDocument{HTML: d.HTML, Policy: kept}
+	r.document = &conformance.AppDocument{HTML: app.WithScript(d.HTML, "/"+ProbeScript), Policy: kept}
 	r.status.Policy, r.status.Size = kept, len(d.HTML)
 	for _, p := range d.Permissions() {
 		if p.Sensitive && !r.opts.Sensitive {
@@ -180,6 +186,9 @@ func (r *Run) HasTicket(ticket string) bool {
 	return subtle.ConstantTimeCompare([]byte(r.Ticket), []byte(ticket)) == 1
 }
 
+// Call returns the id of the call that the app shows.
+func (r *Run) Call() string { return r.opts.Call.ID }
+
 func (r *Run) Site() Site { return r.site }
 
 // URI returns that of the app's resource.
@@ -187,13 +196,13 @@ func (r *Run) URI() string { return r.opts.Recorder.URI }
 
 // TrustFor returns what the user has allowed this run, if it shows the call with an id, and else nil. r may be nil.
 func (r *Run) TrustFor(call string) *Trust {
-	if r == nil || r.opts.Call.ID != call {
+	if r == nil || r.Call() != call {
 		return nil
 	}
 	return r.opts.Trust
 }
 
-// Document returns the app's HTML and policy, or nil once the run has ended.
+// Document returns the app's policy, and its HTML with ProbeScript in it, or nil once the run has ended.
 func (r *Run) Document() *conformance.AppDocument {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -207,54 +216,9 @@ func (r *Run) end(reason string) {
 	r.status.State, r.status.Reason, r.status.Mode, r.document = Stopped, reason, Inline, nil
 	r.cancel()
 	gone := &transcript.Failure{Kind: transcript.CancelledKind, Message: "The app was stopped before the answer came."}
-	for _, q := range r.requests {
-		q.draft.Fail(gone)
-	}
+	r.dropRequests(gone, nil)
 	if r.teardown != nil {
 		r.teardown.Fail(gone)
+		r.teardown = nil
 	}
-	r.requests, r.teardown = nil, nil
-}
-
-// maxRuns bounds the runs that one browser keeps, stopped ones too.
-const maxRuns = 16
-
-// Runs are those of one browser. The zero value is ready to use.
-type Runs struct {
-	mu  sync.Mutex
-	all []*Run // oldest first
-}
-
-// Add keeps a run. If there are too many, it drops the oldest that has ended, or else the oldest.
-func (s *Runs) Add(r *Run) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.all) == maxRuns {
-		i := max(0, slices.IndexFunc(s.all, func(old *Run) bool { return old.ctx.Err() != nil }))
-		s.all[i].Close("Too many apps were open in this browser.")
-		s.all = slices.Delete(s.all, i, i+1)
-	}
-	s.all = append(s.all, r)
-}
-
-// Find returns a run that matches, or nil.
-func (s *Runs) Find(matches func(*Run) bool) *Run {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.all, matches); i >= 0 {
-		return s.all[i]
-	}
-	return nil
-}
-
-// Remove ends and drops the runs that match.
-func (s *Runs) Remove(matches func(*Run) bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.all = slices.DeleteFunc(s.all, func(r *Run) bool {
-		if matches(r) {
-			r.Close("")
-		}
-		return matches(r)
-	})
 }

@@ -100,8 +100,10 @@ func TestAnAppGetsOnlyTheModesThatItDeclares(t *testing.T) {
 		p.tell(initializeWith(`{"availableDisplayModes":["inline","fullscreen"]}`), initialized)
 		p.expect(p.tell(apps.Event{Kind: apps.ModeChosen, Text: "pip"}))
 		p.expect(p.tell(requestOf(1, "ui/request-display-mode", `{"mode":"pip"}`)), `{"mode":"inline"}`)
-		p.expect(p.tell(requestOf(2, "ui/request-display-mode", `{"mode":"fullscreen"}`)),
-			`host-context-changed {"displayMode":"fullscreen","containerDimensions":{"width":500,"height":0}}`, `{"mode":"fullscreen"}`)
+		p.expect(p.tell(fullscreen), `{"mode":"fullscreen"}`)
+		measured := apps.Context{Theme: "light", Locale: "de-CH", Platform: "web", Mode: apps.Fullscreen, Width: 1400, Height: 700}
+		p.expect(p.tell(apps.Event{Kind: apps.ContextChanged, Context: measured}),
+			`host-context-changed {"displayMode":"fullscreen","containerDimensions":{"width":1400,"height":700}}`)
 	})
 }
 
@@ -155,9 +157,15 @@ func TestAllowingAToolForTheAppHoldsForThatToolAlone(t *testing.T) {
 
 func TestTheAppOfAnOldCallRunsNoToolByItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := running(t, func(o *apps.Options) { o.Trust = apps.NewTrust(true) })
-		p.expect(p.tell(requestOf(1, "tools/call", `{"name":"look"}`)))
-		p.expect(p.answer(apps.AllowOnce), `{"name":"look","arguments":{}}`)
+		trust := &apps.Trust{}
+		for range 2 {
+			p := running(t, func(o *apps.Options) { o.Trust = trust.ForEarlierCall() })
+			p.expect(p.tell(requestOf(1, "tools/call", `{"name":"look"}`)))
+			p.expect(p.answer(apps.AllowForApp), `{"name":"look","arguments":{}}`)
+		}
+		if got := trust.Allowed(); !slices.Equal(got, []string{"look"}) {
+			t.Errorf("new calls are allowed %v", got)
+		}
 	})
 }
 
@@ -209,4 +217,72 @@ func TestSensitivePermissionsNeedTheUser(t *testing.T) {
 			}
 		})
 	}
+}
+
+var fullscreen = requestOf(9, "ui/request-display-mode", `{"mode":"fullscreen"}`)
+
+func TestAnAppCannotMoveAnApprovalOrUndoTheUsersMode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, back := running(t), apps.Event{Kind: apps.ModeChosen, Text: "inline"}
+		p.tell(requestOf(1, "tools/call", `{"name":"write"}`))
+		p.expect(p.tell(fullscreen), `{"mode":"inline"}`)
+		p.answer(apps.Deny)
+		p.expect(p.tell(fullscreen, back), `{"mode":"fullscreen"}`)
+		time.Sleep(time.Second)
+		p.expect(p.tell(fullscreen, back, fullscreen), `{"mode":"fullscreen"}`, `{"mode":"inline"}`)
+		time.Sleep(time.Minute)
+		p.expect(p.tell(fullscreen), `{"mode":"inline"}`)
+	})
+}
+
+func TestAnAppThatReloadsItselfBeginsAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		call := calls.NewList(func() {}).Start(t.Context(), func(context.Context, mcp.Request) (mcp.Result, error) {
+			time.Sleep(time.Second)
+			return mcp.Result{Value: rawjson.Object()}, nil
+		}, mcp.Request{}, nil)
+		p := running(t, func(o *apps.Options) { o.Pending = call })
+		p.tell(requestOf(1, "tools/call", `{"name":"write"}`))
+		p.tell(initialize)
+		time.Sleep(2 * time.Second)
+		p.expect(p.tell())
+		p.expect(p.tell(initialized), input, "tool-result {}")
+		if len(p.Status().Approvals) > 0 {
+			t.Error("a request of the earlier page still waits")
+		}
+	})
+}
+
+func TestRequestsAreStartedInTheirOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := running(t)
+		p.tell(requestOf(1, "tools/call", `{"name":"look"}`), requestOf(2, "resources/read", `{"uri":"a://b"}`))
+		if got := p.server.got(); got != "look a://b" {
+			t.Errorf("the server got %q", got)
+		}
+	})
+}
+
+func TestTheUserIsNotAskedAboutACallThatCannotBeMade(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := running(t, func(o *apps.Options) { o.Server = &server{closed: true} })
+		p.expect(p.tell(requestOf(1, "tools/call", `{"name":"write"}`)), "error -32603")
+		if !p.Status().NotOpen {
+			t.Error("the page does not say why")
+		}
+	})
+}
+
+func TestOneRunCannotFillTheStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := start(t, func(o *apps.Options) {
+			o.Read.Limits.StoreBytes, o.Call.Result.Value = 8<<20, rawjson.Object(rawjson.M("a", rawjson.String(strings.Repeat("a", 300<<10))))
+		})
+		for range 5 {
+			p.tell(initialize, initialized)
+		}
+		if got := p.faults(); got != "fail app-message-limit" || p.Status().State != apps.Stopped {
+			t.Errorf("it is %s, with %q", p.Status().State, got)
+		}
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/app"
+	"mcpscope/internal/text/suggest"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/rawjson"
@@ -22,20 +23,18 @@ func (r *Run) callTool(q *request) {
 	case arguments.Exists() && !arguments.IsObject():
 		r.refuseParams(q, "arguments", "an object")
 	default:
+		r.noteCall(q, name)
 		r.inTurn(func() {
-			// The list may be being read again.
-			tool := mcp.Item{Kind: mcp.Tools, Key: name}
-			if tools := r.opts.Server.Tools(r.ctx); tools != nil {
-				if listed, found := tools.Find(name); found {
-					tool = listed
-				}
+			tools, open, allowed := r.opts.Server.Tools(r.ctx), r.opts.Server.IsOpen(), false
+			r.ifAlive(func() { allowed = r.admit(q, name, cmp.Or(tools, &mcp.List{}), open) })
+			if allowed {
+				r.passOnCall(q)
 			}
-			r.ifAlive(func() { r.admit(q, tool) })
 		})
 	}
 }
 
-// inTurn runs work without the lock, after all earlier work. So the server gets an app's requests in their order.
+// inTurn runs work without the lock, after all earlier work. So an app's requests are started in their order.
 func (r *Run) inTurn(work func()) {
 	earlier, done := r.lastTurn, make(chan struct{})
 	r.lastTurn = done
@@ -48,18 +47,38 @@ func (r *Run) inTurn(work func()) {
 	}()
 }
 
-// admit decides whether a call is refused, waits for the user, or goes to the server.
-func (r *Run) admit(q *request, tool mcp.Item) {
+// admit reports whether a call may go to the server now. If not, it is refused or waits for the user.
+func (r *Run) admit(q *request, name string, tools *mcp.List, open bool) bool {
+	tool, listed := tools.Find(name)
+	if !listed {
+		tool = mcp.Item{Kind: mcp.Tools, Key: name}
+	}
+	if !listed && len(tools.Items) > 0 {
+		r.report(observed("unlisted tool"), conformance.AppFault(conformance.AppToolUnlisted, name, "The server does not list %.100q%s", name, cmp.Or(suggest.Hint(name, tools.Keys()), ".")))
+	}
 	meta := tool.Raw.Get("_meta")
 	switch {
 	case !app.LinkOf(meta).ForApp:
-		r.refuse(q, codeRefused, "The tool is not visible to apps.", conformance.AppFault(conformance.AppToolNotVisible, tool.Key,
-			"The visibility of %.100s is %s, so hosts must refuse the call.", tool.Key, meta.Get("ui").Get("visibility").Excerpt(100)))
+		r.refuse(q, codeRefused, "The tool is not visible to apps.", conformance.AppFault(conformance.AppToolNotVisible, name,
+			"The visibility of %.100s is %s, so hosts must refuse the call.", name, meta.Get("ui").Get("visibility").Excerpt(100)))
+	case !open:
+		r.refuseUnsent(q, "the connection is not open", open)
 	case r.opts.Trust.allows(tool):
-		r.passOnCall(q)
+		return true
 	default:
 		q.approval = &Approval{ID: q.draft.ID(), Tool: tool, Arguments: q.Params.Get("arguments")}
 	}
+	return false
+}
+
+func (r *Run) refuseUnsent(q *request, why string, open bool) {
+	r.status.NotOpen = !open
+	r.refuse(q, jsonrpc.CodeInternalError, "The host did not send the request: "+why+".")
+}
+
+func (r *Run) allow(q *request) {
+	q.approval = nil
+	r.inTurn(func() { r.passOnCall(q) })
 }
 
 func (r *Run) answer(id string, choice Choice) {
@@ -74,12 +93,12 @@ func (r *Run) answer(id string, choice Choice) {
 	case asked.Link != "":
 		r.succeed(q, rawjson.Object())
 	case choice == AllowOnce:
-		r.passOnCall(q)
+		r.allow(q)
 	default:
 		r.opts.Trust.allow(asked.Tool.Key)
 		for _, other := range r.requests {
 			if other.approval != nil && other.approval.Tool.Key == asked.Tool.Key {
-				r.passOnCall(other)
+				r.allow(other)
 			}
 		}
 	}
@@ -91,8 +110,11 @@ func (r *Run) passOnCall(q *request) {
 }
 
 // passOn sends a request to the server, and its answer to the app. The call goes on if the app is stopped.
+// It runs without the lock: see inTurn.
 func (r *Run) passOn(q *request, sent mcp.Request) {
-	q.approval = nil
+	if !r.awaits(q) {
+		return
+	}
 	if token := q.Params.Get("_meta").Get("progressToken"); token.Exists() {
 		sent.Observe = func(e mcp.Event) {
 			if _, isProgress := e.Progress(); isProgress {
@@ -100,24 +122,20 @@ func (r *Run) passOn(q *request, sent mcp.Request) {
 			}
 		}
 	}
-	r.inTurn(func() {
-		if !r.awaits(q) {
-			return
+	call, err := r.opts.Server.Start(r.ctx, sent)
+	if err != nil {
+		open := r.opts.Server.IsOpen()
+		r.ifAlive(func() { r.refuseUnsent(q, err.Error(), open) })
+		return
+	}
+	r.ifAlive(func() { q.call, r.status.NotOpen = call, false })
+	go func() {
+		select {
+		case <-call.Done():
+			r.ifAlive(func() { r.passBack(q, call.Status()) })
+		case <-r.ctx.Done():
 		}
-		call, err := r.opts.Server.Start(r.ctx, sent)
-		if err != nil {
-			r.ifAlive(func() { r.refuse(q, jsonrpc.CodeInternalError, "The host did not send the request: "+err.Error()+".") })
-			return
-		}
-		r.ifAlive(func() { q.call = call })
-		go func() {
-			select {
-			case <-call.Done():
-				r.ifAlive(func() { r.passBack(q, call.Status()) })
-			case <-r.ctx.Done():
-			}
-		}()
-	})
+	}()
 }
 
 func (r *Run) awaits(q *request) bool {

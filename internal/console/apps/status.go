@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/app"
 	"mcpscope/internal/wire/limit"
@@ -29,6 +28,11 @@ type Status struct {
 	Policy      app.Policy
 	Granted     []app.Permission
 	Withheld    []app.Permission
+
+	// NoStorage says that the browser gives the app's frame none, so that it has one in memory.
+	NoStorage bool
+	// NotOpen says that a request of the app's was refused, because the connection is not open.
+	NotOpen bool
 
 	AsksAlways bool     // read-only tools wait for the user too
 	Allowed    []string // the tools that the user has allowed for this app
@@ -59,18 +63,16 @@ const (
 	maxLines      = 300
 	maxLineLength = 2000
 	maxChat       = 10
-	maxFindings   = 40
+	// maxAlike is for the findings with one code and one status, so that many warnings cannot hide a failure.
+	maxAlike = 10
 )
 
 func (r *Run) Status() Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.status
-	s.Findings, s.Console, s.Chat = finding.FailuresFirst(s.Findings), slices.Clone(s.Console), slices.Clone(s.Chat)
-	// This one is found last, and is the cause of the errors before it.
-	if i := slices.IndexFunc(s.Findings, func(f finding.Finding) bool { return f.Code == conformance.AppOtherHost }); i > 0 {
-		s.Findings = slices.Concat(s.Findings[i:i+1], s.Findings[:i], s.Findings[i+1:])
-	}
+	s.Findings, s.Console, s.Chat = slices.Clone(s.Findings), slices.Clone(s.Console), slices.Clone(s.Chat)
+	slices.SortStableFunc(s.Findings, func(a, b finding.Finding) int { return r.rank(a) - r.rank(b) })
 	s.Modes, s.Allowed = r.usableModes(), r.opts.Trust.Allowed()
 	for _, q := range r.requests {
 		if q.approval != nil {
@@ -89,37 +91,4 @@ func (r *Run) log(level, source, text string) {
 
 func keepNewest[T any](all []T, newest T, most int) []T {
 	return append(slices.Delete(all, 0, max(0, len(all)+1-most)), newest)
-}
-
-// note shows findings on the page, each fault once. entry is their evidence.
-func (r *Run) note(entry string, findings ...finding.Finding) {
-	for _, f := range findings {
-		switch {
-		case r.knows(f):
-		case len(r.status.Findings) >= maxFindings:
-			r.status.MoreFindings++
-		default:
-			if len(f.Entries) == 0 {
-				f.Entries = []string{entry}
-			}
-			r.status.Findings = append(r.status.Findings, f.Masked(r.opts.Recorder.Secrets.Text))
-		}
-	}
-}
-
-func (r *Run) knows(f finding.Finding) bool {
-	return slices.ContainsFunc(r.status.Findings, func(old finding.Finding) bool { return old.Key() == f.Key() })
-}
-
-// first returns the first finding with a code that is on the page.
-func (r *Run) first(code string) (finding.Finding, bool) {
-	if i := slices.IndexFunc(r.status.Findings, func(f finding.Finding) bool { return f.Code == code }); i >= 0 {
-		return r.status.Findings[i], true
-	}
-	return finding.Finding{}, false
-}
-
-// withdraw takes findings that no longer hold from the page. Their entries keep them.
-func (r *Run) withdraw(codes ...string) {
-	r.status.Findings = slices.DeleteFunc(r.status.Findings, func(f finding.Finding) bool { return slices.Contains(codes, f.Code) })
 }

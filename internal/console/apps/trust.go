@@ -26,36 +26,44 @@ const (
 	Deny        Choice = "deny"
 )
 
-// Trust is the tools that the user has allowed one app. It is safe for concurrent use.
+// Trust is the tools that the user has allowed one app. The zero value allows only read-only tools. It is safe for concurrent use.
 type Trust struct {
-	asksAlways bool
+	// forNewCalls is set in the Trust of an earlier call. What the user decides here holds there too.
+	forNewCalls *Trust
 
 	mu      sync.Mutex
 	allowed map[string]bool
 }
 
-// NewTrust returns one that allows read-only tools, or with asksAlways no tool.
-func NewTrust(asksAlways bool) *Trust {
-	return &Trust{asksAlways: asksAlways, allowed: map[string]bool{}}
-}
+// ForEarlierCall returns a Trust of the same app that allows no tool yet, not even a read-only one.
+func (t *Trust) ForEarlierCall() *Trust { return &Trust{forNewCalls: t} }
+
+func (t *Trust) asksAlways() bool { return t.forNewCalls != nil }
 
 func (t *Trust) allows(tool mcp.Item) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	hints := tool.Hints()
-	return t.allowed[tool.Key] || hints.ReadOnly && !hints.Destructive && !t.asksAlways
+	return t.allowed[tool.Key] || hints.ReadOnly && !hints.Destructive && !t.asksAlways()
 }
 
 func (t *Trust) allow(tool string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.allowed[tool] = true
+	for ; t != nil; t = t.forNewCalls {
+		t.mu.Lock()
+		if t.allowed == nil {
+			t.allowed = map[string]bool{}
+		}
+		t.allowed[tool] = true
+		t.mu.Unlock()
+	}
 }
 
 func (t *Trust) revoke() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	clear(t.allowed)
+	for ; t != nil; t = t.forNewCalls {
+		t.mu.Lock()
+		clear(t.allowed)
+		t.mu.Unlock()
+	}
 }
 
 // Allowed returns the names of the tools, sorted.

@@ -39,10 +39,10 @@ func NewReader(s *store.Store, scope store.Scope, connection string) Reader {
 	return Reader{store: s, scope: scope, connection: connection}
 }
 
-// filter limits f to the connection's traffic with its server.
+// filter limits f to the connection, and unless it names one entry, to the traffic with the server.
 func (r Reader) filter(f store.Filter) store.Filter {
 	f.Owner, f.Taps, f.HideProcesses, f.Connection = r.scope.Owner, r.scope.Taps, r.scope.HideProcesses, r.connection
-	f.WithoutApps = true
+	f.WithoutApps = f.ID == ""
 	return f
 }
 

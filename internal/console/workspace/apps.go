@@ -47,7 +47,7 @@ func (c *Connection) StartApp(ctx context.Context, call calls.Status, opts apps.
 		return nil, errNoApp
 	}
 	inMemory := c.Calls.Get(call.ID)
-	isNew := inMemory != nil && inMemory.FirstShown() && (call.Running || time.Since(call.Started.Add(call.Took)) < newCallAge)
+	isNew := inMemory != nil && inMemory.FirstShown() && time.Since(call.Started.Add(call.Took)) < newCallAge || call.Running
 	opts.Call, opts.Server, opts.Trust, opts.Changed = call, server, previous.TrustFor(call.ID), c.ws.Feed.Notifier(feed.Apps)
 	if call.Running {
 		opts.Pending = inMemory
@@ -57,7 +57,7 @@ func (c *Connection) StartApp(ctx context.Context, call calls.Status, opts apps.
 	case isNew:
 		opts.Trust = c.trusted.of(s.AppOwner(), uri)
 	default:
-		opts.Trust = apps.NewTrust(true)
+		opts.Trust = c.trusted.of(s.AppOwner(), uri).ForEarlierCall()
 	}
 	read, stored, err := c.readApp(ctx, uri, call, isNew || reread)
 	if err != nil {
@@ -119,6 +119,8 @@ func (s appServer) Tools(ctx context.Context) *mcp.List {
 	return list
 }
 
+func (s appServer) IsOpen() bool { return s.c.Status().State == Open }
+
 func (s appServer) Start(ctx context.Context, request mcp.Request) (*calls.Call, error) {
 	call, err := s.c.startCall(ctx, request, nil)
 	if err == nil {
@@ -142,7 +144,7 @@ func (t *trustedApps) of(server, uri string) *apps.Trust {
 		t.server, t.byURI = server, map[string]*apps.Trust{}
 	}
 	if t.byURI[uri] == nil {
-		t.byURI[uri] = apps.NewTrust(false)
+		t.byURI[uri] = &apps.Trust{}
 	}
 	return t.byURI[uri]
 }

@@ -9,10 +9,13 @@ import (
 	"strings"
 
 	"mcpscope/internal/bugreport"
+	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/check/doctor/cause"
 	"mcpscope/internal/connect"
+	"mcpscope/internal/console/apps"
 	"mcpscope/internal/console/calls"
 	"mcpscope/internal/console/history"
+	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
 	"mcpscope/internal/transcript"
@@ -37,10 +40,11 @@ func (c *Connection) BugReport(ctx context.Context, s calls.Status) (*bugreport.
 		return nil, err
 	}
 	in := bugreport.Input{Known: c.ws.Policy().Secrets(connect.Profile{}), LeftOut: total - len(lines)}
-	if err := c.addSource(ctx, &in, lines); err != nil {
+	appFindings, evidence := c.appFaults(ctx, s)
+	if err := c.addSource(ctx, &in, slices.Concat(lines, evidence)); err != nil {
 		return nil, err
 	}
-	in.Call = &bugreport.Call{Label: s.Request.Method + " " + s.Subject(), Outcome: s.Result.Outcome}
+	in.Call = &bugreport.Call{Label: s.Request.Method + " " + s.Subject(), Outcome: s.Result.Outcome, AppFindings: appFindings}
 	if s.Running {
 		in.Call.Outcome = transcript.Pending
 	}
@@ -61,6 +65,27 @@ func (c *Connection) BugReport(ctx context.Context, s calls.Status) (*bugreport.
 	}
 	in.Call.LogTotal = logTotal
 	return bugreport.New(in), nil
+}
+
+// appFaults returns the findings about a call's app, as of its latest run, and the lines that show the first of them.
+func (c *Connection) appFaults(ctx context.Context, s calls.Status) (found []finding.Finding, evidence []store.Line) {
+	run := c.ws.Apps.Find(func(r *apps.Run) bool { return r.Call() == s.ID })
+	if run == nil {
+		if s.Request.Method == transcript.MethodCallTool {
+			tools, _ := c.List(ctx, mcp.Tools) // without the list, nothing is known of an app
+			tool, _ := cmp.Or(tools, &mcp.List{}).Find(s.Subject())
+			found = conformance.JudgeAppTool(tool, s.Result.Value)
+		}
+		return found, nil
+	}
+	found = run.Status().Findings
+	var ids []string
+	for _, f := range found[:min(len(found), 2*callEnds)] {
+		ids = append(ids, f.Entries...)
+	}
+	evidence, _ = c.ws.linesByID(ctx, ids) // the findings stand without them
+	slices.Reverse(evidence)
+	return found, evidence
 }
 
 // linesOfCall returns the first and the last of a call's lines, oldest first, and how many it has. A list that was read

@@ -3,7 +3,6 @@
 package console_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -89,15 +88,7 @@ func escapingServer(t *testing.T, console, declared, undeclared string) string {
 	domains := []string{declared, console, "http://127.0.0.1:*", "*", declared + "; connect-src " + undeclared}
 	policy := mcp.Meta{"ui": map[string]any{"csp": map[string][]string{"connectDomains": domains, "resourceDomains": domains, "frameDomains": domains}}}
 	for _, name := range []string{"first", "second"} {
-		uri := "ui://" + name
-		server.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]string{"type": "object"}, Meta: mcp.Meta{"ui": map[string]string{"resourceUri": uri}}},
-			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-				return &mcp.CallToolResult{}, nil
-			})
-		server.AddResource(&mcp.Resource{URI: uri, Name: name}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
-			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: uri, MIMEType: "text/html;profile=mcp-app", Meta: policy,
-				Text: fmt.Sprintf(escapingApp, console, declared, undeclared, name)}}}, nil
-		})
+		addApp(server, name, fmt.Sprintf(escapingApp, console, declared, undeclared, name), policy)
 	}
 	return newWitness(t, demo.HandlerFor(server).ServeHTTP).URL + "/mcp"
 }

@@ -100,7 +100,6 @@ func TestAnAppGoesThroughItsWholeLife(t *testing.T) {
 	b.Click(".app-ask button", "Deny")
 	app.See("#note", "did not allow")
 	app.Click("#switch", "")
-	b.Until(`document.querySelector("#entries").textContent.includes("waiting") && document.querySelector("#entries").textContent.includes("error")`)
 	b.Click(".app-ask button", "Allow for this app")
 	app.See("#state", "is out")
 	b.See("#app-model-context", "false")

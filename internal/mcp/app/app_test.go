@@ -92,8 +92,13 @@ func FuzzASourceIsOneWordOfAHeader(f *testing.F) {
 func TestAPageNamesWhatItsTagsLoad(t *testing.T) {
 	page := app.ReadPage([]byte(`<link rel="Stylesheet" href=" a.css "><link rel=icon href=i.png><script>"<img src=no.png>"</script>
 		<!-- <script src=old.js></script> --><template><img src=later.png></template><script type=application/json src=data.json></script>
-		<IMG SRC="b.png"><script type=module src=c.js></script>`))
-	want := []app.Load{{"style-src", "a.css"}, {"img-src", "b.png"}, {"script-src", "c.js"}}
+		<IMG SRC="b.png"><script type=module src=c.js></script><script nomodule src=legacy.js></script><img src="#">
+		<script type=module>// The SDK
+		import { App, a as b } from "https://esm.example/apps"; /* too */ import*as z from'zod'
+		const help = "import x from 'text'"</script>
+		<script type=importmap>{}</script><script type=module>import "mapped"</script>`))
+	want := []app.Load{{"style-src", "a.css", false}, {"img-src", "b.png", false}, {"script-src", "c.js", false},
+		{"script-src", "https://esm.example/apps", false}, {"script-src", "zod", true}}
 	if !slices.Equal(page.Loads, want) || !page.LoadsScript {
 		t.Errorf("got %+v", page)
 	}

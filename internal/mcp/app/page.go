@@ -2,16 +2,19 @@ package app
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/html"
 )
 
-// Load is something that a tag of a page makes the browser fetch.
+// Load is something that a tag of a page, or one of the imports with which a module begins, makes the browser fetch.
 type Load struct {
 	Directive string // that the browser checks it against
 	Address   string // as written
+	IsPackage bool   // it is imported by a name alone, and the page has no import map
 }
 
 // Page is what an app's HTML shows without being run.
@@ -21,6 +24,8 @@ type Page struct {
 	Loads   []Load
 	// HasScript is false if nothing in the page can run. LoadsScript is true if a part of its script is elsewhere.
 	HasScript, LoadsScript bool
+
+	hasImportMap, inModule bool
 }
 
 const maxLoads = 200
@@ -32,7 +37,12 @@ func ReadPage(text []byte) (p Page) {
 		switch tokens.Next() {
 		case html.ErrorToken:
 			return p
+		case html.TextToken:
+			if p.inModule {
+				p.addImports(tokens.Raw())
+			}
 		case html.EndTagToken:
+			p.inModule = false
 			if name, _ := tokens.TagName(); string(name) == "template" {
 				inert = max(0, inert-1)
 			}
@@ -47,6 +57,29 @@ func ReadPage(text []byte) (p Page) {
 	}
 }
 
+func (p *Page) add(l Load) {
+	if l.Address != "" && l.Address[0] != '#' && len(p.Loads) < maxLoads {
+		p.Loads = append(p.Loads, l)
+	}
+}
+
+// firstImport matches an import that only white space and comments come before. A later one could be in a string.
+var firstImport = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[\s;]|//.*\n|/\*(?:[^*]|\*+[^*/])*\*+/)*import\s*(?:[\w$\s{},*]+from\s*)?["']([^"'\n]+)["']`)
+})
+
+func (p *Page) addImports(module []byte) {
+	for match := firstImport().FindSubmatch(module); match != nil; match = firstImport().FindSubmatch(module) {
+		module = module[len(match[0]):]
+		address := string(match[1])
+		isPackage := !strings.ContainsAny(address[:1], "./") && !strings.Contains(address, ":")
+		// An import map can put any address in the place of any other.
+		if !p.hasImportMap {
+			p.add(Load{"script-src", address, isPackage})
+		}
+	}
+}
+
 func (p *Page) addTag(tag html.Token) {
 	attribute := func(name string) string {
 		if i := slices.IndexFunc(tag.Attr, func(a html.Attribute) bool { return a.Key == name }); i >= 0 {
@@ -54,16 +87,14 @@ func (p *Page) addTag(tag html.Token) {
 		}
 		return ""
 	}
-	load := func(directive, address string) {
-		if address != "" && len(p.Loads) < maxLoads {
-			p.Loads = append(p.Loads, Load{directive, address})
-		}
-	}
+	load := func(directive, address string) { p.add(Load{Directive: directive, Address: address}) }
 	p.HasScript = p.HasScript || slices.ContainsFunc(tag.Attr, func(a html.Attribute) bool { return strings.HasPrefix(a.Key, "on") })
 	switch tag.Data {
 	case "script":
 		kind := strings.ToLower(attribute("type"))
-		if kind == "" || kind == "module" || strings.Contains(kind, "javascript") {
+		p.hasImportMap, p.inModule = p.hasImportMap || kind == "importmap", kind == "module"
+		forOldBrowsers := slices.ContainsFunc(tag.Attr, func(a html.Attribute) bool { return a.Key == "nomodule" })
+		if kind == "module" || !forOldBrowsers && (kind == "" || strings.Contains(kind, "javascript")) {
 			p.HasScript, p.LoadsScript = true, p.LoadsScript || attribute("src") != ""
 			load("script-src", attribute("src"))
 		}
