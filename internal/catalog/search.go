@@ -61,7 +61,7 @@ func (c *Catalog) currentIndex() *index {
 	for i, id := range ids {
 		x.names[id] = names[i]
 	}
-	x.corpus = &cache.Corpus{IDs: slices.Sorted(maps.Keys(x.names)), Describe: func(ids []int64) []cache.Document { return c.documents(x, ids) }}
+	x.corpus = &cache.Corpus{IDs: slices.Sorted(maps.Keys(x.names)), Describe: func(ids []int64) <-chan cache.Document { return c.documents(x, ids) }}
 	c.index = x
 	return x
 }
@@ -73,19 +73,43 @@ func knownText(name string) string {
 	return ""
 }
 
-func (c *Catalog) documents(x *index, ids []int64) []cache.Document {
-	documents := make([]cache.Document, len(ids))
-	// Two for each core, since one often waits for the disk or for dpkg's records.
-	inParallel(len(ids), min(2*runtime.GOMAXPROCS(0), workers), func(next func() (int, bool)) {
-		summaryOf := c.summarizer(x.installed)
-		for i, ok := next(); ok; i, ok = next() {
-			name := x.names[ids[i]]
-			documents[i] = cache.Document{Name: name, Summary: knownText(name)}
-			if own := summaryOf(name); own != nil && own.Source != "catalog" {
-				documents[i].Detail = own.Value
+// documents describes commands in the background. One goroutine takes those that have no man page, since they may have to wait
+// for dpkg's records, which would stop all others too.
+func (c *Catalog) documents(x *index, ids []int64) <-chan cache.Document {
+	type undescribed struct {
+		cache.Document
+		links []string
+	}
+	documents, withoutPage := make(chan cache.Document, len(ids)), make(chan undescribed, len(ids))
+	go func() {
+		defer close(withoutPage)
+		inParallel(len(ids), min(runtime.GOMAXPROCS(0), workers), func(next func() (int, bool)) {
+			pages, resolver := &manual.Reader{ManPath: c.settings.ManPath}, scan.Resolver{}
+			for i, ok := next(); ok; i, ok = next() {
+				name := x.names[ids[i]]
+				d, chain := cache.Document{ID: ids[i], Name: name, Summary: knownText(name)}, x.installed.Chains[name]
+				var links []string
+				if chain != nil {
+					links = resolver.Links(chain[0])
+					d.Detail = pages.Description(links)
+				}
+				if chain != nil && d.Detail == "" {
+					withoutPage <- undescribed{d, links}
+				} else {
+					documents <- d
+				}
 			}
+		})
+	}()
+	go func() {
+		defer close(documents)
+		for u := range withoutPage {
+			if own := c.describe(u.Name, u.links, func() string { return "" }); own != nil && own.Source != "catalog" {
+				u.Detail = own.Value
+			}
+			documents <- u.Document
 		}
-	})
+	}()
 	return documents
 }
 

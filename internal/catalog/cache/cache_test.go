@@ -20,7 +20,13 @@ func check(t *testing.T, err error) {
 // search finds the one document, and returns how often it had to be described.
 func search(t *testing.T, c *Cache) (described int) {
 	t.Helper()
-	corpus := &Corpus{IDs: []int64{7}, Describe: func([]int64) []Document { described++; return []Document{{"saw", "cuts planks", ""}} }}
+	corpus := &Corpus{IDs: []int64{7}, Describe: func([]int64) <-chan Document {
+		described++
+		documents := make(chan Document, 1)
+		documents <- Document{7, "saw", "cuts planks", ""}
+		close(documents)
+		return documents
+	}}
 	scores, err := c.Search(corpus, [][]string{{`"plank`}})
 	check(t, err)
 	if len(scores[0]) != 1 {

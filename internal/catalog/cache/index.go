@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"database/sql"
 	"slices"
 	"strings"
@@ -14,12 +15,17 @@ const (
 )
 
 // Document is the text that a command is found by, with the most important field first.
-type Document struct{ Name, Summary, Detail string }
+type Document struct {
+	ID                    int64
+	Name, Summary, Detail string
+}
 
 // Corpus is the documents that one process searches. Other processes may keep others in the same file.
 type Corpus struct {
-	IDs      []int64                      // sorted; an id changes whenever its command does
-	Describe func(ids []int64) []Document // called for those that are missing or old
+	IDs []int64 // sorted; an id changes whenever its command does
+	// Describe is called for those that are missing or old. It sends them in any order, and then closes the channel,
+	// which has room for all.
+	Describe func(ids []int64) <-chan Document
 }
 
 // indexState says for which corpus, and which state of the file, the index was last found complete.
@@ -76,8 +82,7 @@ func (c *Cache) index(db *sql.DB, corpus *Corpus) error {
 	}
 	outdated, err := missing(db, corpus.IDs)
 	if err == nil && len(outdated) > 0 {
-		documents := corpus.Describe(outdated) // slow, so not while other processes are locked out
-		err = transact(db, func(tx *sql.Tx) error { return store(tx, outdated, documents) })
+		err = storeAll(db, corpus.Describe(outdated))
 	}
 	if err == nil {
 		c.indexed = state
@@ -102,22 +107,36 @@ func missing(db *sql.DB, ids []int64) ([]int64, error) {
 	return slices.DeleteFunc(slices.Clone(ids), func(id int64) bool { return present[id] }), rows.Err()
 }
 
-// store writes many rows a statement, since FTS5 writes out a segment for each statement.
-func store(tx *sql.Tx, ids []int64, documents []Document) error {
-	now := time.Now().Unix()
-	for start := 0; start < len(ids); start += batch {
-		var texts, times []any
-		for i := start; i < min(start+batch, len(ids)); i++ {
-			texts = append(texts, ids[i], documents[i].Name, documents[i].Summary, documents[i].Detail)
-			times = append(times, ids[i], now)
+// storeAll writes each batch while the next is being described. That is slow, so other processes are not locked out meanwhile.
+func storeAll(db *sql.DB, documents <-chan Document) error {
+	var waiting []Document
+	for more := true; more; {
+		var d Document
+		d, more = <-documents
+		if more {
+			waiting = append(waiting, d)
 		}
-		more := len(times)/2 - 1
-		if _, err := tx.Exec(`INSERT OR REPLACE INTO search (rowid, name, summary, detail) VALUES (?,?,?,?)`+strings.Repeat(",(?,?,?,?)", more), texts...); err != nil {
-			return err
-		}
-		if _, err := tx.Exec(`INSERT OR REPLACE INTO documents VALUES (?,?)`+strings.Repeat(",(?,?)", more), times...); err != nil {
-			return err
+		if len(waiting) == batch || !more && len(waiting) > 0 {
+			if err := transact(db, func(tx *sql.Tx) error { return store(tx, waiting) }); err != nil {
+				return err
+			}
+			waiting = waiting[:0]
 		}
 	}
 	return nil
+}
+
+// store writes many rows a statement, since FTS5 writes out a segment for each statement, and for each id that is out of order.
+func store(tx *sql.Tx, documents []Document) error {
+	slices.SortFunc(documents, func(a, b Document) int { return cmp.Compare(a.ID, b.ID) })
+	now, more := time.Now().Unix(), len(documents)-1
+	var texts, times []any
+	for _, d := range documents {
+		texts, times = append(texts, d.ID, d.Name, d.Summary, d.Detail), append(times, d.ID, now)
+	}
+	_, err := tx.Exec(`INSERT OR REPLACE INTO search (rowid, name, summary, detail) VALUES (?,?,?,?)`+strings.Repeat(",(?,?,?,?)", more), texts...)
+	if err == nil {
+		_, err = tx.Exec(`INSERT OR REPLACE INTO documents VALUES (?,?)`+strings.Repeat(",(?,?)", more), times...)
+	}
+	return err
 }
