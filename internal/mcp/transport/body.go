@@ -33,7 +33,8 @@ type body struct {
 	maxDepth int
 
 	events   *sse.Reader
-	unread   []byte // what Read has not returned yet
+	clock    clockedReader // under events
+	unread   []byte        // what Read has not returned yet
 	complete bool
 	content  []byte
 	messages []*jsonrpc.Message
@@ -162,9 +163,22 @@ func fill(in io.Reader, buf []byte) (n int, err error) {
 	return n, err
 }
 
+// clockedReader notes when its latest bytes came. The events of one read have arrived together.
+type clockedReader struct {
+	in   io.Reader
+	last time.Time
+}
+
+func (r *clockedReader) Read(p []byte) (int, error) {
+	n, err := r.in.Read(p)
+	r.last = time.Now()
+	return n, err
+}
+
 // streamed is an event with the messages in it.
 type streamed struct {
 	sse.Event
+	arrived  time.Time
 	messages []*jsonrpc.Message
 	parseErr error
 }
@@ -172,7 +186,8 @@ type streamed struct {
 // next returns the next event. The error is io.EOF at the stream's end, or an *Error.
 func (b *body) next() (streamed, error) {
 	if b.events == nil {
-		b.events = sse.NewReader(Decompress(b.resp.Header, b.wire), b.maxBytes)
+		b.clock.in = Decompress(b.resp.Header, b.wire)
+		b.events = sse.NewReader(&b.clock, b.maxBytes)
 	}
 	event, err := b.events.Next()
 	if err != nil {
@@ -184,14 +199,14 @@ func (b *body) next() (streamed, error) {
 		b.finish(nil)
 		return streamed{}, io.EOF
 	}
-	s := streamed{Event: event}
+	s := streamed{Event: event, arrived: b.clock.last}
 	if len(bytes.TrimSpace(event.Data)) > 0 {
 		s.messages, s.parseErr = jsonrpc.Parse(event.Data, b.maxDepth)
 	}
 	for _, m := range s.messages {
 		m.EventType = event.Type
 	}
-	if b.draft.Event(time.Now(), event.Raw, s.messages) {
+	if b.draft.Event(s.arrived, event.Raw, s.messages) {
 		b.finish(nil)
 	}
 	return s, nil

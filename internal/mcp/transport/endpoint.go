@@ -231,7 +231,7 @@ const (
 func newPosition() *position { return &position{retry: defaultRetry, heard: time.Now()} }
 
 func (p *position) advance(event streamed) {
-	p.heard = time.Now()
+	p.heard = event.arrived
 	p.messages += len(event.messages)
 	p.bytes += int64(len(event.Raw))
 	if event.HasID && !event.Partial {

@@ -157,7 +157,10 @@ func (p *pending) route(b *body, messages []*jsonrpc.Message, stream *waiter) {
 	}
 	for _, m := range messages {
 		m.Entry = b.draft.ID()
-		answered := p.requests.TakeAnswered(m, own, time.Now())
+		var answered *transcript.OpenRequest
+		if m.IsResponse() {
+			answered = p.requests.TakeAnswered(m, own, time.Now())
+		}
 		switch {
 		case answered != nil && answered == own:
 			// The rest of a batch belongs to this call too, so it is delivered before the call ends.

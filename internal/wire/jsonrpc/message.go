@@ -140,11 +140,19 @@ func Parse(text []byte, maxDepth int) ([]*Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	var messages []*Message
-	if single := read(v); single != nil {
-		single.HalfCharacter = half
-		messages = append(messages, single)
+	if v.IsObject() {
+		// One allocation for both, since a server may send very many.
+		single := &struct {
+			Message
+			list [1]*Message
+		}{Message: Message{Raw: v, HalfCharacter: half}}
+		if !single.readMembers() {
+			return nil, ErrNotMessage
+		}
+		single.list[0] = &single.Message
+		return single.list[:], nil
 	}
+	var messages []*Message
 	for element := range v.Elements() {
 		if m := read(element); m != nil {
 			if half != nil {
@@ -175,11 +183,15 @@ func First(text []byte) *Message {
 }
 
 func read(v rawjson.Value) *Message {
-	if !v.IsObject() {
-		return nil
+	if m := (&Message{Raw: v}); v.IsObject() && m.readMembers() {
+		return m
 	}
-	m := &Message{Raw: v}
-	for c := rawjson.NewCursor(v); c.Next(); m.Members++ {
+	return nil
+}
+
+// readMembers reports whether the object in Raw is a message.
+func (m *Message) readMembers() bool {
+	for c := rawjson.NewCursor(m.Raw); c.Next(); m.Members++ {
 		key := c.Key().TextBytes()
 		switch member := c.Take(); string(key) {
 		case "jsonrpc":
@@ -187,7 +199,7 @@ func read(v rawjson.Value) *Message {
 		case "id":
 			m.ID = member
 		case "method":
-			m.Method = member.Text()
+			m.Method = methodOf(member)
 		case "params":
 			m.Params = member
 		case "result":
@@ -201,10 +213,18 @@ func read(v rawjson.Value) *Message {
 	}
 	// An OAuth or framework error body, {"error": "..."}, is not JSON-RPC.
 	bareError := m.Error != nil && !m.Version.Exists() && !m.ID.Exists()
-	if m.Method == "" && !m.Result.Exists() && (m.Error == nil || bareError) {
-		return nil
+	return m.Method != "" || m.Result.Exists() || m.Error != nil && !bareError
+}
+
+// methodOf allocates nothing for the notifications that come in floods.
+func methodOf(v rawjson.Value) string {
+	switch string(v) {
+	case `"notifications/message"`:
+		return "notifications/message"
+	case `"notifications/progress"`:
+		return "notifications/progress"
 	}
-	return m
+	return v.Text()
 }
 
 var version = rawjson.M("jsonrpc", rawjson.String("2.0"))
