@@ -205,6 +205,16 @@ func TestActionNamesAWrongInput(t *testing.T) {
 	}
 }
 
+func TestTheRepositorysWorkflowsPassActionlint(t *testing.T) {
+	t.Parallel()
+	folder := filepath.Join(peer.Root(), ".github", "workflows")
+	cmd := exec.Command(peer.Program(t, "actionlint"), filepath.Join(folder, "ci.yml"), filepath.Join(folder, "release.yml"))
+	cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(cmd.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
 // actionlint reads an action's metadata only through a workflow that uses it.
 func TestActionPassesActionlint(t *testing.T) {
 	t.Parallel()
