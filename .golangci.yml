@@ -141,6 +141,7 @@ linters:
       # config defines shared mode, and serve tells the operator how the console has started.
       - {linters: [forbidigo], path: '^internal/config/|^cmd/mcpscope/serve\.go', text: '\.Shared'}
       - {linters: [forbidigo], path: ^cmd/mcpscope/, text: 'ForCommandLine|\.SignIn|\.Servers'}
+      - {linters: [forbidigo], path: ^internal/cli/keeper/, text: 'ForCommandLine'}
       - {linters: [forbidigo], path: ^internal/config/, text: 'Servers'}
       # The linter cannot follow a response that is handed to transport.ReadBody or its kin, which close it.
       - path: _test\.go|internal/mcp/transport/|internal/console/icon/

@@ -93,7 +93,7 @@ limits:
   input_rounds: 20     # questions from the server in one call
   resumptions: 10      # times in a row that a silent stream is reopened
   connections: 16      # open at once in one browser
-  idle_life: 30m       # how long a connection stays open with no open tab and no call
+  idle_life: 30m       # how long a connection stays open with no open tab, call or command
   app_bytes: 16MiB     # the HTML of one MCP App
   app_message_bytes: 4MiB # one message from an app
   app_rate: 200        # an app's messages in a second, on average over five seconds

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"mcpscope/internal/console/calls"
-	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/console/reading"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp/content"
+	"mcpscope/internal/mcp/eventlog"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
 )

@@ -15,12 +15,12 @@ import (
 	"strings"
 
 	"mcpscope/internal/connect"
-	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/console/lists"
 	"mcpscope/internal/console/traffic"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/eventlog"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
 )

@@ -3,7 +3,7 @@ package views
 import (
 	"strings"
 
-	"mcpscope/internal/console/eventlog"
+	"mcpscope/internal/mcp/eventlog"
 	"mcpscope/internal/wire/limit"
 )
 

@@ -13,8 +13,8 @@ import (
 	"context"
 	"strconv"
 
-	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/eventlog"
 	"mcpscope/internal/transcript"
 )
 

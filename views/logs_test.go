@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/console/eventlog"
+	"mcpscope/internal/mcp/eventlog"
 )
 
 func TestALoggersHangingIndentIsLeftOutBesideACall(t *testing.T) {

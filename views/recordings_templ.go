@@ -76,7 +76,7 @@ func RecordingsPage(p Page, r Recordings) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = recordingRows("Taps", r.Taps).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = recordingRows("Taps and lasting connections", r.Taps).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

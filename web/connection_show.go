@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/console/workspace"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/content"
+	"mcpscope/internal/mcp/eventlog"
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/rawjson"
 	"mcpscope/views"

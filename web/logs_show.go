@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strconv"
 
-	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/eventlog"
 	"mcpscope/views"
 )
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"golang.org/x/term"
@@ -15,9 +14,9 @@ import (
 )
 
 // keyboard returns stdin if it is a terminal at which a question can be asked, or else nil.
-func (a *app) keyboard() *os.File {
-	if file, ok := a.stdin.(*os.File); ok && terminal.IsTerminal(file) && terminal.IsTerminal(a.stderr) {
-		return file
+func (a *app) keyboard() io.Reader {
+	if terminal.IsTerminal(a.stdin) && terminal.IsTerminal(a.stderr) {
+		return a.stdin
 	}
 	return nil
 }
@@ -39,7 +38,7 @@ func (a *app) asker() serverlist.Ask {
 }
 
 // askYes asks a question to which any answer but yes is no. The error is that of Ctrl-C.
-func (a *app) askYes(keyboard *os.File, question string) (bool, error) {
+func (a *app) askYes(keyboard io.Reader, question string) (bool, error) {
 	answer, err := a.askLine(keyboard, question+" [y/N] ", false)
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes", err
@@ -61,12 +60,12 @@ func (a *app) confirmManyCalls(tool string) error {
 }
 
 // askLine reads in raw mode, where Ctrl-C sends no signal. A signal could leave the terminal with echo switched off.
-func (a *app) askLine(keyboard *os.File, prompt string, hidden bool) (string, error) {
-	before, err := term.MakeRaw(int(keyboard.Fd()))
+func (a *app) askLine(keyboard io.Reader, prompt string, hidden bool) (string, error) {
+	restore, err := terminal.MakeRaw(keyboard)
 	if err != nil {
 		return "", fmt.Errorf("the terminal cannot be read: %w", err)
 	}
-	defer func() { _ = term.Restore(int(keyboard.Fd()), before) }()
+	defer restore()
 	editor := term.NewTerminal(duplex{keyboard, a.stderr}, prompt)
 	if width := terminal.Detect(a.stderr, true).Width; width > 0 {
 		_ = editor.SetSize(width, 24) // only the width is used

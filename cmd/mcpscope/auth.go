@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -21,8 +20,8 @@ import (
 
 // attachTerminal lets an account say that it uses the token from login, and ask for more scopes.
 func (a *app) attachTerminal(account *signin.Account) {
-	account.OnUse = func(g *signin.Grant) { a.status("Using the token from login, issued by %s.", g.Server.Issuer) }
-	if os.Getenv("BROWSER") != "" || a.keyboard() != nil {
+	account.OnUse = a.sayTokenIsUsed
+	if a.getenv("BROWSER") != "" || a.keyboard() != nil {
 		account.StepUp = func(ctx context.Context, g *signin.Grant, refusal *oauth.Answer) bool {
 			a.status("The server asks for more scopes: %s.", strings.Join(oauth.ReadDemand(refusal.Header).Scopes, " "))
 			_, err := account.SignIn(ctx, g.Choices, signin.Terminal{OpenURL: a.showSignInLink(true), Refusal: refusal})
@@ -34,9 +33,14 @@ func (a *app) attachTerminal(account *signin.Account) {
 	}
 }
 
+func (a *app) sayTokenIsUsed(g *signin.Grant) {
+	a.status("Using the token from login, issued by %s.", g.Server.Issuer)
+}
+
 // showSignInLink returns a function that prints an attempt's link, and with open also starts a browser.
 func (a *app) showSignInLink(open bool) func(*signin.Attempt) {
 	return func(attempt *signin.Attempt) {
+		a.notes().Release() // the user must see the link now
 		for _, f := range slices.Concat(attempt.Passed, attempt.Warnings) {
 			a.notes().Warn("continuing, although other clients may stop here: %s [%s]", f.Title, f.Code)
 		}
@@ -44,7 +48,7 @@ func (a *app) showSignInLink(open bool) func(*signin.Attempt) {
 		if !open {
 			return
 		}
-		if err := browser.Open(attempt.URL); err != nil {
+		if err := browser.OpenWith(a.getenv("BROWSER"), attempt.URL); err != nil {
 			a.status("No browser could be started (%v). Open the link yourself.", err)
 		}
 	}

@@ -51,6 +51,10 @@ type watchedCall struct {
 }
 
 func (a *app) watchCall(ctx context.Context, f *callFlags, r mcp.Request) (err error) {
+	if f.connection != "" {
+		return errors.New("--watch starts the server again at each save, and a lasting connection is there to keep it: give --command, --url or --server")
+	}
+	a.notes().Release()
 	w := &watchedCall{app: a, flags: f, request: preparedRequest{Request: r, split: present.ToolParts}}
 	if err := w.load(ctx); err != nil {
 		return err
@@ -88,7 +92,7 @@ func (a *app) watchCall(ctx context.Context, f *callFlags, r mcp.Request) (err e
 		err = nil
 	case ctx.Err() != nil:
 		a.notes().LineOpen() // after the terminal's ^C
-		err = &exitError{code: exitInterrupted, err: errPrinted}
+		err = silentExit(exitInterrupted)
 	}
 	return a.saveHAR(&f.targetFlags, recorded, &w.known, err)
 }
@@ -151,7 +155,7 @@ func (w *watchedCall) round(ctx context.Context, round *rerun.Round) (fatal erro
 	if w.timeout > 0 {
 		defer run.setTimeout(w.timeout)()
 	}
-	run.conn, fatal = w.prepare(run.settings, &w.flags.targetFlags, w.profile, w.sink)
+	run.conn, fatal = w.prepare(run.ctx, run.settings, &w.flags.targetFlags, w.profile, w.sink)
 	if fatal != nil {
 		return fatal
 	}
@@ -172,9 +176,9 @@ func (w *watchedCall) round(ctx context.Context, round *rerun.Round) (fatal erro
 	case w.isAway(err):
 		round.Away()
 		w.sayAway(round, err)
-	case err != nil && seen.refusal == nil && !errors.Is(err, errPrinted):
+	case err != nil && seen.refusal == nil:
 		w.notes().Findings(run.conn.Findings()...)
-		w.notes().Error("mcpscope", explainRefusal(run.ctx, run.conn, err))
+		w.reportFailure("mcpscope", 0, explainRefusal(run.ctx, run.conn, err))
 	}
 	w.compare(seen)
 	return nil

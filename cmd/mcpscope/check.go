@@ -23,7 +23,7 @@ type checkFlags struct {
 
 func (a *app) checkCommand(withTarget targetRunner) *cobra.Command {
 	var (
-		target = targetFlags{apps: true}
+		target = targetFlags{apps: true, separate: true}
 		out    reportFlags
 		f      checkFlags
 	)

@@ -8,7 +8,6 @@ import (
 	"mcpscope/internal/check/clients"
 	"mcpscope/internal/check/conformance"
 	"mcpscope/internal/finding"
-	"mcpscope/internal/wire/rawjson"
 )
 
 func (a *app) clientsCommand() *cobra.Command {
@@ -33,11 +32,7 @@ func (a *app) clientsCommand() *cobra.Command {
 			}
 			switch {
 			case a.json:
-				text, err := rawjson.Marshal(profiles)
-				if err != nil {
-					return err
-				}
-				return a.printer().JSON(text)
+				return a.printer().Value(profiles)
 			case named.Empty():
 				return a.printer().Clients(profiles)
 			}

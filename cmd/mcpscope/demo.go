@@ -22,9 +22,10 @@ func (a *app) demoCommand() *cobra.Command {
 		auth      demoauth.Options
 	)
 	cmd := &cobra.Command{
-		Use:   "demo",
-		Short: "Run the demo server, on stdio or HTTP",
-		Args:  cobra.NoArgs,
+		Use:         "demo",
+		Annotations: map[string]string{serving: "yes"},
+		Short:       "Run the demo server, on stdio or HTTP",
+		Args:        cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			server, err := demoServer(&auth, protected)
 			if err != nil {

@@ -16,7 +16,7 @@ import (
 
 func (a *app) diagnoseCommand() *cobra.Command {
 	var (
-		target   targetFlags
+		target   = targetFlags{separate: true}
 		report   reportFlags
 		register bool
 	)

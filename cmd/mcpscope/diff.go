@@ -26,7 +26,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff OLD NEW",
 		Short: "Show what changed in a contract, and what breaks callers",
 		Long: `Compare two contracts. Each is a snapshot's file, a URL or a configured server's name. NEW may
-also be given with --url, --command or --server.
+also be given with --url, --command, --server or --connection.
 
 A change that breaks callers fails. Changed descriptions and weaker hints warn. Additions pass.`,
 		Example: `  mcpscope diff old.json new.json
@@ -74,10 +74,10 @@ type diffSide struct {
 // diffSide reads an argument; "" means the server that the flags name.
 func (a *app) diffSide(f targetFlags, argument string) diffSide {
 	if argument == "" {
-		return diffSide{f, redact.Command(cmp.Or(f.url, f.command, f.server)), true}
+		return diffSide{f, redact.Command(cmp.Or(f.url, f.command, f.server, f.connection)), true}
 	}
-	f.url, f.command, f.server = "", "", ""
-	if _, err := os.Stat(argument); err == nil {
+	f.url, f.command, f.server, f.connection = "", "", "", ""
+	if _, err := os.Stat(a.path(argument)); err == nil {
 		return diffSide{f, argument, false}
 	}
 	t, _ := target.Parse(argument)
@@ -101,7 +101,7 @@ func sameOrigin(a, b string) bool {
 
 func (a *app) contractOf(ctx context.Context, side diffSide) (*contract.Contract, error) {
 	if !side.live {
-		return contract.ReadFile(side.label)
+		return contract.ReadFile(a.path(side.label))
 	}
 	c, err := a.wholeContract(ctx, &side.targetFlags)
 	if err != nil {

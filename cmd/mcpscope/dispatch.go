@@ -40,7 +40,7 @@ func dispatch(root *cobra.Command, args []string) []string {
 		return args
 	case given["tool"]:
 		return slices.Concat([]string{"call"}, args)
-	case given["url"] || given["command"] || given["server"] || given["live"]:
+	case given["url"] || given["command"] || given["server"] || given["connection"] || given["live"]:
 		return slices.Concat([]string{"repl"}, args)
 	}
 	return slices.Concat([]string{"serve"}, args)

@@ -6,7 +6,7 @@ import (
 )
 
 func TestShortFormsBecomeCommands(t *testing.T) {
-	root := (&app{}).root()
+	root := (&app{}).root(nil)
 	for typed, want := range map[string]string{
 		"":                               "serve",
 		"--listen 127.0.0.1:1234":        "serve --listen 127.0.0.1:1234",

@@ -25,7 +25,7 @@ type doctorFlags struct {
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	var f doctorFlags
+	f := doctorFlags{target: targetFlags{separate: true}}
 	var needServer []string // the flags that mean nothing for a config or a recording
 	cmd := &cobra.Command{
 		Use:   "doctor [SERVER|URL|FILE.har]",
@@ -100,7 +100,7 @@ func (a *app) doctor(ctx context.Context, f *doctorFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	choices, err := f.signIn.choices()
+	choices, err := f.signIn.choices(a.getenv)
 	if err != nil {
 		return err
 	}

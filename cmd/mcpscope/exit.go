@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"mcpscope/internal/cli/present"
+	"mcpscope/internal/cli/relay"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/mcp/transport"
+	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 )
 
@@ -20,8 +23,21 @@ const (
 	exitInterrupted   = 130 // as a shell reports Ctrl-C
 )
 
-// errPrinted is the cause of an exitError whose message has already been printed.
-var errPrinted = errors.New("see the output above")
+// The outcomes of failures that are not those of a request.
+const (
+	outcomeUsage    transcript.Outcome = "usage"
+	outcomeRejected transcript.Outcome = "rejected" // a report, a named client or --max-bytes has rejected what came
+)
+
+// shown returns the error of a failure that the output has explained.
+func shown(code int, message string) error {
+	return &exitError{code: code, err: present.Shown(errors.New(message), nil)}
+}
+
+// silentExit ends with a code and no message, also in JSON.
+type silentExit int
+
+func (e silentExit) Error() string { return fmt.Sprint("exit ", int(e)) }
 
 // exitError gives an error its exit code.
 type exitError struct {
@@ -43,17 +59,46 @@ func flagged(flag string, err error) error {
 
 // exit reports a command's error and returns the exit code.
 func (a *app) exit(err error) int {
+	defer a.notes().Release()
+	if code, silent := errors.AsType[silentExit](err); silent {
+		return int(code)
+	}
 	if err == nil || present.IsClosedPipe(err) {
 		return 0
 	}
-	if !errors.Is(err, errPrinted) {
-		a.notes().Error("mcpscope", err)
-	}
+	a.reportFailure("mcpscope", 0, err)
 	code := exitCode(err)
-	if code == exitNoConnection {
+	if code == exitNoConnection && !a.json && !isOfConnection(err) {
 		a.notes().Hint("To see each step, give the same server to: mcpscope doctor")
 	}
 	return code
+}
+
+// reportFailure writes an error to stderr. line is that of a REPL's input, or 0.
+func (a *app) reportFailure(label string, line int, err error) {
+	if a.json {
+		a.notes().Failure(present.Failure{Outcome: outcomeOf(err), ExitCode: exitCode(err), Line: line}, err)
+	} else if !present.IsShown(err) {
+		a.notes().Error(label, err)
+	}
+}
+
+func outcomeOf(err error) transcript.Outcome {
+	failure, ofTransport := errors.AsType[*transport.Error](err)
+	switch code := exitCode(err); {
+	case errors.Is(err, present.ErrToolError):
+		return transcript.ToolError
+	case errors.Is(err, present.ErrInvalidResult):
+		return transcript.InvalidResult
+	case code != exitNoConnection:
+		return map[int]transcript.Outcome{exitFailed: outcomeRejected, exitUsage: outcomeUsage, exitUnauthorized: transcript.NotAuthorized,
+			exitJSONRPCFailed: transcript.RPCError, exitInterrupted: transcript.Cancelled, exitNotRunnable: transcript.Failed, exitNotFound: transcript.Failed}[code]
+	case !ofTransport:
+		return transcript.Failed
+	case failure.Status >= http.StatusMultipleChoices:
+		return transcript.HTTPError
+	}
+	return transcript.Ending{Failure: failure.Failure()}.Outcome()
 }
 
 // exitCode treats an error of no known type as a mistake in the usage or the configuration.
@@ -67,13 +112,13 @@ func exitCode(err error) int {
 	_, rejected := errors.AsType[*mcp.RejectedError](err)
 	_, unanswered := errors.AsType[*mcp.UnansweredError](err)
 	switch kind := transport.KindOf(err); {
-	case rejected || unanswered:
+	case rejected || unanswered || errors.Is(err, present.ErrToolError) || errors.Is(err, present.ErrInvalidResult):
 		return exitFailed
 	case kind == transport.Unauthorized:
 		return exitUnauthorized
 	case kind == transport.Cancelled || kind == "" && errors.Is(err, context.Canceled):
 		return exitInterrupted
-	case kind != "":
+	case kind != "" || errors.As(err, new(*relay.BrokenError)):
 		return exitNoConnection
 	}
 	return exitUsage

@@ -27,7 +27,7 @@ type fuzzFlags struct {
 
 func (a *app) fuzzCommand() *cobra.Command {
 	var (
-		target targetFlags
+		target = targetFlags{separate: true}
 		out    reportFlags
 		f      fuzzFlags
 	)

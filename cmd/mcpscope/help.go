@@ -22,7 +22,7 @@ Usage:
   mcpscope TARGET --tool NAME    call one tool
   mcpscope COMMAND [flags]       --describe and --call are short for those commands
 
-TARGET is --url URL, --command 'CMD ARGS' or --server NAME.
+TARGET is --url URL, --command 'CMD ARGS', --server NAME or --connection NAME.
 `
 
 const exitHelp = `

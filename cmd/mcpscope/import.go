@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,11 +25,7 @@ func (a *app) importCommand() *cobra.Command {
 			if !a.json {
 				return a.printer().Text([]byte(done.Path + "\n"))
 			}
-			text, err := json.Marshal(done)
-			if err != nil {
-				return err
-			}
-			return a.printer().JSON(text)
+			return a.printer().Value(done)
 		},
 	}
 	flags := cmd.Flags()

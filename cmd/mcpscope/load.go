@@ -56,6 +56,9 @@ A tool that the server does not mark read-only is called only after you confirm,
 			if err != nil {
 				return err
 			}
+			if target.connection != "" && opts.Connections > 1 {
+				return errors.New("a lasting connection has one session or process, so --connections needs --url, --command or --server")
+			}
 			opts.Arguments, err = a.readLoadArguments(cmd.Context(), arguments)
 			if err != nil {
 				return err

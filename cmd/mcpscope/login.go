@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"mcpscope/internal/oauth/signin"
 	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/text/textfile"
+	"mcpscope/internal/wire/rawjson"
 )
 
 // loginFlags are the user's choices for a sign-in.
@@ -49,7 +49,7 @@ func (f *loginFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.noOpen, "no-open", false, "print the link, and start no browser")
 }
 
-func (f *loginFlags) choices() (c signin.Choices, err error) {
+func (f *loginFlags) choices(getenv func(string) string) (c signin.Choices, err error) {
 	c = f.Choices
 	c.Params, err = signin.ParseParams(f.params)
 	if err != nil {
@@ -63,14 +63,14 @@ func (f *loginFlags) choices() (c signin.Choices, err error) {
 		c.PrivateKey = string(key)
 	}
 	if c.ClientID != "" {
-		c.ClientSecret = cmp.Or(c.ClientSecret, os.Getenv("MCPSCOPE_CLIENT_SECRET"))
+		c.ClientSecret = cmp.Or(c.ClientSecret, getenv("MCPSCOPE_CLIENT_SECRET"))
 	}
 	return c, c.Check()
 }
 
 func (a *app) loginCommand() *cobra.Command {
 	var (
-		target targetFlags
+		target = targetFlags{separate: true}
 		flags  loginFlags
 	)
 	cmd := &cobra.Command{
@@ -83,12 +83,12 @@ Other commands then use and refresh it. With no flags, the choices of the last s
   mcpscope login https://example.com/mcp --client-credentials --client-id ci --private-key ci.pem`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			choices, err := flags.choices()
+			choices, err := flags.choices(a.getenv)
 			if err != nil {
 				return err
 			}
 			return a.withHTTPTarget(cmd, &target, args, func(run *oneShot) error {
-				choices, err := repeatChoices(run.conn.Account(), choices)
+				choices, err := a.repeatChoices(run.conn.Account(), choices)
 				if err != nil {
 					return err
 				}
@@ -102,7 +102,7 @@ Other commands then use and refresh it. With no flags, the choices of the last s
 }
 
 // repeatChoices returns the choices of the last sign-in, if none are given.
-func repeatChoices(account *signin.Account, given signin.Choices) (signin.Choices, error) {
+func (a *app) repeatChoices(account *signin.Account, given signin.Choices) (signin.Choices, error) {
 	old, _ := account.Grant()
 	if old == nil || len(given.Describe()) > 0 {
 		return given, nil
@@ -111,7 +111,7 @@ func repeatChoices(account *signin.Account, given signin.Choices) (signin.Choice
 	if !old.NeedsSecret() {
 		return c, nil
 	}
-	c.ClientSecret = os.Getenv("MCPSCOPE_CLIENT_SECRET")
+	c.ClientSecret = a.getenv("MCPSCOPE_CLIENT_SECRET")
 	if c.ClientSecret == "" {
 		return c, &exitError{exitUnauthorized, fmt.Errorf("the secret of the client %q was refused: give it again with --client-id and --client-secret, or in MCPSCOPE_CLIENT_SECRET", c.ClientID)}
 	}
@@ -125,6 +125,9 @@ func (a *app) login(run *oneShot, choices signin.Choices, open bool) error {
 	attempt, err := run.conn.Account().SignIn(run.ctx, choices, signin.Terminal{OpenURL: a.showSignInLink(open)})
 	if errors.Is(err, oauth.ErrNotNeeded) {
 		a.status("No sign-in is needed: the server answers without a token, and publishes no OAuth metadata.")
+		if a.json {
+			return a.printer().JSON(rawjson.Object(rawjson.M("signInNeeded", rawjson.Bool(false))))
+		}
 		return nil
 	}
 	if fault, ok := errors.AsType[*oauth.Fault](err); ok {

@@ -6,10 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpscope/internal/oauth/signin"
+	"mcpscope/internal/wire/rawjson"
 )
 
 func (a *app) logoutCommand() *cobra.Command {
-	var target targetFlags
+	target := targetFlags{separate: true}
 	cmd := &cobra.Command{
 		Use:   "logout URL|SERVER",
 		Short: "Revoke and forget the token from login",
@@ -17,14 +18,18 @@ func (a *app) logoutCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withHTTPTarget(cmd, &target, args, func(run *oneShot) error {
 				outcome, err := run.conn.Account().Forget(run.ctx)
-				if errors.Is(err, signin.ErrNotSignedIn) {
+				switch {
+				case errors.Is(err, signin.ErrNotSignedIn):
 					a.status("No token is stored for %s.", run.conn.Profile().Endpoint())
+				case err == nil:
+					a.status("The token for %s is forgotten. %s", run.conn.Profile().Endpoint(), outcome)
+				default:
+					return err
+				}
+				if !a.json {
 					return nil
 				}
-				if err == nil {
-					a.status("The token for %s is forgotten. %s", run.conn.Profile().Endpoint(), outcome)
-				}
-				return err
+				return a.printer().JSON(rawjson.Object(rawjson.M("forgotten", rawjson.Bool(err == nil))))
 			})
 		},
 	}

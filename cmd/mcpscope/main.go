@@ -8,29 +8,27 @@ import (
 	"syscall"
 	"time"
 
+	"mcpscope/internal/cli/relay"
+	"mcpscope/internal/cli/shortcut"
 	"mcpscope/internal/system/memory"
 )
-
-// exitTimeout is longer than it takes to cancel a request and end a server's process.
-const exitTimeout = 4 * time.Second
 
 func main() { os.Exit(run()) }
 
 func run() int {
 	memory.Conserve()
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	// A server has a process group of its own, which a closing terminal does not reach. nohup is honoured.
-	if !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	// A server has a process group of its own, which a closing terminal does not reach.
+	ctx, stop := signal.NotifyContext(context.Background(), relay.EndingSignals()...)
 	defer stop()
 	// If something blocks the exit, such as a full pipe, a later signal ends the process.
-	context.AfterFunc(ctx, func() { time.AfterFunc(exitTimeout, stop) })
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	context.AfterFunc(ctx, func() { time.AfterFunc(relay.ExitTimeout, stop) })
 	// By default, a closed stdout would kill us before a server's process is ended and --har is saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	root := a.root()
-	root.SetArgs(dispatch(root, os.Args[1:]))
-	return a.exit(root.ExecuteContext(ctx))
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	root := a.root(os.Args[1:])
+	if shortcut.Err != nil {
+		a.json = asksForJSON(a.args)
+		return a.exit(shortcut.Err)
+	}
+	return a.exit(a.execute(ctx, root))
 }

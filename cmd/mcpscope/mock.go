@@ -10,8 +10,9 @@ import (
 func (a *app) mockCommand() *cobra.Command {
 	var address, from, protocol string
 	cmd := &cobra.Command{
-		Use:   "mock FILE.har",
-		Short: "Serve a recording as an MCP server, on stdio or HTTP",
+		Use:         "mock FILE.har",
+		Annotations: map[string]string{serving: "yes"},
+		Short:       "Serve a recording as an MCP server, on stdio or HTTP",
 		Long: `Answer each request with the recorded reply to the same method and parameters. _meta is ignored.
 A request that was never recorded gets an error that names the nearest one.`,
 		Example: `  mcpscope mock session.har

@@ -19,7 +19,7 @@ func (a *app) readMessageFile(ctx context.Context, path string) ([]byte, error) 
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = readUpTo(path, a.stdin, settings.Limits.MessageBytes)
+		text, err = readUpTo(a.path(path), a.stdin, settings.Limits.MessageBytes)
 		done <- err
 	}()
 	select {

@@ -66,7 +66,7 @@ func (a *app) writeResult(ctx context.Context, o output, result rawjson.Value, s
 	case a.json && (o.maxBytes == 0 || int64(len(result)) <= o.maxBytes):
 		return a.printer().JSON(result)
 	case a.json:
-		return a.writeText(o, present.Whole(result))
+		return pastMaxBytes(int64(len(result)), o.maxBytes, "it is not shown") // its start would not be JSON
 	}
 	parts := split(result)
 	if o.path != "" {
@@ -108,8 +108,12 @@ func (a *app) writeText(o output, text present.Pieces) error {
 	if err := a.printText(o, present.Whole(start)); err != nil {
 		return err
 	}
-	return &exitError{code: exitFailed, err: fmt.Errorf("the result is %d bytes, past --max-bytes %d, so only its first %d are shown.\n"+
-		"Ask for less, save it with --output FILE, or remove the limit with --max-bytes 0", size, o.maxBytes, len(start))}
+	return pastMaxBytes(size, o.maxBytes, fmt.Sprintf("only its first %d are shown", len(start)))
+}
+
+func pastMaxBytes(size, most int64, effect string) error {
+	return &exitError{code: exitFailed, err: fmt.Errorf("the result is %d bytes, past --max-bytes %d, so %s.\n"+
+		"Ask for less, save it with --output FILE, or remove the limit with --max-bytes 0", size, most, effect)}
 }
 
 func (a *app) printText(o output, text present.Pieces) error {

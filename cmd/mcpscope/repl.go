@@ -34,18 +34,18 @@ func (a *app) replCommand() *cobra.Command {
 			if rest := f.takeServer(args); len(rest) > 0 {
 				return fmt.Errorf("a flag names the server, so %q is one argument too many; a command with arguments goes in quotes", rest[0])
 			}
-			options, err := a.replOptions(&f)
+			options, err := a.replOptions(cmd.Context(), &f)
 			if err != nil {
 				return err
 			}
-			// Ctrl-C ends the command that is running, not the shell.
-			ctx, stop := signal.NotifyContext(context.WithoutCancel(cmd.Context()), syscall.SIGTERM, syscall.SIGHUP)
+			ctx, interrupts, stop := a.keepInterrupts(cmd.Context())
 			defer stop()
-			interrupts := make(chan os.Signal, 1)
-			signal.Notify(interrupts, os.Interrupt)
-			defer signal.Stop(interrupts)
 			options.Live, options.Interrupts = live, interrupts
-			return repl.Run(ctx, options)
+			err = repl.Run(ctx, options)
+			if failed, is := err.(*repl.FailedLine); is { //nolint:errorlint // one that is joined to it has not been reported
+				return silentExit(exitCode(failed.Err))
+			}
+			return err
 		},
 	}
 	f.register(cmd)
@@ -54,7 +54,18 @@ func (a *app) replCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) replOptions(f *targetFlags) (repl.Options, error) {
+// keepInterrupts makes Ctrl-C end the command that is running, not the shell.
+func (a *app) keepInterrupts(ctx context.Context) (_ context.Context, _ <-chan os.Signal, stop func()) {
+	if a.caller != nil {
+		return ctx, a.caller.KeepInterrupts(), func() {}
+	}
+	ctx, stopEnding := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	return ctx, interrupts, func() { signal.Stop(interrupts); stopEnding() }
+}
+
+func (a *app) replOptions(ctx context.Context, f *targetFlags) (repl.Options, error) {
 	settings, err := a.settings(nil)
 	if err != nil {
 		return repl.Options{}, err
@@ -67,6 +78,9 @@ func (a *app) replOptions(f *targetFlags) (repl.Options, error) {
 		HistoryFile: func() (string, error) { return filepath.Join(settings.DataDir, "history"), settings.EnsureDataDir() },
 		Servers:     settings.Servers,
 		Resolve: func(d repl.Destination) (connect.Profile, error) {
+			if a.keeper != nil && d.Connection == "" {
+				return connect.Profile{}, fmt.Errorf("this REPL belongs to the connection %q: start another for another server", a.keeper.Name)
+			}
 			a.serverCache = nil // the list may have been edited meanwhile
 			return a.profile(f.forDestination(d), settings)
 		},
@@ -75,13 +89,15 @@ func (a *app) replOptions(f *targetFlags) (repl.Options, error) {
 			if err := a.markSecrets(f, settings, &p); err != nil {
 				return nil, err
 			}
-			return a.prepare(settings, f, p, sink)
+			return a.prepare(ctx, settings, f, p, sink)
 		},
-		Explain: explainRefusal,
+		Explain: a.explain,
+		Report:  func(line int, err error) { a.reportFailure("error", line, err) },
+		Path:    a.path,
 		Check:   a.checkInREPL,
 	}
 	if f.given() {
-		o.Start = &repl.Destination{URL: f.url, Command: f.command, Server: f.server}
+		o.Start = &repl.Destination{URL: f.url, Command: f.command, Server: f.server, Connection: f.connection}
 	}
 	if settings.Origin("limits.request_timeout").Rank != config.FromDefault {
 		o.Timeout = settings.Limits.RequestTimeout
@@ -115,6 +131,9 @@ func (f *targetFlags) forDestination(d repl.Destination) *targetFlags {
 func (a *app) checkInREPL(ctx context.Context, p connect.Profile, sink transcript.Sink, args []string) error {
 	root := &cobra.Command{Use: "mcpscope", SilenceErrors: true, SilenceUsage: true}
 	root.AddCommand(a.checkCommand(func(ctx context.Context, f *targetFlags, do func(*oneShot) error) error {
+		if f.connection != "" {
+			return errors.New("--connection cannot be used inside the REPL: start the REPL with it")
+		}
 		if f.given() {
 			return a.withTarget(ctx, f, do)
 		}
@@ -124,13 +143,10 @@ func (a *app) checkInREPL(ctx context.Context, p connect.Profile, sink transcrip
 		}
 		return a.withProfile(&oneShot{ctx: ctx, settings: settings}, f, p, sink, do)
 	}))
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { a.resolvePaths(cmd) }
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(flagError)
 	root.SetArgs(slices.Concat([]string{"check"}, args))
-	err := root.ExecuteContext(ctx)
-	if errors.Is(err, errPrinted) {
-		return nil
-	}
-	return err
+	return root.ExecuteContext(ctx)
 }

@@ -97,7 +97,7 @@ func (a *app) readHAR(path string, read func(iter.Seq2[*transcript.Entry, error]
 	if err != nil {
 		return err
 	}
-	file, err := os.Open(path)
+	file, err := os.Open(a.path(path))
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,11 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/finding"
 	"mcpscope/internal/system/atomicfile"
 	"mcpscope/internal/text/terminal"
@@ -50,9 +52,9 @@ func (a *app) report(f *reportFlags, report *finding.Report) error {
 	}
 	switch {
 	case report.Stopped:
-		return &exitError{code: exitInterrupted, err: errPrinted}
+		return shown(exitInterrupted, "it was stopped before it had finished")
 	case report.Rejected(f.failOn):
-		return &exitError{code: exitFailed, err: errPrinted}
+		return &exitError{code: exitFailed, err: present.Shown(fmt.Errorf("the report on stdout fails: %s", report.Summary), report.Cause())}
 	}
 	return nil
 }

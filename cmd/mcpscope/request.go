@@ -106,12 +106,12 @@ func (a *app) sendAndWrite(run *oneShot, p preparedRequest) error {
 	switch {
 	case err != nil && !run.stdoutClosed && !filterFailed:
 		return present.NotRepeated(result, err)
-	case result.Outcome == transcript.ToolError:
-		return &exitError{code: exitFailed, err: errors.New("the tool reported an error (isError)")}
-	case result.Outcome == transcript.InvalidResult || refused:
-		return &exitError{code: exitFailed, err: errPrinted}
+	case present.FailureOf(result) != nil:
+		return present.FailureOf(result)
+	case refused:
+		return shown(exitFailed, "a client that --client names would fail")
 	case filterFailed:
-		return &exitError{code: exitUsage, err: errPrinted}
+		return present.Shown(err, nil)
 	}
 	return nil
 }

@@ -64,14 +64,14 @@ func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink 
 	if f.har != "" {
 		sink = recorded
 	}
-	run.conn, err = a.prepare(run.settings, f, p, sink)
+	run.conn, err = a.prepare(run.ctx, run.settings, f, p, sink)
 	if err != nil {
 		return err
 	}
 	err = do(run)
 	// The end of the session belongs in --har.
 	run.conn.Close()
-	return a.saveHAR(f, recorded, run.conn.Options().Recorder.Secrets(), explainRefusal(run.ctx, run.conn, err))
+	return a.saveHAR(f, recorded, run.conn.Options().Recorder.Secrets(), a.explain(run.ctx, run.conn, err))
 }
 
 // saveHAR saves --har, if it was given. It returns the run's own error, or else its own.
@@ -88,7 +88,7 @@ func (a *app) saveHAR(f *targetFlags, recorded *spool.Spool, known *redact.Secre
 	if saveErr != nil {
 		// It is printed here, since the run's own error may be one that prints nothing.
 		a.notes().Error("mcpscope", fmt.Errorf("--har: %w", saveErr))
-		return cmp.Or[error](err, &exitError{code: exitUsage, err: errPrinted})
+		return cmp.Or(err, shown(exitUsage, "--har was not saved"))
 	}
 	return err
 }
@@ -117,7 +117,26 @@ func (r *oneShot) setTimeout(timeout time.Duration) context.CancelFunc {
 }
 
 // prepare returns a connection that writes to sink, which may be nil, and prints what --debug asks for.
-func (a *app) prepare(settings *config.Config, f *targetFlags, p connect.Profile, sink transcript.Sink) (*connect.Connection, error) {
+func (a *app) prepare(ctx context.Context, settings *config.Config, f *targetFlags, p connect.Profile, sink transcript.Sink) (*connect.Connection, error) {
+	out := a.output(f, sink)
+	if f.connection != "" && !f.separate {
+		return a.useLasting(ctx, settings, p, out)
+	}
+	if f.connection != "" {
+		a.beside(p, &out)
+	}
+	conn, err := connect.ForCommandLine(settings).Prepare(p, out)
+	if err != nil {
+		return nil, err
+	}
+	a.maskSecretsOf(conn)
+	if conn.Account() != nil {
+		a.attachTerminal(conn.Account())
+	}
+	return conn, nil
+}
+
+func (a *app) output(f *targetFlags, sink transcript.Sink) connect.Output {
 	out := connect.Output{Sink: sink, Inspector: conformance.NewInspector()}
 	if f.debug {
 		wire := present.NewWire(a.notes())
@@ -126,18 +145,23 @@ func (a *app) prepare(settings *config.Config, f *targetFlags, p connect.Profile
 			out.Sink = transcript.Sinks{sink, wire}
 		}
 	}
-	conn, err := connect.ForCommandLine(settings).Prepare(p, out)
-	if err != nil {
-		return nil, err
-	}
+	return out
+}
+
+func (a *app) maskSecretsOf(conn *connect.Connection) {
 	a.notes().Mask(conn.Scrub)
 	// A command with several servers masks the secrets of each in the traffic of all.
 	conn.Options().Recorder.Secrets().AddAll(&a.secrets)
 	a.secrets.AddAll(conn.Options().Recorder.Secrets())
-	if conn.Account() != nil {
-		a.attachTerminal(conn.Account())
+}
+
+// explain adds the next step to an error of a connection.
+func (a *app) explain(ctx context.Context, conn *connect.Connection, err error) error {
+	err = explainRefusal(ctx, conn, err)
+	if conn.Lasting() != nil {
+		return a.keeper.Explain(conn.Lasting(), err)
 	}
-	return conn, nil
+	return err
 }
 
 // withClient is withTarget with an open client, whose findings and server's log go to stderr.
@@ -180,10 +204,13 @@ func (a *app) attempt(run *oneShot, f *targetFlags, named clients.Selection) cau
 		Options: connect.ClientOptions{Decline: true, OnEvent: onEvent, HandshakeFirst: named.NeedsHandshake()}}
 }
 
-// logPrinter returns the receiver of events that prints the log messages which --log-level asks for.
+// logPrinter returns the receiver of events that prints our own remarks, and the log messages which --log-level asks for.
 func (a *app) logPrinter(f *targetFlags) func(mcp.Event) {
 	return func(e mcp.Event) {
-		if e.Kind == mcp.Notified && f.logLevel != "" && e.Message.Method == "notifications/message" {
+		switch {
+		case e.Kind == mcp.Noted:
+			a.status("%s", e.Text)
+		case e.Kind == mcp.Notified && f.logLevel != "" && e.Message.Method == "notifications/message":
 			a.notes().Event(e)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"mcpscope/internal/target"
 	"mcpscope/internal/text/terminal"
 	"mcpscope/internal/transcript/store"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/web"
 )
 
@@ -32,10 +33,11 @@ type serveFlags struct {
 func (a *app) serveCommand() *cobra.Command {
 	var flags serveFlags
 	cmd := &cobra.Command{
-		Use:   "serve",
-		Short: "Run the web console",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), flags) },
+		Use:         "serve",
+		Annotations: map[string]string{serving: "yes"},
+		Short:       "Run the web console",
+		Args:        cobra.NoArgs,
+		RunE:        func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), flags) },
 	}
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "the console's `ADDRESS` (default 127.0.0.1:9100)")
 	cmd.Flags().StringVar(&flags.token, "token", "", "the access `TOKEN`, in place of the random one")
@@ -68,10 +70,16 @@ func (a *app) serve(ctx context.Context, flags serveFlags) error {
 
 	link := cmp.Or(settings.PublicURL, "http://"+withBoundPort(listener.Addr(), settings.Listen)) + "/"
 	// A service's output goes to a log, which must hold no secret.
-	if settings.Shared() && !terminal.IsTerminal(a.stdout) {
-		fmt.Fprintf(a.stdout, "mcpscope is at %s?token=TOKEN, where TOKEN is the setting, or else in %s\n", link, filepath.Join(settings.DataDir, "token"))
-	} else {
+	hidesToken := settings.Shared() && !terminal.IsTerminal(a.stdout)
+	if !hidesToken {
 		link += "?token=" + url.QueryEscape(options.Token)
+	}
+	switch {
+	case a.json:
+		_ = a.printer().JSON(rawjson.Object(rawjson.M("url", rawjson.String(link)))) // the console runs without a stdout too
+	case hidesToken:
+		fmt.Fprintf(a.stdout, "mcpscope is at %s?token=TOKEN, where TOKEN is the setting, or else in %s\n", link, filepath.Join(settings.DataDir, "token"))
+	default:
 		fmt.Fprintf(a.stdout, "mcpscope is at %s\n", link)
 	}
 	if !flags.noOpen && !settings.Shared() && terminal.IsTerminal(a.stdout) {

@@ -35,8 +35,9 @@ type tapFlags struct {
 func (a *app) tapCommand() *cobra.Command {
 	var f tapFlags
 	cmd := &cobra.Command{
-		Use:   "tap {-- COMMAND... | --url URL --listen ADDRESS | --server NAME}",
-		Short: "Record another client's traffic, for the console",
+		Use:         "tap {-- COMMAND... | --url URL --listen ADDRESS | --server NAME}",
+		Annotations: map[string]string{serving: "yes"},
+		Short:       "Record another client's traffic, for the console",
 		Long: `Run between a client and its server, and record their traffic. It shows in the console, now or later.
 
 For a stdio server, put "mcpscope tap --" before its command in the client's config. For an HTTP
@@ -141,11 +142,11 @@ func (a *app) tapProcess(t *tap.Tap, server target.Target) error {
 	case err != nil:
 		return &exitError{code: exitNotRunnable, err: fmt.Errorf("the server could not be started: %w", err)}
 	}
-	return &exitError{code: tap.ExitLike(state), err: errPrinted}
+	return silentExit(tap.ExitLike(state))
 }
 
 func (a *app) tapHTTP(ctx context.Context, t *tap.Tap, f *tapFlags, settings *config.Config, p connect.Profile) error {
-	conn, err := a.prepare(settings, &f.targetFlags, p, nil)
+	conn, err := a.prepare(ctx, settings, &f.targetFlags, p, nil)
 	if err != nil {
 		return err
 	}

@@ -17,12 +17,14 @@ import (
 	"mcpscope/internal/connect"
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/target"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/revision"
 )
 
 // targetFlags are the flags of every command that connects.
 type targetFlags struct {
 	url, command, server           string
+	connection                     string
 	transport, protocol            string
 	headers, env, answers, secrets []string
 	bearer, timeout, har, logLevel string
@@ -31,9 +33,17 @@ type targetFlags struct {
 	noRetry, apps                  bool
 	// anySecret allows a --secret that matches nothing, for a command that may use several servers or must not fail.
 	anySecret bool
+	// separate is for a command that would harm a lasting connection, or needs no session. It takes only its server from that.
+	separate bool
 }
 
 func (f *targetFlags) register(cmd *cobra.Command) {
+	f.registerForOpening(cmd)
+	cmd.Flags().StringVar(&f.connection, "connection", "", "the `NAME` of a lasting connection, from \"mcpscope connection open\"")
+}
+
+// registerForOpening adds all but --connection.
+func (f *targetFlags) registerForOpening(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "url", "", "the server's `URL` (also --connect-http)")
 	flags.StringVar(&f.command, "command", "", "the `COMMAND` line that starts the server (also --connect)")
@@ -89,15 +99,20 @@ func (f *targetFlags) addWait(text string) (time.Duration, error) {
 }
 
 // given reports whether a flag names the target.
-func (f *targetFlags) given() bool { return f.url != "" || f.command != "" || f.server != "" }
+func (f *targetFlags) given() bool {
+	return f.url != "" || f.command != "" || f.server != "" || f.connection != ""
+}
 
 // profile reads the flags. With none that names a target, it is the setting server_url.
 func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile, error) {
-	p := connect.Profile{NoRetry: f.noRetry, Apps: f.apps, Insecure: f.insecure, CACert: f.caCert, ClientCert: f.clientCert, ClientKey: f.clientKey}
+	p := connect.Profile{NoRetry: f.noRetry, Apps: f.apps, Insecure: f.insecure, CACert: f.caCert, ClientCert: f.clientCert, ClientKey: f.clientKey,
+		Answers: map[string]rawjson.Value{}}
 	var err error
 	switch {
-	case len(slices.DeleteFunc([]string{f.url, f.command, f.server}, func(s string) bool { return s == "" })) > 1:
-		err = errors.New("give only one of --url, --command and --server")
+	case len(slices.DeleteFunc([]string{f.url, f.command, f.server, f.connection}, func(s string) bool { return s == "" })) > 1:
+		err = errors.New("give only one of --url, --command, --server and --connection")
+	case f.connection != "":
+		p, err = a.keptProfile(f)
 	case f.server != "":
 		err = a.resolveServer(&p, f.server, settings)
 	case strings.HasPrefix(f.command, "http://") || strings.HasPrefix(f.command, "https://"):
@@ -110,23 +125,27 @@ func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile,
 			p.Target.Transport = settings.Transport
 		}
 	default:
-		err = errors.New("name a server with --url URL, --command 'CMD ARGS' or --server NAME")
+		err = errors.New("name a server with --url URL, --command 'CMD ARGS', --server NAME or --connection NAME")
 	}
 	if err != nil {
 		return p, err
 	}
-	p.Revision, err = revision.Pin(cmp.Or(f.protocol, settings.ProtocolVersion))
+	if f.connection == "" {
+		p.Revision = settings.ProtocolVersion
+	}
+	p.Revision, err = revision.Pin(cmp.Or(f.protocol, p.Revision))
 	if err != nil {
 		return p, err
 	}
-	p.LogLevel = f.logLevel
+	p.LogLevel = cmp.Or(f.logLevel, p.LogLevel)
 	if f.logLevel != "" && !slices.Contains(mcp.Levels(), f.logLevel) {
 		return p, fmt.Errorf("--log-level: %q is not one of %s", f.logLevel, strings.Join(mcp.Levels(), ", "))
 	}
-	p.Answers, err = mcp.ParseAnswers("--answer", f.answers)
+	answers, err := mcp.ParseAnswers("--answer", f.answers)
 	if err != nil {
 		return p, err
 	}
+	maps.Copy(p.Answers, answers)
 	if err := f.apply(&p.Target); err != nil {
 		return p, err
 	}

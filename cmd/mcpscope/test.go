@@ -120,7 +120,7 @@ func (a *app) test(ctx context.Context, f *testFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	files, err := readTestFiles(a.takeLastServer(&f.target, args), f.update)
+	files, err := a.readTestFiles(a.takeLastServer(&f.target, args), f.update)
 	if err != nil {
 		return errors.Join(err, f.annotate(reportOfFaults(err)))
 	}
@@ -143,7 +143,7 @@ func (a *app) test(ctx context.Context, f *testFlags, args []string) error {
 	}
 	// Every file's server is known before the first call.
 	for i := range files {
-		files[i].conn, err = a.prepareForFile(run.settings, f.target, files[i].File, sink)
+		files[i].conn, err = a.prepareForFile(run.ctx, run.settings, f.target, files[i].File, sink)
 		if err != nil {
 			return errors.Join(err, f.annotate(reportOfFaults(err)))
 		}
@@ -165,7 +165,7 @@ func (a *app) takeLastServer(target *targetFlags, args []string) (files []string
 	return args[:len(args)-1]
 }
 
-func readTestFiles(paths []string, update bool) (files []testFile, err error) {
+func (a *app) readTestFiles(paths []string, update bool) (files []testFile, err error) {
 	if len(paths) == 0 {
 		return nil, errors.New(`name a test file, as in "mcpscope test weather.yaml"; --help shows what one looks like`)
 	}
@@ -177,7 +177,7 @@ func readTestFiles(paths []string, update bool) (files []testFile, err error) {
 			continue
 		}
 		read[filepath.Clean(path)] = true
-		file, err := readTestFile(path, update)
+		file, err := a.readTestFile(path, update)
 		if errors.Is(err, fs.ErrNotExist) && len(files) > 0 && !slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path)) {
 			err = fmt.Errorf("%w; if it is the server, give it with --url or --server", err)
 		}
@@ -186,11 +186,11 @@ func readTestFiles(paths []string, update bool) (files []testFile, err error) {
 	return files, errors.Join(faults...)
 }
 
-func readTestFile(path string, update bool) (file testFile, err error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+func (a *app) readTestFile(path string, update bool) (file testFile, err error) {
+	if info, err := os.Stat(a.path(path)); err == nil && info.IsDir() {
 		return file, fmt.Errorf("%s is a folder: name its files, as in %s", path, filepath.Join(path, "*.yaml"))
 	}
-	data, err := textfile.ReadBytes(path)
+	data, err := textfile.ReadBytes(a.path(path))
 	if err != nil {
 		return file, err
 	}
@@ -198,15 +198,15 @@ func readTestFile(path string, update bool) (file testFile, err error) {
 	if err != nil || !file.HasSnapshots() {
 		return file, err
 	}
-	file.snapshots, err = suite.ReadSnapshots(suite.SnapshotPath(path))
+	file.snapshots, err = suite.ReadSnapshots(a.path(suite.SnapshotPath(path)))
 	if err == nil && update {
-		err = checkWritable("--update", suite.SnapshotPath(path))
+		err = checkWritable("--update", a.path(suite.SnapshotPath(path)))
 	}
 	return file, err
 }
 
 // prepareForFile returns the connection for the flags' server, or else for the file's.
-func (a *app) prepareForFile(settings *config.Config, target targetFlags, file *suite.File, sink transcript.Sink) (*connect.Connection, error) {
+func (a *app) prepareForFile(ctx context.Context, settings *config.Config, target targetFlags, file *suite.File, sink transcript.Sink) (*connect.Connection, error) {
 	fromFile := !target.given() && file.Server != suite.Server{}
 	switch {
 	case fromFile:
@@ -221,7 +221,7 @@ func (a *app) prepareForFile(settings *config.Config, target targetFlags, file *
 	if err != nil {
 		return nil, err
 	}
-	conn, err := a.prepare(settings, &target, p, sink)
+	conn, err := a.prepare(ctx, settings, &target, p, sink)
 	if err == nil && fromFile && file.Server.Name == "" {
 		// The file may come from someone else's repository.
 		a.status("Using the server from %s: %s", file.Name, conn.Endpoint())
@@ -247,7 +247,7 @@ func (a *app) runTestFiles(ctx context.Context, f *testFlags, files []testFile, 
 			continue
 		}
 		path := suite.SnapshotPath(file.Name)
-		if err := file.snapshots.Save(path); err != nil {
+		if err := file.snapshots.Save(a.path(path)); err != nil {
 			report.Add(suite.NotSaved(err))
 		} else {
 			a.status("Wrote %s to %s.", plural.Count(file.snapshots.Updated(), "snapshot"), path)
@@ -263,7 +263,7 @@ func (a *app) reportTests(f *testFlags, report *finding.Report) error {
 	unsaved := errors.Join(f.out.saveAll(report, f.saves), f.annotate(report))
 	err := cmp.Or(unsaved, a.report(&f.out, report))
 	if err == nil && !suite.AnyRan(report) {
-		return &exitError{code: exitFailed, err: errPrinted} // whatever --fail-on says
+		return shown(exitFailed, "no test ran") // whatever --fail-on says
 	}
 	return err
 }

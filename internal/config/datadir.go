@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -9,31 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"mcpscope/internal/system/atomicfile"
+	"mcpscope/internal/system/folders"
 	"mcpscope/internal/text/textfile"
 )
-
-// defaultDataDir returns the platform's usual place, or "" for a user with no home.
-func defaultDataDir() string {
-	home, _ := os.UserHomeDir()
-	var base string
-	switch xdg := os.Getenv("XDG_DATA_HOME"); {
-	case filepath.IsAbs(xdg):
-		base = xdg
-	case home == "":
-		return ""
-	case runtime.GOOS == "windows":
-		base = cmp.Or(os.Getenv("LocalAppData"), filepath.Join(home, "AppData", "Local"))
-	case runtime.GOOS == "darwin":
-		base = filepath.Join(home, "Library", "Application Support")
-	default:
-		base = filepath.Join(home, ".local", "share")
-	}
-	return filepath.Join(base, "mcpscope")
-}
 
 // EnsureDataDir creates the data folder, for its owner alone. A folder that exists is closed to
 // others only if it is empty or in the usual place, since --data-dir may name one with other uses.
@@ -45,7 +25,7 @@ func (s Settings) EnsureDataDir() error {
 		return fmt.Errorf("cannot create the data folder (choose another with --data-dir): %w", err)
 	}
 	if info, err := os.Stat(s.DataDir); err == nil && info.Mode()&0o077 != 0 && info.Mode()&fs.ModeSticky == 0 {
-		if entries, _ := os.ReadDir(s.DataDir); len(entries) == 0 || s.DataDir == defaultDataDir() {
+		if entries, _ := os.ReadDir(s.DataDir); len(entries) == 0 || s.DataDir == folders.Data() {
 			// A mounted volume may not be ours to change, and each secret in it is 0600 anyway.
 			_ = os.Chmod(s.DataDir, 0o700)
 		}

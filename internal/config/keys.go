@@ -81,7 +81,7 @@ var keys = sync.OnceValue(func() []key {
 		path     = text(parsePath)
 		flag     = codec[bool]{parseBool, strconv.FormatBool}
 		size     = codec[int64]{ParseSize, formatSize}
-		duration = codec[time.Duration]{ParseDuration, formatDuration}
+		duration = codec[time.Duration]{ParseDuration, FormatDuration}
 		headers  = codec[http.Header]{target.ParseHeaders, formatHeaders}
 		hosts    = codec[[]string]{parseHosts, func(hosts []string) string { return strings.Join(hosts, ", ") }}
 		names    = codec[[]string]{parseNames, hosts.format}
@@ -127,7 +127,7 @@ var keys = sync.OnceValue(func() []key {
 		define("limits.input_rounds", editable, count(1, many), func(s *S) *int { return &s.Limits.InputRounds }, "Questions from the server in one call"),
 		define("limits.resumptions", editable, count(0, many), func(s *S) *int { return &s.Limits.Resumptions }, "Times in a row that a silent stream is reopened"),
 		define("limits.connections", editable, count(1, many), func(s *S) *int { return &s.Limits.Connections }, "Open connections in one browser"),
-		define("limits.idle_life", editable, duration, func(s *S) *time.Duration { return &s.Limits.IdleLife }, "How long a connection stays open with no open tab and no call"),
+		define("limits.idle_life", editable, duration, func(s *S) *time.Duration { return &s.Limits.IdleLife }, "How long a connection stays open with no open tab, call or command"),
 		define("limits.app_bytes", editable, size, func(s *S) *int64 { return &s.Limits.AppBytes }, "The HTML of one MCP App"),
 		define("limits.app_message_bytes", editable, size, func(s *S) *int64 { return &s.Limits.AppMessageBytes }, "One message from an app"),
 		define("limits.app_rate", editable, count(1, 100_000), func(s *S) *int { return &s.Limits.AppRate }, "An app's messages in a second, on average"),

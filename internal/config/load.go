@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"mcpscope/internal/config/serverlist"
+	"mcpscope/internal/system/folders"
 	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/text/textfile"
 )
@@ -107,7 +108,7 @@ func (c *Config) readFile(named string) error {
 		c.serverList = cmp.Or(c.options.ServerList, path)
 	}
 	local, _ := filepath.Abs("mcpscope.yaml")
-	for _, path := range []string{local, ownFile()} {
+	for _, path := range []string{local, folders.SettingsFile()} {
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() {
 			continue
@@ -121,14 +122,6 @@ func (c *Config) readFile(named string) error {
 		return c.addFile(l, text)
 	}
 	return nil
-}
-
-func ownFile() string {
-	dir, err := os.UserConfigDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "mcpscope", "config.yaml")
 }
 
 func (c *Config) addFile(l *layer, text []byte) error {
@@ -204,8 +197,8 @@ func (c *Config) loadServers(from serverlist.Sources) (*serverlist.List, error) 
 		from.SettingsChosen = from.SettingsChosen || l.origin.Rank == FromNamedFile
 		if l.local {
 			// The user's own file is not used, so its errors are ignored. Its server names are checked for conflicts.
-			own := newLayer(FromFoundFile, ownFile())
-			if text, _, err := textfile.Read(ownFile()); err == nil {
+			own := newLayer(FromFoundFile, folders.SettingsFile())
+			if text, _, err := textfile.Read(folders.SettingsFile()); err == nil {
 				_ = own.read(text)
 			}
 			from.Own = own.servers

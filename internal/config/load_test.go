@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mcpscope/internal/config/serverlist"
+	"mcpscope/internal/system/folders"
 	"mcpscope/internal/wire/limit"
 )
 
@@ -82,7 +83,7 @@ func TestEachRankBeatsTheOneBelow(t *testing.T) {
 	if _, err := os.Stat(Default().DataDir); err == nil {
 		t.Error("loading created the data folder")
 	}
-	write(t, ownFile(), "server_url: http://own")
+	write(t, folders.SettingsFile(), "server_url: http://own")
 	expect("http://own", "config.yaml:1")
 	write(t, "mcpscope.yaml", "\uFEFF# mine\r\nserver_url: http://found\r\n")
 	expect("http://found", "mcpscope.yaml:2")
@@ -222,7 +223,7 @@ func servers(t *testing.T, options Options) *serverlist.List {
 
 func TestServersInTheSettingsAreMergedWithTheList(t *testing.T) {
 	sandbox(t)
-	write(t, ownFile(), "servers:\n  a: &a {command: x, args: [1.10, no]}\n  b: {<<: *a, command: y}\n  bad: {}\n")
+	write(t, folders.SettingsFile(), "servers:\n  a: &a {command: x, args: [1.10, no]}\n  b: {<<: *a, command: y}\n  bad: {}\n")
 	list := servers(t, Options{File: write(t, "theirs.json", `{"servers": {"c": {"command": "z"}}}`)})
 	if !slices.Equal(list.Names(), []string{"c", "a", "b"}) || list.Servers[2].Endpoint() != "y 1.10 no" || len(list.Warnings) != 1 || !strings.Contains(list.Warnings[0], "config.yaml:4") {
 		t.Errorf("got %+v", list)
@@ -239,7 +240,7 @@ func TestAConflictIsAnErrorUnlessAFlagChooses(t *testing.T) {
 			t.Run(local+" against "+own, func(t *testing.T) {
 				sandbox(t)
 				write(t, local, strings.Replace(localText, "%", "stranger", 1))
-				own := write(t, filepath.Join(filepath.Dir(ownFile()), own), strings.Replace(ownText, "%", "mine", 1))
+				own := write(t, filepath.Join(filepath.Dir(folders.SettingsFile()), own), strings.Replace(ownText, "%", "mine", 1))
 				found := servers(t, Options{})
 				_, err := found.Get("a")
 				if !strings.Contains(fmt.Sprint(err), "defined differently in ") || !strings.Contains(err.Error(), " and in "+own+": ") || found.Conflicts() == nil {

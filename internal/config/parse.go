@@ -194,7 +194,8 @@ var timeUnits = map[string]time.Duration{
 	"w": 7 * day, "week": 7 * day, "weeks": 7 * day,
 }
 
-func formatDuration(d time.Duration) string {
+// FormatDuration is the reverse of ParseDuration.
+func FormatDuration(d time.Duration) string {
 	for _, name := range []string{"d", "h", "m", "s"} {
 		if unit := timeUnits[name]; d%unit == 0 {
 			return fmt.Sprintf("%d%s", int64(d/unit), name)

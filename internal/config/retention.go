@@ -13,7 +13,7 @@ const (
 
 // Retention returns the limits on the store, each as "key: value".
 func (s Settings) Retention() []string {
-	return []string{storeAge + ": " + formatDuration(s.Limits.StoreAge), storeBytes + ": " + formatSize(s.Limits.StoreBytes)}
+	return []string{storeAge + ": " + FormatDuration(s.Limits.StoreAge), storeBytes + ": " + formatSize(s.Limits.StoreBytes)}
 }
 
 // RequireUnits returns an *Error if a change gives a limit on the store as a bare number. A file reads that

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 
+	"mcpscope/internal/system/folders"
 	"mcpscope/internal/target"
 	"mcpscope/internal/wire/limit"
 )
@@ -44,7 +45,7 @@ type Settings struct {
 
 // Default returns the settings that hold when nothing is set.
 func Default() Settings {
-	return Settings{VerifyTLS: true, Listen: "127.0.0.1:9100", DataDir: defaultDataDir(), Limits: limit.Default()}
+	return Settings{VerifyTLS: true, Listen: "127.0.0.1:9100", DataDir: folders.Data(), Limits: limit.Default()}
 }
 
 // Shared reports whether other machines can reach the console.

@@ -30,6 +30,7 @@ type Connection struct {
 	stderr  func(string)
 	options mcp.Options     // what all of its clients have in common
 	account *signin.Account // nil for a process
+	lasting *Lasting        // set if it is one command's use of a lasting connection
 
 	mu        sync.Mutex
 	clients   []*mcp.Client
@@ -49,6 +50,8 @@ type ClientOptions struct {
 	Process *target.Target
 	// Minimal leaves out the profile's roots, log level and choice of capabilities.
 	Minimal bool
+	// Separate asks for a new session also on a lasting connection, as an experiment needs. A process is refused there.
+	Separate bool
 
 	Ask                       func(context.Context, mcp.Question) (rawjson.Value, error)
 	NextAnswer                map[string]func() rawjson.Value
@@ -57,6 +60,7 @@ type ClientOptions struct {
 	Advertise                 rawjson.Value
 	Decline, Listen, NoStream bool
 	HandshakeFirst            bool
+	KeepSession               bool
 }
 
 // ErrClosed is the error for opening a client after Close.
@@ -71,7 +75,7 @@ func (c *Connection) Open(ctx context.Context, opts ClientOptions) (*mcp.Client,
 	if closed {
 		return nil, ErrClosed
 	}
-	client, err := mcp.Connect(ctx, c.clientOptions(opts))
+	client, err := c.connect(ctx, opts)
 	if transport.KindOf(err) == transport.NotStarted && c.Restricted() {
 		c.policy.log.Warn("a configured server was not started", "server", c.profile.Target.Name, "error", errors.Unwrap(err))
 	}
@@ -88,10 +92,23 @@ func (c *Connection) Open(ctx context.Context, opts ClientOptions) (*mcp.Client,
 	return client, nil
 }
 
+func (c *Connection) connect(ctx context.Context, opts ClientOptions) (*mcp.Client, error) {
+	switch {
+	case c.lasting != nil && !opts.Separate:
+		return c.lasting.share(ctx, c.clientOptions(opts))
+	case c.lasting != nil && c.profile.Target.URL == "":
+		return nil, errSecondProcess
+	}
+	return mcp.Connect(ctx, c.clientOptions(opts))
+}
+
 // StartRaw starts the server's process as Open would, but sends it nothing. The caller closes it.
 func (c *Connection) StartRaw(opts ClientOptions) (*transport.RawProcess, error) {
 	if c.Restricted() {
 		return nil, ErrRaw
+	}
+	if c.lasting != nil {
+		return nil, errSecondProcess
 	}
 	return transport.StartRaw(c.clientOptions(opts).Stdio())
 }
@@ -128,7 +145,7 @@ func (c *Connection) clientOptions(opts ClientOptions) mcp.Options {
 		o.Advertise = opts.Advertise
 	}
 	o.Ask, o.NextAnswer, o.HandshakeFirst = opts.Ask, opts.NextAnswer, opts.HandshakeFirst
-	o.Decline, o.Listen, o.NoStream = opts.Decline, opts.Listen, opts.NoStream
+	o.Decline, o.Listen, o.NoStream, o.KeepSession = opts.Decline, opts.Listen, opts.NoStream, opts.KeepSession
 	o.Repairs = max(o.Repairs, opts.Repairs)
 	o.OnProcess = func(p *transport.Stdio) {
 		c.mu.Lock()
@@ -165,6 +182,10 @@ func (c *Connection) Close() {
 	for _, client := range clients {
 		client.Close()
 	}
+	if c.lasting != nil {
+		c.options.Scope.End()
+		return
+	}
 	if c.options.HTTP != nil {
 		c.options.HTTP.Close()
 	}
@@ -190,7 +211,28 @@ func (c *Connection) Endpoint() string {
 func (c *Connection) Restricted() bool { return c.policy.Restricts(c.profile) }
 
 // Findings returns the warnings and failures of all the connection's traffic so far, as transcript.Recorder.Findings does.
-func (c *Connection) Findings() []finding.Finding { return c.options.Recorder.Findings() }
+func (c *Connection) Findings() []finding.Finding {
+	if c.lasting != nil {
+		return transcript.MergeFindings(c.lasting.findings, c.options.Scope.Findings())
+	}
+	return c.options.Recorder.Findings()
+}
+
+// SetSampling is transcript.Recorder.SetSampling. On a lasting connection it leaves the other commands' traffic alone.
+func (c *Connection) SetSampling(on bool) {
+	if c.lasting != nil {
+		c.options.Scope.SetSampling(on)
+	} else {
+		c.options.Recorder.SetSampling(on)
+	}
+}
+
+// KeepIdle is transport.Client.KeepIdle. It does nothing for a process, or on a lasting connection, which is in use.
+func (c *Connection) KeepIdle(n int) {
+	if c.options.HTTP != nil && c.lasting == nil {
+		c.options.HTTP.KeepIdle(n)
+	}
+}
 
 // Scrub masks the connection's secrets in a text that did not come through the transcript.
 func (c *Connection) Scrub(text string) string { return c.options.Recorder.Scrub(text) }

@@ -16,6 +16,7 @@ import (
 
 // call is one running Request, with all its rounds. It holds the time-out, and collects what arrives.
 type call struct {
+	client   *Client // that made it; nil for a subscription
 	id       string
 	method   string
 	trail    *transcript.Trail
@@ -41,8 +42,8 @@ type call struct {
 func (c *Client) SetTimeout(timeout time.Duration) { c.timeout.Store(int64(timeout)) }
 
 func (c *Client) begin(ctx context.Context, r Request) *call {
-	k := &call{id: transcript.CallOf(ctx), method: r.Method, observer: r.Observe}
-	ctx, k.trail = transcript.WithTrail(ctx)
+	k := &call{client: c, id: transcript.CallOf(ctx), method: r.Method, observer: r.Observe}
+	ctx, k.trail = transcript.WithTrail(transcript.WithScope(ctx, c.opts.Scope))
 	k.timeout = cmp.Or(max(r.Timeout, 0), time.Duration(c.timeout.Load()), c.opts.Limits.RequestTimeout)
 	k.maximum = max(c.opts.Limits.RequestMaximum, k.timeout)
 	k.ctx, k.cancel = context.WithCancelCause(ctx)

@@ -31,7 +31,10 @@ type Options struct {
 	HandshakeFirst bool
 	Repairs        Repairs
 	Limits         limit.Limits
-	Recorder       *transcript.Recorder
+	// KeepSession makes an expired session the loss of the connection, since a new one would lack its state.
+	KeepSession bool
+	Recorder    *transcript.Recorder
+	Scope       *transcript.Scope // that its requests belong to; may be nil
 	// HTTP makes the requests to a URL, and must write to Recorder. The caller closes it.
 	HTTP *transport.Client
 	Auth transport.Authorizer
@@ -114,13 +117,21 @@ func (i Info) Name() string {
 // Client is a connection to one server. It is safe for concurrent use. A failed request gives a
 // *jsonrpc.Error if the server answered with one, and a *transport.Error otherwise.
 type Client struct {
+	*link
 	opts    Options
-	pinned  revision.Revision // zero if the revision is detected
-	lastID  atomic.Int64
-	timeout atomic.Int64 // a time.Duration, from SetTimeout
+	timeout atomic.Int64         // a time.Duration, from SetTimeout
+	lists   map[Kind]*cachedList // the map itself never changes
+}
 
-	lists     map[Kind]*cachedList // the map itself never changes
-	largeList chan struct{}        // holds a value while a large list is being read
+// link is what a Client has in common with those that share it.
+type link struct {
+	owner  *Client                   // the one that made the handshake
+	guests atomic.Pointer[[]*Client] // those from Share; the slice is never changed
+	turns  turns
+	pinned revision.Revision // zero if the revision is detected
+	lastID atomic.Int64
+
+	largeList chan struct{} // holds a value while a large list is being read
 	inbox     inbox
 	rootsSent chan struct{} // holds a value once roots/list has been answered
 
@@ -151,12 +162,9 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{opts: opts, questions: map[string]*openRequest{}, lists: map[Kind]*cachedList{},
-		largeList: make(chan struct{}, 1), rootsSent: make(chan struct{}, 1)}
+	c := newClient(&link{questions: map[string]*openRequest{}, largeList: make(chan struct{}, 1), rootsSent: make(chan struct{}, 1)}, opts)
+	c.owner = c
 	c.pinned, _ = revision.Lookup(pinned)
-	for _, kind := range Kinds() {
-		c.lists[kind] = &cachedList{fetching: make(chan struct{}, 1)}
-	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	began := time.Now()
 	ctx, trail := transcript.WithTrail(ctx)
@@ -181,11 +189,23 @@ func Connect(ctx context.Context, opts Options) (*Client, error) {
 	return c, nil
 }
 
+func newClient(l *link, opts Options) *Client {
+	c := &Client{link: l, opts: opts, lists: map[Kind]*cachedList{}}
+	for _, kind := range Kinds() {
+		c.lists[kind] = &cachedList{fetching: make(chan struct{}, 1)}
+	}
+	return c
+}
+
 // Info returns what the latest handshake established.
 func (c *Client) Info() Info {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.info
+	info := c.info
+	if c.isGuest() && info.Revision.Stateless {
+		info.Advertised = c.capabilities(info.Revision) // they go with each request
+	}
+	return info
 }
 
 // Warnings returns the faults that did not end the connection, one of each kind.
@@ -227,8 +247,12 @@ func (c *Client) spawn(f func()) {
 // closeTimeout bounds the last messages to a server: a cancellation, or the end of a session.
 const closeTimeout = 2 * time.Second
 
-// Close ends the session or the process. Calls that are running fail.
+// Close ends the session or the process. Calls that are running fail. For a Client from Share it ends only its own calls.
 func (c *Client) Close() {
+	if c.isGuest() {
+		c.leave()
+		return
+	}
 	c.mu.Lock()
 	already, conn := c.ctx.Err() != nil, c.conn
 	c.cancel(transport.ErrClosed)

@@ -29,6 +29,7 @@ const (
 	Reopened    EventKind = "reopened"     // the session is a new one, so all lists are out of date
 	TaskChanged EventKind = "task"         // Task is the new state
 	Lost        EventKind = "lost"         // Err ended the connection
+	Noted       EventKind = "note"         // Text is a remark of our own, such as why a request waits
 )
 
 // Event is something that happened outside a result.
@@ -116,6 +117,8 @@ func (e Event) LineStart(n int) (level, source, text string) {
 		return "warning", "mcpscope", e.Finding.Title + " " + e.Finding.Detail
 	case ListChanged:
 		return "", "mcpscope", "The list of " + e.List.Noun + " has changed."
+	case Noted:
+		return "", "mcpscope", e.Text
 	case Reopened:
 		return "", "mcpscope", "A new session was opened."
 	case TaskChanged:
@@ -163,9 +166,7 @@ func (c *Client) emit(e Event, during *call) {
 	if during != nil {
 		during.observe(e)
 	}
-	if c.opts.OnEvent != nil {
-		c.opts.OnEvent(e)
-	}
+	c.tellListeners(e, during)
 }
 
 // warn reports a fault. The connection's listener gets each code once. A call gets all of its own.
@@ -237,6 +238,9 @@ func (c *Client) receive(m *jsonrpc.Message, tag any) {
 	for _, kind := range Kinds() {
 		if changed == "notifications/"+kind.Capability {
 			c.invalidate(kind)
+			for _, guest := range c.allGuests() {
+				guest.invalidate(kind)
+			}
 			c.emit(Event{Kind: ListChanged, List: kind}, nil)
 		}
 	}

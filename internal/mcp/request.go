@@ -88,6 +88,11 @@ func (c *Client) checkSize(r Request) error {
 }
 
 func (c *Client) do(ctx context.Context, r Request) (Result, error) {
+	endTurn, err := c.awaitTurn(ctx, r.Method)
+	if err != nil {
+		return Result{}, err
+	}
+	defer endTurn()
 	began := time.Now()
 	k := c.begin(ctx, r)
 	value, err := c.rounds(k, r)
@@ -151,6 +156,10 @@ func (c *Client) exchange(k *call, r Request) (rawjson.Value, error) {
 	session := c.session
 	c.mu.Unlock()
 	value, err := c.attempt(k, r)
+	if failure, ok := errors.AsType[*transport.Error](err); ok && failure.Kind == transport.SessionExpired && c.opts.KeepSession {
+		c.emit(Event{Kind: Lost, Err: failure}, nil)
+		return nil, err
+	}
 	if c.opts.Repairs != AllRepairs {
 		return value, err
 	}

@@ -45,7 +45,7 @@ const (
 // AwaitRoots gives a server the time to ask for a fixed roots/list answer and act on it. Servers do
 // that in the background after the handshake, so a call that follows at once would arrive too early.
 func (c *Client) AwaitRoots(ctx context.Context) {
-	if c.revision().Stateless || !c.opts.Answers[MethodRoots].Exists() {
+	if c.isGuest() || c.revision().Stateless || !c.opts.Answers[MethodRoots].Exists() {
 		return
 	}
 	select {

@@ -40,7 +40,8 @@ func (c *Client) serve(m *jsonrpc.Message, during *call) {
 			during.cancel(err)
 		}
 	}
-	needsUser := question && c.opts.Ask != nil
+	answerer := c.answererOf(m.Method, during)
+	needsUser := question && answerer != nil && answerer.opts.Ask != nil
 	release, crossed := c.inbox.admit(len(m.Raw), needsUser)
 	if crossed != nil {
 		c.warn(finding.Finding{Code: "server-request-flood", Title: fmt.Sprintf("The server has %v. The others are not answered.", crossed),
@@ -55,7 +56,12 @@ func (c *Client) serve(m *jsonrpc.Message, during *call) {
 		if c.ctx.Err() != nil {
 			return
 		}
-		result, err := c.answer(ctx, m, during)
+		if answerer == nil {
+			c.emit(Event{Kind: Declined, Message: m, Text: fmt.Sprintf("Refused: %v.", errWhoseQuestion)}, nil)
+			c.respond(m, nil, ErrRefused, nil)
+			return
+		}
+		result, err := answerer.answer(ctx, m, during)
 		if errors.Is(context.Cause(ctx), errWithdrawn) {
 			c.ignore(m)
 		} else {
@@ -141,6 +147,9 @@ func (c *Client) respond(request *jsonrpc.Message, result rawjson.Value, err err
 	defer cancel()
 	if during != nil {
 		ctx = transcript.WithCall(ctx, during.id)
+	}
+	if during != nil && during.client != nil {
+		ctx = transcript.WithScope(ctx, during.client.opts.Scope)
 	}
 	err = c.Conn().Send(ctx, transport.Request{Message: response, Header: versionHeader(c.Info()), Tag: during})
 	if request.Method == MethodRoots {

@@ -104,7 +104,7 @@ func (c *Client) warnReopened(during *call) {
 }
 
 func (c *Client) Notify(ctx context.Context, method string, params rawjson.Value) error {
-	ctx, cancel := context.WithTimeout(ctx, c.opts.Limits.RequestTimeout)
+	ctx, cancel := context.WithTimeout(transcript.WithScope(ctx, c.opts.Scope), c.opts.Limits.RequestTimeout)
 	defer cancel()
 	m := jsonrpc.NewRequest(nil, method, params)
 	return c.Conn().Send(ctx, transport.Request{Message: m, Header: c.header(c.Info(), m)})

@@ -79,8 +79,11 @@ var ErrNotAcknowledged = errors.New("the server refused the subscription: its ac
 // acknowledgeTimeout is how long a connection's start waits for subscriptions/listen.
 const acknowledgeTimeout = time.Second
 
+// CodeListenLost is the code of the finding for a subscriptions/listen that is not open.
+const CodeListenLost = "listen-lost"
+
 func (c *Client) warnNotListening(err error) {
-	c.warn(finding.Finding{Code: "listen-lost", Title: "subscriptions/listen is not open, so notifications about changes will not arrive.",
+	c.warn(finding.Finding{Code: CodeListenLost, Title: "subscriptions/listen is not open, so notifications about changes will not arrive.",
 		Detail: err.Error(), Spec: c.revision().Spec("basic/patterns/subscriptions")}, nil)
 }
 

@@ -32,7 +32,7 @@ func (c *Client) callTool(ctx context.Context, r Request) (Result, error) {
 	listing := transcript.WithCall(ctx, "")
 	list, err := c.toolsForCall(listing)
 	kind := transport.KindOf(err)
-	if err != nil && ctx.Err() != nil || kind == transport.Unauthorized || kind == transport.Exited {
+	if err != nil && ctx.Err() != nil || kind == transport.Unauthorized || kind == transport.Exited || kind == transport.SessionExpired && c.opts.KeepSession {
 		return Result{Entries: list.Entries, Outcome: EndingOf(Result{}, err).Outcome()}, err
 	}
 	if err == nil && r.Listed != nil {
@@ -82,6 +82,9 @@ func (c *Client) callListed(ctx context.Context, r Request, tool Item) (Result, 
 	support := tool.TaskSupport(info)
 	if c.has(TasksCapability) && (support == "required" || support != "" && r.AsTask) {
 		r.Params = r.Params.With("task", rawjson.Object(rawjson.M("ttl", rawjson.Int(c.opts.Limits.RequestMaximum.Milliseconds()))))
+	}
+	if c.isGuest() && tool.Raw.Exists() {
+		ctx = transcript.WithOutputSchema(ctx, tool.Raw.Get("outputSchema"))
 	}
 	result, err := c.do(ctx, r)
 	said := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Pointer == "/result" })

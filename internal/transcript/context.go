@@ -59,6 +59,7 @@ func CallOf(ctx context.Context) string {
 type Trail struct {
 	outer    *Trail
 	sample   *Sample // of the innermost trail that has one, or nil
+	scope    *Scope  // may be nil
 	findings findingSet
 
 	mu      sync.Mutex
@@ -71,7 +72,7 @@ const maxTrail = 1000
 
 // WithTrail returns a context and the trail of the exchanges that begin under it. Trails nest.
 func WithTrail(ctx context.Context) (context.Context, *Trail) {
-	trail := &Trail{outer: trailOf(ctx)}
+	trail := &Trail{outer: trailOf(ctx), scope: scopeOf(ctx)}
 	if trail.outer != nil {
 		trail.sample = trail.outer.sample
 	}

@@ -10,6 +10,7 @@ import (
 
 	"mcpscope/internal/finding"
 	"mcpscope/internal/wire/jsonrpc"
+	"mcpscope/internal/wire/rawjson"
 	"mcpscope/internal/wire/sse"
 )
 
@@ -20,9 +21,12 @@ type Draft struct {
 	recorder *Recorder
 	trail    *Trail  // may be nil
 	sample   *Sample // may be nil
+	scope    *Scope  // may be nil
 	sent     *jsonrpc.Message
 	requests []*awaited // what the client sent that is owed a reply; the first decides the outcome
 
+	// knownSchema is from WithOutputSchema, or nil.
+	knownSchema *rawjson.Value
 	// finishedAt can be read while the lock is held to judge a large reply, and can be kept without the Draft.
 	finishedAt *atomic.Pointer[time.Time]
 
@@ -122,6 +126,9 @@ func (d *Draft) appendEvent(event Event, hasMessages bool) {
 		d.put()
 	}
 	d.recorder.sink.Append(d.last, event)
+	for _, s := range d.recorder.scopesSeeing(d.scope) {
+		s.append(d.last, event, d.events-1, d.scope == nil)
+	}
 }
 
 // receiveOther takes an event that holds no message. It reports whether the entry has changed.
@@ -215,7 +222,7 @@ func (d *Draft) note(from origin, findings ...finding.Finding) (added bool) {
 		findings[i] = d.recorder.withBreaks(&d.entry, findings[i])
 		f := findings[i]
 		f.Entries = []string{d.entry.ID}
-		if d.recorder.note(d.trail, f, from) {
+		if d.recorder.note(d.trail, d.scope, f, from) {
 			d.newFaults++
 			d.release()
 		}
@@ -233,4 +240,7 @@ func (d *Draft) put() {
 	d.last = new(d.entry)
 	d.last.Mask(d.recorder.secrets)
 	d.recorder.sink.Put(d.last)
+	for _, s := range d.recorder.scopesSeeing(d.scope) {
+		s.put(d.last)
+	}
 }

@@ -66,7 +66,11 @@ func (d *Draft) tellSent(m *jsonrpc.Message) {
 func (d *Draft) await(request *jsonrpc.Message) {
 	a := &awaited{session: d.session}
 	a.OpenRequest = OpenRequest{Message: request, Draft: d, Waiter: a}
-	if request != nil && request.Method == MethodCallTool {
+	switch {
+	case request == nil || request.Method != MethodCallTool:
+	case d.knownSchema != nil:
+		a.schema, a.listed = *d.knownSchema, true
+	default:
 		a.schema, a.listed = d.recorder.schemas.find(d.session, request.Subject())
 	}
 	d.requests = append(d.requests, a)

@@ -75,6 +75,9 @@ func (d *Draft) learn(a *awaited, result rawjson.Value) (list string) {
 	list = d.list()
 	if list != "" && firstPage {
 		d.recorder.findings.forgetList(list)
+		if d.scope != nil {
+			d.scope.findings.forgetList(list)
+		}
 	}
 	return list
 }

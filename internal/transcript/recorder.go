@@ -64,6 +64,7 @@ type Recorder struct {
 	changed func(*Draft) // set by a Review
 
 	observer atomic.Pointer[Observer]
+	scopes   atomic.Pointer[[]*Scope] // the slice is never changed
 	sampling atomic.Bool
 	taught   atomic.Pointer[Header] // see wasTaught
 	sessions sessionTable
@@ -95,14 +96,15 @@ func (r *Recorder) Findings() []finding.Finding {
 // to trail, which may be nil, and to the latest request there unless it names other entries.
 func (r *Recorder) Warn(trail *Trail, f finding.Finding) {
 	var d *Draft
+	var scope *Scope
 	if trail != nil {
-		d = trail.latestRequest()
+		d, scope = trail.latestRequest(), trail.scope
 	}
 	if d != nil && (len(f.Entries) == 0 || slices.Contains(f.Entries, d.ID())) {
 		d.Warn(f)
 		return
 	}
-	r.note(trail, r.withBreaks(&Entry{}, f), origin{warning: true})
+	r.note(trail, scope, r.withBreaks(&Entry{}, f), origin{warning: true})
 }
 
 // withBreaks completes a fault that the Inspector has not found itself. Those that it has found have a Group.
@@ -114,12 +116,17 @@ func (r *Recorder) withBreaks(e *Entry, f finding.Finding) finding.Finding {
 }
 
 // note reports whether f is a fault that is new to the connection.
-func (r *Recorder) note(trail *Trail, f finding.Finding, from origin) (isNew bool) {
+func (r *Recorder) note(trail *Trail, scope *Scope, f finding.Finding, from origin) (isNew bool) {
 	if r.changed != nil {
 		return false // nobody reads the findings of a whole file
 	}
 	for t := trail; t != nil; t = t.outer {
 		t.findings.add(f, from)
+	}
+	for _, s := range r.scopesSeeing(scope) {
+		if f.Notable() {
+			s.findings.add(f, from)
+		}
 	}
 	isNew = f.Notable() && r.findings.add(f, from) && f.Faulty()
 	if isNew && r.opts.OnFinding != nil {
@@ -190,7 +197,8 @@ func (r *Recorder) prepareAs(ctx context.Context, id string, e Entry) *Draft {
 	r.mu.Lock()
 	e.Revision = r.revision
 	r.mu.Unlock()
-	held := r.sampling.Load()
+	scope := scopeOf(ctx)
+	held := r.sampling.Load() || scope != nil && scope.sampling.Load()
 	if held && !r.wasTaught(e.Request.Header) || !held && r.sink == nil {
 		e.teachHeaders(r.secrets) // for Scrub; with a sink, masking the entry does it
 	}
@@ -202,7 +210,7 @@ func (r *Recorder) prepareAs(ctx context.Context, id string, e Entry) *Draft {
 		e.Method, e.Name = sent[0].Method, sent[0].Subject()
 	}
 	d := r.newDraft(e, trailOf(ctx), sent)
-	d.held = held
+	d.held, d.scope, d.knownSchema = held, scope, outputSchemaOf(ctx)
 	if d.trail != nil {
 		d.sample = d.trail.sample
 	}

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"sync"
 
@@ -16,6 +17,19 @@ const (
 	// schemaOverhead is about what a schema takes in memory beside its text.
 	schemaOverhead = 100
 )
+
+type outputSchemaKey struct{}
+
+// WithOutputSchema gives the schema, which may be absent, for the tool that is called under ctx. The session's own list
+// is not whole while another command is reading its pages.
+func WithOutputSchema(ctx context.Context, schema rawjson.Value) context.Context {
+	return context.WithValue(ctx, outputSchemaKey{}, &schema)
+}
+
+func outputSchemaOf(ctx context.Context) *rawjson.Value {
+	schema, _ := ctx.Value(outputSchemaKey{}).(*rawjson.Value)
+	return schema
+}
 
 // outputSchemas holds the outputSchema of each tool, as each session last listed it. It is safe for concurrent use.
 type outputSchemas struct {

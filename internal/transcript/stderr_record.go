@@ -32,11 +32,12 @@ type stderrHolder struct {
 	started    time.Time
 	finishedAt *atomic.Pointer[time.Time]
 	sink       Sink
+	scope      *Scope // may be nil
 	held       *Draft // set if the sink did not have the entry at its start
 }
 
 func holderOf(d *Draft) *stderrHolder {
-	holder := &stderrHolder{id: d.ID(), started: d.entry.Started, finishedAt: d.finishedAt, sink: d.recorder.sink}
+	holder := &stderrHolder{id: d.ID(), started: d.entry.Started, finishedAt: d.finishedAt, sink: d.recorder.sink, scope: d.scope}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.held {
@@ -119,6 +120,9 @@ func (r *stderrRecorder) flush() {
 		r.holder.held.setStderr(lines)
 	} else {
 		r.holder.sink.SetStderr(r.holder.id, lines)
+	}
+	if r.holder.scope != nil {
+		r.holder.scope.setStderr(r.holder.id, lines)
 	}
 }
 

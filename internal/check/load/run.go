@@ -78,9 +78,9 @@ func Run(ctx context.Context, conn *connect.Connection, opts Options) (*Report, 
 	}
 	mismatch := r.checkArguments()
 
-	recorder.SetSampling(!opts.RecordAll)
+	conn.SetSampling(!opts.RecordAll)
 	figures := r.measure(ctx, sending)
-	recorder.SetSampling(false)
+	conn.SetSampling(false)
 	return r.report(ctx, figures, mismatch), nil
 }
 

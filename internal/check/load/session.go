@@ -30,10 +30,8 @@ const openingAtOnce = 8
 
 // openAll opens the first connection, asks for the confirmation if one is needed, and then opens the others.
 func (r *run) openAll(ctx context.Context) error {
-	if client := r.conn.Options().HTTP; client != nil {
-		// A response can stay open for a moment after its reply, so a caller may use two.
-		client.KeepIdle(2 * r.Concurrency)
-	}
+	// A response can stay open for a moment after its reply, so a caller may use two.
+	r.conn.KeepIdle(2 * r.Concurrency)
 	for i := range r.Connections {
 		r.sessions = append(r.sessions, &session{index: i})
 	}

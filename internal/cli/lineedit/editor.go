@@ -12,11 +12,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync"
 
-	"golang.org/x/term"
+	"mcpscope/internal/text/terminal"
 )
 
 // ErrInterrupted is ReadLine's error for Ctrl-C.
@@ -46,14 +45,12 @@ type Editor struct {
 	cursorRow int // how far below the prompt's first row the cursor is
 }
 
-func New(keyboard, screen *os.File) *Editor {
+// New takes the two streams of a terminal.
+func New(keyboard io.Reader, screen io.Writer) *Editor {
 	return &Editor{keyboard: bufio.NewReader(keyboard), screen: screen,
-		rawMode: func() (func(), error) {
-			before, err := term.MakeRaw(int(keyboard.Fd()))
-			return func() { _ = term.Restore(int(keyboard.Fd()), before) }, err
-		},
+		rawMode: func() (func(), error) { return terminal.MakeRaw(keyboard) },
 		width: func() int {
-			if width, _, err := term.GetSize(int(screen.Fd())); err == nil && width > 1 {
+			if width := terminal.Detect(screen, true).Width; width > 1 {
 				return width
 			}
 			return 80

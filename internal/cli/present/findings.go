@@ -31,6 +31,7 @@ func (s *Status) FindingsAbout(subject string, ofResult []finding.Finding, ofCon
 		if _, repeated := s.written.LoadOrStore(f.Key(), true); repeated {
 			continue
 		}
+		s.holdFinding(f.Masked(s.scrubbed))
 		if aboutResult[f.Key()] && f.Subject == subject {
 			f.Subject = ""
 		}
@@ -49,7 +50,10 @@ func (s *Status) FindingsAbout(subject string, ofResult []finding.Finding, ofCon
 		for _, note := range f.Notes {
 			text += "\nNote: " + note
 		}
-		s.write(label + " " + strings.ReplaceAll(terminal.Safe(text), "\n", "\n  "))
+		text = label + " " + strings.ReplaceAll(terminal.Safe(text), "\n", "\n  ")
+		if !s.hold(text, false) {
+			s.writeNow(text)
+		}
 	}
 }
 

@@ -64,6 +64,15 @@ func (p Printer) JSON(v rawjson.Value) error {
 	return p.write("\n")
 }
 
+// Value is JSON for a value of our own.
+func (p Printer) Value(v any) error {
+	text, err := rawjson.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return p.JSON(text)
+}
+
 // Table writes a table that fits the stream.
 func (p Printer) Table(t terminal.Table) error { return t.Write(p.To, p.Style) }
 

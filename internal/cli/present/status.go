@@ -34,6 +34,7 @@ type Status struct {
 	progress string // the text on the last line
 	drawn    time.Time
 	scrub    func(string) string
+	held     *held // nil unless Hold is in force
 }
 
 func NewStatus(p Printer) *Status { return &Status{to: p.To, style: p.Style, terminal: p.Terminal} }
@@ -54,20 +55,28 @@ func (s *Status) Mask(scrub func(string) string) {
 	s.scrub = scrub
 }
 
-func (s *Status) masked(text string) string {
+func (s *Status) masked(text string) string { return terminal.Safe(s.scrubbed(text)) }
+
+func (s *Status) scrubbed(text string) string {
 	s.mu.Lock()
 	scrub := s.scrub
 	s.mu.Unlock()
 	if scrub != nil {
-		text = scrub(text)
+		return scrub(text)
 	}
-	return terminal.Safe(text)
+	return text
 }
 
 const eraseLine = "\r\x1b[K"
 
-// write puts safe lines above the progress.
 func (s *Status) write(text string) {
+	if !s.hold(text, true) {
+		s.writeNow(text)
+	}
+}
+
+// writeNow puts safe lines above the progress.
+func (s *Status) writeNow(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lineOpen.Swap(false) {
@@ -125,6 +134,10 @@ func (s *Status) Warn(format string, args ...any) {
 
 // Error writes an error after a label, with the data and the meaning of a JSON-RPC error.
 func (s *Status) Error(label string, err error) {
+	s.write(s.style.Red(label+":") + " " + s.masked(errorText(err)))
+}
+
+func errorText(err error) string {
 	text := err.Error()
 	if rpcErr, ok := errors.AsType[*jsonrpc.Error](err); ok {
 		if rpcErr.Data.Exists() {
@@ -132,7 +145,7 @@ func (s *Status) Error(label string, err error) {
 		}
 		text = joinNonEmpty("\n", text, mcp.Explain(rpcErr))
 	}
-	s.write(s.style.Red(label+":") + " " + s.masked(text))
+	return text
 }
 
 // NotRepeated adds to the failure of a tool call that it may have run, if that is so.
@@ -164,7 +177,7 @@ func (s *Status) Arguments(tool mcp.Item, arguments rawjson.Value, limits limit.
 }
 
 // Event writes an event as a line of a log.
-func (s *Status) Event(e mcp.Event) { s.write(EventLine(e, s.style)) }
+func (s *Status) Event(e mcp.Event) { s.writeNow(EventLine(e, s.style)) }
 
 // maxEventLine is how much of a notification a log shows. --har and --debug have all of it.
 const maxEventLine = 1 << 20
@@ -175,6 +188,10 @@ func EventLine(e mcp.Event, style terminal.Style) string {
 	if e.Kind == mcp.Notified && e.Message.Method != "" {
 		source, text = e.Message.Method, joinNonEmpty(": ", e.Message.Params.Get("logger").Text(), text)
 	}
+	return logLine(e.At, level, source, text, style)
+}
+
+func logLine(at time.Time, level, source, text string, style terminal.Style) string {
 	level = terminal.Line(level)
 	switch level {
 	case "", "debug", "info", "notice":
@@ -183,7 +200,7 @@ func EventLine(e mcp.Event, style terminal.Style) string {
 	default:
 		level = style.Red(level)
 	}
-	return joinNonEmpty(" ", style.Dim(e.At.Format("15:04:05.000")), style.Cyan(terminal.Line(source)), level, terminal.Safe(text))
+	return joinNonEmpty(" ", style.Dim(at.Format("15:04:05.000")), style.Cyan(terminal.Line(source)), level, terminal.Safe(text))
 }
 
 const (

@@ -103,7 +103,7 @@ func (w *Wire) SetStderr(string, []transcript.StderrLine) {}
 
 // Stderr prints a line of a server's stderr.
 func (w *Wire) Stderr(line string) {
-	w.status.write(w.status.style.Dim("stderr") + " " + terminal.Safe(line))
+	w.status.writeNow(w.status.style.Dim("stderr") + " " + terminal.Safe(line))
 }
 
 func (w *Wire) print(shown *shownEntry, mark, text string) {
@@ -119,5 +119,5 @@ func (w *Wire) print(shown *shownEntry, mark, text string) {
 		paint = w.status.style.Green
 	}
 	prefix := paint(fmt.Sprintf("%4d %s", shown.number, mark)) + " "
-	w.status.write(prefix + strings.ReplaceAll(terminal.Safe(text), "\n", "\n"+prefix))
+	w.status.writeNow(prefix + strings.ReplaceAll(terminal.Safe(text), "\n", "\n"+prefix))
 }

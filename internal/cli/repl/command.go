@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/mcp"
 	"mcpscope/internal/text/suggest"
 	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/rawjson"
 )
 
 type command struct {
@@ -104,16 +105,26 @@ func (c command) misuse() error { return errors.New("usage: " + c.synopsis()) }
 func quit(*shell, context.Context, string) error { return errQuit }
 
 func (s *shell) help(_ context.Context, name string) error {
+	all := commands()
 	if name != "" {
 		c, err := findCommand(name)
 		if err != nil {
 			return err
 		}
-		return s.say("%s", strings.TrimSpace(c.synopsis()+"\n"+c.summary+".\n"+c.detail))
+		if !s.JSON {
+			return s.say("%s", strings.TrimSpace(c.synopsis()+"\n"+c.summary+".\n"+c.detail))
+		}
+		all = []command{c}
 	}
 	var t terminal.Table
-	for _, c := range commands() {
+	var objects []rawjson.Value
+	for _, c := range all {
 		t.Add(c.synopsis(), c.summary)
+		objects = append(objects, rawjson.Object(rawjson.M("usage", rawjson.String(c.synopsis())), rawjson.M("summary", rawjson.String(c.summary)),
+			rawjson.M("detail", rawjson.Optional(c.detail))))
+	}
+	if s.JSON {
+		return s.Out.JSON(rawjson.Array(objects...))
 	}
 	return s.Out.Table(t)
 }

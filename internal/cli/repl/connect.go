@@ -20,6 +20,7 @@ import (
 	"mcpscope/internal/target"
 	"mcpscope/internal/text/shellwords"
 	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/rawjson"
 )
 
 func (s *shell) connect(ctx context.Context, rest string) error {
@@ -97,7 +98,7 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 	client.AwaitRoots(ctx)
 	info := client.Info()
 	s.label.Store(cmp.Or(p.Target.Name, info.ServerInfo.Get("name").Text(), p.Label()))
-	if err := s.say("Connected to %s\nProtocol %s over %s", present.Identity(info.ServerInfo), info.ProtocolVersion, info.Transport); err != nil {
+	if err := s.say("Connected to %s\nProtocol %s over %s", present.Identity(info.ServerInfo), info.ProtocolVersion, info.Transport); err != nil || s.JSON {
 		return err
 	}
 	return s.Out.Capabilities(info)
@@ -115,8 +116,10 @@ func (s *shell) onEvent(e mcp.Event) {
 	case e.Kind == mcp.Notified && e.Message.Method == "notifications/subscriptions/acknowledged": // it has no news for the user
 	case e.Kind == mcp.Lost:
 		s.noteLoss(e.Err)
+	case e.Kind == mcp.Noted:
+		s.Status.Say("%s", e.Text)
 	default:
-		s.log.add(e, s.Out.Style, !s.Live)
+		s.log.add(s.logLine(e), e.Kind != mcp.Stderr && !s.Live)
 		if s.Live {
 			s.Status.Event(e)
 		} else if s.editor != nil && s.log.dueForRedraw() {
@@ -171,9 +174,11 @@ func (s *shell) disconnectCommand(context.Context, string) error {
 
 func (s *shell) status(context.Context, string) error {
 	var t terminal.Table
+	var members []rawjson.Member
 	add := func(name, value string) {
 		if value != "" {
 			t.Add(name, value)
+			members = append(members, rawjson.M(strings.ToLower(name), rawjson.String(value)))
 		}
 	}
 	if s.client == nil || s.lost.Load() != nil {
@@ -196,6 +201,9 @@ func (s *shell) status(context.Context, string) error {
 	add("Notifications", fmt.Sprintf("%d waiting", s.log.waiting()))
 	add("Name", s.exportName())
 	add("Variables", strings.Join(slices.Sorted(maps.Keys(s.env)), ", "))
+	if s.JSON {
+		return s.Out.JSON(rawjson.Object(members...))
+	}
 	return s.Out.Table(t)
 }
 
@@ -203,6 +211,9 @@ func (s *shell) servers(context.Context, string) error {
 	list, err := s.Servers()
 	if err != nil {
 		return err
+	}
+	if s.JSON {
+		return s.Out.JSON(present.ServersJSON(list))
 	}
 	return s.Out.Servers(list)
 }

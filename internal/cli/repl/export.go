@@ -12,6 +12,7 @@ import (
 	"mcpscope/internal/system/atomicfile"
 	"mcpscope/internal/target"
 	"mcpscope/internal/text/shellwords"
+	"mcpscope/internal/wire/rawjson"
 )
 
 func (s *shell) exportName() string { return cmp.Or(s.name, s.profile.Target.Name, "mcp-server") }
@@ -53,10 +54,13 @@ func (s *shell) export(_ context.Context, path string) error {
 	for _, warning := range warnings {
 		s.Status.Warn("%s", warning)
 	}
+	if path == "" && s.JSON {
+		return s.Out.JSON(rawjson.Value(text).Compact())
+	}
 	if path == "" {
 		return s.Out.Text(text)
 	}
-	path = shellwords.ExpandHome(unquote(path))
+	path = s.Path(shellwords.ExpandHome(unquote(path)))
 	info, err := os.Stat(path)
 	if err == nil && info.Size() > 0 {
 		err = merge(path, text)

@@ -146,7 +146,13 @@ func (h *history) mask(line string) string {
 func (s *shell) showHistory(context.Context, string) error {
 	lines := make([]string, len(s.history.typed))
 	for i, line := range s.history.typed {
-		lines[i] = fmt.Sprintf("%4d  %s", i+1, s.history.mask(line))
+		lines[i] = s.history.mask(line)
+		if !s.JSON {
+			lines[i] = fmt.Sprintf("%4d  %s", i+1, lines[i])
+		}
+	}
+	if s.JSON {
+		return s.Out.Value(lines)
 	}
 	return s.say("%s", strings.Join(lines, "\n"))
 }

@@ -13,12 +13,10 @@ import (
 
 // input returns the source of lines: an editor at a terminal, and else a reader with no prompt.
 func (s *shell) input() func(context.Context) (string, error) {
-	keyboard, _ := s.In.(*os.File)
-	screen, _ := s.Out.To.(*os.File)
-	if !terminal.IsTerminal(s.In) || !s.Out.Terminal || keyboard == nil || screen == nil || os.Getenv("TERM") == "dumb" {
+	if !terminal.IsTerminal(s.In) || !s.Out.Terminal || os.Getenv("TERM") == "dumb" {
 		return s.plainInput()
 	}
-	s.editor = lineedit.New(keyboard, screen)
+	s.editor = lineedit.New(s.In, s.Out.To)
 	s.editor.Prompt, s.editor.Unfinished = s.prompt, unfinished
 	if s.Status.Terminal() {
 		s.Status.WrapWriter(s.editor.Above)
@@ -49,8 +47,11 @@ func (s *shell) plainInput() func(context.Context) (string, error) {
 		}()
 		select {
 		case r := <-done:
+			if !terminal.IsTerminal(s.In) {
+				s.line++
+			}
 			if r.cut {
-				s.Status.Error("error", limit.Message(s.Limits.MessageBytes))
+				s.fail(limit.Message(s.Limits.MessageBytes))
 				return "", nil
 			}
 			return strings.TrimPrefix(string(r.line), "\ufeff"), r.err

@@ -10,7 +10,7 @@ import (
 
 	"mcpscope/internal/cli/present"
 	"mcpscope/internal/mcp"
-	"mcpscope/internal/text/terminal"
+	"mcpscope/internal/wire/rawjson"
 )
 
 const (
@@ -30,8 +30,16 @@ type eventLog struct {
 	nextRedraw time.Time
 }
 
-func (l *eventLog) add(e mcp.Event, style terminal.Style, unseen bool) {
-	line := present.EventLine(e, style) + "\n"
+// logLine returns an event as the log will show it.
+func (s *shell) logLine(e mcp.Event) string {
+	if !s.JSON {
+		return present.EventLine(e, s.Out.Style) + "\n"
+	}
+	text, _ := rawjson.Marshal(present.LogEntryOfEvent(e)) // texts and a time cannot fail
+	return string(text)
+}
+
+func (l *eventLog) add(line string, unseen bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lines, l.size = append(l.lines, line), l.size+len(line)
@@ -40,7 +48,7 @@ func (l *eventLog) add(e mcp.Event, style terminal.Style, unseen bool) {
 		l.lines[0], l.lines = "", l.lines[1:]
 		l.dropped++
 	}
-	if unseen && e.Kind != mcp.Stderr {
+	if unseen {
 		l.unseen++
 	}
 }
@@ -63,22 +71,29 @@ func (l *eventLog) dueForRedraw() bool {
 	return true
 }
 
-// take empties the log and returns its text.
-func (l *eventLog) take() string {
+// take empties the log. dropped counts the lines that came before those.
+func (l *eventLog) take() (lines []string, dropped int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	text := strings.Join(l.lines, "")
-	if l.dropped > 0 {
-		text = fmt.Sprintf("(%d earlier lines were dropped)\n", l.dropped) + text
-	}
+	lines, dropped = l.lines, l.dropped
 	l.lines, l.size, l.dropped, l.unseen = nil, 0, 0, 0
-	return text
+	return lines, dropped
 }
 
 func (s *shell) showLog(context.Context, string) error {
-	text := s.log.take()
-	if text == "" {
+	lines, dropped := s.log.take()
+	if s.JSON {
+		if dropped > 0 {
+			s.Status.Warn("%d earlier lines were dropped", dropped)
+		}
+		return s.Out.JSON(rawjson.Value("[" + strings.Join(lines, ",") + "]"))
+	}
+	if len(lines) == 0 {
 		return s.say("No notifications are waiting.")
+	}
+	text := strings.Join(lines, "")
+	if dropped > 0 {
+		text = fmt.Sprintf("(%d earlier lines were dropped)\n", dropped) + text
 	}
 	_, err := io.WriteString(s.Out.To, text)
 	return err

@@ -18,7 +18,7 @@ func (s *shell) saveHAR(_ context.Context, rest string) error {
 	if path == "" {
 		return errUsage
 	}
-	return s.writeHAR(shellwords.ExpandHome(path), before || after || s.MaskMessages)
+	return s.writeHAR(s.Path(shellwords.ExpandHome(path)), before || after || s.MaskMessages)
 }
 
 func (s *shell) writeHAR(path string, mask bool) error {

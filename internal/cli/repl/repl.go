@@ -32,9 +32,10 @@ import (
 // DefaultTimeout is short, since a person is waiting.
 const DefaultTimeout = 10 * time.Second
 
-// Destination is a server as it was typed. It has one of URL, Command and Server.
+// Destination is a server as it was typed. It has one of URL, Command, Server and Connection.
 type Destination struct {
 	URL, Command, Server string
+	Connection           string
 	Headers              []string // as "Name: value"
 	Bearer               string
 }
@@ -49,7 +50,7 @@ type Options struct {
 
 	Start    *Destination // connected to first, if not nil
 	Live     bool         // print notifications at once
-	JSON     bool         // print results as the server sent them
+	JSON     bool         // print nothing but JSON, and results as the server sent them
 	Timeout  time.Duration
 	LogLevel string
 	Answers  map[string]rawjson.Value
@@ -69,6 +70,10 @@ type Options struct {
 	Prepare func(p connect.Profile, sink transcript.Sink) (*connect.Connection, error)
 	// Explain adds the next step to an error of a connection.
 	Explain func(ctx context.Context, conn *connect.Connection, err error) error
+	// Report writes a failure. line counts the input's lines from 1, and is 0 at a terminal.
+	Report func(line int, err error)
+	// Path returns the path by which a file that the user names is reached.
+	Path func(string) string
 	// Check runs the conformance check on a connection of its own, and writes the report. args are its flags.
 	Check func(ctx context.Context, p connect.Profile, sink transcript.Sink, args []string) error
 }
@@ -90,13 +95,21 @@ type shell struct {
 
 	name string
 	env  map[string]string
+
+	line   int   // of piped input
+	failed error // the first failure of such a line
 }
+
+// FailedLine is Run's error if a line of piped input has failed. That failure has been reported.
+type FailedLine struct{ Err error }
+
+func (e *FailedLine) Error() string { return "a line has failed" }
 
 // errQuit ends the shell.
 var errQuit = errors.New("quit")
 
 // Run runs commands until quit, the end of the input, or the end of ctx. A command's failure is
-// printed and the shell continues; only a script whose first connection fails gets that error back.
+// reported and the shell continues, unless it is that of a script's first connection.
 func Run(ctx context.Context, options Options) error {
 	s := &shell{Options: options, env: map[string]string{}, record: spool.New(options.Limits)}
 	defer s.record.Close()
@@ -108,6 +121,9 @@ func Run(ctx context.Context, options Options) error {
 	s.disconnect()
 	if s.HAR != "" {
 		err = errors.Join(err, s.writeHAR(s.HAR, s.MaskMessages))
+	}
+	if err == nil && s.failed != nil {
+		return &FailedLine{s.failed}
 	}
 	return err
 }
@@ -126,6 +142,7 @@ func (s *shell) loop(ctx context.Context, readLine func(context.Context) (string
 		s.Status.Hint("Start with connect CMD ARGS or connect-http URL, or try: connect mcpscope demo\nTab completes, and help lists the commands.")
 	}
 	for {
+		s.Status.Release()
 		line, err := readLine(ctx)
 		switch {
 		case errors.Is(err, io.EOF):
@@ -175,6 +192,9 @@ func (s *shell) interruptible(ctx context.Context, run func(context.Context) err
 		}
 	}()
 	s.Status.Forget()
+	if s.JSON {
+		s.Status.Hold()
+	}
 	s.running.Store(true)
 	err := run(ctx)
 	if s.conn != nil {
@@ -220,13 +240,20 @@ func (s *shell) report(err error) {
 		reworded.Fix, err = "If it is just slow, allow more with set-timeout SECONDS.", &reworded
 	}
 	if err != nil {
-		s.Status.Error("error", err)
+		s.fail(err)
 	}
 	if lost := s.lost.Load(); lost != nil && s.client != nil {
 		if failure == nil || failure.Message != lost.Message {
-			s.Status.Error("error", lost)
+			s.fail(lost)
 		}
 		s.disconnect()
+	}
+}
+
+func (s *shell) fail(err error) {
+	s.Report(s.line, err)
+	if s.line > 0 && s.failed == nil {
+		s.failed = err
 	}
 }
 
@@ -239,8 +266,12 @@ func (s *shell) prompt() string {
 	return prompt + "> "
 }
 
-// say writes a command's answer.
+// say writes a command's answer. With JSON it is only a hint, for a person.
 func (s *shell) say(format string, args ...any) error {
+	if s.JSON {
+		s.Status.Hint(format, args...)
+		return nil
+	}
 	_, err := fmt.Fprintln(s.Out.To, terminal.Safe(fmt.Sprintf(format, args...)))
 	return err
 }

@@ -32,6 +32,8 @@ func (s *shell) list(ctx context.Context, kind mcp.Kind) error {
 	switch {
 	case kind == mcp.Templates && len(list.Items) == 0 && (missing || err == nil):
 		return nil
+	case missing && !s.client.Info().Offers(kind.Capability) && s.JSON:
+		return s.Out.JSON(rawjson.Object(rawjson.M(kind.Field, rawjson.Array())))
 	case missing && !s.client.Info().Offers(kind.Capability):
 		return s.say("The server offers no %s.", kind.Noun)
 	case err != nil && len(list.Items) == 0:
@@ -128,7 +130,7 @@ func (s *shell) do(ctx context.Context, r mcp.Request) (mcp.Result, error) {
 func (s *shell) show(result mcp.Result, split func(rawjson.Value) present.Parts) error {
 	defer s.Status.FindingsAbout(result.Sent.Subject(), result.Findings)
 	if s.JSON {
-		return s.Out.JSON(result.Value)
+		return cmp.Or(s.Out.JSON(result.Value), present.FailureOf(result))
 	}
 	parts := split(result.Value)
 	structured := present.Unshown(result.Value, parts)
@@ -148,7 +150,7 @@ func (s *shell) show(result mcp.Result, split func(rawjson.Value) present.Parts)
 	if lineOpen {
 		err = s.Out.Text([]byte("\n"))
 	}
-	return err
+	return cmp.Or(err, present.FailureOf(result))
 }
 
 func (s *shell) call(ctx context.Context, rest string) error {
@@ -171,10 +173,11 @@ func (s *shell) call(ctx context.Context, rest string) error {
 	if err != nil {
 		return errors.Join(present.NotRepeated(result, err), unlisted)
 	}
-	if err := s.show(result, present.ToolParts); err != nil || !result.IsError() {
-		return err
+	err = s.show(result, present.ToolParts)
+	if result.IsError() {
+		return errors.Join(err, unlisted)
 	}
-	return errors.Join(errors.New("the tool reported an error (isError)"), unlisted)
+	return err
 }
 
 func (s *shell) read(ctx context.Context, uri string) error {
@@ -213,7 +216,7 @@ func (s *shell) send(ctx context.Context, rest string) error {
 		return err
 	}
 	defer s.Status.Findings(result.Findings...)
-	return s.Out.JSON(result.Value)
+	return cmp.Or(s.Out.JSON(result.Value), present.FailureOf(result))
 }
 
 func subscriber(on bool) func(*shell, context.Context, string) error {

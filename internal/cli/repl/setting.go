@@ -50,6 +50,9 @@ func (s *shell) capSet(_ context.Context, rest string) error {
 }
 
 func (s *shell) capList(context.Context, string) error {
+	if s.JSON {
+		return s.Out.Value(s.Answers)
+	}
 	if len(s.Answers) == 0 {
 		return s.say("No answers are set. \"help cap-set\" has examples.")
 	}

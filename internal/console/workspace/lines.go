@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"mcpscope/internal/console/calls"
-	"mcpscope/internal/console/eventlog"
+	"mcpscope/internal/mcp/eventlog"
 	"mcpscope/internal/transcript"
 )
 

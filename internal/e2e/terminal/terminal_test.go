@@ -51,10 +51,15 @@ func TestExamplesOfTheManualRun(t *testing.T) {
 		env = append(env, name+"="+value)
 	}
 
-	manual, err := os.ReadFile(filepath.Join(peer.Root(), "docs", "terminal.md"))
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
-	if len(blocks) == 0 {
-		t.Fatalf("found no examples: %v", err)
+	t.Cleanup(func() { script.CloseConnections(t, variables["MCPSCOPE_DATA_DIR"]) })
+	var blocks [][]string
+	for _, page := range []string{"terminal.md", "agents.md"} {
+		manual, err := os.ReadFile(filepath.Join(peer.Root(), "docs", page))
+		found := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
+		if len(found) == 0 {
+			t.Fatalf("found no examples in %s: %v", page, err)
+		}
+		blocks = append(blocks, found...)
 	}
 	for _, block := range blocks {
 		var stderr strings.Builder

@@ -51,7 +51,8 @@ func Save(path string, data []byte, perm fs.FileMode) error {
 func SaveFrom(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	info, err := os.Stat(path)
 	// These stand for a regular file when the stream is redirected to one.
-	ownStream := path == "/dev/stdout" || path == "/dev/stderr" || filepath.Dir(path) == "/dev/fd"
+	ofProcess, _ := filepath.Match("/proc/*/fd/*", path)
+	ownStream := path == "/dev/stdout" || path == "/dev/stderr" || filepath.Dir(path) == "/dev/fd" || ofProcess
 	if err != nil || info.Mode().IsRegular() && !ownStream {
 		return replace(path, perm, write)
 	}

@@ -16,12 +16,15 @@ import (
 
 // Open starts $BROWSER, or else the system's opener, and does not wait for it. The URL may come from
 // an untrusted server: only http and https are opened, as one argument, and no shell runs.
-func Open(address string) error {
+func Open(address string) error { return OpenWith(os.Getenv("BROWSER"), address) }
+
+// OpenWith is Open with another value for $BROWSER.
+func OpenWith(chosen, address string) error {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New("only http and https URLs are opened")
 	}
-	words, err := command(os.Getenv("BROWSER"), address)
+	words, err := command(chosen, address)
 	if err != nil {
 		return err
 	}

@@ -22,3 +22,6 @@ func Commit() string {
 	}
 	return "unknown"
 }
+
+// String returns the version with its commit.
+func String() string { return Version + " (" + Commit() + ")" }

@@ -22,11 +22,27 @@ const (
 // Conserve makes the collector run more often as the heap nears the target. It never makes it run
 // without pause, as a fixed limit would. GOGC or GOMEMLIMIT in the environment switch it off.
 func Conserve() {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+	if !tunable() {
 		return
 	}
 	debug.SetMemoryLimit(target)
 	adjustAfterCollection(target)
+}
+
+// tunable is false if the user has chosen how the collector runs.
+func tunable() bool { return os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" }
+
+// The collector's usual percentage starts it at a heap of 4 MiB, which the libraries' initialization nearly fills.
+// The other starts it at 16 MiB.
+const usualPercent, shortRunPercent = 100, 400
+
+// ExpectShortRun puts off the first collection, so that most commands end without one.
+func ExpectShortRun() {
+	if !tunable() {
+		return
+	}
+	debug.SetGCPercent(shortRunPercent)
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usualPercent)
 }
 
 func adjustAfterCollection(current int64) {

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"errors"
 	"os"
 	"strconv"
 
@@ -15,8 +16,31 @@ type Style struct {
 
 type descriptor interface{ Fd() uintptr }
 
+// Relayed is a stream of another process, which knows whether that is a terminal.
+type Relayed interface {
+	// Terminal returns what Detect and IsTerminal give in that process.
+	Terminal() (style Style, isTerminal bool)
+	MakeRaw() (restore func(), err error)
+}
+
+// MakeRaw puts a terminal into raw mode.
+func MakeRaw(keyboard any) (restore func(), err error) {
+	switch keyboard := keyboard.(type) {
+	case Relayed:
+		return keyboard.MakeRaw()
+	case descriptor:
+		before, err := term.MakeRaw(int(keyboard.Fd()))
+		return func() { _ = term.Restore(int(keyboard.Fd()), before) }, err
+	}
+	return nil, errors.New("it is not a terminal")
+}
+
 // IsTerminal reports whether a reader or writer is a terminal.
 func IsTerminal(stream any) bool {
+	if relayed, ok := stream.(Relayed); ok {
+		_, is := relayed.Terminal()
+		return is
+	}
 	file, ok := stream.(descriptor)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
@@ -24,6 +48,11 @@ func IsTerminal(stream any) bool {
 // Detect returns the style for a stream. Only a terminal has a width, or colour, and it has no
 // colour with noColor, NO_COLOR or TERM=dumb.
 func Detect(stream any, noColor bool) Style {
+	if relayed, ok := stream.(Relayed); ok {
+		style, _ := relayed.Terminal()
+		style.Color = style.Color && !noColor
+		return style
+	}
 	file, ok := stream.(descriptor)
 	if !ok || !IsTerminal(stream) {
 		return Style{}

@@ -19,6 +19,7 @@ func (a Attempt) Works(ctx context.Context, timeout time.Duration, change func(*
 	defer cancel()
 	options := a.Options
 	options.OnProcess, options.OnEvent, options.Listen, options.NoStream = nil, nil, false, true
+	options.Separate = true
 	change(&options)
 	client, err := a.Conn.Open(ctx, options)
 	if err != nil {

@@ -97,7 +97,7 @@ var (
 		"Keep the transport of each session between requests. In a short-lived function, make the server stateless: stateless_http=True in Python, and sessionIdGenerator: undefined in TypeScript.")
 	sessionHeaderLost = ofSession("session-header-dropped", "Mcp-Session-Id is lost between the client and the server.", "Make the proxy or the gateway pass that header on, in both directions.")
 	headerRepeated    = ofSession("session-header-repeated", "Mcp-Session-Id is sent more than once.", "Send it once. A proxy or a middleware probably adds it to the server's own.")
-	sessionEnded      = ofSession("session-ended", "The server no longer knows the session.",
+	sessionEnded      = ofSession(CodeSessionEnded, "The server no longer knows the session.",
 		"It was started again, or the session has expired. Connect again. Not every client does that by itself, so keep sessions in a store, or make the server stateless.")
 	oneSession = ofSession("single-session", "The server can serve only one connection.",
 		"Make a new transport and a new server object for each session, or without sessions for each request.")
@@ -117,3 +117,6 @@ func Kinds() []cause.Kind {
 func Owns(code string) bool {
 	return slices.ContainsFunc(Kinds(), func(k cause.Kind) bool { return k.Code == code })
 }
+
+// CodeSessionEnded is the code for a server that has forgotten a session, and keeps a new one.
+const CodeSessionEnded = "session-ended"

@@ -88,7 +88,7 @@ func (p *prober) explainSession(ctx context.Context, client *mcp.Client, refusal
 		return own.explain(usesSession(client))
 	}
 	options := p.Options
-	options.OnEvent, options.Ask, options.NoStream = nil, nil, true
+	options.OnEvent, options.Ask, options.NoStream, options.Separate = nil, nil, true, true
 	fresh, err := p.Conn.Open(ctx, options)
 	if err != nil {
 		return f, false

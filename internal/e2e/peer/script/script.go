@@ -24,6 +24,16 @@ func Env(t testing.TB, home string) map[string]string {
 	}
 }
 
+// CloseConnections ends the background processes of a data folder.
+func CloseConnections(t testing.TB, dataDir string) {
+	if _, err := os.Stat(filepath.Join(dataDir, "connections")); err != nil {
+		return
+	}
+	if out, err := exec.Command(peer.Binary(t, "mcpscope"), "connection", "close", "--all", "--data-dir", dataDir).CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+}
+
 // Run runs the scripts in a folder. Beside testscript's commands they have "exits CODE PROGRAM ARGS",
 // and "stdout-is TEXT" for the whole of stdout, in which \n is a line feed.
 func Run(t *testing.T, dir string, variables map[string]string) {
@@ -36,6 +46,7 @@ func Run(t *testing.T, dir string, variables map[string]string) {
 			for name, value := range all {
 				env.Setenv(name, value)
 			}
+			env.Defer(func() { CloseConnections(t, all["MCPSCOPE_DATA_DIR"]) })
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "stdout-is": stdoutIs},

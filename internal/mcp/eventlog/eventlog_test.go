@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"mcpscope/internal/console/eventlog"
 	"mcpscope/internal/mcp"
+	"mcpscope/internal/mcp/eventlog"
 	"mcpscope/internal/wire/jsonrpc"
 )
 

@@ -73,6 +73,7 @@ type Filter struct {
 	Query  string // plain text, in any letter case
 	Kind   mcp.EventKind
 	Level  string // this one and those more severe; lines with no level are left out
+	After  int    // a line's number, as Before is
 	Before int
 	Limit  int
 }
@@ -92,6 +93,9 @@ func (l *Log) Read(f Filter) Page {
 	defer l.mu.Unlock()
 	page := Page{Total: len(l.lines) + l.dropped, Dropped: l.dropped}
 	for _, line := range slices.Backward(l.lines) {
+		if line.Number <= f.After {
+			break
+		}
 		if f.Before > 0 && line.Number >= f.Before || f.Kind != "" && line.Kind != f.Kind || f.Level != "" && !slices.Contains(levels, line.Level) ||
 			query != "" && !line.has(query) {
 			continue
