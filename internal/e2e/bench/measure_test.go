@@ -53,7 +53,7 @@ func verdict(met bool) string { return map[bool]string{true: "met", false: "MISS
 
 // beside prints two figures, where ours is to be smaller by a factor.
 func (t table) beside(work, unit string, ours, theirs, factor float64) {
-	fmt.Fprintf(t, "%s\t%.1f %s\t%.1f %s\t%.1f×\t%.0f× %s\n", work, ours, unit, theirs, unit, theirs/ours, factor, verdict(theirs/ours >= factor))
+	fmt.Fprintf(t, "%s\t%.1f %s\t%.1f %s\t%.1f×\t%g× %s\n", work, ours, unit, theirs, unit, theirs/ours, factor, verdict(theirs/ours >= factor))
 }
 
 // under prints a figure that is to stay under a bound.
