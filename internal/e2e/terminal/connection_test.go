@@ -4,6 +4,7 @@ package terminal
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -64,7 +65,7 @@ func TestAnotherVersionIsNamedAndCanBeClosed(t *testing.T) {
 	other := *s
 	other.Binary = filepath.Join(t.TempDir(), "mcpscope")
 	build := exec.Command("go", "build", "-ldflags", "-s -w -X mcpscope/internal/system/buildinfo.commit=another", "-o", other.Binary, "./cmd/mcpscope")
-	build.Dir = peer.Root()
+	build.Dir, build.Env = peer.Root(), append(os.Environ(), "CGO_ENABLED=0") // as peer.Binary, whose compiled packages it then shares
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
