@@ -88,7 +88,9 @@ func (a *app) connectionCloseCommand() *cobra.Command {
 			folder, err := a.connectionFolder()
 			switch {
 			case err != nil:
-			case all == (len(names) > 0):
+			case all && len(names) > 0:
+				err = errors.New("give names or --all, not both")
+			case !all && len(names) == 0:
 				err = errors.New("give the name of a connection to close, or --all" + openOnes(folder, ""))
 			case all:
 				names, err = folder.Names()
@@ -108,6 +110,9 @@ func (a *app) closeConnections(folder relay.Folder, names []string) error {
 	var errs []error
 	for _, name := range names {
 		status, err := folder.Ask(name, relay.Close)
+		if broken, is := errors.AsType[*relay.BrokenError](err); is && broken.Silent {
+			err = fmt.Errorf("%w If it continues, it closes the connection.", err) //nolint:staticcheck // it is a sentence
+		}
 		if err != nil {
 			errs = append(errs, explainUnreached(folder, name, err))
 			continue

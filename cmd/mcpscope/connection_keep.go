@@ -53,9 +53,11 @@ func (a *app) runInKeeper(cmd *cobra.Command, named func(*cobra.Command, []strin
 			if err := a.keeper.AwaitChoices(cmd.Context()); err != nil {
 				return err
 			}
+			a.warnOfUnreadFiles()
 			return run(cmd, args)
 		case !given:
-			return run(cmd, args)
+			server, _ := cmd.Flags().GetString("server")
+			return a.pointToConnection(run(cmd, args), append(args, server))
 		}
 		folder, err := a.connectionFolder()
 		if err != nil {
@@ -89,7 +91,8 @@ func (a *app) relayTo(folder relay.Folder, name string) error {
 
 // isOfConnection reports whether an error is about a lasting connection itself, so that the doctor is no help.
 func isOfConnection(err error) bool {
-	return errors.As(err, new(*relay.BrokenError)) || errors.As(err, new(*keeper.DeadError)) || transport.KindOf(err) == transport.Closed
+	return errors.As(err, new(*relay.BrokenError)) || errors.As(err, new(*keeper.DeadError)) || transport.KindOf(err) == transport.Closed ||
+		errors.Is(err, transport.ErrNotSent)
 }
 
 // runRelayed runs a command in the background process, as its own process would.

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -18,39 +20,51 @@ const followEvery = 100 * time.Millisecond
 
 func (a *app) connectionLogsCommand() *cobra.Command {
 	var follow, clear bool
+	var tail int
 	cmd := &cobra.Command{
 		Use:               "logs NAME",
 		Short:             "Show the server's stderr and notifications, also those that came between commands",
 		ValidArgsFunction: a.completeConnection,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if tail < 0 {
+				return errors.New("--tail takes a number of lines")
+			}
 			if follow {
-				return a.followLog(cmd.Context())
+				return a.followLog(cmd.Context(), cmp.Or(tail, math.MaxInt))
 			}
-			entries, last := a.readLog(0)
-			if clear {
-				defer a.keeper.Log.ClearThrough(last)
-			}
-			if a.json {
-				return a.printer().Value(entries)
-			}
-			if len(entries) == 0 {
-				a.notes().Hint("The log is empty.")
-			}
-			return a.printer().Log(entries)
+			return a.showLog(cmp.Or(tail, math.MaxInt), clear)
 		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing lines as they come; with --json, one object a line")
 	cmd.Flags().BoolVar(&clear, "clear", false, "forget the lines that are shown, so that the next run shows only new ones")
+	cmd.Flags().IntVar(&tail, "tail", 0, "begin with only the newest `N` lines")
 	cmd.MarkFlagsMutuallyExclusive("follow", "clear")
+	cmd.MarkFlagsMutuallyExclusive("tail", "clear")
 	a.runInKeeper(cmd, onlyArgument)
 	return cmd
 }
 
-// readLog returns the lines after the one with a number, and the number of the last.
-func (a *app) readLog(after int) (entries []present.LogEntry, last int) {
-	page := a.keeper.Log.Read(eventlog.Filter{After: after, Limit: math.MaxInt})
+func (a *app) showLog(most int, clear bool) (err error) {
+	entries, last := a.readLog(0, most)
+	switch {
+	case a.json:
+		err = a.printer().Value(entries)
+	case len(entries) == 0:
+		a.notes().Hint("The log is empty.")
+	default:
+		err = a.printer().Log(entries)
+	}
+	if err == nil && clear && a.caller.Flush() == nil {
+		a.keeper.Log.ClearThrough(last)
+	}
+	return err
+}
+
+// readLog returns the newest lines after the one with a number, and the number of the last.
+func (a *app) readLog(after, most int) (entries []present.LogEntry, last int) {
+	page := a.keeper.Log.Read(eventlog.Filter{After: after, Limit: most})
 	missed := page.Dropped
-	if after > 0 {
+	if after > 0 || page.More {
 		missed = 0
 	}
 	if after > 0 && len(page.Lines) > 0 {
@@ -67,11 +81,11 @@ func (a *app) readLog(after int) (entries []present.LogEntry, last int) {
 	return entries, last
 }
 
-func (a *app) followLog(ctx context.Context) (err error) {
+func (a *app) followLog(ctx context.Context, most int) (err error) {
 	a.notes().Release()
 	var entries []present.LogEntry
-	for last := 0; err == nil; {
-		entries, last = a.readLog(last)
+	for last := 0; err == nil; most = math.MaxInt {
+		entries, last = a.readLog(last, most)
 		if !a.json {
 			err = a.printer().Log(entries)
 		}
@@ -82,7 +96,7 @@ func (a *app) followLog(ctx context.Context) (err error) {
 			if transport.Interrupted(ctx).Kind == transport.Closed {
 				return nil
 			}
-			return silentExit(exitInterrupted)
+			return shown(exitInterrupted, "interrupted")
 		}
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,7 +70,11 @@ func (a *app) spawnKeeper(name string) error {
 	folder := relay.FolderIn(settings.DataDir)
 	err = keeper.Spawn("connection", "keep", name, "--data-dir", settings.DataDir)
 	if errors.Is(err, relay.ErrInUse) {
-		return fmt.Errorf("the name %q is in use%s\nUse it with --connection %[1]s, choose another, or end it with: mcpscope connection close %[1]s", name, openOnes(folder, ""))
+		advice := "Use it with --connection " + name
+		if status, _ := folder.Ask(name, relay.Describe); status.State == relay.Dead {
+			advice = "Its server is dead. Start that again with \"mcpscope connection restart " + name + "\""
+		}
+		return fmt.Errorf("the name %q is in use%s\n%s, choose another name, or end it with: mcpscope connection close %[1]s", name, openOnes(folder, ""), advice)
 	}
 	if err != nil {
 		return err
@@ -87,7 +92,7 @@ func (a *app) openConnection(ctx context.Context, f *targetFlags, idle string) (
 			a.keeper.Close()
 		}
 	}()
-	var c keeper.Choices
+	c := keeper.Choices{Made: time.Now(), ConfigFlag: a.configFile, ServerListFlag: a.serverList}
 	c.Settings, err = a.settings(nil)
 	if err != nil {
 		return err
@@ -122,7 +127,13 @@ func (a *app) connectionRestartCommand() *cobra.Command {
 		Use:               "restart NAME",
 		Short:             "Start the server again, or open a new session; its state is lost",
 		ValidArgsFunction: a.completeConnection,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.startServer(cmd.Context(), &f, "Restarted") },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			opened := a.keeper.Choices()
+			if list, err := os.Stat(opened.Profile.ServerFile); err == nil && list.ModTime().After(opened.Made) {
+				a.notes().Warn("%s has changed, and restart does not read it again. To use a changed entry, close the connection and open it again.", opened.Profile.ServerFile)
+			}
+			return a.startServer(cmd.Context(), &f, "Restarted")
+		},
 	}
 	cmd.Flags().StringVar(&f.timeout, "timeout", "", "give up connecting after this `TIME`: seconds, or such as 2m")
 	cmd.Flags().BoolVar(&f.debug, "debug", false, "print the wire and the server's stderr")

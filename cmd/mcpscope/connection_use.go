@@ -3,10 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"mcpscope/internal/cli/present"
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/transcript"
@@ -63,10 +67,53 @@ func (a *app) beside(p connect.Profile, out *connect.Output) {
 	}
 	out.ID, out.Sink, a.cleanups = id, append(sinks, sink), append(a.cleanups, end)
 	switch {
-	case command != "check" && command != "doctor" && command != "fuzz":
+	case command == "login" || command == "logout":
 	case p.Target.URL == "":
-		a.status("%s starts a second process of the server, so that the one of %s keeps its state.", command, a.keeper.Name)
-	default:
-		a.status("%s makes a connection of its own to the server, so that %s keeps its session.", command, a.keeper.Name)
+		a.status("%s starts a second process of the server, and leaves the one of %s alone.", command, a.keeper.Name)
+	case a.keeper.SessionAnswers():
+		a.status("%s opens sessions of its own, beside that of %s.", command, a.keeper.Name)
+		a.cleanups = append(a.cleanups, func() {
+			if !a.keeper.SessionAnswers() {
+				a.notes().Warn("since %s ran, the session of %s no longer answers. The server may keep only one session at a time.\n"+
+					"To open a new one: mcpscope connection restart %[2]s", command, a.keeper.Name)
+			}
+		})
 	}
+}
+
+// inBackground reports whether the command runs over a lasting connection that is open.
+func (a *app) inBackground() bool { return a.keeper != nil && a.keeper.Choices() != nil }
+
+// errOtherServer is needed because the background process has the folder, the variables and the server list of "connection open".
+var errOtherServer = errors.New("a command with --connection cannot also start or look up another server: run that without --connection; for diff, save a snapshot of it first")
+
+// warnOfUnreadFiles is for a command that names other files than "connection open" did.
+func (a *app) warnOfUnreadFiles() {
+	opened := a.keeper.Choices()
+	for _, f := range [][3]string{{"--config", a.configFile, opened.ConfigFlag}, {"--mcp-config", a.serverList, opened.ServerListFlag}} {
+		if f[1] != "" && filepath.Clean(f[1]) != filepath.Clean(f[2]) {
+			a.notes().Warn("%s does not change the connection %s, which keeps the settings and the server that it was opened with", f[0], a.keeper.Name)
+		}
+	}
+}
+
+// pointToConnection takes the error of a command without --connection. One of its names may be that of a connection.
+func (a *app) pointToConnection(err error, names []string) error {
+	if err == nil || exitCode(err) != exitUsage || errors.As(err, new(silentExit)) || present.IsClosedPipe(err) {
+		return err
+	}
+	folder, _ := a.connectionFolder() // the error is about something else
+	if folder == "" {
+		return err
+	}
+	open, _ := folder.Names()
+	for _, name := range open {
+		isNamed := func(arg string) bool {
+			return arg == name || strings.HasPrefix(arg, name+".") && strings.Contains(arg, "(")
+		}
+		if slices.ContainsFunc(names, isNamed) && !hasServer(a.servers, name) {
+			return fmt.Errorf("%w\n%s is a lasting connection: name it with --connection %[2]s", err, name)
+		}
+	}
+	return err
 }

@@ -11,6 +11,9 @@ import (
 // dispatch returns the arguments with their command first. It turns the short forms into commands,
 // and picks the command for a line that has only flags.
 func dispatch(root *cobra.Command, args []string) []string {
+	if len(args) > 2 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		return slices.Concat(args[:1], dispatchTyped(root, args[1:]))
+	}
 	given := map[string]bool{}
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
 		name, value, hasValue := strings.Cut(args[i], "=")
@@ -44,6 +47,18 @@ func dispatch(root *cobra.Command, args []string) []string {
 		return slices.Concat([]string{"repl"}, args)
 	}
 	return slices.Concat([]string{"serve"}, args)
+}
+
+// dispatchTyped gives its command to a line with only flags, whose last word is being completed.
+func dispatchTyped(root *cobra.Command, args []string) []string {
+	line, last := dispatch(root, args), args[len(args)-1]
+	switch {
+	case !slices.Equal(line[1:], args) || line[0] == "serve":
+		return args
+	case len(last) > len("--") && strings.HasPrefix("--tool", last):
+		line[0] = "call"
+	}
+	return line
 }
 
 // findFlag looks for a flag, as typed with its dashes, in any command.

@@ -94,6 +94,7 @@ func (a *app) replOptions(ctx context.Context, f *targetFlags) (repl.Options, er
 		Explain: a.explain,
 		Report:  func(line int, err error) { a.reportFailure("error", line, err) },
 		Path:    a.path,
+		Getenv:  a.getenv,
 		Check:   a.checkInREPL,
 	}
 	if f.given() {
@@ -122,6 +123,7 @@ func (f *targetFlags) forDestination(d repl.Destination) *targetFlags {
 		flags = targetFlags{protocol: f.protocol, caCert: f.caCert}
 	}
 	flags.url, flags.command, flags.server, flags.secrets = d.URL, d.Command, d.Server, nil
+	flags.answers = nil // the REPL has them, and may have removed one
 	flags.headers, flags.bearer = slices.Concat(flags.headers, d.Headers), cmp.Or(d.Bearer, flags.bearer)
 	return &flags
 }

@@ -101,7 +101,8 @@ func asksForJSON(args []string) bool {
 		args = args[:end]
 	}
 	format := slices.Index(args, "--format")
-	return slices.Contains(args, "--json") || slices.Contains(args, "--format=json") || format >= 0 && format+1 < len(args) && args[format+1] == "json"
+	isJSON := func(arg string) bool { return arg == "--json" || arg == "--json=true" || arg == "--format=json" }
+	return slices.ContainsFunc(args, isJSON) || format >= 0 && format+1 < len(args) && args[format+1] == "json"
 }
 
 // serving is the annotation of a command that runs until it is stopped.
@@ -133,7 +134,7 @@ func (a *app) setFormat(name string) error {
 
 // settings loads the settings. flags holds those that the command's own flags set, by key.
 func (a *app) settings(flags map[string]string) (*config.Config, error) {
-	if a.keeper != nil && a.keeper.Choices() != nil {
+	if a.inBackground() {
 		return new(*a.keeper.Choices().Settings), nil
 	}
 	options := config.Options{File: a.configFile, ServerList: a.serverList, Flags: map[string]string{"data_dir": a.dataDir}}

@@ -113,6 +113,8 @@ func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile,
 		err = errors.New("give only one of --url, --command, --server and --connection")
 	case f.connection != "":
 		p, err = a.keptProfile(f)
+	case a.inBackground() && f.url == "":
+		err = errOtherServer
 	case f.server != "":
 		err = a.resolveServer(&p, f.server, settings)
 	case strings.HasPrefix(f.command, "http://") || strings.HasPrefix(f.command, "https://"):
@@ -124,6 +126,8 @@ func (a *app) profile(f *targetFlags, settings *config.Config) (connect.Profile,
 		if settings.Transport != target.Stdio {
 			p.Target.Transport = settings.Transport
 		}
+	case a.keeper != nil:
+		err = errors.New("name a server with --url URL, --command 'CMD ARGS' or --server NAME")
 	default:
 		err = errors.New("name a server with --url URL, --command 'CMD ARGS', --server NAME or --connection NAME")
 	}

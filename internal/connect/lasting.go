@@ -74,5 +74,5 @@ func (l *Lasting) share(ctx context.Context, opts mcp.Options) (*mcp.Client, err
 		return nil, fmt.Errorf("a named client begins with initialize, and this connection speaks %s, which has none: use a connection that is pinned to %s",
 			info.ProtocolVersion, revision.LatestWithHandshake().Name)
 	}
-	return l.client.Share(ctx, opts), nil
+	return l.client.Share(ctx, opts)
 }

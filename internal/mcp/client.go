@@ -131,6 +131,8 @@ type link struct {
 	pinned revision.Revision // zero if the revision is detected
 	lastID atomic.Int64
 
+	sessionLevel atomic.Value // the string of the latest logging/setLevel that was accepted
+
 	largeList chan struct{} // holds a value while a large list is being read
 	inbox     inbox
 	rootsSent chan struct{} // holds a value once roots/list has been answered

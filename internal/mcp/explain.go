@@ -33,7 +33,7 @@ func Explain(e *jsonrpc.Error) string {
 			"A proxy may be dropping headers, or the tool's x-mcp-header annotations have changed since it was listed."
 	case jsonrpc.CodeMissingCapability:
 		return "Missing client capability: the server needs " + e.Data.Get("requiredCapabilities").Compact().String() +
-			". Switch it on for the connection, or give a fixed answer with --answer (cap-set in the REPL)."
+			". Give a fixed answer with --answer (cap-set in the REPL), or in the console switch it on for the connection."
 	case jsonrpc.CodeUnsupportedVersion:
 		return "Unsupported protocol version: the server speaks only [" + strings.Join(e.Data.Get("supported").Texts(), ", ") + "]."
 	case jsonrpc.CodeURLElicitationRequired:

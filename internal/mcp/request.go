@@ -157,8 +157,7 @@ func (c *Client) exchange(k *call, r Request) (rawjson.Value, error) {
 	c.mu.Unlock()
 	value, err := c.attempt(k, r)
 	if failure, ok := errors.AsType[*transport.Error](err); ok && failure.Kind == transport.SessionExpired && c.opts.KeepSession {
-		c.emit(Event{Kind: Lost, Err: failure}, nil)
-		return nil, err
+		return nil, c.confirmLoss(k.ctx, failure)
 	}
 	if c.opts.Repairs != AllRepairs {
 		return value, err

@@ -31,15 +31,19 @@ func (c *Client) openSession(ctx context.Context) error {
 	c.mu.Lock()
 	level, subscriptions := c.opts.LogLevel, slices.Clone(c.subscriptions)
 	c.mu.Unlock()
-	if level != "" && info.Offers("logging") {
-		_ = c.restore(ctx, "logging/setLevel", objectWith("level", level))
-	}
+	c.restoreLogLevel(ctx, level)
 	for _, uri := range subscriptions {
 		if err := c.restore(ctx, "resources/subscribe", objectWith("uri", uri)); err != nil {
 			c.dropSubscriptions(err, uri)
 		}
 	}
 	return nil
+}
+
+func (c *Client) restoreLogLevel(ctx context.Context, level string) {
+	if level != "" && c.Info().Offers("logging") && c.restore(ctx, "logging/setLevel", objectWith("level", level)) == nil {
+		c.sessionLevel.Store(level)
+	}
 }
 
 // restore sends a request on which the connection does not depend, and warns if it fails.
@@ -126,6 +130,7 @@ func (c *Client) SetLogLevel(ctx context.Context, level string) error {
 		if _, err := c.Do(ctx, Request{Method: "logging/setLevel", Params: objectWith("level", level)}); err != nil {
 			return err
 		}
+		c.sessionLevel.Store(level)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

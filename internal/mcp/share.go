@@ -5,8 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	"mcpscope/internal/mcp/transport"
 	"mcpscope/internal/transcript"
@@ -15,14 +13,34 @@ import (
 
 // Share returns a further Client on the same process or session, for one of several commands. It has its own lists,
 // answers, time-outs, log level and listener. What opts says about the handshake has no effect.
-func (c *Client) Share(ctx context.Context, opts Options) *Client {
+func (c *Client) Share(ctx context.Context, opts Options) (*Client, error) {
 	opts.Listen, opts.KeepSession = c.opts.Listen, c.opts.KeepSession
-	guest := newClient(c.link, opts)
-	c.changeGuests(func(all []*Client) []*Client { return append(all, guest) })
-	if info := c.Info(); !info.Revision.Stateless && opts.LogLevel != c.LogLevel() && info.Offers("logging") {
-		_ = guest.restore(transcript.WithScope(ctx, opts.Scope), "logging/setLevel", objectWith("level", opts.LogLevel))
+	guest, info := newClient(c.link, opts), c.Info()
+	if err := guest.refuseRepaired(info.Findings); err != nil {
+		return nil, err
 	}
-	return guest
+	c.changeGuests(func(all []*Client) []*Client { return append(all, guest) })
+	if !info.Revision.Stateless && opts.LogLevel != c.sessionLevel.Load() {
+		guest.restoreLogLevel(transcript.WithScope(ctx, opts.Scope), opts.LogLevel)
+	}
+	return guest, nil
+}
+
+// confirmLoss takes a 404 in a session that is not to be replaced. Some servers also give that status for an unknown
+// tool or resource, so the session counts as lost only if a ping is refused too.
+func (c *Client) confirmLoss(ctx context.Context, failure *transport.Error) error {
+	info := c.Info()
+	err := c.send(ctx, info.Revision, c.prepare(info, "ping", nil, nil)).err
+	if transport.KindOf(err) == transport.SessionExpired {
+		c.emit(Event{Kind: Lost, Err: failure}, nil)
+	}
+	if transport.KindOf(err) != "" {
+		return failure
+	}
+	other := *failure
+	other.Kind, other.Message = transport.Status, "The server answered the request with 404, although it still knows the session."
+	other.Fix = "Use 404 only for a session that has ended: at that status, a client opens a new one. Send other errors with 200."
+	return &other
 }
 
 func (c *Client) isGuest() bool { return c != c.owner }
@@ -94,68 +112,4 @@ func (l *link) answererOf(method string, during *call) *Client {
 		return nil
 	}
 	return running[0].client
-}
-
-// turns keeps apart the calls of clients with different answers, where a question does not say which call it is for.
-// One command's "yes" must never answer another's question. The zero value is ready.
-type turns struct {
-	mu       sync.Mutex
-	enforced bool
-	running  []*Client     // one for each call
-	ended    chan struct{} // closed when one of them ends; nil if nobody waits
-}
-
-func (t *turns) enforce() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.enforced = true
-}
-
-// try adds a call, or else returns a channel that is closed when it is worth trying again.
-func (t *turns) try(c *Client, needed bool) (again <-chan struct{}) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if (needed || t.enforced) && slices.ContainsFunc(t.running, func(other *Client) bool { return !c.answersLike(other) }) {
-		if t.ended == nil {
-			t.ended = make(chan struct{})
-		}
-		return t.ended
-	}
-	t.running = append(t.running, c)
-	return nil
-}
-
-func (t *turns) end(c *Client) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	i := slices.Index(t.running, c)
-	t.running = slices.Delete(t.running, i, i+1)
-	if t.ended != nil {
-		close(t.ended)
-		t.ended = nil
-	}
-}
-
-// awaitTurn returns when a request may be sent. Unless that fails, call end after the request.
-func (c *Client) awaitTurn(ctx context.Context, method string) (end func(), err error) {
-	if !c.isGuest() || !transcript.RunsServerCode(method) {
-		return func() {}, nil
-	}
-	// Streamable HTTP can put a question on the stream of its call, and 2026-07-28 puts it into the result.
-	info := c.Info()
-	needed := !info.Revision.Stateless && info.Transport != transcript.HTTP
-	for told := false; ; told = true {
-		again := c.turns.try(c, needed)
-		if again == nil {
-			return func() { c.turns.end(c) }, nil
-		}
-		if !told && c.opts.OnEvent != nil {
-			c.opts.OnEvent(Event{Kind: Noted, At: time.Now(), Text: "Waiting for a command with other answers, since this server's questions do not say which call they are for."})
-		}
-		select {
-		case <-again:
-		case <-ctx.Done():
-			return nil, transport.Interrupted(ctx)
-		}
-	}
 }

@@ -72,7 +72,7 @@ const maxTrail = 1000
 
 // WithTrail returns a context and the trail of the exchanges that begin under it. Trails nest.
 func WithTrail(ctx context.Context) (context.Context, *Trail) {
-	trail := &Trail{outer: trailOf(ctx), scope: scopeOf(ctx)}
+	trail := &Trail{outer: trailOf(ctx), scope: ScopeOf(ctx)}
 	if trail.outer != nil {
 		trail.sample = trail.outer.sample
 	}

@@ -65,7 +65,7 @@ func (d *Draft) tellSent(m *jsonrpc.Message) {
 // await takes a request, or with nil bytes that are no message. On stdio, the StdioRecorder finds its reply.
 func (d *Draft) await(request *jsonrpc.Message) {
 	a := &awaited{session: d.session}
-	a.OpenRequest = OpenRequest{Message: request, Draft: d, Waiter: a}
+	a.OpenRequest = OpenRequest{Message: request, Draft: d, Waiter: a, Scope: d.scope}
 	switch {
 	case request == nil || request.Method != MethodCallTool:
 	case d.knownSchema != nil:

@@ -53,6 +53,8 @@ type OpenRequest struct {
 	Draft *Draft
 	// Waiter is the caller's own value for the request. It may be nil.
 	Waiter any
+	// Scope is that of the command that sent it, or nil.
+	Scope *Scope
 
 	id                  string
 	progressToken       *string // nil until it is needed
@@ -147,8 +149,35 @@ func (p *Matcher) len() int {
 // TakeID removes and returns the open request with an id, or nil.
 func (p *Matcher) TakeID(id rawjson.Value) *OpenRequest { return p.take(withID(jsonrpc.Key(id))) }
 
-// TakeNewest removes and returns the newest request that is no subscription, or nil.
-func (p *Matcher) TakeNewest() *OpenRequest { return p.take(isOrdinary) }
+// TakeNewest removes and returns the newest request that is no subscription, as the best guess for a reply with no
+// known id. It returns nil while several commands have requests open, since one must not get another's failure.
+func (p *Matcher) TakeNewest() *OpenRequest {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.takeNewestLocked()
+}
+
+func (p *Matcher) takeNewestLocked() *OpenRequest {
+	if p.hasSeveralCommands() {
+		return nil
+	}
+	return p.takeLocked(isOrdinary)
+}
+
+func (p *Matcher) hasSeveralCommands() bool {
+	i := p.newest(isOrdinary)
+	return slices.ContainsFunc(p.open, func(r *OpenRequest) bool { return isOrdinary(r) && r.Scope != p.open[i].Scope })
+}
+
+// IsAmbiguous reports whether m is an error with no id, which may be for the request of any of several commands.
+func (p *Matcher) IsAmbiguous(m *jsonrpc.Message) bool {
+	if !isErrorWithoutID(m) {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.hasSeveralCommands()
+}
 
 // takeExcess removes and returns the oldest request if too many are open, or nil.
 func (p *Matcher) takeExcess() *OpenRequest {
@@ -181,7 +210,7 @@ func (p *Matcher) TakeAnswered(m *jsonrpc.Message, stream *OpenRequest, at time.
 	r = p.takeLocked(func(r *OpenRequest) bool { return r.id == "" })
 	if r == nil && isErrorWithoutID(m) && !p.settleNotification(m.Error, at) {
 		// The server could not read a request, and it is most likely the newest.
-		return p.takeLocked(isOrdinary)
+		return p.takeNewestLocked()
 	}
 	return r
 }

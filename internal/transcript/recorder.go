@@ -123,10 +123,8 @@ func (r *Recorder) note(trail *Trail, scope *Scope, f finding.Finding, from orig
 	for t := trail; t != nil; t = t.outer {
 		t.findings.add(f, from)
 	}
-	for _, s := range r.scopesSeeing(scope) {
-		if f.Notable() {
-			s.findings.add(f, from)
-		}
+	if f.Notable() {
+		noteInScopes(r.scopesSeeing(scope), f, from)
 	}
 	isNew = f.Notable() && r.findings.add(f, from) && f.Faulty()
 	if isNew && r.opts.OnFinding != nil {
@@ -197,7 +195,7 @@ func (r *Recorder) prepareAs(ctx context.Context, id string, e Entry) *Draft {
 	r.mu.Lock()
 	e.Revision = r.revision
 	r.mu.Unlock()
-	scope := scopeOf(ctx)
+	scope := ScopeOf(ctx)
 	held := r.sampling.Load() || scope != nil && scope.sampling.Load()
 	if held && !r.wasTaught(e.Request.Header) || !held && r.sink == nil {
 		e.teachHeaders(r.secrets) // for Scrub; with a sink, masking the entry does it

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -74,7 +75,8 @@ func WithScope(ctx context.Context, s *Scope) context.Context {
 	return context.WithValue(ctx, scopeKey{}, s)
 }
 
-func scopeOf(ctx context.Context) *Scope {
+// ScopeOf returns the Scope from WithScope, or nil.
+func ScopeOf(ctx context.Context) *Scope {
 	s, _ := ctx.Value(scopeKey{}).(*Scope)
 	return s
 }
@@ -132,5 +134,14 @@ func (s *Scope) setStderr(entry string, lines []StderrLine) {
 	defer s.mu.Unlock()
 	if s.sink != nil {
 		s.sink.SetStderr(entry, lines)
+	}
+}
+
+func noteInScopes(scopes []*Scope, f finding.Finding, from origin) {
+	if len(scopes) > 1 {
+		f.Detail = strings.TrimSpace(f.Detail + " Another command was using the connection too, and may have caused this.")
+	}
+	for _, s := range scopes {
+		s.findings.add(f, from)
 	}
 }

@@ -110,7 +110,8 @@ func Owns(code string) bool { return kindOf(code).Code != "" }
 // isOfServer reports whether an error can have a root cause. The user's own stop has none.
 func isOfServer(err error) bool {
 	_, answered := errors.AsType[*jsonrpc.Error](err)
-	return answered || !slices.Contains([]transport.Kind{"", transport.Cancelled, transport.Closed}, transport.KindOf(err))
+	ours := slices.Contains([]transport.Kind{"", transport.Cancelled, transport.Closed}, transport.KindOf(err)) || errors.Is(err, transport.ErrNotSent)
+	return answered || !ours
 }
 
 // diagnose returns at least one finding, ready to be shown. The first says why the request failed.

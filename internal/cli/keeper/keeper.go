@@ -48,6 +48,9 @@ type Choices struct {
 	Settings *config.Config
 	Profile  connect.Profile
 	Idle     time.Duration // 0 is no limit
+	Made     time.Time
+	// The values of --config and --mcp-config, or "".
+	ConfigFlag, ServerListFlag string
 }
 
 // Command runs one command for a caller, and returns its exit code. It may decline one that is not for this connection.

@@ -56,7 +56,8 @@ func (k *Keeper) Start(ctx context.Context, opts StartOptions) error {
 	}
 	k.mu.Unlock()
 	if old != nil {
-		old.lose(&DeadError{Failure: &transport.Error{Kind: transport.Closed, Message: fmt.Sprintf("The connection %q was restarted while this command ran.", k.Name)}})
+		old.lose(&DeadError{Failure: &transport.Error{Kind: transport.Closed, Message: fmt.Sprintf("The connection %q was restarted while this command ran.", k.Name),
+			Fix: "Run the command again. In a REPL, type connect first."}})
 		old.close()
 		k.Log.Add(mcp.Event{Kind: mcp.Noted, At: time.Now(), Text: "The connection was restarted."})
 	}
@@ -90,9 +91,10 @@ func (k *Keeper) open(ctx context.Context, s *server, choices *Choices, opts Sta
 	opts.Prepared(s.conn)
 	// A process can end before its client is known here.
 	var lost atomic.Pointer[transport.Error]
-	var ready atomic.Bool
+	var ready, wroteStderr atomic.Bool
 	onEvent := func(e mcp.Event) {
 		k.log(e)
+		wroteStderr.CompareAndSwap(false, e.Kind == mcp.Stderr)
 		if e.Kind == mcp.Lost && lost.CompareAndSwap(nil, e.Err) && ready.Load() {
 			s.died(e.Err)
 		}
@@ -103,6 +105,10 @@ func (k *Keeper) open(ctx context.Context, s *server, choices *Choices, opts Sta
 		return err
 	}
 	s.client.AwaitRoots(ctx)
+	if info := s.client.Info(); info.Transport == transcript.Stdio && !info.Revision.Stateless && choices.Profile.Revision == "" && wroteStderr.Load() {
+		k.Log.Add(mcp.Event{Kind: mcp.Noted, At: time.Now(), Text: "The handshake has succeeded. It first tried server/discover, which this server does not know: " +
+			"an error about that above is harmless. With --protocol " + info.ProtocolVersion + " it is not tried."})
+	}
 	s.lasting = s.conn.Keep(s.client, handshake.end())
 	s.track.connected(s.client.Info().Transport)
 	ready.Store(true)
@@ -137,7 +143,7 @@ func (k *Keeper) current(ctx context.Context) (*server, error) {
 	select {
 	case <-started:
 	case <-ctx.Done():
-		return nil, transport.Interrupted(ctx)
+		return nil, transport.InterruptedWhile(ctx, "the server was still being started")
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -162,7 +168,7 @@ func (k *Keeper) Explain(used *connect.Lasting, err error) error {
 	k.mu.Unlock()
 	// Many servers refuse a session that they do not know with 400 and a JSON-RPC error, which only the doctor tells from others.
 	if root, found := cause.Of(err); found && root.Code == remote.CodeSessionEnded && s.lasting == used {
-		s.lose(s.deadError("lost its session", &transport.Error{Message: root.Detail}, err))
+		s.lose(s.deadError("lost its session", &transport.Error{Message: root.Title + " " + root.Detail}, err))
 		return used.Lost()
 	}
 	dead, _ := errors.AsType[*DeadError](used.Lost())
@@ -261,12 +267,27 @@ func transportOf(p connect.Profile) transcript.Transport {
 	return transcript.HTTP
 }
 
-// toolsTimeout is how long completion waits for a server.
-const toolsTimeout = 1500 * time.Millisecond
+// briefTimeout is how long a server is waited for where the user has not asked it for anything.
+const briefTimeout = 1500 * time.Millisecond
+
+// SessionAnswers reports whether the connection has a session on an HTTP server, and that answers a ping.
+func (k *Keeper) SessionAnswers() bool {
+	ctx, cancel := context.WithTimeout(k.ctx, briefTimeout)
+	defer cancel()
+	s, err := k.current(ctx)
+	if err != nil || s.lasting == nil || s.lasting.Lost() != nil {
+		return false
+	}
+	if info := s.client.Info(); info.SessionID == "" && info.Transport != transcript.SSE {
+		return false
+	}
+	_, err = s.client.Do(ctx, mcp.Request{Method: "ping"})
+	return err == nil
+}
 
 // tools returns as many as can be listed in that time.
 func (k *Keeper) tools() (tools []relay.Tool) {
-	ctx, cancel := context.WithTimeout(k.ctx, toolsTimeout)
+	ctx, cancel := context.WithTimeout(k.ctx, briefTimeout)
 	defer cancel()
 	s, err := k.current(ctx)
 	if err != nil || s.lasting == nil || s.lasting.Lost() != nil {

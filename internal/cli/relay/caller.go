@@ -149,7 +149,8 @@ func (c *Caller) Path(path string) string {
 	case path == "" || path == "-" || filepath.IsAbs(path):
 		return path
 	}
-	return filepath.Join(string(c.Dir), path)
+	// Join would change the meaning of "link/.." and of a final slash.
+	return strings.TrimSuffix(string(c.Dir), string(filepath.Separator)) + string(filepath.Separator) + path
 }
 
 // KeepInterrupts has Ctrl-C arrive on the channel from now on, and no longer end the command's context.

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -94,7 +95,10 @@ func (f Folder) Run(name string, args []string) (code int, err error) {
 		return 0, err
 	}
 	defer conn.Close()
-	dir, _ := syscall.Getwd() // without one, a relative path is not found
+	dir, err := syscall.Getwd()
+	if err != nil {
+		dir = filepath.Join(string(f), "(a deleted folder)") // so that no relative path is found
+	}
 	r := Request{Action: RunCommand, Version: buildinfo.String(), Dir: []byte(dir), PID: os.Getpid(), Streams: describeStreams()}
 	for _, arg := range args {
 		r.Args = append(r.Args, []byte(arg))

@@ -63,8 +63,21 @@ func (s *shell) connectHTTP(ctx context.Context, rest string) error {
 	return s.connectTo(ctx, d)
 }
 
+// lastingName returns the name of the lasting connection that the REPL belongs to, or "".
+func (s *shell) lastingName() string {
+	if s.Start == nil {
+		return ""
+	}
+	return s.Start.Connection
+}
+
 // withChoices applies the REPL's own settings to a profile.
 func (s *shell) withChoices(p connect.Profile) connect.Profile {
+	if s.lastingName() != "" {
+		p.Answers, p.LogLevel = maps.Clone(p.Answers), cmp.Or(s.LogLevel, p.LogLevel)
+		maps.Copy(p.Answers, s.Answers)
+		return p
+	}
 	p.Answers, p.LogLevel = maps.Clone(s.Answers), cmp.Or(s.LogLevel, "debug")
 	if p.Target.URL == "" {
 		env := map[string]string{}
@@ -98,10 +111,18 @@ func (s *shell) connectTo(ctx context.Context, d Destination) error {
 	client.AwaitRoots(ctx)
 	info := client.Info()
 	s.label.Store(cmp.Or(p.Target.Name, info.ServerInfo.Get("name").Text(), p.Label()))
-	if err := s.say("Connected to %s\nProtocol %s over %s", present.Identity(info.ServerInfo), info.ProtocolVersion, info.Transport); err != nil || s.JSON {
+	if err := s.say("Connected to %s\nProtocol %s over %s", s.identity(), info.ProtocolVersion, info.Transport); err != nil || s.JSON {
 		return err
 	}
 	return s.Out.Capabilities(info)
+}
+
+func (s *shell) identity() string {
+	identity := present.Identity(s.client.Info().ServerInfo)
+	if s.lastingName() != "" {
+		identity += ", through the lasting connection " + s.lastingName()
+	}
+	return identity
 }
 
 func (s *shell) attempt() cause.Attempt {
@@ -185,7 +206,7 @@ func (s *shell) status(context.Context, string) error {
 		add("Connection", "not connected")
 	} else {
 		info := s.client.Info()
-		add("Connection", "connected to "+present.Identity(info.ServerInfo))
+		add("Connection", "connected to "+s.identity())
 		add("Endpoint", s.profile.Endpoint())
 		add("Transport", string(info.Transport))
 		add("Protocol", info.ProtocolVersion)

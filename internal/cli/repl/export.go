@@ -19,6 +19,9 @@ func (s *shell) exportName() string { return cmp.Or(s.name, s.profile.Target.Nam
 
 // entry returns the latest server as an entry of a list. A configured one keeps its placeholders.
 func (s *shell) entry() (serverlist.Server, error) {
+	if s.lastingName() != "" {
+		return serverlist.Server{}, errors.New("a lasting connection is not exported, since that would show its secrets")
+	}
 	if s.destination == nil {
 		return serverlist.Server{}, errors.New("there is nothing to export: connect to a server first")
 	}

@@ -3,7 +3,6 @@ package repl
 import (
 	"context"
 	"io"
-	"os"
 	"strings"
 
 	"mcpscope/internal/cli/lineedit"
@@ -13,7 +12,7 @@ import (
 
 // input returns the source of lines: an editor at a terminal, and else a reader with no prompt.
 func (s *shell) input() func(context.Context) (string, error) {
-	if !terminal.IsTerminal(s.In) || !s.Out.Terminal || os.Getenv("TERM") == "dumb" {
+	if !terminal.IsTerminal(s.In) || !s.Out.Terminal || s.Getenv("TERM") == "dumb" {
 		return s.plainInput()
 	}
 	s.editor = lineedit.New(s.In, s.Out.To)

@@ -74,6 +74,8 @@ type Options struct {
 	Report func(line int, err error)
 	// Path returns the path by which a file that the user names is reached.
 	Path func(string) string
+	// Getenv returns a variable of the user's process.
+	Getenv func(string) string
 	// Check runs the conformance check on a connection of its own, and writes the report. args are its flags.
 	Check func(ctx context.Context, p connect.Profile, sink transcript.Sink, args []string) error
 }

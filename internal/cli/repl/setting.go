@@ -2,6 +2,7 @@ package repl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -105,6 +106,9 @@ func (s *shell) setName(_ context.Context, name string) error {
 }
 
 func (s *shell) setEnv(_ context.Context, rest string) error {
+	if s.lastingName() != "" {
+		return errors.New(`set-env cannot change a connection that is open: give -e to "mcpscope connection open"`)
+	}
 	key, value, given := cutVariable(rest)
 	if !given {
 		return errUsage

@@ -20,7 +20,7 @@ func (e *endpoint) rawHTTP(ctx context.Context, address string, header http.Head
 	defer cancel(ErrClosed)
 	defer context.AfterFunc(e.ctx, func() { cancel(ErrClosed) })()
 
-	w := e.add(Request{Message: jsonrpc.First(r.Body)}, nil)
+	w := e.add(ctx, Request{Message: jsonrpc.First(r.Body)}, nil)
 	defer e.fail(w, ErrClosed)
 	resp, err := e.do(ctx, outgoing{method: cmp.Or(r.Method, http.MethodPost), url: address, header: header, override: r.Header, body: r.Body})
 	if r.Written != nil {

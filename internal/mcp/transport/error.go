@@ -140,6 +140,19 @@ func Interrupted(ctx context.Context) *Error {
 	return &Error{Kind: Cancelled, Err: cause, Message: "The request was cancelled."}
 }
 
+// InterruptedWhile is Interrupted for a request that was never sent. A time-out then says why, and does not blame the server.
+func InterruptedWhile(ctx context.Context, reason string) *Error {
+	e := Interrupted(ctx)
+	if e.Kind != Timeout {
+		return e
+	}
+	return &Error{Kind: Timeout, Err: ErrNotSent, Message: "The request was not sent: when the time-out ran out, " + reason + ".",
+		Fix: "Run the command again later, or raise --timeout. The connection needs no restart."}
+}
+
+// ErrNotSent is in the time-out from InterruptedWhile.
+var ErrNotSent = errors.New("the request was not sent")
+
 // LimitError makes the failure for a limit that was crossed.
 func LimitError(err *limit.Error) *Error {
 	return &Error{Kind: Limit, Err: err, Message: "Refused: " + err.Error() + "."}

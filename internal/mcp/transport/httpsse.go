@@ -96,7 +96,7 @@ func (s *HTTPSSE) setEndpoint(named string) *Error {
 
 func (s *HTTPSSE) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.add(r, nil)
+	w := s.add(ctx, r, nil)
 	if !w.finished() {
 		if err := s.submit(ctx, r, w); err != nil {
 			s.fail(w, err)

@@ -59,9 +59,9 @@ type pending struct {
 
 // add registers a request. draft is its entry on stdio, and nil over HTTP. If the connection has
 // ended, the waiter has already failed.
-func (p *pending) add(r Request, draft *transcript.Draft) *waiter {
+func (p *pending) add(ctx context.Context, r Request, draft *transcript.Draft) *waiter {
 	w := &waiter{Request: r, done: make(chan struct{})}
-	w.open = &transcript.OpenRequest{Message: r.Message, Draft: draft, Waiter: w}
+	w.open = &transcript.OpenRequest{Message: r.Message, Draft: draft, Waiter: w, Scope: transcript.ScopeOf(ctx)}
 	p.requests.Add(w.open)
 	if err := p.ended.Load(); err != nil {
 		p.fail(w, err)
@@ -143,6 +143,10 @@ const echoIDFix = "Send the id back exactly as it came."
 
 // deliver passes on a message that is no reply to an open request. owner may be nil.
 func (p *pending) deliver(m *jsonrpc.Message, owner *transcript.OpenRequest) {
+	if p.requests.IsAmbiguous(m) {
+		p.handler.warn(finding.Finding{Code: "error-without-id", Title: "The server sent an error that does not say which request it is for.",
+			Detail: m.Error.Error() + ". That request gets no reply.", Fix: "Put the request's id into each error.", Entries: []string{m.Entry}}, nil)
+	}
 	if p.handler.Message != nil {
 		p.handler.Message(m, waiterOf(owner).tag())
 	}

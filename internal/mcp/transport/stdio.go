@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -111,7 +112,7 @@ func (s *Stdio) write(ctx context.Context, line []byte) *Error {
 func (s *Stdio) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
 	s.seen.addSent(r.Message)
-	w := s.add(r, s.lines.Begin(ctx, r.Message.Raw))
+	w := s.add(ctx, r, s.lines.Begin(ctx, r.Message.Raw))
 	if err := s.write(ctx, r.Message.Raw); err != nil {
 		s.fail(w, err)
 	}
@@ -135,7 +136,7 @@ func (s *Stdio) Send(ctx context.Context, r Request) error {
 
 func (s *Stdio) Raw(ctx context.Context, r RawRequest) (*RawReply, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.add(Request{Message: jsonrpc.First(r.Body)}, s.lines.Begin(ctx, r.Body))
+	w := s.add(ctx, Request{Message: jsonrpc.First(r.Body)}, s.lines.Begin(ctx, r.Body))
 	err := s.write(ctx, r.Body)
 	if r.Written != nil {
 		r.Written()
@@ -185,7 +186,7 @@ func (s *Stdio) readLines() {
 		case err != nil:
 			return
 		case cut:
-			s.refuse(line, limit.Message(s.limits.MessageBytes))
+			s.refuse(line, lines.End, limit.Message(s.limits.MessageBytes))
 		default:
 			s.receive(line)
 		}
@@ -195,14 +196,18 @@ func (s *Stdio) readLines() {
 // replyHeadBytes is enough for the members of a reply that come before its result.
 const replyHeadBytes = 64
 
-// refuse fails the request that an unreadable line most likely answered.
-func (s *Stdio) refuse(line []byte, cause *limit.Error) {
+// refuse fails the request that an unreadable line most likely answered. end is the last choice, since it may wait for the server.
+func (s *Stdio) refuse(line []byte, end func() []byte, cause *limit.Error) {
 	err := LimitError(cause)
 	start := transcript.Line{Text: transcript.KeepStart(line), FromServer: true}
 	s.lines.Single(context.Background(), start, transcript.End{Failure: err.Failure()})
-	named := s.requests.TakeUnreadable(limit.Start(line, replyHeadBytes))
+	head := limit.Start(line, replyHeadBytes)
+	named := s.requests.TakeUnreadable(head)
 	if named == nil {
 		named = s.requests.TakeNewest()
+	}
+	if named == nil {
+		named = s.requests.TakeUnreadable(slices.Concat(head, []byte("\n"), end()))
 	}
 	reject(named, err)
 }
@@ -211,7 +216,7 @@ func (s *Stdio) refuse(line []byte, cause *limit.Error) {
 func (s *Stdio) receive(line []byte) {
 	recorded, tooDeep := s.lines.Record(context.Background(), transcript.Line{Text: line, At: time.Now(), FromServer: true})
 	if tooDeep != nil {
-		s.refuse(line, tooDeep)
+		s.refuse(line, func() []byte { return line[max(len(line)-limit.KeptEnd, 0):] }, tooDeep)
 	}
 	if recorded.Stray != nil {
 		s.seen.addLine(&s.seen.stray, s.scrub(string(transcript.KeepStart(line[:len(line)-len(recorded.Text)]))))

@@ -54,7 +54,7 @@ const streamGrace = 2 * time.Second
 
 func (s *Streamable) Call(ctx context.Context, r Request) (*jsonrpc.Message, error) {
 	ctx, trail := transcript.WithTrail(ctx)
-	w := s.add(r, nil)
+	w := s.add(ctx, r, nil)
 	if w.finished() {
 		return s.wait(ctx, w, trail)
 	}

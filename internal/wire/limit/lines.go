@@ -7,14 +7,18 @@ import (
 	"io"
 )
 
-// KeptStart is how much is kept of a line that is past its limit.
-const KeptStart = 64 << 10
+// How much is kept of a line that is past its limit.
+const (
+	KeptStart = 64 << 10
+	KeptEnd   = 48
+)
 
 // LineReader splits a stream into lines of bounded length.
 type LineReader struct {
 	in       *bufio.Reader
 	max      int64
 	skipping bool
+	end      []byte // the last bytes that were read
 }
 
 // NewLineReader reads lines of up to max bytes from in.
@@ -27,8 +31,7 @@ func NewLineReader(in io.Reader, max int64) *LineReader {
 func (r *LineReader) Next() (line []byte, cut bool, err error) {
 	var text Buffer
 	for {
-		piece, err := r.in.ReadSlice('\n')
-		more := errors.Is(err, bufio.ErrBufferFull)
+		piece, more, err := r.readPiece()
 		if r.skipping {
 			r.skipping = more
 			if err != nil && !more {
@@ -49,4 +52,19 @@ func (r *LineReader) Next() (line []byte, cut bool, err error) {
 		line = text.Take()
 		return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")), false, nil
 	}
+}
+
+// End skips the rest of the line that Next has just cut, and returns its last bytes. They are valid until the next call.
+func (r *LineReader) End() []byte {
+	for r.skipping {
+		_, r.skipping, _ = r.readPiece() // Next gets the error again
+	}
+	return r.end
+}
+
+func (r *LineReader) readPiece() (piece []byte, more bool, err error) {
+	piece, err = r.in.ReadSlice('\n')
+	r.end = append(r.end, piece[max(len(piece)-KeptEnd, 0):]...)
+	r.end = r.end[:copy(r.end, r.end[max(len(r.end)-KeptEnd, 0):])]
+	return piece, errors.Is(err, bufio.ErrBufferFull), err
 }

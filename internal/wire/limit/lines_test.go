@@ -19,3 +19,16 @@ func TestLongLineIsCutAndTheNextOneIsRead(t *testing.T) {
 		t.Errorf("at the end: %v", err)
 	}
 }
+
+func TestTheEndOfACutLineCanBeRead(t *testing.T) {
+	// The end may lie in the piece that crosses the limit, in a later one, or in two.
+	for _, length := range []int{100, 64<<10 - 2, 200 << 10} {
+		lines := NewLineReader(strings.NewReader(strings.Repeat("x", length)+"tail\nnext"), 5)
+		if _, cut, _ := lines.Next(); !cut || string(lines.End()) != strings.Repeat("x", KeptEnd-5)+"tail\n" {
+			t.Errorf("with %d bytes the end is %q", length, lines.End())
+		}
+		if line, _, err := lines.Next(); string(line) != "next" {
+			t.Errorf("then came %q, %v", line, err)
+		}
+	}
+}

@@ -97,7 +97,7 @@ func (p *prober) explainSession(ctx context.Context, client *mcp.Client, refusal
 	if f, found := p.trySession(ctx, fresh).explain(usesSession(fresh)); found {
 		return f, true
 	}
-	return refusal.finding(sessionEnded, "A new session works."), ctx.Err() == nil
+	return refusal.finding(sessionEnded, "A new session, opened as a test, works."), ctx.Err() == nil
 }
 
 // trySecondConnection opens another connection beside a client's.
