@@ -175,7 +175,7 @@ func (k *call) countQuestion(most int) *transport.Error {
 		Limit: fmt.Sprintf("%d times in one call", most), Setting: "input_rounds"})
 }
 
-func (k *call) observe(e Event) {
+func (k *call) observe(e *Event) {
 	k.mu.Lock()
 	switch e.Kind {
 	case Notified, Asked, Declined:
@@ -186,6 +186,6 @@ func (k *call) observe(e Event) {
 	observer := k.observer
 	k.mu.Unlock()
 	if observer != nil {
-		observer(e)
+		observer(*e)
 	}
 }

@@ -162,11 +162,13 @@ func jsonStart(v rawjson.Value, n int) string {
 
 // emit tells the connection's listener, and the call's if there is one.
 func (c *Client) emit(e Event, during *call) {
-	e.At = time.Now()
-	if during != nil {
-		during.observe(e)
+	if e.At.IsZero() {
+		e.At = time.Now()
 	}
-	c.tellListeners(e, during)
+	if during != nil {
+		during.observe(&e)
+	}
+	c.tellListeners(&e, during)
 }
 
 // warn reports a fault. The connection's listener gets each code once. A call gets all of its own.
@@ -186,7 +188,7 @@ func (c *Client) warn(f finding.Finding, during *call) {
 	if e := (Event{Kind: Warned, Finding: f}); !known {
 		c.emit(e, during)
 	} else if during != nil {
-		during.observe(e)
+		during.observe(&e)
 	}
 }
 
@@ -227,7 +229,7 @@ func (c *Client) receive(m *jsonrpc.Message, tag any) {
 			owner.extend()
 		}
 	}
-	c.emit(Event{Kind: Notified, Message: m}, during)
+	c.emit(Event{Kind: Notified, At: m.Arrived, Message: m}, during)
 	if m.Method == "notifications/cancelled" {
 		c.withdraw(m.Params.Get("requestId"))
 	}

@@ -55,10 +55,10 @@ func ResultOf(c *transcript.Call) (Result, error) {
 			result.Sent, result.Reply = x.Request, x.Reply
 		}
 		for _, m := range x.Notifications {
-			result.addExtra(Event{Kind: Notified, Message: m})
+			result.addExtra(&Event{Kind: Notified, Message: m})
 		}
 		for _, q := range x.Questions {
-			result.addExtra(Event{Kind: Notified, Message: q.Request})
+			result.addExtra(&Event{Kind: Notified, Message: q.Request})
 		}
 	}
 	err := recordedError(c)

@@ -57,7 +57,7 @@ type Result struct {
 // maxExtra bounds the messages that a Result keeps. The transcript has them all.
 const maxExtra = 200
 
-func (r *Result) addExtra(e Event) {
+func (r *Result) addExtra(e *Event) {
 	r.ExtraCount++
 	if len(r.Extra) < maxExtra {
 		r.Extra = append(r.Extra, e.brief())

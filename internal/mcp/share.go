@@ -72,13 +72,13 @@ func (c *Client) leave() {
 }
 
 // tellListeners gives an event to the owner, and to the guest whose call it belongs to. All guests get one that belongs to none.
-func (l *link) tellListeners(e Event, during *call) {
+func (l *link) tellListeners(e *Event, during *call) {
 	if l.owner.opts.OnEvent != nil {
-		l.owner.opts.OnEvent(e)
+		l.owner.opts.OnEvent(*e)
 	}
 	for _, guest := range l.allGuests() {
 		if guest.opts.OnEvent != nil && (during == nil || during.client == nil || during.client == guest) {
-			guest.opts.OnEvent(e)
+			guest.opts.OnEvent(*e)
 		}
 	}
 }

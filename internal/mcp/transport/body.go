@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bufio"
-	"bytes"
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
@@ -12,12 +11,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"mcpscope/internal/transcript"
 	"mcpscope/internal/wire/jsonrpc"
 	"mcpscope/internal/wire/limit"
-	"mcpscope/internal/wire/sse"
 )
 
 // body is a response body that records itself. It decompresses, and keeps to the size limit. The
@@ -32,9 +29,8 @@ type body struct {
 	maxBytes int64
 	maxDepth int
 
-	events   *sse.Reader
-	clock    clockedReader // under events
-	unread   []byte        // what Read has not returned yet
+	events   *eventReader // nil before the first event
+	unread   []byte       // what Read has not returned yet
 	complete bool
 	content  []byte
 	messages []*jsonrpc.Message
@@ -163,33 +159,12 @@ func fill(in io.Reader, buf []byte) (n int, err error) {
 	return n, err
 }
 
-// clockedReader notes when its latest bytes came. The events of one read have arrived together.
-type clockedReader struct {
-	in   io.Reader
-	last time.Time
-}
-
-func (r *clockedReader) Read(p []byte) (int, error) {
-	n, err := r.in.Read(p)
-	r.last = time.Now()
-	return n, err
-}
-
-// streamed is an event with the messages in it.
-type streamed struct {
-	sse.Event
-	arrived  time.Time
-	messages []*jsonrpc.Message
-	parseErr error
-}
-
 // next returns the next event. The error is io.EOF at the stream's end, or an *Error.
 func (b *body) next() (streamed, error) {
 	if b.events == nil {
-		b.clock.in = Decompress(b.resp.Header, b.wire)
-		b.events = sse.NewReader(&b.clock, b.maxBytes)
+		b.events = newEventReader(Decompress(b.resp.Header, b.wire), b.maxBytes, b.maxDepth)
 	}
-	event, err := b.events.Next()
+	s, err := b.events.next()
 	if err != nil {
 		b.complete = true
 		if !errors.Is(err, io.EOF) {
@@ -199,14 +174,7 @@ func (b *body) next() (streamed, error) {
 		b.finish(nil)
 		return streamed{}, io.EOF
 	}
-	s := streamed{Event: event, arrived: b.clock.last}
-	if len(bytes.TrimSpace(event.Data)) > 0 {
-		s.messages, s.parseErr = jsonrpc.Parse(event.Data, b.maxDepth)
-	}
-	for _, m := range s.messages {
-		m.EventType = event.Type
-	}
-	if b.draft.Event(s.arrived, event.Raw, s.messages) {
+	if b.draft.Event(s.arrived, s.Raw, s.messages) {
 		b.finish(nil)
 	}
 	return s, nil
@@ -252,6 +220,9 @@ func (b *body) Read(p []byte) (int, error) {
 func (b *body) Close() error {
 	if !b.complete {
 		b.finish(b.ctx.Err())
+	}
+	if b.events != nil {
+		b.events.stop()
 	}
 	return b.wire.Close()
 }

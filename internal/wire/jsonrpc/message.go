@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"mcpscope/internal/wire/limit"
 	"mcpscope/internal/wire/rawjson"
@@ -45,6 +46,8 @@ type Message struct {
 	Entry string
 	// EventType is the name of the SSE event that held the message, or "" if there was none or it had no name.
 	EventType string
+	// Arrived is when that event was read, or zero.
+	Arrived time.Time
 }
 
 // Error is the error member of a response.

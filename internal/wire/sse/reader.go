@@ -78,6 +78,20 @@ func (r *Reader) Next() (Event, error) {
 	return event, nil
 }
 
+// NextBuffered returns the next event if all of it has already been read from the stream. It never waits.
+func (r *Reader) NextBuffered() (event Event, found bool) {
+	chunk, _ := r.in.Peek(r.in.Buffered())
+	afterCR, lineEmpty := r.afterCR, true
+	n, complete := r.scan(chunk, &lineEmpty)
+	if r.err != nil || !complete || int64(n) > r.max {
+		r.afterCR = afterCR
+		return Event{}, false
+	}
+	event = Parse(bytes.Clone(chunk[:n]))
+	_, _ = r.in.Discard(n)
+	return event, true
+}
+
 // scan returns how much of chunk belongs to the current block, and whether that ends it.
 func (r *Reader) scan(chunk []byte, lineEmpty *bool) (int, bool) {
 	for i := 0; i < len(chunk); {

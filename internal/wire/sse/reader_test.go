@@ -54,7 +54,9 @@ func FuzzAnySplitGivesTheSameEvents(f *testing.F) {
 		var joined []byte
 		r := NewReader(io.MultiReader(pieces...), 1<<30)
 		for e, err := r.Next(); err == nil; e, err = r.Next() {
-			events, joined = append(events, e), append(joined, e.Raw...)
+			for found := true; found; e, found = r.NextBuffered() {
+				events, joined = append(events, e), append(joined, e.Raw...)
+			}
 		}
 		if want := meaning(Split(stream)); !bytes.Equal(joined, stream) || !slices.Equal(meaning(events), want) {
 			t.Fatalf("got %q from %q, want %q", meaning(events), joined, want)
