@@ -93,7 +93,7 @@ func (d *Draft) Event(arrived time.Time, raw []byte, messages []*jsonrpc.Message
 	}
 	if len(messages) == 0 {
 		changed = d.receiveOther(raw)
-	} else if !sse.Ended(raw) && messages[0].IsResponse() && d.entry.IsOrdinary() && !d.entry.Partial() {
+	} else if messages[0].IsResponse() && !sse.Ended(raw) && d.entry.IsOrdinary() && !d.entry.Partial() {
 		changed = d.note(origin{}, eventNotEnded)
 	}
 	changed = d.receive(messages, nil, arrived) || changed
