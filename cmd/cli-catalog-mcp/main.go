@@ -58,7 +58,7 @@ func run(args []string) (status int) {
 		report(warning)
 	}
 	// The heap is small, so collecting less often costs little memory and speeds up the first index.
-	debug.SetGCPercent(200)
+	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(20 << 20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
