@@ -1,8 +1,8 @@
 package limit
 
 import (
-	"bytes"
 	"io"
+	"runtime"
 	"strings"
 	"unsafe"
 
@@ -79,13 +79,13 @@ func (b *Buffer) TakeStart(n int64) []byte {
 
 // Take returns the text, and empties the Buffer.
 func (b *Buffer) Take() []byte {
-	pieces := b.pieces
-	if b.size < largeText {
+	pieces, size := b.pieces, b.size
+	if size < largeText {
 		*b = Buffer{}
 		if len(pieces) == 1 {
 			return pieces[0]
 		}
-		return bytes.Join(pieces, nil)
+		return join(pieces, size)
 	}
 	text := b.TakeString()
 	// Nothing else refers to the string. make would clear all of a new slice first, and so use its memory at once.
@@ -110,4 +110,16 @@ func (b *Buffer) TakeString() string {
 		}
 	}
 	return text.String()
+}
+
+// join yields after each large piece. Its allocation may start the collector, which cannot interrupt a copy and spins meanwhile.
+func join(pieces [][]byte, size int64) []byte {
+	text := make([]byte, 0, size)
+	for _, piece := range pieces {
+		text = append(text, piece...)
+		if len(piece) == largestPiece {
+			runtime.Gosched()
+		}
+	}
+	return text
 }
