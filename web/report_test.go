@@ -143,7 +143,8 @@ func TestEachKindOfCallIsReproduced(t *testing.T) {
 		b.until(asking, "/questions/")
 		b.finished(b.post(b.get(asking).find(`action="([^"]*/questions/[^"]*)"`), "action", "accept", "text", "Heave ho, it's late"))
 		expectRun(t, b.get(asking+"/report.sh"), 0, "Heave ho, it's late")
-		expectRun(t, b.get("/transcript/report.sh?method=tools/call"), 0, "Heave ho, it's late")
+		// The script goes on after the invalid result of tide_table, and ends with its code.
+		expectRun(t, b.get("/transcript/report.sh?method=tools/call"), 1, "Heave ho, it's late")
 	}
 }
 

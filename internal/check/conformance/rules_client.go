@@ -33,6 +33,10 @@ func clientRules() []Rule {
 		Code: "request-repeated", Since: revision.V20260728, Page: "basic/versioning",
 		Broken: "A request was refused before it ran, and was sent once more.", Fix: "Make all instances of the server agree on their revisions and tools.",
 	}, {
+		Code: "error-without-id", Page: "basic/index#responses",
+		Remark: "It is given only over a lasting connection, while several commands wait for a reply.",
+		Broken: "An error does not say which request it is for.", Fix: "Put the request's id into each error.",
+	}, {
 		Code: "message-has-bom", Page: "basic/transports",
 		Broken: "A message begins with a byte order mark.", Fix: "Write UTF-8 without a byte order mark.",
 	}, {
