@@ -44,6 +44,7 @@ export class AppRun {
   #ready = false;
   /** The field of the console that had the keyboard before the app. @type {HTMLElement | undefined} */
   #typingIn;
+  #tookFocus = false;
   #over = new AbortController();
 
   /**
@@ -90,7 +91,10 @@ export class AppRun {
   #receive(event) {
     if (event.source !== this.frame.contentWindow || event.origin !== this.origin) return;
     const { kind, text } = event.data;
-    if (kind === "took-focus") this.#typingIn?.focus({ preventScroll: true });
+    if (kind === "took-focus") {
+      this.#tookFocus = true;
+      this.#typingIn?.focus({ preventScroll: true });
+    }
     if (kind === "ready") {
       this.#ready = true;
       this.#order({ theme: this.#theme });
@@ -167,6 +171,8 @@ export class AppRun {
 
   #end() {
     this.frame.remove();
+    // The app may have taken the keyboard once more since it was last given back.
+    if (this.#tookFocus && document.activeElement === document.body) this.#typingIn?.focus({ preventScroll: true });
     this.#over.abort();
   }
 
