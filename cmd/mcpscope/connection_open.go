@@ -15,7 +15,6 @@ import (
 	"mcpscope/internal/config"
 	"mcpscope/internal/connect"
 	"mcpscope/internal/transcript"
-	"mcpscope/internal/transcript/spool"
 )
 
 func (a *app) connectionOpenCommand() *cobra.Command {
@@ -144,20 +143,14 @@ func (a *app) connectionRestartCommand() *cobra.Command {
 // startServer reports the start as a one-shot command does. done is the first word of its message.
 func (a *app) startServer(ctx context.Context, f *targetFlags, done string) error {
 	run := &oneShot{ctx: ctx, settings: new(*a.keeper.Choices().Settings)}
-	cancel, err := run.applyTimeout(f)
+	err := a.withTimeoutAndHAR(run, f, nil, func(sink transcript.Sink) error { return a.startWithSink(run, f, sink) })
 	if err != nil {
 		return err
 	}
-	defer cancel()
-	if err := checkWritable("--har", f.har); err != nil {
-		return err
-	}
-	recorded := spool.New(run.settings.Limits)
-	defer recorded.Close()
-	var sink transcript.Sink
-	if f.har != "" {
-		sink = recorded
-	}
+	return a.sayStarted(ctx, done)
+}
+
+func (a *app) startWithSink(run *oneShot, f *targetFlags, sink transcript.Sink) error {
 	opts := keeper.StartOptions{Output: a.output(f, sink), Progress: a.notes().Doing, Prepared: func(conn *connect.Connection) {
 		run.conn = conn
 		a.maskSecretsOf(conn)
@@ -168,16 +161,13 @@ func (a *app) startServer(ctx context.Context, f *targetFlags, done string) erro
 	if f.timeout != "" {
 		opts.Timeout = run.settings.Limits.StartTimeout
 	}
-	err = a.keeper.Start(run.ctx, opts)
+	err := a.keeper.Start(run.ctx, opts)
 	a.notes().EndProgress()
 	if run.conn == nil {
 		return err
 	}
 	a.notes().Findings(run.conn.Findings()...)
-	if err := a.saveHAR(f, recorded, run.conn.Options().Recorder.Secrets(), explainRefusal(run.ctx, run.conn, err)); err != nil {
-		return err
-	}
-	return a.sayStarted(ctx, done)
+	return explainRefusal(run.ctx, run.conn, err)
 }
 
 func (a *app) sayStarted(ctx context.Context, done string) error {

@@ -49,8 +49,23 @@ func (a *app) withTarget(ctx context.Context, f *targetFlags, do func(*oneShot) 
 	return a.withProfile(&oneShot{ctx: ctx, settings: settings}, f, p, nil, do)
 }
 
-// withProfile applies --timeout, calls do with a connection, and saves --har even if that fails.
-func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink transcript.Sink, do func(*oneShot) error) (err error) {
+// withProfile calls do with a connection, under --timeout and --har.
+func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink transcript.Sink, do func(*oneShot) error) error {
+	return a.withTimeoutAndHAR(run, f, sink, func(sink transcript.Sink) (err error) {
+		run.conn, err = a.prepare(run.ctx, run.settings, f, p, sink)
+		if err != nil {
+			return err
+		}
+		err = do(run)
+		// The end of the session belongs in --har.
+		run.conn.Close()
+		return a.explain(run.ctx, run.conn, err)
+	})
+}
+
+// withTimeoutAndHAR applies --timeout, and calls do with the sink for --har, or else the given one. Once do has set
+// run.conn, --har is saved even if do fails.
+func (a *app) withTimeoutAndHAR(run *oneShot, f *targetFlags, sink transcript.Sink, do func(transcript.Sink) error) error {
 	cancel, err := run.applyTimeout(f)
 	if err != nil {
 		return err
@@ -64,14 +79,11 @@ func (a *app) withProfile(run *oneShot, f *targetFlags, p connect.Profile, sink 
 	if f.har != "" {
 		sink = recorded
 	}
-	run.conn, err = a.prepare(run.ctx, run.settings, f, p, sink)
-	if err != nil {
+	err = do(sink)
+	if run.conn == nil {
 		return err
 	}
-	err = do(run)
-	// The end of the session belongs in --har.
-	run.conn.Close()
-	return a.saveHAR(f, recorded, run.conn.Options().Recorder.Secrets(), a.explain(run.ctx, run.conn, err))
+	return a.saveHAR(f, recorded, run.conn.Options().Recorder.Secrets(), err)
 }
 
 // saveHAR saves --har, if it was given. It returns the run's own error, or else its own.
