@@ -64,6 +64,9 @@ func (i *Inspector) Breaks(e *transcript.Entry, f finding.Finding) []finding.Bre
 	if e.Method == transcript.MethodDiscover {
 		s.rev = revision.Revision{} // the revision is not agreed yet, and initialize would meet the same
 	}
+	if s.method == "" && f.Code == transcript.StrayCode {
+		s.method = transcript.MethodInitialize // a banner can be read before the first request is sent
+	}
 	defer s.release()
 	s.rule = &Rule{Code: f.Code}
 	return s.breaks(clients.Fault{Case: f.Case})

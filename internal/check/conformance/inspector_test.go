@@ -246,3 +246,15 @@ func BenchmarkInspector(b *testing.B) {
 		})
 	}
 }
+
+func TestABannerBeforeTheFirstRequestBreaksTheHandshake(t *testing.T) {
+	recorder := transcript.NewRecorder(nil, transcript.RecorderOptions{Inspector: conformance.NewInspector()})
+	lines := transcript.StdioRecorder{Recorder: recorder}
+	if _, err := lines.Record(t.Context(), transcript.Line{Text: []byte("Starting"), FromServer: true}); err != nil {
+		t.Fatal(err)
+	}
+	found := recorder.Findings()
+	if len(found) != 1 || !slices.ContainsFunc(found[0].Breaks, func(b finding.Break) bool { return b.Client == "go-sdk" && b.Stage == "connect" }) {
+		t.Errorf("the findings are %+v", found)
+	}
+}
